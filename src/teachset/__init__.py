@@ -1,0 +1,83 @@
+"""Build a tiny training set from which an unchanged learner trains back to a given model.
+
+The names in ``__all__`` are the public interface. Every other module is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from teachset import plot
+    from teachset.checking.certify import certify
+    from teachset.checking.verify import verify
+    from teachset.dimension import teaching_dimension
+    from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet, UnsupportedModel
+    from teachset.html import write_report
+    from teachset.learners.libsvm import read_libsvm
+    from teachset.perceptron import KernelPerceptron
+    from teachset.report import Bounds, Certificate, Progress, Report
+    from teachset.teachers.exact import Exact
+    from teachset.teachers.optimize import Optimize
+    from teachset.teachers.select import Select
+    from teachset.teachers.taylor import Taylor
+    from teachset.teaching import curve, teach
+    from teachset.teaching_set import TeachingSet, load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Bounds",
+    "Certificate",
+    "Exact",
+    "KernelPerceptron",
+    "NotTeachable",
+    "Optimize",
+    "Progress",
+    "Report",
+    "Select",
+    "Taylor",
+    "TeachingError",
+    "TeachingSet",
+    "ToleranceNotMet",
+    "UnsupportedModel",
+    "certify",
+    "curve",
+    "load",
+    "plot",
+    "read_libsvm",
+    "teach",
+    "teaching_dimension",
+    "verify",
+    "write_report",
+]
+
+# Loaded on first use: scikit-learn takes seconds to import, and `--help` must not wait for it.
+_MODULES = {
+    "checking.certify": ["certify"],
+    "checking.verify": ["verify"],
+    "dimension": ["teaching_dimension"],
+    "errors": ["NotTeachable", "TeachingError", "ToleranceNotMet", "UnsupportedModel"],
+    "html": ["write_report"],
+    "learners.libsvm": ["read_libsvm"],
+    "perceptron": ["KernelPerceptron"],
+    "report": ["Bounds", "Certificate", "Progress", "Report"],
+    "teachers.exact": ["Exact"],
+    "teachers.optimize": ["Optimize"],
+    "teachers.select": ["Select"],
+    "teachers.taylor": ["Taylor"],
+    "teaching": ["curve", "teach"],
+    "teaching_set": ["TeachingSet", "load"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("teachset.plot")
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"teachset.{module}"), name)
+    raise AttributeError(f"module 'teachset' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

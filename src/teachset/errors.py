@@ -1,0 +1,38 @@
+"""The errors that teachset raises."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from teachset.teaching_set import TeachingSet
+
+
+class TeachingError(ValueError):
+    """A request or an input that teachset cannot act on. The base of its other errors."""
+
+
+class UnsupportedModel(TeachingError):
+    """The model is of a kind, or has a setting, that the chosen teacher does not handle."""
+
+
+class NotTeachable(TeachingError):
+    """The model is supported, but no set of the kind asked for teaches it."""
+
+
+class ToleranceNotMet(TeachingError):
+    """No set that was tried came within ``tolerance``.
+
+    Attributes
+    ----------
+    best : TeachingSet
+        The closest set found, with its report.
+    """
+
+    def __init__(self, message: str, best: TeachingSet) -> None:
+        super().__init__(message)
+        self.best = best
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default drops `best`, and then cannot be unpickled from a worker process.
+        return type(self), (str(self), self.best)

@@ -1,0 +1,1 @@
+"""Tables, model files and the saved folder: plain arrays and records in and out."""

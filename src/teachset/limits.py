@@ -1,0 +1,33 @@
+"""The stated limits on input. Each is checked before the memory is allocated."""
+
+from teachset.errors import TeachingError
+
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 20_000
+MAX_CELLS = 500_000_000
+"""Rows times columns, once dense: 4 GB of doubles."""
+MAX_FILE_BYTES = 2_000_000_000
+MAX_CLASSES = 200
+MAX_SIZE = 4_000
+"""Rows that ``Optimize`` and ``Select`` will place: each step factorises a matrix of that order."""
+MAX_EXACT_ROWS = 1_000_000
+MAX_FEATURES = 5_000
+"""Dimensions of an explicit feature space."""
+
+
+def check_shape(n_rows: int, n_columns: int, what: str) -> None:
+    """Refuse a table that is too large to hold densely. ``what`` names it in the message."""
+    if n_rows > MAX_ROWS:
+        raise TeachingError(
+            f"{what} has {n_rows:,} rows, above the limit of {MAX_ROWS:,}. Use a random sample."
+        )
+    if n_columns > MAX_COLUMNS:
+        raise TeachingError(
+            f"{what} has {n_columns:,} columns, above the limit of {MAX_COLUMNS:,}. "
+            "Reduce the features first."
+        )
+    if n_rows * n_columns > MAX_CELLS:
+        raise TeachingError(
+            f"{what} has {n_rows:,} x {n_columns:,} cells, above the limit of {MAX_CELLS:,} for "
+            f"a dense table. Use a random sample of at most {MAX_CELLS // n_columns:,} rows."
+        )
