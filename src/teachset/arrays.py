@@ -1,0 +1,28 @@
+"""The array types and the block loop that the numerical modules share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def blocks(n_rows: int, width: int, cells: int = 1 << 17) -> Iterator[slice]:
+    """Cover ``n_rows`` with slices of about ``cells / width`` rows; the default fits in cache."""
+    step = max(64, cells // max(width, 1))
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def unit_rows(A: Floats) -> Floats:
+    """Scale each row to length one. A zero row stays zero."""
+    lengths = np.linalg.norm(A, axis=1, keepdims=True)
+    return A / np.where(lengths > 0, lengths, 1.0)
+
+
+def dense(A: Any) -> Floats:
+    """A fitted attribute as an array of doubles, whether or not it is sparse."""
+    return np.asarray(A.toarray() if hasattr(A, "toarray") else A, dtype=float)

@@ -1,0 +1,1 @@
+"""Measure and certify teaching sets. Nothing here imports a teacher."""

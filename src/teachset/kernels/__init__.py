@@ -1,0 +1,33 @@
+"""Frozen kernels: Gram matrix, gradient in the points, explicit features."""
+
+from teachset.errors import UnsupportedModel
+from teachset.kernels.base import DotKernel, Kernel
+from teachset.kernels.gaussian import Gaussian
+from teachset.kernels.laplacian import Laplacian
+from teachset.kernels.polynomial import Polynomial
+
+__all__ = ["DotKernel", "Gaussian", "Kernel", "Laplacian", "Polynomial", "named_kernel"]
+
+
+def named_kernel(name: object, *, gamma: float, degree: float, coef0: float) -> Kernel:
+    """The kernel that scikit-learn calls ``name``."""
+    match name:
+        case "linear":
+            return Polynomial(degree=1, gamma=1.0, coef0=0.0)
+        case "poly" | "polynomial":
+            if degree < 1 or degree != int(degree) or coef0 < 0:
+                raise UnsupportedModel(
+                    "A polynomial kernel needs a whole degree of at least 1 and coef0 >= 0 to be "
+                    f"positive definite; got degree={degree}, coef0={coef0}. Refit with those."
+                )
+            return Polynomial(degree=int(degree), gamma=float(gamma), coef0=float(coef0))
+        case "rbf":
+            return Gaussian(float(gamma))
+        case "laplacian":
+            return Laplacian(float(gamma))
+    kind = repr(name) if isinstance(name, str) else "a callable"
+    raise UnsupportedModel(
+        f"The kernel is {kind}, but teachset can only place rows for the 'linear', 'poly', 'rbf' "
+        "and 'laplacian' kernels. Refit with one of those, or pass learner=SVC() or "
+        "learner=KernelRidge(kernel='rbf') to imitate the model."
+    )

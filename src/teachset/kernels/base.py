@@ -1,0 +1,73 @@
+"""What every kernel provides."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from teachset.arrays import Floats, blocks
+
+
+class Kernel(ABC):
+    """A positive definite kernel ``k(x, z)``."""
+
+    stationary: ClassVar[bool] = False
+    """Whether ``k`` depends on ``x - z`` alone, so that points may be centred."""
+
+    @abstractmethod
+    def gram(self, X: Floats, Z: Floats) -> Floats:
+        """``k(x_n, z_i)``, of shape (n, m)."""
+
+    @abstractmethod
+    def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
+        """The gradient in ``Z`` of ``sum(weighted * k(X, Z))``, given ``gram = k(X, Z)``."""
+
+    def expand(self, X: Floats, Z: Floats, weights: Floats) -> Floats:
+        """``gram(X, Z) @ weights``, in memory that does not grow with the product of the sizes."""
+        out = np.empty((len(X), *weights.shape[1:]))
+        for rows in blocks(len(X), len(Z), 1 << 19):
+            out[rows] = self.gram(X[rows], Z) @ weights
+        return out
+
+
+class DotKernel(Kernel):
+    """A kernel of the form ``link(left(x) . right(z))``: one matrix product and one map.
+
+    The last column of ``left`` is all ones.
+    """
+
+    @abstractmethod
+    def left(self, X: Floats) -> Floats: ...
+
+    @abstractmethod
+    def right(self, Z: Floats) -> Floats: ...
+
+    @abstractmethod
+    def link(self, products: Floats) -> Floats:
+        """The kernel's values. May overwrite ``products``."""
+
+    @abstractmethod
+    def link_and_slope(self, products: Floats) -> tuple[Floats, Floats]:
+        """The kernel's values, and their derivative in ``products``. May overwrite those."""
+
+    @abstractmethod
+    def through_right(self, Z: Floats, gradient: Floats) -> Floats:
+        """Turn a gradient in ``right(Z)`` into one in ``Z``. Leading axes broadcast."""
+
+    def origin(self, Z: Floats) -> Floats:
+        """Where to measure points from, so that the products do not cancel."""
+        return Z.mean(axis=0) if self.stationary else np.zeros(Z.shape[1])
+
+    def gram(self, X: Floats, Z: Floats) -> Floats:
+        origin = self.origin(Z)
+        return self.link(self.left(X - origin) @ self.right(Z - origin).T)
+
+    def expand(self, X: Floats, Z: Floats, weights: Floats) -> Floats:
+        """As for any kernel, but computed in the precision of ``weights``."""
+        origin, dtype = self.origin(Z), weights.dtype
+        right = np.ascontiguousarray(self.right(Z - origin).T, dtype)
+        out = np.empty((len(X), *weights.shape[1:]))
+        # Tall enough blocks keep the product efficient when the points have many columns.
+        for rows in blocks(len(X), len(Z), max(1 << 18, len(Z) * min(Z.shape[1], 512))):
+            out[rows] = self.link(self.left(X[rows] - origin).astype(dtype) @ right) @ weights
+        return out

@@ -1,0 +1,30 @@
+"""The Laplacian kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from teachset.arrays import Floats
+from teachset.kernels.base import Kernel
+
+
+@dataclass(frozen=True)
+class Laplacian(Kernel):
+    """``k(x, z) = exp(-gamma |x - z|_1)``."""
+
+    gamma: float
+
+    stationary = True
+
+    def gram(self, X: Floats, Z: Floats) -> Floats:
+        return np.exp(-self.gamma * cdist(X, Z, "cityblock"))
+
+    def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
+        pull = self.gamma * weighted * gram
+        return np.column_stack(
+            [
+                np.einsum("nm,nm->m", pull, np.sign(x[:, None] - z))
+                for x, z in zip(X.T, Z.T, strict=True)
+            ]
+        )

@@ -1,0 +1,124 @@
+"""scikit-learn's support vector machines."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from teachset.arrays import Floats, Ints, dense
+from teachset.errors import UnsupportedModel
+from teachset.kernels import Kernel, named_kernel
+from teachset.learners.reading import Hinge, Reading, Support, Tube
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """``k(x, points) @ weights + intercepts``: one column of scores for each of ``weights``."""
+
+    kernel: Kernel
+    points: Floats
+    weights: Floats
+    intercepts: Floats
+
+    def __call__(self, X: Floats) -> Floats:
+        return self.kernel.expand(X, self.points, self.weights) + self.intercepts
+
+
+@dataclass(frozen=True)
+class OneVsOne:
+    """The pairs' scores, from coefficients in LIBSVM's layout.
+
+    Support vectors are grouped by class. Pair ``(i, j)`` uses line ``j - 1`` of ``coef`` on class
+    ``i``'s vectors and line ``i`` on class ``j``'s, and is positive for class ``i``.
+    """
+
+    kernel: Kernel
+    points: Floats
+    counts: Ints
+    coef: Floats
+    intercepts: Floats
+
+    def __call__(self, X: Floats) -> Floats:
+        first, second = np.triu_indices(len(self.counts), 1)
+        ends = np.cumsum(self.counts)
+        scores = np.tile(self.intercepts, (len(X), 1))
+        for label in np.flatnonzero(self.counts):
+            own = slice(ends[label] - self.counts[label], ends[label])
+            weights = np.ascontiguousarray(self.coef[:, own].T)
+            pairs = np.flatnonzero((first == label) | (second == label))
+            scores[:, pairs] += self.kernel.expand(X, self.points[own], weights)
+        return scores
+
+    def single(self) -> "OneVsOne":
+        """In single precision, about twice as fast, if that keeps the scores to 1e-3."""
+        rough = replace(self, coef=self.coef.astype(np.float32))
+        probes = self.points[:: max(1, len(self.points) // 32)]
+        with np.errstate(all="ignore"):
+            return rough if np.abs(rough(probes) - self(probes)).max() < 1e-3 else self
+
+
+def read_svc(model: Any) -> Reading:
+    kernel, pins = _kernel(model)
+    if model.class_weight == "balanced":
+        weights = dict(zip(model.classes_.tolist(), model.class_weight_.tolist(), strict=True))
+        pins["class_weight"] = weights, "'balanced' would count the classes of the tiny set"
+    notes: tuple[str, ...] = ()
+    if getattr(model, "probability", False) is True:
+        pins["probability"] = type(model)().probability, "a tiny set cannot calibrate them"
+        notes = ("The student gives no probabilities. Calibrate it on real rows if you need them.",)
+
+    points, counts = dense(model.support_vectors_), _counts(model)
+    # scikit-learn flips LIBSVM's signs for two classes only.
+    sign = -1.0 if len(model.classes_) == 2 else 1.0
+    coef, intercepts = sign * dense(model.dual_coef_), sign * model.intercept_
+    return Reading(
+        learner=clone(model),
+        pins=pins,
+        problem=Hinge(kernel, model.C * model.class_weight_, intercept=True),
+        support=Support(points, np.repeat(np.arange(len(counts)), counts)),
+        scores=OneVsOne(kernel, points, counts, coef, intercepts).single(),
+        notes=notes,
+    )
+
+
+def read_svr(model: Any) -> Reading:
+    kernel, pins = _kernel(model)
+    points, weights = dense(model.support_vectors_), dense(model.dual_coef_).T
+    scores = Expansion(kernel, points, weights, model.intercept_)
+    return Reading(
+        learner=clone(model),
+        pins=pins,
+        problem=Tube(kernel, model.C, model.epsilon),
+        support=Support(points, scores(points)[:, 0] + model.epsilon * np.sign(weights[:, 0])),
+        scores=scores,
+    )
+
+
+def refuse_nu(model: Any) -> Reading:
+    kind = type(model).__name__
+    gamma = f", gamma={model._gamma:.6g}" if model.kernel != "linear" else ""
+    raise UnsupportedModel(
+        f"{kind}'s nu is a share of the training rows, so it means something else on a tiny set. "
+        f"Pass X and learner={kind.removeprefix('Nu')}(C=10, kernel={model.kernel!r}{gamma}) to "
+        "imitate the model."
+    )
+
+
+def _kernel(model: Any) -> tuple[Kernel, dict[str, tuple[Any, str]]]:
+    gamma = float(model._gamma)
+    kernel = named_kernel(model.kernel, gamma=gamma, degree=model.degree, coef0=model.coef0)
+    pins: dict[str, tuple[Any, str]] = {}
+    if model.gamma == "scale" and model.kernel != "linear":
+        pins["gamma"] = gamma, "'scale' would be worked out again from the tiny set"
+    return kernel, pins
+
+
+def _counts(model: Any) -> Ints:
+    counts = np.asarray(model.n_support_)
+    if len(counts) != len(model.classes_) or len(model.dual_coef_.shape) != 2:
+        raise UnsupportedModel(
+            "The SVC was fitted with zero weight on a whole class, which leaves its classes and "
+            "its support vectors out of step. Drop those rows and refit."
+        )
+    return counts
