@@ -6,10 +6,12 @@ from typing import Any
 from sklearn.svm import SVC
 
 from teachset.errors import UnsupportedModel
-from teachset.learners import svm
+from teachset.learners import perceptron, svm
 from teachset.learners.reading import Reading
+from teachset.perceptron import KernelPerceptron
 
 READERS: dict[type, Callable[[Any], Reading]] = {
+    KernelPerceptron: perceptron.read_perceptron,
     SVC: svm.read_svc,
 }
 
