@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,10 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from teachset.arrays import Floats, Ints
+from teachset.errors import TeachingError
+from teachset.files import saved
+from teachset.files.folder import PathLike, Writer
+from teachset.files.learner import Unopened
 from teachset.frames import Rows
 from teachset.report import Report
 
@@ -49,7 +54,14 @@ class TeachingSet:
         """A new, unfitted estimator, with every setting that depends on the data pinned.
 
         A pipeline's earlier steps are frozen as they were fitted.
+
+        Raises
+        ------
+        TeachingError
+            If the set was loaded from a folder whose learner could not be opened.
         """
+        if isinstance(self._learner, Unopened):
+            raise TeachingError(self._learner.reason)
         # `clone` would share the frozen steps' state between copies.
         return copy.deepcopy(self._learner)
 
@@ -59,4 +71,69 @@ class TeachingSet:
         if self.sample_weight is None:
             return learner.fit(self.X, self.y)
         prefix = f"{learner.steps[-1][0]}__" if isinstance(learner, Pipeline) else ""
-        return learner.fit(self.X, self.y, **{f"{prefix}sample_weight": np.array(self.sample_weight)})
+        return learner.fit(
+            self.X, self.y, **{f"{prefix}sample_weight": np.array(self.sample_weight)}
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the set as a folder that `load` opens: ``rows.csv`` and ``manifest.json``.
+
+        An interrupted save leaves the old set or the new one. Files that you added to the folder
+        are kept.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A new or empty folder, or one that holds an earlier set.
+
+        Raises
+        ------
+        TeachingError
+            If ``path`` holds anything else, or cannot be written.
+        """
+        save_folder(self, path, {})
+
+
+def save_folder(teaching_set: TeachingSet, path: PathLike, extras: Mapping[str, Writer]) -> None:
+    """Save a set with more files. Each of ``extras`` writes the temporary path that it is given."""
+    parts = saved.Parts(
+        X=teaching_set.X,
+        y=teaching_set.y,
+        sample_weight=teaching_set.sample_weight,
+        indices=teaching_set.indices,
+        report=teaching_set.report,
+        _learner=teaching_set._learner,
+        _label_name=teaching_set._label_name,
+    )
+    saved.save(parts, path, extras)
+
+
+def load(path: PathLike, *, trusted: Iterable[str | type] = ()) -> TeachingSet:
+    """Open a folder that `TeachingSet.save` or the command wrote. No code in it is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+    trusted : iterable of str or type, default=()
+        Your own classes and functions that the learner's steps may use, by full name. Without
+        them the rows and the report still open, and ``learner()`` says which are needed.
+
+    Returns
+    -------
+    TeachingSet
+        If cells of ``rows.csv`` were edited, the set holds them and its report's first note says
+        that the figures describe other rows.
+
+    Raises
+    ------
+    TeachingError
+        If the folder is missing, damaged or of a newer format.
+    """
+    if isinstance(trusted, bool | str):
+        raise TeachingError(
+            f"trusted must be a list of names, such as ['package.MyStep']; got {trusted!r}."
+        )
+    names = [
+        kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}" for kind in trusted
+    ]
+    return TeachingSet(**saved.load(path, names))

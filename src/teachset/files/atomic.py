@@ -1,0 +1,102 @@
+"""Writes that either happen whole or do not happen.
+
+No portable call swaps two folders, and a swap would fail on a mount point and strand a shell
+that stands in the folder. So an existing folder is updated as a database is: the new files are
+written beside the old, one rename commits them all, and they are then moved into place. Readers
+go through `current`, and so see the new files from the moment of the commit.
+"""
+
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+PREFIX = ".teachset-"
+_COMMITTED = f"{PREFIX}committed"
+_DRAFT = f"{PREFIX}draft-"
+_DELETE = f"{PREFIX}delete-"
+_ABANDONED_AFTER = 24 * 3600
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Create or replace one file."""
+    path = path.resolve()
+    draft = _draft_in(path.parent)
+    try:
+        draft.write_bytes(content)
+        if path.is_file():
+            shutil.copymode(path, draft)
+        _flush(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_folder(folder: Path, write: Callable[[Path], Iterable[str]]) -> None:
+    """Create a folder, or replace some of its files together and leave the rest alone.
+
+    ``write`` fills the empty folder that it is given, and returns the names of files to delete.
+    """
+    exists = folder.exists()
+    home = folder if exists else folder.parent
+    home.mkdir(parents=True, exist_ok=True)
+    _finish(folder)
+    _sweep(home)
+    draft = _draft_in(home)
+    try:
+        draft.mkdir()
+        for name in write(draft):
+            (draft / f"{_DELETE}{name}").touch()
+        for path in [*draft.iterdir(), draft]:
+            _flush(path)
+        draft.rename(folder / _COMMITTED if exists else folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    _flush(home)
+    _finish(folder)
+
+
+def current(folder: Path, name: str) -> Path:
+    """Where a file's latest version is, even if its writer was killed after the commit."""
+    committed = folder / _COMMITTED / name
+    return committed if committed.exists() else folder / name
+
+
+def _finish(folder: Path) -> None:
+    committed = folder / _COMMITTED
+    if committed.is_symlink() or not committed.is_dir():
+        return
+    for path in sorted(committed.iterdir()):
+        if path.name.startswith(_DELETE):
+            (folder / path.name.removeprefix(_DELETE)).unlink(missing_ok=True)
+            path.unlink()
+        else:
+            path.replace(folder / path.name)
+    _flush(folder)
+    committed.rmdir()
+
+
+def _sweep(home: Path) -> None:
+    """Delete the drafts of killed writers. A recent one may belong to a live writer."""
+    for draft in home.glob(f"{_DRAFT}*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
+                shutil.rmtree(draft)
+
+
+def _draft_in(folder: Path) -> Path:
+    # Not `tempfile`, whose files only their owner can read.
+    return folder / f"{_DRAFT}{secrets.token_hex(8)}"
+
+
+def _flush(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,203 @@
+"""The learner comes back with its settings and its frozen steps, on any version."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from saved_sets import edit_manifest, make_set, reloaded
+from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.frozen import FrozenEstimator
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    Normalizer,
+    OneHotEncoder,
+    RobustScaler,
+    StandardScaler,
+)
+from sklearn.svm import SVC, SVR, LinearSVC
+
+from teachset import KernelPerceptron, TeachingError, load
+from teachset.learners import settings
+
+X = pd.DataFrame(np.random.default_rng(0).normal(3, 2, (12, 3)), columns=["a", "b", "c"])
+Y = (X["a"] > 3).to_numpy().astype(int)
+
+
+def double(values):
+    return 2 * values
+
+
+def behind(step, rows=X):
+    learner = Pipeline([("step", FrozenEstimator(step.fit(rows, Y))), ("last", Ridge())])
+    return make_set(X=rows[:8], y=Y[:8], _learner=learner)
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        SVC(C=np.float64(0.1) * 3, gamma=1 / 3, class_weight={0: 0.3, np.int64(1): 2.0}),
+        SVC(class_weight={False: 1.5, True: 2}),
+        SVR(kernel="poly", degree=2, epsilon=0.0),
+        LinearSVC(loss="hinge", max_iter=10**6, random_state=np.random.RandomState(3)),
+        LogisticRegression(C=7, tol=1e-10),
+        Ridge(alpha=np.array([0.1])),
+        RidgeClassifier(fit_intercept=False),
+        Perceptron(shuffle=False, tol=None),
+        KernelRidge(kernel="rbf", kernel_params={"gamma": 2}),
+        GaussianProcessRegressor(
+            ConstantKernel(2.0, "fixed") * RBF(np.array([1.0, 2, 3])) + WhiteKernel(0.1),
+            optimizer=None,
+        ),
+        KernelPerceptron("rbf", C=np.inf),
+    ],
+    ids=lambda learner: type(learner).__name__,
+)
+def test_learners_are_plain_json_and_refit_identically(learner, tmp_path):
+    lesson = make_set(X=X, y=Y, _learner=learner)
+    lesson.save(tmp_path)
+    back = load(tmp_path)
+    assert names_in(tmp_path) == ["manifest.json", "rows.csv"]
+    assert type(back.learner()) is type(learner)
+    old, new = learner.get_params(), back.learner().get_params()
+    if isinstance(old.get("random_state"), np.random.RandomState):
+        del old["random_state"], new["random_state"]
+    np.testing.assert_equal(new, old)
+    method = "decision_function" if hasattr(learner, "decision_function") else "predict"
+    assert np.array_equal(getattr(back.fit(), method)(X), getattr(lesson.fit(), method)(X))
+
+
+@pytest.mark.parametrize("weights", [{"1": 2.0, "b": 1.0}, {1: 2.0}, {True: 2.0}, {1.5: np.inf}])
+def test_class_weights_keep_the_types_of_their_keys(weights):
+    back = reloaded(make_set(_learner=SVC(class_weight=weights)))
+    assert repr(back.learner().class_weight) == repr(weights)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        StandardScaler(),
+        StandardScaler(with_mean=False, with_std=False).set_output(transform="pandas"),
+        MinMaxScaler((-1, 2), clip=True),
+        MaxAbsScaler(),
+        RobustScaler(),
+        Normalizer(),
+        PCA(2, whiten=True),
+    ],
+    ids=lambda step: type(step).__name__,
+)
+def test_scalers_and_pca_are_plain_numbers(step, tmp_path):
+    behind(step).save(tmp_path)
+    assert names_in(tmp_path) == ["manifest.json", "rows.csv"]
+    output = load(tmp_path).fit()["step"].transform(X)
+    assert type(output) is type(step.transform(X))
+    assert np.array_equal(output, step.transform(X))
+
+
+def test_ordinary_steps_need_no_trust():
+    rows = X.assign(town=["x", "y", np.nan] * 4, a=X["a"].where(X["a"] > 2))
+    text = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())
+    columns = ColumnTransformer(
+        [
+            ("numbers", SimpleImputer(), make_column_selector(dtype_include=np.number)),
+            ("text", text, rows.columns[-1:]),
+        ]
+    )
+    lesson = behind(make_pipeline(columns, SelectKBest(k=4)), rows)
+    assert np.array_equal(reloaded(lesson).fit().predict(rows), lesson.fit().predict(rows))
+    assert isinstance(columns.transformers[1][2], pd.Index)
+
+
+def test_other_learners_and_idle_steps():
+    learner = Pipeline([("idle", "passthrough"), ("last", KNeighborsClassifier(1))])
+    back = reloaded(make_set(X=X, y=Y, _learner=learner))
+    assert np.array_equal(back.fit().predict(X), Y)
+
+
+def test_a_users_function_needs_trust_but_the_rows_do_not(tmp_path):
+    lesson = behind(FunctionTransformer(double))
+    closed = reloaded(lesson)
+    assert closed.X.equals(lesson.X)
+    with pytest.raises(TeachingError, match=r"trusted=\['.*double'\]"):
+        closed.fit()
+    # Saving it again loses nothing.
+    opened = reloaded(closed, trusted=[double])
+    assert np.array_equal(opened.fit().predict(X), lesson.fit().predict(X))
+    with pytest.raises(TeachingError, match="list of names"):
+        load(tmp_path, trusted=True)
+
+
+def test_a_lambda_is_refused_on_saving(tmp_path):
+    with pytest.raises(TeachingError, match="lambda"):
+        behind(FunctionTransformer(lambda values: values)).save(tmp_path)
+
+
+def test_the_rows_open_when_a_step_does_not(tmp_path):
+    behind(SimpleImputer()).save(tmp_path)
+    (tmp_path / "step-0.skops").write_bytes(b"PK")
+    back = load(tmp_path)
+    assert len(back) == back.report.size == 8
+    with pytest.raises(TeachingError, match=r"step-0\.skops.*damaged"):
+        back.learner()
+
+
+def test_a_manifest_cannot_name_other_classes(tmp_path):
+    make_set().save(tmp_path)
+    with edit_manifest(tmp_path) as manifest:
+        manifest["learner"]["class"] = "NuSVC"
+    with pytest.raises(TeachingError, match="not one of the classes"):
+        load(tmp_path)
+
+
+def test_a_removed_setting_matters_only_if_it_was_chosen(tmp_path):
+    make_set().save(tmp_path)
+    with edit_manifest(tmp_path) as manifest:
+        manifest["learner"]["settings"] |= {"gone": 1, "probability": False}
+    assert load(tmp_path).fit().C == 10
+    with edit_manifest(tmp_path) as manifest:
+        manifest["learner"]["chosen"].append("gone")
+    with pytest.raises(TeachingError, match="no setting 'gone'"):
+        load(tmp_path).learner()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"penalty": "l2", "l1_ratio": None}, {"l1_ratio": 0.0}),
+        ({"penalty": "l1", "l1_ratio": None}, {"l1_ratio": 1.0}),
+        ({"penalty": "elasticnet", "l1_ratio": 0.5}, {"l1_ratio": 0.5}),
+    ],
+)
+def test_both_spellings_of_a_logistic_penalty_give_one_learner(old, new):
+    built = [settings.build(LogisticRegression, spelling, ()) for spelling in (old, new)]
+    assert built[0].get_params() == built[1].get_params()
+    assert built[0].get_params().items() >= old.items() or built[0].l1_ratio == new["l1_ratio"]
+
+
+# Written once, with scikit-learn 1.7: a change that fails on these breaks users' folders.
+KEPT = Path(__file__).with_name("format1")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", ["svc", "process", "logistic", "columns"])
+def test_kept_folders_of_format_1_load_and_refit(name):
+    lesson = load(KEPT / name)
+    assert lesson.report.notes == ("Kept as an example of format 1.",)
+    student = lesson.fit()
+    scores = getattr(student, "decision_function", student.predict)(lesson.X)
+    np.testing.assert_allclose(scores, np.loadtxt(KEPT / f"{name}.txt"), atol=5e-3)
