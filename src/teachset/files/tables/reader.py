@@ -145,5 +145,5 @@ def _ends_in_sums(frame: pd.DataFrame) -> bool:
             if not np.isclose(last, total, rtol=1e-6, atol=0):
                 return False
         # A sum that is no larger than its terms may be chance.
-        sums += abs(last) > 2 * above.abs().max()
-    return sums >= 2
+        sums += abs(last) > above.abs().max()
+    return sums >= 2 and len(frame) > 4

@@ -1,6 +1,7 @@
 """Bytes into text."""
 
 import io
+import math
 
 import charset_normalizer
 
@@ -11,22 +12,25 @@ _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 def decode(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The file as UTF-8 with no byte-order mark, and the name of the encoding that it had."""
-    # A table of numbers and symbols is not prose, so it is never rejected as too untidy.
-    match = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=[encoding] if encoding else list(_ENCODINGS),
-        threshold=float("inf"),
-        preemptive_behaviour=False,
-        enable_fallback=False,
-    ).best()
-    if match is None:
-        raise TeachingError(
-            f"it is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Name its encoding "
-            "with --encoding, or save it as CSV or .xlsx."
-        )
-    return str(match).removeprefix("\ufeff").encode(), _ENCODINGS.get(
-        match.encoding, match.encoding
+    try:
+        text, name = _detect(data) if encoding is None else (data.decode(encoding), encoding)
+        return text.removeprefix("\ufeff").encode(), name
+    except (LookupError, UnicodeError) as error:
+        raise TeachingError(f"--encoding does not fit it: {error}.") from error
+
+
+def _detect(data: bytes) -> tuple[str, str]:
+    # The library scores prose. A table is not prose, so our order of encodings decides instead.
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
     )
+    if not matches:
+        raise TeachingError(
+            "it is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding, "
+            "or save it as CSV or .xlsx."
+        )
+    match = min(matches, key=lambda match: list(_ENCODINGS).index(match.encoding))
+    return str(match), _ENCODINGS[match.encoding]
 
 
 def lines_of(data: bytes) -> io.TextIOWrapper:
