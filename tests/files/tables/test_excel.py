@@ -36,7 +36,7 @@ def test_the_table_is_found_past_notes_a_title_and_a_margin(save):
 def test_a_sheet_is_chosen_by_name(save):
     path = save(One=ROWS, Two=[["z"], [9]])
     assert read_table(path, TableOptions(sheet="two")).frame.to_dict("list") == {"z": [9]}
-    with pytest.raises(TeachingError, match="no sheet 'three'.*'One', 'Two'"):
+    with pytest.raises(TeachingError, match=r"no sheet 'three'.*'One', 'Two'"):
         read_table(path, TableOptions(sheet="three"))
 
 

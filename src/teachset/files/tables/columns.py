@@ -92,7 +92,7 @@ def settle(column: Column, mark: Mark | None) -> NDArray[Any]:
             f"{column.doubt}, and nothing else in the file says which. "
             "Pass --decimal . or --decimal , to name the decimal mark."
         )
-    values = column.numbers[mark if mark in column.numbers else next(iter(column.numbers))]
+    values = column.numbers.get(mark or ".", next(iter(column.numbers.values())))
     if (
         _whole(values)
         and np.abs(values).max() < 2**53

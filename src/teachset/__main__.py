@@ -1,0 +1,6 @@
+"""``python -m teachset``."""
+
+from teachset.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="teachset")

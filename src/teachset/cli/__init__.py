@@ -1,0 +1,67 @@
+"""The command line. Each command imports the numerical libraries only when it runs."""
+
+import io
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from teachset import __version__
+from teachset.cli.certify import certify
+from teachset.cli.output import Failure, in_flags
+from teachset.cli.reproduce import reproduce
+from teachset.cli.teach import teach
+from teachset.cli.verify import verify
+from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
+
+
+class _Commands(click.Group):
+    """Turns each expected failure into a message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A label that the terminal cannot show must not cost the result.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except (NotTeachable, UnsupportedModel) as error:
+            raise Failure(in_flags(str(error)), 1) from error
+        except TeachingError as error:
+            raise Failure(in_flags(str(error)), 2) from error
+        except BrokenPipeError:
+            raise  # click leaves quietly.
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            raise Failure(cause, 2) from error
+        except MemoryError as error:
+            raise Failure("Out of memory. Use fewer rows or columns.", 2) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[teach, verify, certify, reproduce],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="teachset", message="%(prog)s %(version)s")
+def main() -> None:
+    """Build a tiny training set from which an unchanged learner trains back to your model.
+
+    \b
+    Examples:
+      teachset teach digits --size 50 -o out
+      teachset teach data.csv --model model.skops --tolerance 0.01 -o out
+      teachset verify out --model model.skops --data fresh.csv
+
+    Exit status: 0 done; 1 not teachable, not within tolerance, or a check failed; 2 wrong usage or
+    unreadable input.
+    """

@@ -1,0 +1,144 @@
+"""The flags that commands share, and their sections in the help."""
+
+import math
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from teachset.report import Metric
+
+T = TypeVar("T")
+Decorator = Callable[[Any], Any]
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+class Number(click.FloatRange):
+    """A range that, unlike click's, lets neither NaN nor an unwanted infinity through."""
+
+    name = "number"
+
+    def __init__(self, *, positive: bool = False, infinite: bool = False) -> None:
+        super().__init__(min=0, min_open=positive)
+        self.infinite = infinite
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if math.isnan(number) or (math.isinf(number) and not self.infinite):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class Flag(click.Option):
+    def __init__(self, *args: Any, section: str, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.section = section
+
+
+class Command(click.Command):
+    """A command whose help lists its flags by section."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for param in self.get_params(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
+                sections.setdefault(getattr(param, "section", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=24)
+
+
+def section(title: str) -> Callable[..., Decorator]:
+    """Like ``click.option``, for the flags under one title."""
+    return lambda *names, **settings: click.option(*names, cls=Flag, section=title, **settings)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def gather(kind: type[T], flags: dict[str, Any]) -> T:
+    """A dataclass from the flags that have its fields' names."""
+    return kind(**{f.name: flags[f.name] for f in fields(kind) if f.name in flags})  # type: ignore[arg-type]
+
+
+def _delimiter(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(value or "", value)
+    if mark is not None and (len(mark) != 1 or mark in '"\r\n'):
+        raise click.BadParameter("give one character, or the word tab or space.")
+    return mark
+
+
+_table, _model = section("Reading a table"), section("Reading a model")
+
+table_flags = together(
+    _table(
+        "--label",
+        metavar="COLUMN",
+        help="The column of labels, by name or position from 1. By default one named label, "
+        "class, target or y, else the last.",
+    ),
+    _table("--drop", "drop_columns", multiple=True, metavar="COLUMN", help="Leave a column out."),
+    _table("--text", "text_columns", multiple=True, metavar="COLUMN", help="Read it as text."),
+    _table("--format", type=click.Choice(["csv", "excel", "libsvm"]), help="The kind of file."),
+    _table("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
+    _table("--delimiter", metavar="CHAR", callback=_delimiter, help="A character, tab or space."),
+    _table("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    _table("--header/--no-header", default=None, help="Whether a row names the columns."),
+    _table("--skip-rows", type=click.IntRange(0), default=0, metavar="N", help="Lines to skip."),
+    _table("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
+)
+
+
+def model_flags(required: bool) -> Decorator:
+    return together(
+        _model(
+            "--model",
+            "model_path",
+            type=FILE,
+            required=required,
+            help="The fitted target: a skops, LIBSVM, joblib or pickle file.",
+        ),
+        _model("--trust", multiple=True, metavar="TYPE", help="Let skops load this type too."),
+        _model("--allow-pickle", is_flag=True, help="Load a pickle, which can run any code."),
+    )
+
+
+libsvm_cost = _model("--C", "C", type=Number(positive=True), help="A LIBSVM model's cost, -c.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one object.")
+metric = click.option(
+    "--metric",
+    type=click.Choice(get_args(Metric)),
+    help="What --tolerance bounds. By default disagreement, or rmse for a regressor.",
+)
+
+
+def _workers(ctx: click.Context, param: click.Parameter, value: int | None) -> int | None:
+    if value == 0:
+        raise click.BadParameter("give a count, or -1 for every core.")
+    return value
+
+
+jobs = click.option(
+    "--jobs", type=int, metavar="N", callback=_workers, help="Workers; -1 for every core."
+)
+
+
+def open_model(flags: dict[str, Any], C_has_another_use: bool = False) -> Any:
+    from teachset.files.models import load_model, model_format
+    from teachset.learners.steps import check_model
+
+    path, C = flags["model_path"], flags.get("C")
+    if C is not None and not C_has_another_use and model_format(path) != "libsvm":
+        raise click.UsageError("--C does not apply: this --model file records its own settings.")
+    model = load_model(path, trusted=flags["trust"], allow_pickle=flags["allow_pickle"], C=C)
+    check_model(model)
+    return model
