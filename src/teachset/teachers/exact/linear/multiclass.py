@@ -1,0 +1,191 @@
+"""Linear models of more than two classes: a few points, found numerically, each repeated."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import lambertw
+
+from teachset.errors import NotTeachable
+from teachset.learners.linear import MulticlassForm
+from teachset.report import Bounds, Keeps
+from teachset.teachers.base import Draft, Job
+from teachset.teachers.exact.linear.margins import LOSSES
+from teachset.teachers.exact.linear.shared import (
+    boundary_note,
+    ceiling,
+    refuse_constant,
+    refuse_ignored_class,
+    rehearsed,
+    repeated,
+)
+from teachset.teachers.exact.linear.stationary import Conditions, Placement
+
+if TYPE_CHECKING:
+    from teachset.teachers.exact import Exact
+
+_MAX_EQUATIONS = 1_000
+"""Classes times one more than the rank of the coefficients: each step factorises that order."""
+_POINTS_A_CLASS = np.array([1, 2, 4])
+_REMEDY = "Pass X and leave teacher=None for a set of real rows."
+
+
+def build(form: MulticlassForm, options: Exact, job: Job) -> Draft:
+    conditions = _conditions(form)
+    # The parameters keep the boundaries too, so they serve where no smaller set is found.
+    boundary = _boundary(conditions.form) if options.boundary_only else None
+    found = None if boundary else _parameters(conditions, options.weighted)
+    notes: tuple[str, ...] = ()
+    if not boundary and (found is None or _size(found, options.weighted) > ceiling(form, job)):
+        boundary = None if options.boundary_only else _boundary(conditions.form)
+        notes = (
+            "No set was found for the exact parameters, so this one keeps the boundaries."
+            if found is None
+            else boundary_note(f"{_size(found, options.weighted):,}", form, job),
+        )
+        found = None
+    if boundary:
+        conditions, found = boundary
+    if found is None or _size(found, options.weighted) > ceiling(form, job):
+        within = "" if job.size is None else f" within size={job.size}"
+        raise NotTeachable(
+            f"No exact set was found for these {len(form.coef)} classes{within}. {_REMEDY}"
+        )
+    labels = np.arange(len(found.weights)) % len(form.coef)
+    keeps: Keeps = "boundary" if boundary else "parameters"
+    draft = repeated(conditions.points(found), labels, found.weights, options.weighted, keeps)
+    return rehearsed([replace(draft, notes=notes)], conditions.form, job)
+
+
+def bounds(form: MulticlassForm, tolerance: float | None) -> Bounds:
+    refuse_constant(form)
+    refuse_ignored_class(form.class_weights)
+    try:
+        conditions = _conditions(form)
+        boundary = None if tolerance is None else _boundary(conditions.form)
+        found = boundary[1] if boundary else _parameters(conditions, weighted=False)
+    except NotTeachable:
+        found = None
+    upper = math.inf if found is None else _size(found, weighted=False)
+    if tolerance is not None:
+        return Bounds(2, upper, "Unweighted rows that keep the boundaries, so every prediction.")
+    return Bounds(
+        max(len(form.coef), math.ceil(_least_weight(form))),
+        upper,
+        "Unweighted rows that make the model the learner's one optimum. Fewer than the lower bound "
+        "cannot cover the classes and outweigh the penalty; the upper is the smallest set found.",
+    )
+
+
+def _size(found: Placement, weighted: bool) -> int:
+    return len(found.weights) if weighted else round(found.weights.sum())
+
+
+def _conditions(form: MulticlassForm) -> Conditions:
+    refuse_constant(form)
+    refuse_ignored_class(form.class_weights)
+    if math.isinf(form.C):
+        raise NotTeachable(f"There is no exact set for many classes with no penalty. {_REMEDY}")
+    if form.loss == "softmax" or (form.loss == "squares" and form.has_intercept):
+        # These learners' scores have a fixed sum. A stored model is off it by its solver's error.
+        mean = 0.0 if form.loss == "softmax" else 2 / len(form.coef) - 1
+        intercept = form.intercept - form.intercept.mean() + mean
+        form = replace(form, coef=form.coef - form.coef.mean(axis=0), intercept=intercept)
+    conditions = Conditions(form)
+    if conditions.needed.size > _MAX_EQUATIONS:
+        raise NotTeachable(
+            f"An exact set for these {len(form.coef)} classes takes {conditions.needed.size:,} "
+            f"equations, above the limit of {_MAX_EQUATIONS:,}. {_REMEDY}"
+        )
+    return conditions
+
+
+def _least_weight(form: MulticlassForm) -> float:
+    """A row's force times its scores is bounded, and the sum must equal the penalty's."""
+    work = (form.coef**2).sum(axis=1) + form.intercept_pull * form.intercept
+    capacity = form.C * max(1.0, form.class_weights.max())
+    if form.loss == "softmax":
+        return float(work.sum() / (capacity * lambertw((len(work) - 1) / math.e).real))
+    return float(work.max() / (capacity * LOSSES[form.loss].peak))
+
+
+def _parameters(conditions: Conditions, weighted: bool) -> Placement | None:
+    form = conditions.form
+    for n_points in len(form.coef) * _POINTS_A_CLASS:
+        for room in (2, 8, 32):
+            start = conditions.start(n_points, max(n_points, room * _least_weight(form)))
+            # "balanced" undoes any uneven weights, so there they stay even.
+            found = conditions.find(start, reweigh=not form.balanced)
+            if found is not None and not weighted:
+                found = _whole(conditions, _lightest(conditions, found))
+            if found is not None:
+                return found
+    found = _grown(form)
+    if found is not None and not weighted:
+        found = _whole(conditions, _lightest(conditions, found))
+    return found
+
+
+def _grown(form: MulticlassForm) -> Placement | None:
+    """Follow a solution up from a much shrunken model, where one is easier to find."""
+    scale, step, reweigh = 0.05, 1.3, not form.balanced
+    small = Conditions(_shrunk(form, scale))
+    start = small.start(4 * len(form.coef), 4 * _least_weight(small.form))
+    found = small.find(start, reweigh=reweigh)
+    while found is not None and scale < 1:
+        larger = min(1.0, scale * step)
+        conditions = Conditions(_shrunk(form, larger))
+        trial = conditions.solve(
+            replace(found, weights=found.weights * (larger / scale) ** 2), reweigh=reweigh
+        )
+        if trial is not None:
+            found, scale = trial, larger
+        elif (step := math.sqrt(step)) < 1.02:
+            return None
+    return found
+
+
+def _shrunk(form: MulticlassForm, scale: float) -> MulticlassForm:
+    """A model with the same predictions. Ridge's intercepts keep their sum."""
+    shared = form.intercept.mean() if form.loss == "squares" else 0.0
+    return replace(
+        form, coef=scale * form.coef, intercept=shared + scale * (form.intercept - shared)
+    )
+
+
+def _lightest(conditions: Conditions, found: Placement) -> Placement:
+    """Lower the total weight for as long as a solution can be followed."""
+    factor = 0.7
+    while factor < 0.99 and found.weights.sum() > len(found.weights) / 2:
+        start = replace(found, weights=factor * found.weights)
+        lighter = conditions.solve(start, reweigh=not conditions.form.balanced)
+        if lighter is None:
+            factor = math.sqrt(factor)
+        else:
+            found = lighter
+    return found
+
+
+def _whole(conditions: Conditions, found: Placement) -> Placement | None:
+    """Round the weights up to counts, with more room each time that no solution is near."""
+    for room in (1, 1.03, 1.1, 1.25, 1.5, 2, 3):
+        start = replace(found, weights=np.ceil(room * found.weights))
+        whole = conditions.solve(start, reweigh=False) or conditions.find(start, reweigh=False)
+        if whole is not None:
+            return whole
+    return None
+
+
+def _boundary(form: MulticlassForm) -> tuple[Conditions, Placement] | None:
+    """Shrink the model, which keeps every prediction, until a few rows a class can hold it."""
+    for n_points in len(form.coef) * _POINTS_A_CLASS:
+        largest = min(1.0, math.sqrt(n_points / _least_weight(form)))
+        for scale in largest * 0.6 ** np.arange(6):
+            shrunk = Conditions(_shrunk(form, scale))
+            found = shrunk.find(shrunk.start(n_points, n_points), reweigh=False)
+            if found is not None:
+                return shrunk, found
+    return None

@@ -1,0 +1,122 @@
+"""What the linear constructions share: limits, row spaces and the rehearsal with the solver."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from teachset import limits
+from teachset.arrays import Floats, Ints
+from teachset.errors import NotTeachable
+from teachset.learners.linear import LinearForm
+from teachset.learners.linear_solvers import refit, tighter_settings
+from teachset.report import Keeps
+from teachset.teachers.base import Draft, Job
+
+_FAR = "Exact rows can lie far outside the data. teacher=Select() gives real rows."
+_CLOSE_ENOUGH = 1e-6
+
+
+def refuse_constant(form: LinearForm) -> None:
+    if not form.coef.any():
+        raise NotTeachable(
+            "Every coefficient of the model is zero, so it gives one answer everywhere and there "
+            "is nothing to teach. Check its training data, or refit with a weaker penalty."
+        )
+
+
+def refuse_ignored_class(class_weights: Floats) -> None:
+    if not (class_weights > 0).all():
+        raise NotTeachable(
+            "class_weight gives a class no weight, so the learner would ignore its rows. Refit "
+            "with a positive weight for every class."
+        )
+
+
+def refuse_wide(form: LinearForm) -> None:
+    """For a learner with no penalty, whose set has a row for each feature."""
+    if form.coef.shape[1] > limits.MAX_FEATURES:
+        raise NotTeachable(
+            f"With no penalty the exact set takes a row for each of the {form.coef.shape[1]:,} "
+            f"features, above the limit of {limits.MAX_FEATURES:,}. Refit with an L2 penalty."
+        )
+
+
+def ceiling(form: LinearForm, job: Job) -> int:
+    """The most rows that the request and the limits allow."""
+    most = min(limits.MAX_EXACT_ROWS, limits.MAX_CELLS // form.coef.shape[1])
+    return most if job.size is None else min(most, job.size)
+
+
+def boundary_note(needed: str, form: LinearForm, job: Job) -> str:
+    most = ceiling(form, job)
+    limit = f"size={most}" if most == job.size else f"the limit of {most:,}"
+    return (
+        f"The exact parameters take {needed} rows, above {limit}, so this set keeps the boundary "
+        "but not the scale of the scores. Exact(weighted=True) keeps both with few rows."
+    )
+
+
+def row_space(coef: Floats) -> tuple[Floats, Floats, Floats]:
+    """The singular value decomposition, without the directions that are only rounding."""
+    left, values, right = np.linalg.svd(coef, full_matrices=False)
+    kept = values > 1e-12 * values[0]
+    return left[:, kept], values[kept], right[kept]
+
+
+def on_the_normal(form: LinearForm, scores: Floats) -> Floats:
+    """The points nearest the origin at which a binary model has these scores."""
+    w = form.coef[0]
+    return np.outer(scores - form.intercept[0], w / (w @ w))
+
+
+def repeated(points: Floats, labels: Ints, counts: Floats, weighted: bool, keeps: Keeps) -> Draft:
+    """Each point ``counts`` times over, or once with that weight."""
+    if weighted:
+        return Draft(points, labels, weights=counts, keeps=keeps)
+    rows = np.repeat(np.arange(len(points)), np.rint(counts).astype(int))
+    return Draft(points[rows], labels[rows], keeps=keeps)
+
+
+def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
+    """The draft, with solver settings, from which the real learner comes closest to ``expected``.
+
+    Every draft is exact on paper. They differ in how well a given solver copes with them.
+    """
+    reading, classes = job.target.reading, job.target.classes
+    trials: list[tuple[bool, float, Draft]] = []
+    for pins in tighter_settings(reading.learner, *drafts[0].points.shape):
+        for draft in drafts:
+            y = draft.labels if classes is None else classes[draft.labels.astype(int)]
+            coef, intercept, complained = refit(
+                reading.learner, {**reading.pins, **pins}, draft.points, y, draft.weights
+            )
+            trials.append(
+                (complained, _error(coef, intercept, expected), replace(draft, pins=pins))
+            )
+        if any(not complained and error <= _CLOSE_ENOUGH for complained, error, _ in trials):
+            break
+    complained, error, best = min(trials, key=lambda trial: trial[:2])
+    if complained or not error < 1e-2:
+        raise NotTeachable(
+            f"The {job.target.name}'s solver does not converge on the exact rows. That happens "
+            "when the boundary is far from the origin or C is extreme. Put a StandardScaler in "
+            "front of the model, or pass X and teacher=Select()."
+        )
+    notes = [*best.notes, _FAR]
+    if error > 1e-5:
+        notes.append(
+            "The rows are exact, but rounding in the learner's solver limits the refit. Centred "
+            "features and a moderate C help."
+        )
+    return replace(best, notes=tuple(notes))
+
+
+def _error(coef: Floats, intercept: Floats, expected: LinearForm) -> float:
+    """Relative, and taken apart so that a large intercept does not hide the coefficients."""
+    length = float(np.linalg.norm(expected.coef))
+    offset = max(float(np.linalg.norm(expected.intercept)), min(length, 1.0))
+    return max(
+        float(np.linalg.norm(coef - expected.coef)) / length,
+        float(np.linalg.norm(intercept - expected.intercept)) / offset,
+    )
