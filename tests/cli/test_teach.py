@@ -1,0 +1,159 @@
+import json
+from dataclasses import fields
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_svmlight_file
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+
+import teachset
+from teachset.cli.learners import KINDS
+from teachset.files.models import load_model, save_model
+
+
+@pytest.fixture
+def table(run):
+    """Two features, a class that a line separates, and a number that depends on both."""
+    a, b = np.random.default_rng(0).normal(size=(2, 160)).round(4)
+    frame = pd.DataFrame({"a": a, "b": b, "amount": 5 + a - 2 * b})
+    frame["side"] = np.where(a + b > 0, "[red]up", "=down")
+    frame.drop(columns="amount").to_csv("classes.csv", index=False)
+    frame.drop(columns="side").to_csv("amounts.csv", index=False)
+    return frame
+
+
+def test_a_bundled_set_gives_a_whole_folder_that_a_stock_learner_can_use(run):
+    result = run("teach iris --size 6 --max-iter 20 --libsvm rows.svm -o out")
+    assert result.stderr == ""
+    assert "target accuracy" in result.stdout
+    assert "student accuracy" in result.stdout
+    names = {path.name for path in Path("out").iterdir()}
+    assert {"rows.csv", "manifest.json", "report.html", "model.skops"} <= names
+    assert "setosa" in Path("out/report.html").read_text(encoding="utf-8")
+    rows, lesson = pd.read_csv("out/rows.csv"), teachset.load("out")
+    student = lesson.learner().fit(rows.drop(columns="label"), rows["label"])
+    assert len(student.classes_) == 3
+    assert load_svmlight_file("rows.svm")[0].shape[0] == len(rows) <= 6
+
+
+@pytest.mark.usefixtures("table", "no_page")
+class TestFitting:
+    @pytest.mark.parametrize("name", KINDS)
+    def test_every_learner_is_taught_and_its_saved_target_verifies(self, run, name):
+        data = "classes.csv" if KINDS[name].classifies else "amounts.csv"
+        steps = "--max-iter 15" if KINDS[name].kernels else ""
+        report = json.loads(
+            run(f"teach {data} --fit {name} --size 12 {steps} --json -o out").stdout
+        )
+        assert list(report) == [field.name for field in fields(teachset.Report)]
+        assert report["n_eval"] == 40
+        assert report["size"] <= 12
+        if KINDS[name].classifies:
+            assert report["student_accuracy"] > 0.85
+        else:
+            assert "R^2" in report["notes"][0]
+        run(f"verify out --model out/model.skops --data {data} --tolerance 0.2")
+
+    @pytest.mark.parametrize(
+        ("flags", "most"),
+        [
+            ("--fit perceptron --kernel linear --teacher exact", 3),
+            ("--fit perceptron --kernel poly --degree 2 --coef0 1 --paired", 11),
+            ("--fit perceptron --sigma 2 --taylor-degree 2 --anchors 1", 11),
+            ("--fit logistic --weighted", 2),
+            ("--teacher select --size 8", 8),
+        ],
+    )
+    def test_every_teacher_is_reachable(self, run, flags, most):
+        run(f"teach classes.csv {flags} -o out")
+        assert 2 <= len(teachset.load("out")) <= most
+
+    def test_settings_reach_the_learner_and_the_teacher(self, run):
+        run(
+            "teach classes.csv --C 3 --sigma 2 --scale none --size 4 --bounds -1:1 --max-iter 5 -o out"
+        )
+        model = load_model(Path("out/model.skops"))
+        assert (model.C, model.gamma) == (3, 0.125)
+        assert teachset.load("out").X.abs().max(axis=None) <= 1
+
+    def test_a_spreadsheet_export_gives_the_same_rows(self, run, table):
+        text = table.drop(columns="amount").to_csv(sep=";", decimal=",", index=False)
+        Path("export.csv").write_bytes(f"Survey;;\r\n\r\n{text}".encode("utf-16"))
+        run("teach classes.csv --fit logistic -o clean")
+        said = run("teach export.csv --label ' SIDE' --fit logistic -o out").stdout
+        assert "semicolons" in said
+        assert Path("out/rows.csv").read_bytes() == Path("clean/rows.csv").read_bytes()
+        assert Path("out/rows.csv").read_text().startswith("a,b,side\n")
+
+    def test_text_and_missing_values(self, run, table):
+        frame = table.drop(columns="amount")
+        frame.insert(0, "id", [f"row {i}" for i in range(160)])
+        frame.insert(1, "zone", ["01", "02", "NA", ""] * 40)
+        frame.loc[::9, "a"] = frame.loc[3, "side"] = np.nan
+        frame.to_csv("gaps.csv", index=False)
+        said = run("teach gaps.csv --text zone --size 16 -o out").stdout
+        assert "Left out 1 row with no label, from line 5" in said
+        assert "Left out the column 'id'" in said
+        assert teachset.load("out").report.disagreement <= 0.15
+        run("verify out --model out/model.skops --data gaps.csv")
+
+    def test_classes_are_chosen_by_name(self, run):
+        run("teach iris --classes Setosa,virginica --fit perceptron --kernel linear -o out")
+        assert set(teachset.load("out").y) == {"setosa", "virginica"}
+        said = run("verify out --model out/model.skops --data iris").stdout
+        assert "Left out 50 rows" in said
+
+    def test_a_missed_tolerance_still_writes_the_closest_set(self, run):
+        result = run("teach moons --size 2 --tolerance 0.001 --max-iter 5 --json -o out", 1)
+        assert "That set is in out" in result.stderr
+        assert json.loads(result.stdout)["size"] == len(teachset.load("out")) == 2
+
+
+@pytest.mark.usefixtures("no_page")
+class TestGivenModel:
+    @pytest.fixture
+    def model(self, table):
+        model = LogisticRegression().fit(table[["a", "b"]], table["side"])
+        save_model(model, Path("model.skops"))
+        return model
+
+    def test_columns_are_matched_by_name(self, run, table, model):
+        other = table.rename(columns={"a": " A ", "b": "B"})[["side", "B", "amount", " A "]]
+        other.assign(amount=["broken", *other["amount"][1:]]).to_csv("other.csv", index=False)
+        line = "teach other.csv --model model.skops --eval-data classes.csv --json -o out"
+        report = json.loads(run(line).stdout)
+        assert report["n_eval"] == 160
+        assert report["target_accuracy"] == model.score(table[["a", "b"]], table["side"])
+        assert np.allclose(teachset.load("out").fit().coef_, model.coef_, rtol=1e-4)
+        assert not Path("out/model.skops").exists()
+
+    def test_a_missing_column_is_named(self, run, table, model):
+        table.drop(columns="b").to_csv("other.csv", index=False)
+        assert "lacks: 'b'" in run("teach other.csv --model model.skops -o out", 2).stderr
+
+    def test_an_exact_set_needs_no_data(self, run, model):
+        run("teach --model model.skops -o out")
+        run("verify out --model model.skops")
+
+    def test_without_names_the_label_is_found_by_its_values(self, run, table):
+        X, y = table[["a", "b"]].to_numpy(), (table["a"] > 0).astype(float)
+        save_model(LogisticRegression().fit(X, y), Path("model.skops"))
+        np.savetxt("bare.csv", np.column_stack([y, X]), delimiter=",")
+        run("teach bare.csv --model model.skops -o out")
+        report = json.loads(run("verify out --model model.skops --data bare.csv --json").stdout)
+        assert report["student_accuracy"] > 0.95
+        assert "takes 2 features" in run("teach amounts.csv --model model.skops -o x", 2).stderr
+
+    def test_any_model_can_be_imitated(self, run, table):
+        joblib.dump(DecisionTreeClassifier().fit(table[["a", "b"]], table["a"] > 0), "tree.joblib")
+        line = "teach classes.csv --model tree.joblib --size 6 --max-iter 10 -o out"
+        assert "--allow-pickle" in run(line, 2).stderr
+        assert "--learner svc" in run(f"{line} --allow-pickle", 1).stderr
+        run(f"{line} --allow-pickle --learner svc --C 5")
+        lesson = teachset.load("out")
+        assert lesson.learner()[-1].C == 5
+        assert lesson.report.disagreement < 0.1

@@ -1,0 +1,93 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import teachset
+from teachset.cli import fitting
+from teachset.cli.output import progress_bar
+
+
+def test_help_and_version_import_no_numerical_library():
+    script = (
+        "import sys; from teachset.cli import main\n"
+        "for line in ['--version', '--help', *(f'{name} --help' for name in main.commands)]:\n"
+        "    main(line.split(), standalone_mode=False)\n"
+        "print({'sklearn', 'pandas', 'numpy'} & set(sys.modules))"
+    )
+    out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert out.startswith(f"teachset {teachset.__version__}\n")
+    assert out.count("Example") == 5
+    assert out.endswith("set()\n")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "Missing argument DATA"),
+        ("irs", "no file irs"),
+        ("iris --alpha 1", "--alpha does not apply to svc"),
+        ("iris --degree 2", "--degree does not apply to svc with the rbf kernel"),
+        ("iris --fit logistic --kernel rbf", "--kernel does not apply"),
+        ("iris --kernel laplacian", "svc takes --kernel"),
+        ("iris --gamma 1 --sigma 1", "one of them"),
+        ("iris --tolerance nan", "not a finite number"),
+        ("iris --teacher select --paired", "--paired is for --teacher exact"),
+        ("iris --learner svc", "--learner needs --model"),
+        ("iris --model data.csv --fit svc", "--fit does not apply"),
+        ("iris --model data.csv --gamma 1", "--gamma does not apply"),
+        ("iris --model data.csv", "not a model file"),
+        ("iris --fit perceptron", "--classes setosa,versicolor"),
+        ("iris --classes setosa,rose", "'rose'"),
+        ("iris --fit ridge", "predicts a number"),
+        ("iris --label 1", "--fit one of ridge"),
+        ("iris --label colour", "no column 'colour'"),
+        ("data.csv", "line 3 has 1 field"),
+        ("data.csv --libsvm data.csv", "would overwrite"),
+    ],
+)
+def test_wrong_usage_exits_with_2_and_writes_nothing(run, flags, message):
+    Path("data.csv").write_text("a,b\n1,2\n3\n5,6\n")
+    assert message in run(f"teach {flags} -o out", 2).stderr
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("output", ["mine", "mine/notes.txt", "mine/notes.txt/out"])
+def test_an_unusable_folder_is_refused_before_any_work(run, output):
+    Path("mine").mkdir()
+    Path("mine/notes.txt").write_text("keep")
+    assert run(f"teach iris -o {output}", 2).stdout == ""
+    assert Path("mine/notes.txt").read_text() == "keep"
+
+
+def test_ctrl_c_exits_cleanly(run, monkeypatch):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "fit_target", interrupt)
+    assert run("teach iris -o out", 130).stderr == "Interrupted.\n"
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal_and_reads_no_markup(capsys, monkeypatch, terminal):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    with progress_bar("starting") as show:
+        show(teachset.Progress("[/bold]", 1, 2))
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "[/bold]" in err if terminal else err == ""
+
+
+def test_reproduce_passes_its_folders_on_and_prints_the_notes(run, monkeypatch):
+    from teachset import paper
+
+    def reproduce(folder, data_dir, progress):
+        return [f"{folder} from {data_dir}"]
+
+    monkeypatch.setattr(paper, "reproduce", reproduce)
+    Path("data").mkdir()
+    assert "figures from data\n" in run("reproduce --data-dir data -o figures").stdout
