@@ -1,8 +1,6 @@
 """The paper's learner. Saved models name this module, so the class stays here."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -10,13 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from teachset.arrays import Floats, blocks, dense
 from teachset.errors import TeachingError
 from teachset.kernels import Kernel, Polynomial, named_kernel
 from teachset.limits import check_shape
 from teachset.perceptron.hinge import hinge_weights
+from teachset.perceptron.inputs import (
+    as_teaching_error,
+    checked_vector,
+    count_columns,
+    feature_lengths,
+)
 from teachset.perceptron.widest import widest_margin
 
 _KERNELS = ("linear", "poly", "rbf")
@@ -114,8 +118,8 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
                 "The Gaussian kernel has infinitely many features, so coef cannot list them. "
                 "Use KernelPerceptron.from_expansion."
             )
-        coef = _vector(coef, "coef")
-        model.n_features_in_ = _n_columns(polynomial, len(coef), n_features)
+        coef = checked_vector(coef, "coef")
+        model.n_features_in_ = count_columns(polynomial, len(coef), n_features)
         polynomial.check_features(model.n_features_in_)
         model.coef_ = model._set_classes(classes) * coef / np.linalg.norm(coef)
         return model
@@ -147,7 +151,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         KernelPerceptron
         """
         model = cls(kernel, **kernel_params)
-        points, weights = model._rows(points, reset=True), _vector(weights, "weights")
+        points, weights = model._rows(points, reset=True), checked_vector(weights, "weights")
         if len(weights) != len(points):
             raise TeachingError(
                 f"weights must have one entry for each of the {len(points)} points; "
@@ -171,8 +175,8 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         """
         kernel = self._kernel()
         for name in ("classes_", "coef_", "dual_coef_", "support_vectors_", "_support_classes"):
-            vars(self).pop(name, None)
-        with _as_teaching_error():
+            self.__dict__.pop(name, None)
+        with as_teaching_error():
             rows, labels = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
             check_classification_targets(labels)
         classes, positions = np.unique(labels, return_inverse=True)
@@ -188,7 +192,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
             )
         check_shape(rows.shape[0], rows.shape[1], "X")
         rows, signs = dense(rows), 2.0 * positions - 1
-        lengths = _lengths(kernel, rows)
+        lengths = feature_lengths(kernel, rows)
 
         if math.isinf(self.C):
             solution, support = widest_margin(kernel, rows, signs, lengths)
@@ -258,12 +262,12 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         ]
         for name, allowed, kind, holds in checks:
             value = getattr(self, name)
-            if not (isinstance(value, kind) and holds(value)):  # type: ignore[no-untyped-call]
+            if not (isinstance(value, kind) and holds(value)):
                 raise TeachingError(f"KernelPerceptron's {name} must be {allowed}; got {value!r}.")
         return named_kernel(self.kernel, gamma=self.gamma, degree=self.degree, coef0=self.coef0)
 
     def _rows(self, X: ArrayLike, *, reset: bool) -> Floats:
-        with _as_teaching_error():
+        with as_teaching_error():
             rows = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
         check_shape(rows.shape[0], rows.shape[1], "X")
         return dense(rows)
@@ -278,13 +282,13 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
 
     def _set_expansion(self, points: Floats, weights: Floats) -> None:
         kernel, coef = self._kernel(), None
-        scale = np.abs(weights) @ _lengths(kernel, points)
+        scale = float(np.abs(weights) @ feature_lengths(kernel, points))
         if isinstance(kernel, Polynomial) and kernel.has_features(points.shape[1]):
             parts = blocks(len(points), kernel.n_features(points.shape[1]))
             coef = np.sum([weights[rows] @ kernel.features(points[rows]) for rows in parts], axis=0)
             norm, noise = float(np.linalg.norm(coef)), 1e-15 * scale
         else:
-            square = weights @ kernel.expand(points, points, weights)
+            square = float(weights @ kernel.expand(points, points, weights))
             norm, noise = math.sqrt(max(square, 0)), 1e-8 * float(np.linalg.norm(weights))
         if norm <= noise:
             raise TeachingError(
@@ -294,46 +298,3 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         self.support_vectors_, self.dual_coef_ = points, weights / norm
         if coef is not None:
             self.coef_ = coef / norm
-
-
-@contextmanager
-def _as_teaching_error() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise TeachingError(str(error)) from error
-
-
-def _vector(values: ArrayLike, name: str) -> Floats:
-    """Checked, and scaled so that its norm neither overflows nor underflows."""
-    if np.ndim(values) != 1:
-        raise TeachingError(f"{name} must have one dimension; got shape {np.shape(values)}.")
-    with _as_teaching_error():
-        vector = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
-    if not vector.any():
-        raise TeachingError(f"{name} is all zero, and the zero model has no boundary.")
-    return vector / np.abs(vector).max()
-
-
-def _n_columns(kernel: Polynomial, n_coef: int, given: int | None) -> int:
-    if given is not None and (not isinstance(given, Integral) or given < 1):
-        raise TeachingError(f"n_features must be a whole number of at least 1; got {given!r}.")
-    n_columns = given or next(d for d in range(1, n_coef + 1) if kernel.n_features(d) >= n_coef)
-    if kernel.n_features(n_columns) != n_coef:
-        raise TeachingError(
-            f"coef has {n_coef} entries, but degree {kernel.degree} with coef0={kernel.coef0:g} in "
-            f"{n_columns} variables has {kernel.n_features(n_columns)} features. Check degree, "
-            "coef0 and n_features."
-        )
-    return int(n_columns)
-
-
-def _lengths(kernel: Kernel, X: Floats) -> Floats:
-    """``sqrt(k(x, x))``."""
-    with np.errstate(over="ignore"):
-        squares = np.einsum("ij,ij->i", X, X)
-        if isinstance(kernel, Polynomial):
-            squares = (kernel.gamma * squares + kernel.coef0) ** kernel.degree
-    if squares.max() > 1e150:
-        raise TeachingError("The kernel overflows on these rows. Scale the features down.")
-    return np.sqrt(squares) if isinstance(kernel, Polynomial) else np.ones(len(X))

@@ -10,33 +10,38 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.exceptions import ConvergenceWarning
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Floats, Ints, blocks
 from teachset.kernels import Kernel
 
 _TOLERANCE = 1e-6
 """On the optimality conditions, in units of the margin."""
-_EPS = np.finfo(float).eps
-_SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 1024
+_EPS, _TINY = np.finfo(float).eps, np.finfo(float).tiny
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 256, 768
 _NEWTON_STEPS = 100
+_PATIENCE = 3
+"""Blocks that may fail to lower the objective, through rounding, before the solver gives up."""
 
 
 def hinge_weights(kernel: Kernel, X: Floats, signs: Floats, lengths: Floats, C: float) -> Floats:
-    """The weight of ``k(x_i, .)`` in the optimum, for each row. ``lengths`` is ``sqrt(k(x, x))``."""
-    alpha, gradient = np.zeros(len(X)), np.full(len(X), -1.0)
+    """Each row's weight on ``k(x_i, .)`` in the optimum. ``lengths`` is ``sqrt(k(x, x))``."""
+    alpha, gradient, stalled = np.zeros(len(X)), np.full(len(X), -1.0), 0
     for _ in range(500 + len(X) // 10):
         violation = np.maximum(-gradient * (alpha < C), gradient * (alpha > 0))
         # The margins are sums of large terms that cancel, and cannot be known better than this.
         rounding = 8 * _EPS * (alpha @ lengths) * lengths
         if (violation <= _TOLERANCE + rounding).all():
             return signs * alpha
-        rows = _block(violation - rounding, gradient, int(((alpha > 0) & (alpha < C)).sum()))
+        free = np.flatnonzero((alpha > 0) & (alpha < C))
+        rows = _block(kernel, X, lengths, violation - rounding, gradient, free)
         Q = kernel.gram(X[rows], X[rows]) * np.outer(signs[rows], signs[rows])
         solved = _box_quadratic(Q, gradient[rows] - Q @ alpha[rows], C)
-        step = signs[rows] * (solved - alpha[rows])
-        if not step.any():
+        step = solved - alpha[rows]
+        stalled = stalled + 1 if step @ (gradient[rows] + Q @ step / 2) >= 0 else stalled
+        if stalled > _PATIENCE or not step.any():
             break
         alpha[rows] = solved
-        gradient += signs * kernel.expand(X, X[rows[step != 0]], step[step != 0])
+        moved = step != 0
+        gradient += signs * kernel.expand(X, X[rows[moved]], (signs[rows] * step)[moved])
     warnings.warn(
         f"KernelPerceptron stopped with a margin off by {violation.max():.2g}. "
         "Scale the features, or lower C.",
@@ -46,14 +51,24 @@ def hinge_weights(kernel: Kernel, X: Floats, signs: Floats, lengths: Floats, C: 
     return signs * alpha
 
 
-def _block(violation: Floats, gradient: Floats, n_free: int) -> Ints:
+def _block(
+    kernel: Kernel, X: Floats, lengths: Floats, violation: Floats, gradient: Floats, free: Ints
+) -> Ints:
     """The worst rows, and those nearest the margin, which must move to make room for them."""
-    size = int(np.clip(3 * n_free, _SMALLEST_BLOCK, _LARGEST_BLOCK))
+    size = int(np.clip(3 * len(free), _SMALLEST_BLOCK, _LARGEST_BLOCK))
+    crowded = len(free) > 3 * size // 4
     # Ties are broken in a scattered order, so that a table sorted by class mixes from the start.
-    scatter = np.arange(len(gradient)) * 0.6180339887498949 % 1
-    worst = np.lexsort((scatter, -violation))[: size // 2]
+    scatter = np.arange(len(X)) * 0.6180339887498949 % 1
+    worst = np.lexsort((scatter, -violation))[: size // (4 if len(free) > size // 2 else 2)]
+    worst = worst[violation[worst] > 0]
     distance = np.abs(gradient)
-    distance[worst[violation[worst] > 0]] = -1
+    if crowded:
+        # The rows on the margin do not all fit, so take those most like the worst ones.
+        for part in blocks(len(free), len(worst)):
+            rows = free[part]
+            scale = np.outer(lengths[rows], lengths[worst]) + _TINY
+            distance[rows] = -(np.abs(kernel.gram(X[rows], X[worst])) / scale).max(axis=1)
+    distance[worst] = -2
     return np.lexsort((scatter, distance))[:size]
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from teachset.arrays import Floats, Ints, unit_rows
-from teachset.cones import outside, shortest_solution, span
 from teachset.kernels import Kernel, Polynomial
+from teachset.perceptron.cones import outside, shortest_solution, span
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,12 @@ class FeatureSpace:
         units = self.signs[rows, None] * unit_rows(self.kernel.features(self.X[rows]))
         return outside(units, self.basis)
 
-    def add_boundary(self, rows: Ints) -> None:
-        new, _ = span(self.coordinates(rows), self.resolution)
+    def add_boundary(self, rows: Ints, relation: Floats | None = None) -> None:
+        coordinates = self.coordinates(rows)
+        if relation is not None:
+            # What the relation leaves over is no direction of the boundary.
+            coordinates -= np.average(coordinates, axis=0, weights=relation)
+        new = span(coordinates, self.resolution)
         self.basis = np.hstack([self.basis, unit_rows(outside(new.T, self.basis)).T])
 
     def solve(self, rows: Ints, coordinates: Floats, heights: Floats) -> Solution:
@@ -56,7 +60,8 @@ class GramSpace:
     def coordinates(self, rows: Ints) -> Floats:
         return pivoted_cholesky(self._remainder(rows), 1e-2 * self.resolution**2)[0]
 
-    def add_boundary(self, rows: Ints) -> None:
+    def add_boundary(self, rows: Ints, relation: Floats | None = None) -> None:
+        # At this resolution, what a relation leaves over is below the tolerance already.
         factor, kept = pivoted_cholesky(self._remainder(rows), self.resolution**2)
         corner = np.zeros((len(self.basis), len(kept)))
         self.factor = np.block([[self.factor, corner], [self._inside(rows[kept]).T, factor[kept]]])

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from teachset.arrays import Bools, Floats, Ints
-from teachset.cones import hull_weights
 from teachset.errors import TeachingError
 from teachset.kernels import Gaussian, Kernel, Polynomial
 from teachset.limits import MAX_FEATURES
+from teachset.perceptron.cones import hull_weights
 from teachset.perceptron.spaces import FeatureSpace, GramSpace, Solution
 
 _BATCH = 500
@@ -52,7 +52,7 @@ def widest_margin(
         weights = hull_weights(rows)
         if np.linalg.norm(weights @ rows) <= space.resolution:
             cancelling = weights > space.resolution
-            space.add_boundary(working[cancelling])
+            space.add_boundary(working[cancelling], weights[cancelling])
             needed[working[cancelling]] = True
             working = working[~cancelling]
             continue

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from teachset.errors import NotTeachable, UnsupportedModel
+from teachset.learners.linear import BinaryForm, MulticlassForm, OnlineForm, RidgeForm
+from teachset.learners.perceptron import Perceptron
 from teachset.learners.reading import Form
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job, Teacher
+from teachset.teachers.exact import perceptron
+from teachset.teachers.exact.linear import binary, multiclass, online, ridge
 
 
 @dataclass(frozen=True)
@@ -56,5 +60,11 @@ class Construction:
 
 def construction(form: Form) -> Construction:
     """The closed form for a kind of model. A new kind takes one row here."""
-    table: dict[type[Form], Construction] = {}
+    table: dict[type[Form], Construction] = {
+        Perceptron: Construction(perceptron.build, perceptron.bounds),
+        RidgeForm: Construction(ridge.build, ridge.bounds),
+        BinaryForm: Construction(binary.build, binary.bounds),
+        MulticlassForm: Construction(multiclass.build, multiclass.bounds),
+        OnlineForm: Construction(online.build, online.bounds),
+    }
     return table[type(form)]

@@ -1,10 +1,10 @@
-"""The geometry of signed rows ``y Phi(x)``, which the learner and the certificate both rest on."""
+"""The geometry of signed rows ``y Phi(x)``."""
 
 import numpy as np
 from scipy.linalg import LinAlgError, lstsq, qr, solve_triangular
 from scipy.optimize import nnls
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Floats
 
 
 def hull_weights(rows: Floats, heights: Floats | None = None) -> Floats:
@@ -47,13 +47,13 @@ def shortest_solution(rows: Floats, heights: Floats) -> Floats:
     return lstsq(rows, heights, lapack_driver="gelsy", cond=1e-14, check_finite=False)[0]
 
 
-def span(rows: Floats, tolerance: float) -> tuple[Floats, Ints]:
-    """An orthonormal basis (as columns) of the rows' span, and the independent rows, best first."""
+def span(rows: Floats, tolerance: float) -> Floats:
+    """An orthonormal basis (as columns) of the rows' span."""
     if not rows.size:
-        return np.zeros((rows.shape[1], 0)), np.zeros(0, dtype=int)
-    basis, triangle, order = qr(rows.T, mode="economic", pivoting=True, check_finite=False)
+        return np.zeros((rows.shape[1], 0))
+    basis, triangle, _ = qr(rows.T, mode="economic", pivoting=True, check_finite=False)
     rank = int((np.abs(np.diag(triangle)) > tolerance).sum())
-    return basis[:, :rank], order[:rank]
+    return basis[:, :rank]
 
 
 def outside(rows: Floats, basis: Floats) -> Floats:
