@@ -73,9 +73,8 @@ class TestFitting:
         assert 2 <= len(teachset.load("out")) <= most
 
     def test_settings_reach_the_learner_and_the_teacher(self, run):
-        run(
-            "teach classes.csv --C 3 --sigma 2 --scale none --size 4 --bounds -1:1 --max-iter 5 -o out"
-        )
+        few = "--size 4 --max-iter 5"
+        run(f"teach classes.csv --C 3 --sigma 2 --scale none --bounds -1:1 {few} -o out")
         model = load_model(Path("out/model.skops"))
         assert (model.C, model.gamma) == (3, 0.125)
         assert teachset.load("out").X.abs().max(axis=None) <= 1

@@ -31,7 +31,7 @@ def split(data: bytes, delimiter: str, skip: int) -> Iterator[Record]:
     except csv.Error as error:
         raise TeachingError(
             f"line {line} cannot be split into fields ({error}). Look for a quotation mark that "
-            "is not closed, or not doubled inside a quoted value."
+            "is not closed, or not doubled inside a quoted value. --skip-rows can pass a title."
         ) from error
 
 
@@ -58,4 +58,7 @@ def _score(data: bytes, delimiter: str, skip: int) -> int:
             rows.append(cells)
     if not rows or (width := usual_width(rows)) < 2:
         return 0
-    return sum(1 + sum(map(looks_numeric, row[:50])) for row in rows if len(row) == width)
+    rows = [row for row in rows if len(row) == width]
+    numbers = sum(looks_numeric(cell) for row in rows for cell in row[:50])
+    # Spaces between words alone are just text.
+    return len(rows) + numbers if numbers or delimiter != " " else 0

@@ -116,9 +116,9 @@ def _names_are_numbers(line: int, rows: list[list[str]], numeric: list[int], wor
     above_fractions = any("." in row[i] or "," in row[i] for row in rows[1:] for i in numeric)
     if counts and (words or (above_fractions and len(names) > 2)):
         return True
-    if words or (counts and len(names) > 3):
+    if words or (counts and (above_fractions or len(names) > 3)):
         raise TeachingError(
             f"line {line} could be a header or data: {', '.join(rows[0])[:60]!r}. "
-            "Pass --header or --no-header."
+            f"Pass --header or --no-header or, if it is a title, --skip-rows {line}."
         )
     return False

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from teachset.arrays import Ints
 from teachset.errors import TeachingError
 from teachset.files.tables.header import filled, find_top, reach
+from teachset.files.tables.numbers import is_missing, looks_numeric, split_unit
 from teachset.files.tables.table import Record, TableOptions
 from teachset.limits import check_shape
 
@@ -21,7 +22,9 @@ HEAD = 200
 """Rows in which the separator and the header are sought. Types come from all rows."""
 
 _TAIL = 20
-_TOTAL = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|average|mean)\s?:?")
+_TOTAL = re.compile(
+    r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt|average|mean|median|std|sd|min|max)\s?:?"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,29 +99,42 @@ def _fit(line: int, row: list[str], width: int, used: int) -> list[str]:
 
 
 def _without_footer(rows: list[Record], head: list[Record], notes: list[str]) -> list[Record]:
-    """Drop closing remarks: words alone on their line, which no cut-off row could leave."""
+    """Drop closing remarks, which stand alone on their lines."""
     wide = [cells for _, cells in head if filled(cells) > 1]
     end = len(rows)
-    while wide and end > max(0, len(rows) - _TAIL):
-        cells = rows[end - 1][1]
-        remark = filled(cells) == 1 and re.search(r"[^\W\d]{2}[ :)]|^```|^#", cells[0])
-        if not (remark or cells[0].startswith("# ")):
-            break
-        if any(other[0].startswith(cells[0]) for other in wide if other is not cells):
-            break
+    while wide and end > max(0, len(rows) - _TAIL) and _is_remark(rows[end - 1][1], wide):
         end -= 1
     notes += [f"skipped line {line}, a footer: {cells[0][:40]!r}" for line, cells in rows[end:]]
     return rows[:end]
 
 
+def _is_remark(cells: list[str], wide: list[list[str]]) -> bool:
+    """Whether a line is words that a row which was cut off could not have left."""
+    first = cells[0]
+    if any(other[0].startswith(first) for other in wide if other is not cells):
+        return False
+    if first.startswith(("# ", "```")):
+        return True
+    if filled(cells) > 1 or not re.search(r"[^\W\d]{2}", first) or is_missing(first):
+        return False
+    if looks_numeric(wide[0][0]):
+        return not split_unit(wide[0][0])[1]
+    # Below a column of text, it takes punctuation, or the whole of a row's separators.
+    return bool(re.search(r": |^\(", first)) or len(cells) >= max(3, len(wide[0]))
+
+
 def _without_totals(blocks: list[NDArray[Any]], lines: Ints, notes: list[str]) -> Ints:
-    """Drop last rows that call themselves a total, by a word found nowhere else in its column."""
+    """Drop last rows that call themselves a summary, by a word found nowhere else in its column."""
     while len(lines) > 2:
         if not len(blocks[-1]):
             blocks.pop()
             continue
-        position, word = next((i, cell) for i, cell in enumerate(blocks[-1][-1].tolist()) if cell)
-        if not _TOTAL.fullmatch(word) or _cells(blocks, position).count(word) > 1:
+        row = blocks[-1][-1].tolist()
+        words = [i for i, cell in enumerate(row) if not (is_missing(cell) or looks_numeric(cell))]
+        alone_or_first = len(words) == 1 or 0 in words
+        if not alone_or_first or not _TOTAL.fullmatch(word := row[words[0]]):
+            break
+        if _cells(blocks, words[0]).count(word) > 1:
             break
         notes.append(f"skipped line {lines[-1]}, a summary row: {word!r}")
         blocks[-1], lines = blocks[-1][:-1], lines[:-1]
