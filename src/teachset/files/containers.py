@@ -24,33 +24,37 @@ _TYPES: dict[str, tuple[str, ...]] = {
 }
 
 
-def take_apart(table: Any) -> tuple[Json, Columns]:
-    """A description of the container, and its columns."""
+def columns_of(table: Any) -> Columns:
+    if not is_frame(table):
+        return np.reshape(table, (len(table), -1)).T.tolist()
+    if hasattr(table, "iloc"):
+        return [column.tolist() for _, column in table.items()]
+    return [column.to_list() for column in nw.from_native(table, eager_only=True).iter_columns()]
+
+
+def describe(table: Any) -> Json:
+    """What `put_together` needs besides the columns."""
     if not is_frame(table):
         values = np.asarray(table)
         record = {"kind": "numpy", "dtype": values.dtype.str, "flat": values.ndim == 1}
-        record["order"] = _order(values)
-        return record, values.reshape(len(values), -1).T.tolist()
+        return record | {"order": _order(values)}
     if hasattr(table, "iloc"):
-        record = {
+        return {
             "kind": "pandas",
             "names": _describe_index(table.columns),
             "index": _describe_index(table.index),
             "dtypes": [_describe_dtype(dtype) for dtype in table.dtypes],
             "order": _order(table.to_numpy()) if (table.dtypes == "float64").all() else "F",
         }
-        return record, [column.tolist() for _, column in table.items()]
     frame = nw.from_native(table, eager_only=True)
-    record = {
+    return {
         "kind": "polars" if frame.implementation.is_polars() else "pyarrow",
         "names": frame.columns,
         "dtypes": [_describe_type(dtype) for dtype in frame.schema.dtypes()],
     }
-    return record, [column.to_list() for column in frame.iter_columns()]
 
 
 def put_together(record: Json, columns: Columns) -> Any:
-    """The inverse of `take_apart`."""
     if record["kind"] == "numpy":
         values = np.column_stack([array(column, record["dtype"]) for column in columns])
         return values.reshape(len(columns[0])) if record["flat"] else values.copy(record["order"])

@@ -44,8 +44,8 @@ def save(parts: Parts, path: PathLike, extras: Mapping[str, Writer]) -> None:
     layout, columns = {}, []
     for name, table in [("X", X), ("sample_weight", weights), ("y", y)]:
         if table is not None:
-            record, values = containers.take_apart(table)
-            layout[name] = record | {"width": len(values)}
+            values = containers.columns_of(table)
+            layout[name] = containers.describe(table) | {"width": len(values)}
             columns += values
     header = rows.header(X, y, weights is not None, parts["_label_name"])
     try:

@@ -1,0 +1,119 @@
+"""Put the findings, the pictures and the recipe together in one file."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from teachset import __version__
+from teachset.errors import TeachingError
+from teachset.files import atomic
+from teachset.files.folder import PathLike, writing
+from teachset.files.saved import EDITED
+from teachset.html import findings
+from teachset.html.recipe import recipe
+from teachset.learners.steps import split
+from teachset.plot import curves, tables
+from teachset.plot.boundaries import draw_boundary
+from teachset.plot.scene import Scene, make_scene
+from teachset.plot.style import FIGURE_SIZE
+from teachset.report import figures
+from teachset.teaching_set import TeachingSet
+
+# Random rows are refitted several times, which is slow for a set larger than this.
+_MOST_ROWS_TO_COMPARE = 1000
+# Text stays text, so that the browser finds a font for any script.
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "teachset", "font.size": 11}
+
+
+def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any = None) -> None:
+    """Write one self-contained HTML page about a teaching set. It needs no network.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to write. It is replaced whole, or not at all.
+    teaching_set : TeachingSet
+        The verdict's figures come from its report.
+    model : fitted estimator
+        The target.
+    X : array-like or data frame of shape (n_rows, n_features), optional
+        The rows that the set stands in for. Up to 4,000 of them are used for the plots, the
+        errors for each class and the timing; the page says that these are not held out.
+    """
+    if Path(path).exists() and not Path(path).is_file():
+        raise TeachingError(f"{path} is not a file. Give a file's name, such as report.html.")
+    scene = make_scene(teaching_set, model, X)
+    report, speed = teaching_set.report, findings.time_predictions(scene)
+    try:
+        code, no_code = recipe(teaching_set), None
+    except TeachingError as error:
+        code, no_code = None, str(error)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("teachset.html", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    errors = findings.class_errors if scene.classifier else findings.output_errors
+    page = environment.get_template("page.html").render(
+        scene=scene,
+        report=report,
+        edited=EDITED in report.notes,
+        verdict=findings.verdict(scene, speed),
+        figures=figures(report),
+        measured=findings.rows_measured(report),
+        speed=speed,
+        target=findings.kind_of(scene.model),
+        learner=findings.kind_of(scene.student),
+        supports=[_support_vectors(scene.model), _support_vectors(scene.student)],
+        n_sample=0 if scene.sample is None else len(scene.sample),
+        pictures=_pictures(scene),
+        draws=curves.DRAWS,
+        errors=errors(scene),
+        rows=findings.first_rows(teaching_set),
+        code=code,
+        no_code=no_code,
+        version=__version__,
+    )
+    with writing(path):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        atomic.write_file(Path(path), page.encode(errors="replace"))
+
+
+def _support_vectors(model: Any) -> int | None:
+    vectors = getattr(split(model)[1], "support_vectors_", None)
+    return None if vectors is None else vectors.shape[0]
+
+
+def _pictures(scene: Scene) -> dict[str, str]:
+    lesson = scene.teaching_set
+    # Real rows show more plainly than made ones whether they are images.
+    shape = tables.guess_image_shape(lesson.X if scene.sample is None else scene.sample)
+    pictures = {
+        "boundary": _picture(lambda ax: draw_boundary(scene, ax)),
+        "rows": _picture(lambda ax: tables.rows(lesson, ax=ax, image_shape=shape)),
+    }
+    small = scene.sample is not None and len(lesson) <= min(_MOST_ROWS_TO_COMPARE, scene.n_rows / 2)
+    if small and curves.metric_of(lesson.report):
+        pictures["curve"] = _picture(lambda ax: curves.draw_curve([lesson], scene, ax))
+    return pictures
+
+
+def _picture(draw: Callable[[Axes], object]) -> str:
+    """A drawing as a data address. Inside an ``img``, an SVG can run and fetch nothing."""
+    content = io.BytesIO()
+    with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure = Figure(figsize=FIGURE_SIZE, layout="constrained")
+        draw(figure.add_subplot())
+        figure.savefig(content, format="svg", dpi=150, bbox_inches="tight", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,0 +1,123 @@
+"""The line or plane that a boundary is drawn in, and the two models' answers on it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from sklearn.utils.extmath import randomized_svd
+
+from teachset.arrays import Floats, Ints, blocks
+from teachset.errors import TeachingError
+from teachset.files.rows import feature_names
+from teachset.frames import Rows, like, numbers, take
+from teachset.learners.steps import expected_warnings, split
+from teachset.plot.scene import Scene
+
+Predict = Callable[[Floats], NDArray[Any]]
+
+_COARSE_CELLS = 64
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Rows as coordinates of shape (n, 1) or (n, 2), and models as functions of coordinates."""
+
+    rows: Floats
+    sample: Floats | None
+    names: list[str]
+    remark: str
+    """How the plane was chosen, unless it is simply the features'."""
+    target: Predict | None
+    """None when the target cannot be asked about the points that the learner sees."""
+    student: Predict
+
+
+def find_plane(scene: Scene, rows: Rows) -> Plane:
+    """The user's own features if they can be drawn, or else those that the learner sees."""
+    steps, student = split(scene.student)
+    tables = [rows] if scene.sample is None else [rows, scene.sample]
+    own_steps, target = split(scene.model)
+    probe = take(tables[-1], slice(20))
+    shared = False
+    with suppress(TeachingError):
+        seen = own_steps.transform(probe), steps.transform(probe)
+        shared = seen[0].shape == seen[1].shape and np.allclose(*seen)
+
+    plain = [values for values in map(numbers, tables) if values is not None]
+    usable = len(plain) == len(tables) and all(np.isfinite(values).all() for values in plain)
+    if usable and (rows.shape[1] <= 2 or not shared or not steps.named):
+        plane = _plane(plain, feature_names(rows), scene.model, scene.student, rows)
+        # Numbers that stand for categories cannot be varied, and an encoder says so.
+        with suppress(ValueError, TypeError):
+            plane.student(plane.rows[:1] + 1e-3)
+            return plane
+    points = [steps.transform(table) for table in tables]
+    names = [f"learner's input {i + 1}" for i in range(points[0].shape[1])]
+    return _plane(points, names, target if shared else None, student, None)
+
+
+def _plane(tables: list[Floats], names: list[str], target: Any, student: Any, kind: Rows) -> Plane:
+    width, remark = tables[0].shape[1], ""
+    centre, basis = np.zeros(width), np.eye(min(width, 2))
+    if width > 2:
+        centre = tables[-1].mean(axis=0)
+        # Two rows of zeros change nothing, and give a set of one row its two directions.
+        spread = np.vstack([tables[-1] - centre, np.zeros((2, width))])
+        _, lengths, basis = randomized_svd(spread, 2, random_state=0)
+        shares = lengths**2 / (np.sum(spread**2) or 1.0)
+        names = [f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in (0, 1)]
+        remark = f"Rows projected from {width:,} dimensions; models cut by this plane"
+
+    def asker(model: Any) -> Predict:
+        def ask(coordinates: Floats) -> NDArray[Any]:
+            parts = (coordinates[part] for part in blocks(len(coordinates), 1, 1000))
+            with expected_warnings():
+                answers = [model.predict(like(kind, centre + part @ basis)) for part in parts]
+            return np.concatenate(answers)
+
+        return ask
+
+    rows, *sample = ((table - centre) @ basis.T for table in tables)
+    if target is None:
+        remark = f"{remark}\nThe target reads other inputs, so it is not drawn".strip()
+    asked = None if target is None else asker(target)
+    return Plane(rows, sample[0] if sample else None, names, remark, asked, asker(student))
+
+
+def view_of(rows: Floats, sample: Floats | None) -> Floats:
+    """Limits of shape (n_axes, 2), which hold the data and the teaching rows that lie near it."""
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    if sample is not None and np.ptp(sample, axis=0).all():
+        inner = np.quantile(sample, [0.01, 0.99], axis=0)
+        reach = 0.75 * np.where(inner[1] > inner[0], inner[1] - inner[0], np.ptp(sample, axis=0))
+        both = np.vstack([rows, sample])
+        near = both[((both >= inner[0] - reach) & (both <= inner[1] + reach)).all(axis=1)]
+        near = np.vstack([near, inner])
+        low, high = near.min(axis=0), near.max(axis=0)
+    size = np.maximum(np.abs(low), np.abs(high))
+    flat = high - low <= 1e-9 * size.max()
+    margin = np.where(flat, size.max() or 1.0, 0.07 * (high - low))
+    return np.column_stack([low - margin, high + margin])
+
+
+def grid(view: Floats, n_points: int) -> Floats:
+    """Shape (n_points, n_points, 2), with the first coordinate running along each line."""
+    return np.stack(np.meshgrid(*np.linspace(view[:, 0], view[:, 1], n_points).T), axis=-1)
+
+
+def class_map(classify: Callable[[Floats], Ints], view: Floats, doublings: int) -> Ints:
+    """Classes on a fine grid. Only points near a change of class are asked about."""
+    n_points = _COARSE_CELLS + 1
+    codes = classify(grid(view, n_points).reshape(-1, 2)).reshape(n_points, n_points)
+    for _ in range(doublings):
+        n_points = 2 * n_points - 1
+        codes = codes.repeat(2, axis=0).repeat(2, axis=1)[:-1, :-1]
+        unsure = ndimage.maximum_filter(codes, 3) != ndimage.minimum_filter(codes, 3)
+        unsure[::2, ::2] = False
+        if unsure.any():
+            codes[unsure] = classify(grid(view, n_points)[unsure])
+    return codes

@@ -1,0 +1,70 @@
+"""Colours, markers and labels that the plots share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+
+from teachset.errors import TeachingError
+
+# Okabe and Ito's palette for colour-blind readers. Seven colours and eight shapes make 56 pairs.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+_MARKERS = "osD^vPpX"
+
+# A thin line inside a broad one, so that both show where they coincide.
+TARGET_COLOUR, TARGET_WIDTH = "#B0B0B0", 4.0
+STUDENT_COLOUR, STUDENT_WIDTH = "#111111", 1.1
+FIGURE_SIZE = (5.4, 5.2)
+_LEGEND_CHARACTERS = 66
+
+
+def colour(position: int) -> str:
+    return COLOURS[position % len(COLOURS)]
+
+
+def marker(position: int) -> str:
+    return _MARKERS[position % len(_MARKERS)]
+
+
+def shorten(value: Any, width: int) -> str:
+    """A cell or a name on one line of at most ``width`` characters."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(value)[: width + 1])
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def label(value: Any, width: int = 24) -> str:
+    """A user's text, in a form that matplotlib shows as it is."""
+    text = shorten(value, width).replace("$", r"\$")
+    # Legends pass over entries that start with an underscore.
+    return f" {text}" if text.startswith("_") else text
+
+
+def axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot  # Only here: importing it picks a back end.
+
+        return pyplot.subplots(figsize=FIGURE_SIZE, layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise TeachingError(f"ax must be one matplotlib Axes, or None; got {type(ax).__name__}.")
+    return ax
+
+
+def legend_below(ax: Axes, handles: Sequence[Artist]) -> None:
+    """Under the axis label, where it can hide no row."""
+    longest = max(len(str(handle.get_label())) for handle in handles)
+    drop = ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
+    ax.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + drop,
+        ncols=max(1, min(_LEGEND_CHARACTERS // (longest + 6), len(handles))),
+        frameon=False,
+        fontsize="small",
+        columnspacing=1.2,
+        handlelength=1.4,
+        handletextpad=0.5,
+        borderaxespad=0,
+    )

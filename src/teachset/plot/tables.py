@@ -1,0 +1,170 @@
+"""The teaching rows themselves: a heat map, or pictures when they are images."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from teachset.arrays import Floats, Ints
+from teachset.errors import TeachingError
+from teachset.files.containers import columns_of
+from teachset.files.rows import feature_names
+from teachset.frames import Rows, numbers, take
+from teachset.plot import style
+from teachset.plot.scene import check_set, evenly
+from teachset.teaching_set import TeachingSet
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_IMAGES = 200, 200, 64
+_MOST_TICKS = 24
+_MOST_WRITTEN_COLUMNS = 7
+
+
+def rows(
+    teaching_set: TeachingSet,
+    *,
+    ax: Axes | None = None,
+    image_shape: tuple[int, ...] | Literal["auto"] | None = "auto",
+) -> Axes:
+    """Draw the teaching rows, sorted by label, as a heat map or as pictures.
+
+    The heat map shades each column from its lowest value to its highest, and text in
+    alphabetical order. A small table has its values written in.
+
+    Parameters
+    ----------
+    teaching_set : TeachingSet
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    image_shape : (height, width), (height, width, 3), "auto" or None, default="auto"
+        Draw each row as an image of this shape, or with None as a line of the heat map. "auto"
+        takes rows for square grey images if they are at least 8 by 8, and a value is much like
+        the one that would lie below it.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    check_set(teaching_set)
+    X, y = teaching_set.X, teaching_set.y
+    shape = guess_image_shape(X) if image_shape == "auto" else image_shape
+    if shape is not None and not _fits(shape, X):
+        raise TeachingError(
+            "image_shape must be (height, width) or (height, width, 3), for rows of that many "
+            f"numbers; got {image_shape!r} for rows of {X.shape[1]:,} values."
+        )
+    first = y.reshape(len(y), -1)[:, 0]
+    order = np.argsort(pd.factorize(first, sort=True)[0], kind="stable")
+    order = order[evenly(len(y), _MOST_ROWS if shape is None else _MOST_IMAGES)]
+    ax = style.axes(ax)
+    shown = [f"{len(order):,} of {len(y):,} rows"] * (len(order) < len(y))
+    if shape is None:
+        _heat_map(ax, take(X, order), first[order])
+        ax.set_ylabel("label" if y.size == len(y) else "first label")
+        shown += [f"{_MOST_COLUMNS} of {X.shape[1]:,} features"] * (X.shape[1] > _MOST_COLUMNS)
+    else:
+        images = np.asarray(take(X, order), dtype=float).reshape(len(order), *shape)
+        _pictures(ax, images, first[order])
+    ax.set_title(", ".join(shown), fontsize="small")
+    return ax
+
+
+def guess_image_shape(X: Rows) -> tuple[int, int] | None:
+    side = math.isqrt(X.shape[1])
+    if side < 8 or side**2 != X.shape[1]:
+        return None
+    values = numbers(take(X, evenly(len(X), 200)))
+    if values is None or not np.isfinite(values).all():
+        return None
+    # In an image the pixel below is more alike than one half a line away. In a series it is less.
+    below, across = (np.mean((values[:, n:] - values[:, :-n]) ** 2) for n in (side, side // 2))
+    return (side, side) if below < 0.7 * across else None
+
+
+def cell_text(value: Any, digits: int) -> str:
+    if pd.isna(value):
+        return ""
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    return (
+        f"{value:.0f}" if 10 ** (digits - 1) <= abs(float(value)) < 1e7 else f"{value:.{digits}g}"
+    )
+
+
+def _fits(shape: Any, X: Rows) -> bool:
+    if not isinstance(shape, tuple | list) or len(shape) < 2 or list(shape[2:]) not in ([], [3]):
+        return False
+    whole = all(isinstance(length, int | np.integer) and length > 0 for length in shape)
+    return whole and math.prod(shape) == X.shape[1] and numbers(take(X, slice(50))) is not None
+
+
+def _heat_map(ax: Axes, X: Rows, labels: Any) -> None:
+    kept, names, table = evenly(X.shape[1], _MOST_COLUMNS), feature_names(X), columns_of(X)
+    columns = [table[position] for position in kept]
+    shades = np.column_stack([_shades(column) for column in columns])
+    colours = colormaps["cividis"].with_extremes(bad="white")
+    image = ax.imshow(shades, cmap=colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    bar = ax.figure.colorbar(image, ax=ax, fraction=0.04)
+    bar.set_ticks([0, 1], labels=["low", "high"])
+    bar.set_label("value within its column", labelpad=-14)
+
+    ticks = evenly(len(kept), len(kept))[:: math.ceil(len(kept) / _MOST_TICKS)]
+    ax.set_xticks(ticks, [style.label(names[kept[i]], 18) for i in ticks], fontsize="small")
+    if len(kept) > 3:
+        ax.tick_params(axis="x", labelrotation=90)
+    ax.set_xlabel("feature")
+    ticks = _label_ticks(labels)
+    ax.set_yticks(
+        ticks, [style.label(cell_text(labels[i], 3), 14) for i in ticks], fontsize="small"
+    )
+
+    if len(labels) <= _MOST_TICKS and len(kept) <= _MOST_WRITTEN_COLUMNS:
+        for (row, column), shade in np.ndenumerate(shades):
+            value = columns[column][row]
+            text = style.label(cell_text(value, 3), 9 if isinstance(value, float) else 7)
+            ink = "white" if shade < 0.55 else "black"
+            ax.text(column, row, text, ha="center", va="center", color=ink, fontsize="x-small")
+
+
+def _label_ticks(labels: Any) -> Ints:
+    """Every row if there is room. Otherwise rows where the label changes, well apart."""
+    if len(labels) <= _MOST_TICKS:
+        return np.arange(len(labels))
+    ticks = [0]
+    for row in np.flatnonzero(labels[1:] != labels[:-1]) + 1:
+        if row - ticks[-1] >= len(labels) / _MOST_TICKS:
+            ticks.append(int(row))
+    return np.array(ticks)
+
+
+def _shades(column: list[Any]) -> Floats:
+    present = np.array([not pd.isna(value) for value in column])
+    cells = [value for value, there in zip(column, present, strict=True) if there]
+    values = numbers(cells)
+    if values is None:
+        values = np.unique([str(value) for value in cells], return_inverse=True)[1].astype(float)
+    shades = np.full(len(column), np.nan)
+    shades[present] = _unit_range(values) if cells else 0
+    return shades
+
+
+def _unit_range(values: Floats) -> Floats:
+    low, span = np.nanmin(values), np.nanmax(values) - np.nanmin(values)
+    return (values - low) / span if span > 0 else np.full(values.shape, 0.5)
+
+
+def _pictures(ax: Axes, images: Floats, labels: Any) -> None:
+    across = min(len(images), max(5, math.ceil(math.sqrt(len(images)))))
+    height = images.shape[1] / images.shape[2]
+    pitch = height + 0.05 * across + 0.1
+    for number, (image, name) in enumerate(zip(_unit_range(images), labels, strict=True)):
+        left, top = 1.12 * (number % across), pitch * (number // across)
+        extent = (left, left + 1, top + height, top)
+        ax.imshow(image, cmap="gray_r", vmin=0, vmax=1, extent=extent, interpolation="nearest")
+        text = style.label(cell_text(name, 3), 56 // across)
+        ax.text(left + 0.5, top + height + 0.05, text, ha="center", va="top", fontsize="small")
+    ax.set(xlim=(-0.05, 1.12 * across - 0.07), ylim=(top + pitch, -0.05), xticks=[], yticks=[])
+    ax.set_xlabel("each row as an image, over its label")
+    ax.set_frame_on(False)
