@@ -1,0 +1,38 @@
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from sklearn.base import clone
+from sklearn.datasets import make_moons
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.svm import SVC
+
+
+@pytest.fixture
+def peers(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return import_module("peers")
+
+
+def test_kips_gradient_is_that_of_a_stock_kernel_ridge(peers):
+    rng = np.random.default_rng(0)
+    Z, own, X, targets = (rng.normal(size=shape) for shape in [(4, 3), (4, 2), (9, 3), (9, 2)])
+
+    def slow(flat):
+        ridge = KernelRidge(kernel="rbf", gamma=0.3, alpha=0.1).fit(flat.reshape(Z.shape), own)
+        return ((ridge.predict(X) - targets) ** 2).sum() / (2 * len(X))
+
+    loss, gradient = import_module("peers.kip").loss_and_gradient(Z, own, X, targets, 0.3, 0.1)
+    assert loss == pytest.approx(slow(Z.ravel()))
+    np.testing.assert_allclose(gradient.ravel(), approx_fprime(Z.ravel(), slow), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["random", "kmeans", "kip"])
+def test_a_peer_gives_a_useful_set_of_the_size_asked_for(peers, name):
+    X, y = make_moons(200, noise=0.1, random_state=0)
+    model = SVC(C=10, gamma=1.0).fit(X, np.where(y, "up", "down"))
+    rows, labels = peers.load(name)(model, X, 15, 0)
+    assert rows.shape == (15, 2)
+    assert (clone(model).fit(rows, labels).predict(X) == model.predict(X)).mean() > 0.8
