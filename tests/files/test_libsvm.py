@@ -64,6 +64,7 @@ def test_every_truncation_is_refused(path):
         ("gamma 0.5\n", "", "no gamma line"),
         ("gamma 0.5", "gamma nan", "gamma line"),
         ("gamma 0.5", "gamma -1", "negative"),
+        ("degree 2", "degree 2000000000", "degree is not from"),
         ("rho 0.25", "rho", "2 values in place of 3"),
         ("label 7", "label 3", "repeats a label"),
         ("nr_sv 1", "nr_sv 2", "add up"),

@@ -18,6 +18,7 @@ from teachset.files.atomic import write_file
 KERNELS = ("linear", "polynomial", "rbf", "sigmoid")
 """In the order of ``svm-train``'s ``-t``."""
 
+_MAX_DEGREE = 300
 _CLASSIFIERS = ("c_svc", "nu_svc")
 _REGRESSORS = ("epsilon_svr", "nu_svr")
 _FIELDS = {
@@ -142,8 +143,8 @@ def _parse(lines: Lines, zero_based: bool) -> ModelFile:
     [degree] = field("degree", _count) if kernel == "polynomial" else [3]
     [gamma] = field("gamma", _finite) if kernel != "linear" else [1.0]
     [coef0] = field("coef0", _finite) if kernel in ("polynomial", "sigmoid") else [0.0]
-    if gamma < 0:
-        raise _Damage("its gamma is negative")
+    if gamma < 0 or not 1 <= degree <= _MAX_DEGREE:
+        raise _Damage(f"its gamma is negative, or its degree is not from 1 to {_MAX_DEGREE}")
     rho = np.array(field("rho", _finite, n_classes * (n_classes - 1) // 2))
     coef, vectors, zero_based = _vectors(lines, total, n_classes - 1, zero_based)
     return ModelFile(

@@ -149,7 +149,7 @@ def _reading(model: Any, form: LinearForm | None) -> Reading:
         pins["early_stopping"] = False, "a tiny set has no rows to spare for validation"
     shuffles = settings.get("solver", "liblinear") in ("liblinear", "sag", "saga")
     if shuffles and not isinstance(model.random_state, int | np.integer):
-        pins["random_state"] = 0, "so that every refit is the same"
+        pins["random_state"] = 0, "refits would otherwise differ"
     if not isinstance(form, BinaryForm | RidgeForm) and (model.max_iter or math.inf) < 10_000:
         pins["max_iter"] = 10_000, "a tiny set can take more steps than the data did"
     return Reading(learner=clone(model), pins=pins, form=form)
