@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from teachset.files import saved
 from teachset.files.folder import PathLike, Writer
 from teachset.files.learner import Unopened
 from teachset.frames import Rows
+from teachset.learners import svm_train
 from teachset.report import Report
 
 
@@ -92,6 +94,28 @@ class TeachingSet:
             If ``path`` holds anything else, or cannot be written.
         """
         save_folder(self, path, {})
+
+    def to_libsvm(self, path: PathLike, *, zero_based: bool = False) -> str:
+        """Write the rows in LIBSVM's format, and return the ``svm-train`` options for them.
+
+        The learner must be an SVC or an SVR. A pipeline's steps are applied first, so the model
+        that ``svm-train`` makes takes transformed rows. Labels that are not whole numbers are
+        written as their positions in ``np.unique(y)``.
+
+        Parameters
+        ----------
+        path : str or path-like
+        zero_based : bool, default=False
+            Count the features from 0 and not from 1.
+
+        Returns
+        -------
+        str
+            Such as ``"-s 0 -t 2 -g 0.2 -c 10.0 -e 0.001"``.
+        """
+        return svm_train.export(
+            Path(path), self.fit(), self.X, self.y, self.sample_weight, zero_based
+        )
 
 
 def save_folder(teaching_set: TeachingSet, path: PathLike, extras: Mapping[str, Writer]) -> None:
