@@ -1,6 +1,5 @@
 """What the page says in words and tables."""
 
-import math
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -67,8 +66,8 @@ def verdict(scene: Scene, speed: Speed) -> str:
     rows += f" in place of {scene.n_rows:,}" if scene.n_rows else ""
     if report.disagreement is not None and report.disagreement_bound is not None:
         closeness = (
-            f"agrees with the target on {_percent_down(1 - report.disagreement)} of "
-            f"{rows_measured(report)} (at least {_percent_down(1 - report.disagreement_bound)}, "
+            f"agrees with the target on {_percent(1 - report.disagreement)} of "
+            f"{rows_measured(report)} (at least {_percent(1 - report.disagreement_bound)}, "
             "with 95% confidence)"
         )
     elif report.rmse is not None:
@@ -89,9 +88,9 @@ def verdict(scene: Scene, speed: Speed) -> str:
     return f"Fitted to {rows}, the {kind_of(scene.student)} {closeness}, and {pace}."
 
 
-def _percent_down(share: float) -> str:
-    """Rounded down, so that only perfect agreement reads as 100%."""
-    return f"{math.floor(share * 10_000 + 1e-7) / 100:g}%"
+def _percent(share: float) -> str:
+    """Only perfect agreement reads as 100%."""
+    return "100%" if share == 1 else f"{min(share, 0.9999):.2%}"
 
 
 def class_errors(scene: Scene) -> Table:

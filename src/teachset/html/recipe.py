@@ -69,7 +69,16 @@ def _reading(lesson: TeachingSet) -> list[str]:
     texts = {name: [v for v in column if isinstance(v, str)] for name, column in cells.items()}
     texts = {name: column for name, column in texts.items() if column}
 
-    options = ['float_precision="round_trip"']
+    # Python reads every digit of a number, which pandas' own parser may not.
+    decimals = [
+        position
+        for position, name in enumerate(names)
+        if name not in cells or {type(value) for value in cells[name]} - {type(None)} == {float}
+    ]
+    whole = decimals == list(range(len(decimals)))
+    places = f"range({len(decimals)})" if whole else repr(decimals)
+    options = [f'converters=dict.fromkeys({places}, lambda cell: float(cell or "nan"))']
+    options *= bool(decimals)
     if any(rows.guard(name) != name for name in names):
         options.append(f"header=0, names={names!r}")
     if texts:
@@ -77,8 +86,7 @@ def _reading(lesson: TeachingSet) -> list[str]:
             f"dtype=dict.fromkeys({list(texts)!r}, str)",
             'keep_default_na=False, na_values=""',
         ]
-    gap = ",\n    " if len(options) > 1 else ", "
-    lines = [f'rows = pd.read_csv("{ROWS}"{gap}{gap.join(options)})']
+    lines = ["rows = pd.read_csv(", *(f"    {item}," for item in [f'"{ROWS}"', *options]), ")"]
     for name, column in texts.items():
         place = f"rows[{name!r}]"
         if any(rows.guard(text) != text for text in column):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize, to_hex, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_hex, to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from teachset.teaching_set import TeachingSet
 
 _MOST_ROWS = 1000
 _MOST_DOTS = 2000
+# From light to dark, yet light enough throughout for both models' lines to show on it.
+_SHADES = LinearSegmentedColormap.from_list("values", ["#FFFBD9", "#BFE5D0", "#4FA6DD"])
 
 
 def boundary(
@@ -83,7 +85,11 @@ def draw_boundary(scene: Scene, ax: Axes | None, output: int = 0, legend: bool =
     remarks = [plane.remark]
     if len(shown) < len(lesson):
         remarks.append(f"{len(shown):,} of the {len(lesson):,} teaching rows")
-    ax.set_title("\n".join(filter(None, remarks)), fontsize="small")
+    elif 2 * (spots := len(np.unique(plane.rows, axis=0))) < len(lesson):
+        remarks.append(
+            f"The {len(lesson):,} teaching rows lie at {spots:,} spot{'s' * (spots > 1)}"
+        )
+    style.remark(ax, *remarks)
     ax.locator_params(axis="x", nbins=6)
     handles: list[Artist] = [
         Line2D([], [], color=colour, linewidth=width, label=name)
@@ -135,7 +141,7 @@ def _regions(ax: Axes, scene: Scene, plane: Plane, view: Floats, colours: Floats
         codes = class_map(classify, view, doublings=3 if len(scene.classes) <= 3 else 2)
         if order == 0:
             tint = 0.87 + 0.13 * colours[codes]
-            ax.imshow(tint, extent=view.ravel().tolist(), origin="lower", aspect="auto")
+            ax.imshow(tint, extent=_extent(view), origin="lower", aspect="auto")
         points = grid(view, len(codes))
         # Every border of the last class is also a border of another.
         for code in np.unique(codes)[:-1]:
@@ -173,9 +179,8 @@ def _values(
         image = ax.imshow(
             surfaces[0],
             norm=scale,
-            cmap="cividis",
-            alpha=0.45,
-            extent=view.ravel().tolist(),
+            cmap=_SHADES,
+            extent=_extent(view),
             origin="lower",
             aspect="auto",
             interpolation="bilinear",
@@ -197,6 +202,10 @@ def _values(
     key = Line2D([], [], linestyle="none", marker="o", color="black", label="teaching row")
     key.set_markerfacecolor(colours[0] if len(set(colours)) == 1 else "white")
     return [key, *marks.far_marks(ax, rows, colours, view)]
+
+
+def _extent(view: Floats) -> tuple[float, float, float, float]:
+    return view[0, 0], view[0, 1], view[1, 0], view[1, 1]
 
 
 def _dots(ax: Axes, points: Floats, colours: Any) -> None:

@@ -42,7 +42,9 @@ def class_marks(
     handles: list[Artist] = []
     for code, name in enumerate(names):
         own = inside & (codes == code) & (rivals < 0)
-        handles.append(_marks(ax, points[own], style.marker(code), size, style.colour(code), name))
+        handles.append(
+            _marks(ax, points[own], style.marker(code), size, style.colour(code), f"class {name}")
+        )
     handles = handles if len(handles) <= _MOST_IN_LEGEND else []
 
     pairs = np.sort(np.column_stack([codes, rivals]), axis=1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -51,9 +52,12 @@ def find_plane(scene: Scene, rows: Rows) -> Plane:
     usable = len(plain) == len(tables) and all(np.isfinite(values).all() for values in plain)
     if usable and (rows.shape[1] <= 2 or not shared or not steps.named):
         plane = _plane(plain, feature_names(rows), scene.model, scene.student, rows)
-        # Numbers that stand for categories cannot be varied, and an encoder says so.
-        with suppress(ValueError, TypeError):
-            plane.student(plane.rows[:1] + 1e-3)
+        view = view_of(plane.rows, plane.sample)
+        corners = np.array(list(product(*view)))
+        # A step may refuse made points: an encoder of numbered categories, or a logarithm.
+        with suppress(ValueError, TypeError), np.errstate(all="ignore"):
+            for predict in filter(None, [plane.target, plane.student]):
+                predict(corners)
             return plane
     points = [steps.transform(table) for table in tables]
     names = [f"learner's input {i + 1}" for i in range(points[0].shape[1])]

@@ -9,15 +9,17 @@ from matplotlib.transforms import ScaledTranslation
 
 from teachset.errors import TeachingError
 
-# Okabe and Ito's palette for colour-blind readers. Seven colours and eight shapes make 56 pairs.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+# Palettes for colour-blind readers. Eleven colours and eight shapes make 88 pairs.
+_OKABE_ITO = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+_TOL_MUTED = ("#332288", "#882255", "#999933", "#44AA99")
+COLOURS = _OKABE_ITO + _TOL_MUTED
 _MARKERS = "osD^vPpX"
 
 # A thin line inside a broad one, so that both show where they coincide.
-TARGET_COLOUR, TARGET_WIDTH = "#B0B0B0", 4.0
+TARGET_COLOUR, TARGET_WIDTH = "#A3A3A3", 4.0
 STUDENT_COLOUR, STUDENT_WIDTH = "#111111", 1.1
 FIGURE_SIZE = (5.4, 5.2)
-_LEGEND_CHARACTERS = 66
+_CHARACTERS_AN_INCH = 17
 
 
 def colour(position: int) -> str:
@@ -36,9 +38,7 @@ def shorten(value: Any, width: int) -> str:
 
 def label(value: Any, width: int = 24) -> str:
     """A user's text, in a form that matplotlib shows as it is."""
-    text = shorten(value, width).replace("$", r"\$")
-    # Legends pass over entries that start with an underscore.
-    return f" {text}" if text.startswith("_") else text
+    return shorten(value, width).replace("$", r"\$")
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -51,16 +51,23 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
+def remark(ax: Axes, *lines: str) -> None:
+    """Say what a picture leaves out. With nothing to say, the caller's title stays."""
+    if any(lines):
+        ax.set_title("\n".join(filter(None, lines)), fontsize="small")
+
+
 def legend_below(ax: Axes, handles: Sequence[Artist]) -> None:
     """Under the axis label, where it can hide no row."""
     longest = max(len(str(handle.get_label())) for handle in handles)
+    inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     drop = ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)
     ax.legend(
         handles=handles,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=ax.transAxes + drop,
-        ncols=max(1, min(_LEGEND_CHARACTERS // (longest + 6), len(handles))),
+        ncols=max(1, min(int(_CHARACTERS_AN_INCH * inches) // (longest + 6), len(handles))),
         frameon=False,
         fontsize="small",
         columnspacing=1.2,

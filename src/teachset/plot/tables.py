@@ -67,7 +67,7 @@ def rows(
     else:
         images = np.asarray(take(X, order), dtype=float).reshape(len(order), *shape)
         _pictures(ax, images, first[order])
-    ax.set_title(", ".join(shown), fontsize="small")
+    style.remark(ax, ", ".join(shown))
     return ax
 
 
@@ -110,11 +110,14 @@ def _heat_map(ax: Axes, X: Rows, labels: Any) -> None:
     bar.set_ticks([0, 1], labels=["low", "high"])
     bar.set_label("value within its column", labelpad=-14)
 
-    ticks = evenly(len(kept), len(kept))[:: math.ceil(len(kept) / _MOST_TICKS)]
+    ticks: Ints = np.arange(0, len(kept), math.ceil(len(kept) / _MOST_TICKS))
     ax.set_xticks(ticks, [style.label(names[kept[i]], 18) for i in ticks], fontsize="small")
     if len(kept) > 3:
         ax.tick_params(axis="x", labelrotation=90)
     ax.set_xlabel("feature")
+    changes = np.flatnonzero(labels[1:] != labels[:-1])
+    if len(changes) < len(labels) / 2:
+        ax.hlines(changes + 0.5, -0.5, len(kept) - 0.5, color="white", linewidth=1.5)
     ticks = _label_ticks(labels)
     ax.set_yticks(
         ticks, [style.label(cell_text(labels[i], 3), 14) for i in ticks], fontsize="small"
@@ -123,7 +126,9 @@ def _heat_map(ax: Axes, X: Rows, labels: Any) -> None:
     if len(labels) <= _MOST_TICKS and len(kept) <= _MOST_WRITTEN_COLUMNS:
         for (row, column), shade in np.ndenumerate(shades):
             value = columns[column][row]
-            text = style.label(cell_text(value, 3), 9 if isinstance(value, float) else 7)
+            text = style.label(
+                cell_text(value, 3) or "missing", 9 if isinstance(value, float) else 7
+            )
             ink = "white" if shade < 0.55 else "black"
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize="x-small")
 

@@ -1,0 +1,155 @@
+"""The page says what was measured, keeps users' text as text, and its recipe works."""
+
+import base64
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+from drawn_cases import CASES, ODD, case
+
+from teachset import Report, TeachingError, write_report
+from teachset.html import findings
+from teachset.html.recipe import recipe
+from teachset.plot.scene import make_scene
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("page")
+    lesson, model, X = case("odd text")
+    report = replace(lesson.report, pinned={ODD[0]: ODD[0]}, notes=(ODD[0], "long" * 60))
+    lesson.save(path)
+    write_report(path / "report.html", replace(lesson, report=report), model, X)
+    return path
+
+
+@pytest.fixture(scope="module")
+def page(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def retrained(code, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    names = {}
+    exec(code, names)
+    return names["model"]
+
+
+def test_the_verdict_leads_with_the_reports_figures(page):
+    assert re.search("<h1>(.*)</h1>", page)[1].startswith(
+        "Fitted to 12 rows in place of 120, the SVC agrees with the target on 98.00% of 100 "
+        "held-out rows (at least 93.84%, with 95% confidence), and "
+    )
+    assert "Measured on all 120 rows of X" in page
+
+
+@pytest.mark.parametrize(
+    ("figures", "student_time", "words"),
+    [
+        ({"rmse": 0.0123, "notes": ["in-sample"]}, 0.01, "9 in-sample rows with an RMSE of 0.012"),
+        ({"parameter_error": 1e-9}, 1.1, "error of 1e-09, and predicts about as fast"),
+        ({"disagreement": 1e-6, "disagreement_bound": 0.1}, 0.0123, "99.99%.* 81 times as fast"),
+        ({}, 3.0, "not been measured.* takes 3 times as long"),
+    ],
+)
+def test_the_verdict_claims_no_more_than_was_measured(figures, student_time, words):
+    lesson, model, _ = case("plane")
+    scene = make_scene(replace(lesson, report=Report(size=12, n_eval=9, **figures)), model, None)
+    assert re.search(words, findings.verdict(scene, findings.Speed(1000, 1.0, student_time)))
+
+
+def test_errors_for_each_class_are_counted_from_a_refit():
+    lesson, model, X = case("plane")
+    wanted, found = model.predict(X), lesson.fit().predict(X)
+    assert (wanted != found).any()
+    for label, line in enumerate(findings.class_errors(make_scene(lesson, model, X)).lines):
+        counts = [lesson.y == label, wanted == label, (wanted == label) & (found != label)]
+        assert line[:4] == [str(label), *(str(mask.sum()) for mask in counts)]
+
+
+def test_text_stays_text_and_nothing_is_fetched(page):
+    assert "<script" not in page
+    assert "=</td>" not in page
+    assert html.escape(ODD[0]) in page
+    assert not re.search(r"http[s:]|href=|url\(", page)
+    pictures = [
+        base64.b64decode(source.split(",")[1]) for source in re.findall('src="(.*?)"', page)
+    ]
+    assert len(pictures) == 3
+    assert ODD[1] in ElementTree.fromstring(pictures[0]).itertext()
+
+
+def test_the_pages_own_lines_retrain_the_student(page, folder, monkeypatch):
+    lesson, _, X = case("odd text")
+    code = html.unescape(re.search("<code>(.*)</code>", page, re.DOTALL)[1])
+    scores = retrained(code, folder, monkeypatch).decision_function(X)
+    np.testing.assert_array_equal(scores, lesson.fit().decision_function(X))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_recipe_retrains_every_kind_of_student(name, tmp_path, monkeypatch):
+    lesson, _, X = case(name)
+    lesson.save(tmp_path)
+    code = recipe(lesson)
+    assert ("teachset" in code) == (name == "perceptron")
+    ours, theirs = lesson.fit(), retrained(code, tmp_path, monkeypatch)
+    method = "decision_function" if hasattr(ours, "classes_") else "predict"
+    np.testing.assert_allclose(getattr(theirs, method)(X), getattr(ours, method)(X), atol=1e-12)
+    assert np.array_equal(getattr(theirs, "classes_", []), getattr(ours, "classes_", []))
+
+
+def test_a_regressor_without_rows_leaves_no_state_behind(tmp_path):
+    lesson, model, _ = case("two outputs")
+    with matplotlib.rc_context({"text.usetex": True}):
+        write_report(tmp_path / "new" / "page.html", lesson, model)
+        assert matplotlib.rcParams["text.usetex"]
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["page.html"]
+    assert "Fitted to 12 rows, the KernelRidge" in (tmp_path / "new" / "page.html").read_text()
+    with pytest.raises(TeachingError, match="not a file"):
+        write_report(tmp_path, lesson, model)
+
+
+# A browser's window cannot be as narrow as a phone, but a frame can.
+FRAMES = """<!DOCTYPE html><meta charset="utf-8">
+<iframe width="360" srcdoc="PAGE"></iframe><iframe width="1280" srcdoc="PAGE"></iframe>
+<script>
+onload = () => document.body.textContent = JSON.stringify([0, 1].map(i => {
+  const page = frames[i].document, root = page.documentElement;
+  const boxes = [...page.querySelectorAll("h1, h2, p, img, figcaption, dd, li, pre, .scroll")]
+    .map(element => element.getBoundingClientRect());
+  const cross = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+    && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+  return {
+    overflow: root.scrollWidth - root.clientWidth,
+    overlaps: boxes.filter(a => boxes.some(b => a !== b && cross(a, b))).length,
+    pictures: [...page.images].filter(image => image.naturalWidth && image.width > 250).length,
+  };
+}));
+</script>"""
+
+
+def test_the_page_fits_a_phone_and_a_desktop(page, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if browser is None:
+        pytest.skip("chromium is not on PATH")
+    frames, profile = tmp_path / "frames.html", tmp_path / "profile"
+    frames.write_text(FRAMES.replace("PAGE", html.escape(page)), encoding="utf-8")
+    profile.mkdir()
+    flags = [
+        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update"),
+        f"--user-data-dir={profile}",
+        *["--no-sandbox"] * (os.name == "posix" and os.geteuid() == 0),
+    ]
+    command = [browser, *flags, "--dump-dom", frames.as_uri()]
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    widths = json.loads(re.search("<body>(.*)</body>", shown, re.DOTALL)[1])
+    assert widths == [{"overflow": 0, "overlaps": 0, "pictures": 3}] * 2

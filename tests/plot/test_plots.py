@@ -1,0 +1,154 @@
+"""What the plots draw is what the models do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from drawn_cases import CASES, POINTS, SIDE, WAVE, case, first_rows
+from matplotlib.figure import Figure
+from saved_sets import make_set
+from scipy import sparse
+from sklearn.datasets import load_digits
+from sklearn.linear_model import Ridge
+from sklearn.svm import SVC
+
+from teachset import Report, TeachingError, plot
+from teachset.plot.plane import class_map, grid
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def traced(ax, name):
+    paths = [path for item in ax.collections if item.get_gid() == name for path in item.get_paths()]
+    return np.vstack([path.vertices for path in paths])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_kind_of_set_is_drawn_and_labelled(name):
+    lesson, model, X = case(name)
+    left, right = Figure().subplots(1, 2)
+    assert plot.boundary(lesson, model, X, ax=left) is left
+    assert plot.rows(lesson, ax=right) is right
+    assert legend(left)[:3] == ["target", "student", "data"]
+    assert all(ax.get_xlabel() and ax.get_ylabel() for ax in (left, right))
+    assert right.images[0].get_array().shape == lesson.X.shape
+    assert ("projected" in left.get_title()) == ("principal" in left.get_xlabel())
+
+
+def test_each_line_is_its_own_models_boundary(ax):
+    lesson, model, X = case("plane")
+    plot.boundary(lesson, model, X, ax=ax)
+    student = lesson.fit()
+    assert np.abs(model.decision_function(traced(ax, "target"))).max() < 0.05
+    assert np.abs(student.decision_function(traced(ax, "student"))).max() < 0.05
+    assert np.abs(model.decision_function(traced(ax, "student"))).max() > 0.3
+
+
+def test_refining_finds_what_a_full_grid_does():
+    def classify(points):
+        return np.digitize(np.hypot(*points.T), [0.5, 0.8])
+
+    view = np.array([[-1.0, 1], [-1, 2]])
+    full = classify(grid(view, 257).reshape(-1, 2)).reshape(257, 257)
+    assert np.mean(class_map(classify, view, 2) != full) < 1e-4
+
+
+def test_a_projected_boundary_separates_the_projected_rows(ax):
+    # The rows lie in a plane, so the cut loses nothing.
+    X = POINTS[:, :2] @ np.array([[3.0, 1, 0], [0, 1, 1]]) + 5
+    lesson, model, X = first_rows(SVC(kernel="linear"), X, POINTS[:, 0] > 0)
+    plot.boundary(lesson, model, X, ax=ax)
+    line = traced(ax, "target")
+    normal = (line[-1] - line[0]) @ [[0, 1], [-1, 0]]
+    marks = {item.get_label(): item.get_xydata() for item in ax.lines}
+    sides = [set(np.sign((marks[f"class {c}"] - line[0]) @ normal)) for c in (False, True)]
+    assert sides in ([{-1}, {1}], [{1}, {-1}])
+
+
+def test_both_labels_and_far_rows_show_as_such(ax):
+    _, model, X = case("plane")
+    lesson = make_set(X=np.array([[0, 0], [0, 0], [1, 1], [900.0, 0]]), y=np.array([0, 1, 1, 0]))
+    plot.boundary(lesson, model, X, ax=ax)
+    assert legend(ax)[-2:] == ["both labels", "1 out of view"]
+    [halves] = [line for line in ax.lines if line.get_fillstyle() == "left"]
+    assert not halves.get_xydata().any()
+    assert halves.get_markerfacecolor() != halves.get_markerfacecoloralt()
+    assert ax.get_xlim()[1] < 5
+
+
+def test_a_regressors_curves_are_its_predictions(ax):
+    lesson, model, _ = case("curve")
+    ax.set_title("mine")
+    plot.boundary(lesson, model, ax=ax, legend=False)
+    for line, fitted in zip(ax.lines, [model, lesson.fit()], strict=False):
+        x, y = line.get_xydata().T
+        np.testing.assert_allclose(y, fitted.predict(x[:, None]))
+    assert (ax.get_title(), ax.get_legend()) == ("mine", None)
+
+
+def test_sparse_rows_and_new_axes():
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    lesson, model, X = case("plane")
+    ax = plot.boundary(lesson, model, sparse.coo_matrix(X))
+    pyplot.close(ax.figure)
+    assert len(ax.collections[-1].get_offsets()) == len(X)
+
+
+def test_the_curve_shows_reports_beside_real_refits(ax):
+    # Five random rows fix a plane in four dimensions, and three cannot.
+    model = Ridge(alpha=1e-9)
+    sets = [first_rows(model, POINTS, WAVE, size)[0] for size in (8, 3)]
+    sets[0] = replace(sets[0], report=Report(size=8, n_eval=9, rmse=0.125))
+    plot.curve(sets, model, POINTS, ax=ax)
+    taught, random = (line.get_xydata() for line in ax.lines)
+    assert taught.tolist() == [[3, 0.25], [8, 0.125]]
+    assert random[0, 1] > 0.1
+    assert random[1, 1] < 1e-6
+
+
+def test_random_rows_hold_every_class(ax):
+    lesson, model, X = first_rows(SVC(C=100), POINTS, SIDE * (np.arange(120) < 12))
+    plot.curve([replace(lesson, X=lesson.X[:2], y=np.array([0, 1]))], model, X, ax=ax)
+    assert ax.lines[1].get_xdata()[0] == 2
+
+
+def test_images_are_recognised_and_series_are_not(ax):
+    X, y = load_digits(return_X_y=True)
+    plot.rows(make_set(X=X[9::-1], y=y[9::-1]), ax=ax)
+    assert [text.get_text() for text in ax.texts] == list("0123456789")
+    np.testing.assert_allclose(ax.images[3].get_array(), X[3].reshape(8, 8) / 16)
+    noise = np.random.default_rng(0).normal(size=(10, 64))
+    for table in (noise, noise.cumsum(axis=1)):
+        assert len(plot.rows(make_set(X=table, y=y[:10]), ax=Figure().add_subplot()).images) == 1
+
+
+def test_a_large_set_says_what_is_left_out(ax):
+    plot.rows(make_set(X=np.ones((5000, 300)), y=np.arange(5000) % 2), ax=ax)
+    assert ax.get_title() == "200 of 5,000 rows, 200 of 300 features"
+
+
+def test_bad_requests(ax):
+    lesson, model, X = case("plane")
+    for call, cause in [
+        (lambda: plot.boundary(model, lesson, ax=ax), "Expected a TeachingSet"),
+        (lambda: plot.boundary(lesson, SVC(), ax=ax), "not fitted"),
+        (lambda: plot.boundary(lesson, model, POINTS, ax=ax), "4 features"),
+        (lambda: plot.boundary(lesson, model, output=1, ax=ax), "output must"),
+        (lambda: plot.boundary(replace(lesson, y=0 * lesson.y), model), "cannot be fitted"),
+        (lambda: plot.rows(lesson, ax=[ax]), "one matplotlib Axes"),
+        (lambda: plot.rows(lesson, image_shape=(3, 3), ax=ax), "image_shape"),
+        (lambda: plot.curve([], ax=ax), "at least one set"),
+        (lambda: plot.curve([make_set()], ax=ax), "measured on rows"),
+        (lambda: plot.curve([lesson], X=X, ax=ax), "both model and X"),
+    ]:
+        with pytest.raises(TeachingError, match=cause):
+            call()
