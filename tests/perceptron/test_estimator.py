@@ -14,7 +14,7 @@ from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.svm import SVC
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from teachset import KernelPerceptron, TeachingError
 from teachset.learners.perceptron import distance, read_perceptron
@@ -26,9 +26,10 @@ def unit(vector):
     return np.asarray(vector) / np.linalg.norm(vector)
 
 
-@parametrize_with_checks([KernelPerceptron(), KernelPerceptron("linear")])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_scikit_learn_checks(kernel):
+    results = check_estimator(KernelPerceptron(kernel), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
 
 
 @pytest.mark.parametrize(

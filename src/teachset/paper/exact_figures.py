@@ -121,6 +121,7 @@ def _draw_space(
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.set_major_locator(MaxNLocator(3, integer=True))
         axis.set_rotate_label(False)
+        axis.labelpad = 12
     ax.set_box_aspect((1, 1, 1), zoom=0.95)
 
 

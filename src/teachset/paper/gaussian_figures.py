@@ -46,7 +46,8 @@ def appendix_e(experiments: Sequence[Experiment]) -> Figure:
         _draw_errors(axes[4], experiment, "max_error", "(e) Pointwise error", "largest error")
         axes[3].set_yscale("symlog", linthresh=_LINEAR_BELOW)
         axes[3].set(ylim=(-_LINEAR_BELOW / 2, 1), yticks=[0, 1e-6, 1e-4, 1e-2, 1])
-        axes[4].set(yscale="log", ylim=(1e-3, 2))
+        least = min(each.report.max_error or 1 for each in experiment.optimized)
+        axes[4].set(yscale="log", ylim=(min(1e-3, least / 2), 2))
     add_legend(figure, 6)
     return figure
 
