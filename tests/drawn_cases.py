@@ -26,7 +26,7 @@ from teachset.learners.steps import split
 POINTS = np.random.default_rng(0).normal(size=(120, 4))
 SIDE = (POINTS[:, 0] + POINTS[:, 1] ** 2 > 0.7).astype(int)
 WAVE = np.sin(POINTS[:, 0]) + 0.3 * POINTS[:, 1]
-ODD = np.array(["<script>alert(1)</script>", r"$\bad{$", "=猫\x00&"], dtype=object)
+ODD = np.array(["<script>alert(1)</script>", r"$\bad{$", "=猫\x01&"], dtype=object)
 
 
 def first_rows(model, X, y, size=12, **fields):

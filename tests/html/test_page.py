@@ -57,6 +57,7 @@ def test_the_verdict_leads_with_the_reports_figures(page):
         ({"rmse": 0.0123, "notes": ["in-sample"]}, 0.01, "9 in-sample rows with an RMSE of 0.012"),
         ({"parameter_error": 1e-9}, 1.1, "error of 1e-09, and predicts about as fast"),
         ({"disagreement": 1e-6, "disagreement_bound": 0.1}, 0.0123, "99.99%.* 81 times as fast"),
+        ({"disagreement": 0, "disagreement_bound": 0.3, "notes": ["in-sample"]}, 1, "sample rows,"),
         ({}, 3.0, "not been measured.* takes 3 times as long"),
     ],
 )
@@ -94,6 +95,8 @@ def test_the_pages_own_lines_retrain_the_student(page, folder, monkeypatch):
     np.testing.assert_array_equal(scores, lesson.fit().decision_function(X))
 
 
+# scikit-learn 1.7 does not see the column names of a recent polars frame.
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
 @pytest.mark.parametrize("name", CASES)
 def test_the_recipe_retrains_every_kind_of_student(name, tmp_path, monkeypatch):
     lesson, _, X = case(name)

@@ -55,9 +55,12 @@ def _best_time(model: Any, rows: Rows) -> float:
     return min(times)
 
 
+def _in_sample(report: Report) -> bool:
+    return any("in-sample" in note for note in report.notes)
+
+
 def rows_measured(report: Report) -> str:
-    in_sample = any("in-sample" in note for note in report.notes)
-    return f"{report.n_eval:,} {'in-sample' if in_sample else 'held-out'} rows"
+    return f"{report.n_eval:,} {'in-sample' if _in_sample(report) else 'held-out'} rows"
 
 
 def verdict(scene: Scene, speed: Speed) -> str:
@@ -65,11 +68,10 @@ def verdict(scene: Scene, speed: Speed) -> str:
     rows = f"{size:,} row{'s' * (size != 1)}"
     rows += f" in place of {scene.n_rows:,}" if scene.n_rows else ""
     if report.disagreement is not None and report.disagreement_bound is not None:
-        closeness = (
-            f"agrees with the target on {_percent(1 - report.disagreement)} of "
-            f"{rows_measured(report)} (at least {_percent(1 - report.disagreement_bound)}, "
-            "with 95% confidence)"
-        )
+        share, least = _percent(1 - report.disagreement), _percent(1 - report.disagreement_bound)
+        closeness = f"agrees with the target on {share} of {rows_measured(report)}"
+        # The bound holds only for rows that took no part in building the set.
+        closeness += "" if _in_sample(report) else f" (at least {least}, with 95% confidence)"
     elif report.rmse is not None:
         closeness = (
             f"matches the target on {rows_measured(report)} with an RMSE of {report.rmse:.2g} "

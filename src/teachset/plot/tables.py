@@ -18,7 +18,7 @@ from teachset.plot.scene import check_set, evenly
 from teachset.teaching_set import TeachingSet
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_IMAGES = 200, 200, 64
-_MOST_TICKS = 24
+_MOST_TICKS, _MOST_NAMES = 24, 30
 _MOST_WRITTEN_COLUMNS = 7
 
 
@@ -110,8 +110,9 @@ def _heat_map(ax: Axes, X: Rows, labels: Any) -> None:
     bar.set_ticks([0, 1], labels=["low", "high"])
     bar.set_label("value within its column", labelpad=-14)
 
-    ticks: Ints = np.arange(0, len(kept), math.ceil(len(kept) / _MOST_TICKS))
-    ax.set_xticks(ticks, [style.label(names[kept[i]], 18) for i in ticks], fontsize="small")
+    ticks: Ints = np.arange(0, len(kept), math.ceil(len(kept) / _MOST_NAMES))
+    size = "small" if len(ticks) <= 20 else "x-small"
+    ax.set_xticks(ticks, [style.label(names[kept[i]], 18) for i in ticks], fontsize=size)
     if len(kept) > 3:
         ax.tick_params(axis="x", labelrotation=90)
     ax.set_xlabel("feature")
