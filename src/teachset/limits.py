@@ -1,5 +1,8 @@
 """The stated limits on input. Each is checked before the memory is allocated."""
 
+import numbers
+from typing import Any
+
 from teachset.errors import TeachingError
 
 MAX_ROWS = 20_000_000
@@ -31,3 +34,9 @@ def check_shape(n_rows: int, n_columns: int, what: str) -> None:
             f"{what} has {n_rows:,} x {n_columns:,} cells, above the limit of {MAX_CELLS:,} for "
             f"a dense table. Use a random sample of at most {MAX_CELLS // n_columns:,} rows."
         )
+
+
+def check_count(value: Any, what: str) -> None:
+    whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if value is not None and not (whole and value >= 1):
+        raise TeachingError(f"{what} must be a whole number of at least 1; got {value!r}.")

@@ -5,8 +5,17 @@ from teachset.kernels.base import DotKernel, Kernel
 from teachset.kernels.gaussian import Gaussian
 from teachset.kernels.laplacian import Laplacian
 from teachset.kernels.polynomial import Polynomial
+from teachset.kernels.stretched import Stretched
 
-__all__ = ["DotKernel", "Gaussian", "Kernel", "Laplacian", "Polynomial", "named_kernel"]
+__all__ = [
+    "DotKernel",
+    "Gaussian",
+    "Kernel",
+    "Laplacian",
+    "Polynomial",
+    "Stretched",
+    "named_kernel",
+]
 
 
 def named_kernel(name: object, *, gamma: float, degree: float, coef0: float) -> Kernel:

@@ -46,10 +46,10 @@ Problem = Hinge | Squares | Tube
 
 @dataclass(frozen=True)
 class Support:
-    """The model's own support vectors, with their class positions or real labels."""
+    """A classifier's own support vectors, with their class positions."""
 
     points: Floats
-    labels: Ints | Floats
+    labels: Ints
 
 
 @dataclass(frozen=True)

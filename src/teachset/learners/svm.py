@@ -51,11 +51,13 @@ class OneVsOne:
         return scores
 
     def single(self) -> "OneVsOne":
-        """In single precision, about twice as fast, if that keeps the scores to 1e-3."""
+        """In single precision, about twice as fast, if that keeps the scores to 1%."""
         rough = replace(self, coef=self.coef.astype(np.float32))
         probes = self.points[:: max(1, len(self.points) // 32)]
+        exact = self(probes)
         with np.errstate(all="ignore"):
-            return rough if np.abs(rough(probes) - self(probes)).max() < 1e-3 else self
+            error = np.abs(rough(probes) - exact).max()
+        return rough if error < 0.01 * np.median(np.abs(exact)) else self
 
 
 def read_svc(model: Any) -> Reading:
@@ -68,40 +70,33 @@ def read_svc(model: Any) -> Reading:
         pins["probability"] = type(model)().probability, "a tiny set cannot calibrate them"
         notes = ("The student gives no probabilities. Calibrate it on real rows if you need them.",)
 
-    points, counts = dense(model.support_vectors_), _counts(model)
-    # scikit-learn flips LIBSVM's signs for two classes only.
-    sign = -1.0 if len(model.classes_) == 2 else 1.0
-    coef, intercepts = sign * dense(model.dual_coef_), sign * model.intercept_
+    scores = pair_scores(model)
     return Reading(
         learner=clone(model),
         pins=pins,
         problem=Hinge(kernel, model.C * model.class_weight_, intercept=True),
-        support=Support(points, np.repeat(np.arange(len(counts)), counts)),
-        scores=OneVsOne(kernel, points, counts, coef, intercepts).single(),
+        support=Support(scores.points, np.repeat(np.arange(len(scores.counts)), scores.counts)),
+        scores=scores,
         notes=notes,
     )
+
+
+def pair_scores(model: Any) -> OneVsOne:
+    # scikit-learn flips LIBSVM's signs for two classes only.
+    sign = -1.0 if len(model.classes_) == 2 else 1.0
+    coef, intercepts = sign * dense(model.dual_coef_), sign * model.intercept_
+    points = dense(model.support_vectors_)
+    return OneVsOne(_kernel(model)[0], points, _counts(model), coef, intercepts).single()
 
 
 def read_svr(model: Any) -> Reading:
     kernel, pins = _kernel(model)
     points, weights = dense(model.support_vectors_), dense(model.dual_coef_).T
-    scores = Expansion(kernel, points, weights, model.intercept_)
     return Reading(
         learner=clone(model),
         pins=pins,
         problem=Tube(kernel, model.C, model.epsilon),
-        support=Support(points, scores(points)[:, 0] + model.epsilon * np.sign(weights[:, 0])),
-        scores=scores,
-    )
-
-
-def refuse_nu(model: Any) -> Reading:
-    kind = type(model).__name__
-    gamma = f", gamma={model._gamma:.6g}" if model.kernel != "linear" else ""
-    raise UnsupportedModel(
-        f"{kind}'s nu is a share of the training rows, so it means something else on a tiny set. "
-        f"Pass X and learner={kind.removeprefix('Nu')}(C=10, kernel={model.kernel!r}{gamma}) to "
-        "imitate the model."
+        scores=Expansion(kernel, points, weights, model.intercept_),
     )
 
 
@@ -116,7 +111,7 @@ def _kernel(model: Any) -> tuple[Kernel, dict[str, tuple[Any, str]]]:
 
 def _counts(model: Any) -> Ints:
     counts = np.asarray(model.n_support_)
-    if len(counts) != len(model.classes_) or len(model.dual_coef_.shape) != 2:
+    if len(counts) != len(model.classes_):
         raise UnsupportedModel(
             "The SVC was fitted with zero weight on a whole class, which leaves its classes and "
             "its support vectors out of step. Drop those rows and refit."

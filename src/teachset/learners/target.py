@@ -1,23 +1,198 @@
 """A fitted model as the teachers see it: frozen steps, a final estimator and a learner."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, SVR
 
-from teachset.learners.reading import Reading
+from teachset.arrays import Bools, Floats, Ints
+from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
+from teachset.frames import Rows, like, take
+from teachset.learners import svm
+from teachset.learners.families import check_supported, read_estimator
+from teachset.learners.placement import Placement, find_placement
+from teachset.learners.reading import Pins, Reading
+from teachset.learners.scoring import Scorer, scorer_for
+from teachset.learners.steps import Steps, check_model, feature_names, fitted_to_width, split
+
+_STAND_IN_ROWS = 2000
 
 
 @dataclass(frozen=True)
 class Target:
     model: Any
     """The user's fitted model, which predicts from the user's rows."""
+    steps: Steps
     final: Any
-    """The fitted estimator that ``reading`` describes."""
+    """The fitted estimator that ``reading`` describes: with ``learner=``, a stand-in."""
     reading: Reading
     classes: NDArray[Any] | None
     """None for a regressor."""
+    scorer: Scorer
+    """The model's scores, for points as the learner sees them."""
+    placement: Placement | None
+    """None when only real rows can be given back."""
+    imitated: bool = False
 
     @property
     def name(self) -> str:
         return type(self.final).__name__
+
+    def learner(self, pins: Pins) -> Any:
+        """The unfitted final step, with the reader's pins and a teacher's."""
+        settings = {name: value for name, (value, _) in {**self.reading.pins, **pins}.items()}
+        return clone(self.reading.learner).set_params(**settings)
+
+    def refit(self, points: Floats, labels: NDArray[Any], pins: Pins, weights: Any = None) -> Any:
+        """The real final step, fitted to drafted rows. Raises `NotTeachable` if that would hang."""
+        learner = self.learner(pins)
+        options = {} if weights is None else {"sample_weight": weights}
+        # LIBSVM has no limit of its own, and loops for ever on a kernel that it cannot resolve.
+        capped = isinstance(learner, SVC | SVR) and learner.max_iter < 0
+        if capped:
+            learner.max_iter = 1_000_000 + 100 * len(points)
+        try:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                learner.fit(points, self.labels(labels), **options)
+        except ValueError as error:
+            if "not finite" not in str(error):
+                raise
+            raise unresolved() from error
+        if capped and learner.fit_status_:
+            raise unresolved()
+        return learner
+
+    def labels(self, drafted: NDArray[Any]) -> NDArray[Any]:
+        """A draft's labels as the user's own."""
+        if self.classes is not None:
+            return self.classes[drafted]
+        return drafted.ravel() if drafted.size == len(drafted) else drafted
+
+
+def read_model(model: Any, X: Rows | None = None, learner: Any = None) -> Target:
+    """Read a model. ``X`` holds only rows that may take part in building a set."""
+    check_model(model)
+    model = fitted_to_width(model, X)
+    if learner is not None:
+        return _imitation(model, X, learner)
+    steps, final = split(model)
+    reading = read_estimator(final)
+    classes = final.classes_ if is_classifier(final) else None
+    scorer = scorer_for(final, classes, reading.scores)
+    return Target(model, steps, final, reading, classes, scorer, _placement(model, steps, X))
+
+
+def _placement(model: Any, steps: Steps, X: Rows | None) -> Placement | None:
+    first = steps.named[0][1] if steps.named else split(model)[1]
+    n_features = X.shape[1] if X is not None else getattr(first, "n_features_in_", 0)
+    return find_placement(steps, X, n_features, feature_names(first))
+
+
+def _imitation(model: Any, X: Rows | None, learner: Any) -> Target:
+    """Fit the learner to the model's predictions, and read its settings from that stand-in."""
+    if not isinstance(learner, BaseEstimator):
+        raise TeachingError(f"learner must be an estimator, such as SVC(); got {learner!r:.60}.")
+    check_supported(split(learner)[1])
+    if X is None:
+        raise TeachingError("learner= needs X, the rows on which it should imitate the model.")
+    if _kind(model) not in (None, _kind(learner)):
+        remedy = "SVC(C=10)" if is_classifier(model) else "KernelRidge(kernel='rbf')"
+        raise UnsupportedModel(
+            f"The model is a {_kind(model)}, but the learner ({type(learner).__name__}) is a "
+            f"{_kind(learner)}. Pass learner={remedy}."
+        )
+    steps, source = split(model)
+    own_steps = isinstance(learner, Pipeline)
+    if not own_steps:
+        steps.transform(take(X, slice(_STAND_IN_ROWS)))
+
+    # The rows come shuffled, so the first ones are a fair sample. Rare classes are added to it.
+    predicted = np.asarray(model.predict(take(X, slice(10 * _STAND_IN_ROWS))))
+    chosen = np.arange(min(len(predicted), _STAND_IN_ROWS))
+    if is_classifier(learner):
+        firsts = np.unique(predicted, return_index=True)[1]
+        if len(firsts) < 2:
+            raise one_class(predicted[0])
+        chosen = np.union1d(chosen, firsts)
+    rows, stand_in = take(X, chosen), clone(learner)
+    if own_steps:
+        steps, final = split(stand_in.fit(rows, predicted[chosen]))
+    else:
+        final = stand_in.fit(steps.transform(rows), predicted[chosen])
+
+    placement = _placement(model, steps, X)
+    classes = final.classes_ if is_classifier(final) else None
+    if own_steps:
+        reachable = placement is not None and placement.lossless
+        source = _Behind(model, placement, take(X, slice(1))) if placement and reachable else final
+    reading = replace(read_estimator(final), support=None, scores=None)
+    scorer = scorer_for(source, classes, None)
+    return Target(model, steps, final, reading, classes, scorer, placement, imitated=True)
+
+
+def scorer_of(student: Any) -> Scorer:
+    """The scorer of a final step that `Target.refit` returned."""
+    fast = svm.pair_scores(student) if isinstance(student, SVC) else None
+    return scorer_for(student, getattr(student, "classes_", None), fast)
+
+
+def used_rows(student: Any, points: Floats, labels: Ints) -> Bools:
+    """The rows that a fitted classifier gives weight to, and at least one of each class."""
+    used = np.ones(len(points), dtype=bool)
+    if hasattr(student, "support_"):
+        used = np.isin(np.arange(len(points)), student.support_)
+    elif hasattr(student, "support_vectors_"):
+        vectors = {vector.tobytes() for vector in student.support_vectors_}
+        used = np.array([point.tobytes() in vectors for point in points])
+    for label in np.setdiff1d(labels, labels[used]):
+        used[np.argmax(labels == label)] = True
+    return used
+
+
+def unresolved() -> NotTeachable:
+    return NotTeachable(
+        "The learner cannot resolve its kernel on rows like these: the values are too large, or "
+        "too far from zero for their spread. Put a StandardScaler before it in a Pipeline, and "
+        "refit the model."
+    )
+
+
+def one_class(label: Any) -> NotTeachable:
+    return NotTeachable(
+        f"The model predicts only the class {label} on X, and a classifier needs two to train. "
+        "Pass rows from both sides of its boundary."
+    )
+
+
+def _kind(model: Any) -> str | None:
+    if not isinstance(model, BaseEstimator | FrozenEstimator):
+        return "classifier" if hasattr(model, "classes_") else None
+    return "classifier" if is_classifier(model) else "regressor" if is_regressor(model) else None
+
+
+@dataclass(frozen=True)
+class _Behind:
+    """A model that is asked about points as another pipeline's final step sees them."""
+
+    model: Any
+    placement: Placement
+    template: Rows
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "classes_":
+            return self.model.classes_
+        if name not in ("predict", "predict_proba", "decision_function"):
+            raise AttributeError(name)
+        method = getattr(self.model, name)
+
+        def ask(points: Floats) -> Any:
+            return method(like(self.template, self.placement.to_user(self.placement.lower(points))))
+
+        return ask

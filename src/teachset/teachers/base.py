@@ -1,14 +1,17 @@
 """What a teacher is given, and what it returns."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from teachset.arrays import Floats, Ints
 from teachset.learners.reading import Pins
 from teachset.learners.target import Target
+from teachset.parallel import Mapper, run
 from teachset.report import Keeps, Metric
 
 
@@ -59,9 +62,18 @@ class Job:
     n_jobs: int | None
     progress: Callable[[str, int, int], None]
 
+    @property
+    def mapper(self) -> Mapper:
+        """Maps over blocks of points, on threads or on joblib's active back end."""
+        return partial(run, n_jobs=self.n_jobs, threads=True)
+
 
 class Teacher(ABC):
     """A way to make rows. Teachers are frozen dataclasses of options."""
 
     @abstractmethod
     def _draft(self, job: Job) -> Draft: ...
+
+    def _drafts(self, job: Job, sizes: Sequence[int]) -> list[Draft]:
+        """One draft for each ceiling on the size."""
+        return [self._draft(replace(job, size=size, rng=copy.deepcopy(job.rng))) for size in sizes]

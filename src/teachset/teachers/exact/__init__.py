@@ -8,9 +8,10 @@ from teachset.errors import NotTeachable, UnsupportedModel
 from teachset.learners.linear import BinaryForm, MulticlassForm, OnlineForm, RidgeForm
 from teachset.learners.perceptron import Perceptron
 from teachset.learners.reading import Form
+from teachset.learners.ridge import KernelRidgeForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job, Teacher
-from teachset.teachers.exact import perceptron
+from teachset.teachers.exact import kernel_ridge, perceptron
 from teachset.teachers.exact.linear import binary, multiclass, online, ridge
 
 
@@ -66,5 +67,6 @@ def construction(form: Form) -> Construction:
         BinaryForm: Construction(binary.build, binary.bounds),
         MulticlassForm: Construction(multiclass.build, multiclass.bounds),
         OnlineForm: Construction(online.build, online.bounds),
+        KernelRidgeForm: Construction(kernel_ridge.build, kernel_ridge.bounds),
     }
     return table[type(form)]

@@ -41,7 +41,7 @@ class PairDuals:
         self.intercept = intercept
         self._limits = penalties[labels][self.rows]
         self._cells = self.rows[:, :, None] * len(labels) + self.rows[:, None, :]
-        self._n_rows = len(labels)
+        self.n_rows = len(labels)
         self._state: list[Floats] | None = None
 
     def solve(self, gram: Floats, barrier: float) -> DualSolution:
@@ -118,7 +118,7 @@ class PairDuals:
 
     def spread(self, values: Floats) -> Floats:
         """Lay each pair's values out over all rows: shape (n_pairs, n_rows)."""
-        out = np.zeros((len(values), self._n_rows))
+        out = np.zeros((len(values), self.n_rows))
         np.put_along_axis(out, self.rows, values, axis=1)
         return out
 

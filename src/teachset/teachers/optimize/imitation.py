@@ -5,17 +5,16 @@ cross-entropy between a softmax of the target's scores and one of the student's.
 have a free scale, since only their signs decide a prediction.
 """
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from teachset.arrays import Floats, Ints, blocks
 from teachset.kernels import DotKernel
+from teachset.learners.scoring import rival_pairs
+from teachset.parallel import Mapper
 from teachset.teachers.optimize.duals import DualSolution, PairDuals
-
-# Odds beyond exp(30) change nothing, and would overflow or turn subnormal in single precision.
-_MAX_LOGIT = 30.0
+from teachset.teachers.pool import MAX_LOGIT, rival_chances
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,7 @@ def make_blocks(
 ) -> list[Block]:
     """Group reference points by class. ``logits`` are each point's log-odds of its rivals."""
     dtype = np.float32 if kernel.stationary else np.float64
-    odds = np.exp(np.maximum(logits, -_MAX_LOGIT))
-    wanted = odds * (weight / (1 + odds.sum(axis=1)))[:, None]
+    wanted = rival_chances(logits) * weight[:, None]
     made = []
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
@@ -47,20 +45,10 @@ def make_blocks(
     return made
 
 
-def rival_pairs(n_classes: int) -> tuple[Ints, Floats]:
-    """For each class and rival: their pair's number, and the sign that favours the rival."""
-    first, second = np.triu_indices(n_classes, 1)
-    number = np.zeros((n_classes, n_classes), dtype=int)
-    number[first, second] = number[second, first] = np.arange(len(first))
-    others = ~np.eye(n_classes, dtype=bool)
-    signs = np.where(np.tri(n_classes, dtype=bool), 1.0, -1.0)
-    return number[others].reshape(n_classes, -1), signs[others].reshape(n_classes, -1)
-
-
 def softmax_loss(logits: Floats, block: Block) -> tuple[float, Floats]:
     """A block's loss, and its gradient in the rivals' log-odds."""
-    odds = np.clip(logits, -_MAX_LOGIT, _MAX_LOGIT)
-    excess = np.maximum(logits.max(axis=0) - _MAX_LOGIT, 0)
+    odds = np.clip(logits, -MAX_LOGIT, MAX_LOGIT)
+    excess = np.maximum(logits.max(axis=0) - MAX_LOGIT, 0)
     np.exp(odds, out=odds)
     total = 1 + odds.sum(axis=0)
     loss = float(block.weight @ (np.log(total) + excess)) - float(np.vdot(block.wanted, logits))
@@ -75,9 +63,6 @@ class Evaluation:
     d_rows: Floats
     d_log_scales: Floats
     solution: DualSolution
-
-
-Mapper = Callable[..., Iterable[tuple[float, Floats, Floats, Floats]]]
 
 
 def evaluate(

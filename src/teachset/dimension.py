@@ -1,0 +1,38 @@
+"""Bounds on the size of the smallest teaching set."""
+
+from typing import Any
+
+from teachset.checking.verify import check_tolerance
+from teachset.learners.target import read_model
+from teachset.report import Bounds
+from teachset.teachers.exact import construction
+
+
+def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
+    """How many rows it takes to teach ``model`` exactly. These are bounds, not measurements.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    tolerance : float, optional
+        For a Gaussian `KernelPerceptron`, which no finite set teaches exactly: the paper's
+        epsilon. The size then rests on the paper's assumptions.
+
+    Returns
+    -------
+    Bounds
+        For a perceptron these count sets that pin down every minimiser; for a regularised
+        learner, its one optimum.
+    """
+    check_tolerance(tolerance)
+    target = read_model(model)
+    form = target.reading.form
+    if form is not None:
+        return construction(form).bounds(form, tolerance)
+    lower = 1 if target.classes is None else len(target.classes)
+    return Bounds(
+        lower,
+        float("inf"),
+        f"Rows that give this {target.name} its one optimum. No closed form is known, so the lower "
+        "bound is only the least that the learner accepts; teach measures an approximate set.",
+    )

@@ -1,0 +1,51 @@
+"""A kernel ridge with a finite feature space: any rows that span it teach it, given their labels."""
+
+import numpy as np
+from scipy import linalg
+
+from teachset.errors import NotTeachable
+from teachset.learners.ridge import KernelRidgeForm
+from teachset.report import Bounds
+from teachset.teachers.base import Draft, Job
+from teachset.teachers.labelling import SOLVED
+
+
+def build(form: KernelRidgeForm, options: object, job: Job) -> Draft:
+    coef, kernel = form.coef(), form.kernel
+    if not coef.any():
+        raise NotTeachable(
+            "The model is zero everywhere. Refit it on labels that are not all zero."
+        )
+    if kernel.degree == 1 and kernel.homogeneous:
+        # A linear kernel's features are the rows themselves, so the coefficients can be the rows.
+        points = linalg.orth(coef).T * np.linalg.norm(form.points, axis=1).mean()
+    else:
+        # The coefficients lie in the span of the model's own rows; pivoting picks a sound basis.
+        count = min(len(form.points), 3 * len(coef) + 1000)
+        points = form.points[np.sort(job.rng.choice(len(form.points), count, replace=False))]
+        triangle, order = linalg.qr(kernel.features(points).T, mode="r", pivoting=True)
+        heights = np.abs(triangle.diagonal())
+        points = points[order[: np.count_nonzero(heights > 1e-11 * heights[0])]]
+
+    features = kernel.features(points)
+    weights = linalg.lstsq(features.T, coef)[0]
+    if np.linalg.norm(features.T @ weights - coef) > 1e-7 * np.linalg.norm(coef):
+        raise NotTeachable(
+            "The kernel's features are too nearly dependent on these rows for an exact set. Scale "
+            "the columns and refit, or pass X and teacher=Optimize()."
+        )
+    return Draft(
+        points, features @ coef + form.alpha * weights, keeps="parameters", notes=(SOLVED,)
+    )
+
+
+def bounds(form: KernelRidgeForm, tolerance: float | None) -> Bounds:
+    coef = form.coef()
+    lower = max(int(np.linalg.matrix_rank(coef)), 1)
+    linear = form.kernel.degree == 1 and form.kernel.homogeneous
+    return Bounds(
+        lower,
+        lower if linear else min(len(coef), len(form.points)),
+        "Rows that give the kernel ridge its one optimum: their features must span its "
+        "coefficients, and a basis of the feature space always does.",
+    )

@@ -1,0 +1,80 @@
+"""L-BFGS in a box, with a preconditioner. scipy's L-BFGS-B takes none, and the rows need one."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from teachset.arrays import Bools, Floats
+
+Objective = Callable[[Floats], tuple[float, Floats]]
+Preconditioner = Callable[[Floats], Floats]
+
+_MEMORY = 30
+_BACKTRACKS = 6
+
+
+def descend(
+    objective: Objective,
+    x: Floats,
+    low: Floats,
+    high: Floats,
+    curvature: Callable[[Floats, Bools], Preconditioner],
+    refresh: int,
+    shorten: Callable[[Floats], Floats],
+) -> Iterator[tuple[Floats, float]]:
+    """Yield each iterate with its loss, until no step lowers the loss.
+
+    Every ``refresh`` steps, ``curvature(x, free)`` gives an approximate inverse Hessian for the
+    variables that are not held at a bound. ``shorten`` keeps a step within a trusted region.
+    """
+    loss, gradient = objective(x)
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    age, scale = refresh, 1.0
+    while True:
+        free = ~(((x <= low) & (gradient > 0)) | ((x >= high) & (gradient < 0)))
+        if age >= refresh:
+            precondition, age = curvature(x, free), 0
+            history.clear()
+        direction = -_inverse_hessian(gradient * free, history, precondition, scale) * free
+        direction, length = shorten(direction), 1.0
+        for _ in range(_BACKTRACKS):
+            trial = np.clip(x + length * direction, low, high)
+            slope = float(gradient @ (trial - x))
+            trial_loss, trial_gradient = objective(trial) if slope < 0 else (np.inf, gradient)
+            if trial_loss <= loss + 1e-4 * slope:
+                break
+            # The minimum of the parabola through both losses, kept within reason.
+            excess = trial_loss - loss - slope
+            length *= np.clip(-slope / (2 * excess), 0.1, 0.5) if np.isfinite(excess) else 0.2
+        else:
+            if not history and scale < 1e-6:
+                return
+            scale *= 1.0 if history else length
+            history.clear()
+            continue
+
+        step, change = trial - x, (trial_gradient - gradient) * free
+        bend = float(step @ change)
+        if bend > 1e-10 * np.linalg.norm(step) * np.linalg.norm(change):
+            history.append((step, change, bend))
+            scale = bend / max(float(change @ precondition(change)), 1e-300)
+        x, loss, gradient, age = trial, trial_loss, trial_gradient, age + 1
+        yield x, loss
+
+
+def _inverse_hessian(
+    gradient: Floats,
+    history: deque[tuple[Floats, Floats, float]],
+    precondition: Preconditioner,
+    scale: float,
+) -> Floats:
+    """The two-loop recursion."""
+    shares = []
+    for step, change, bend in reversed(history):
+        shares.append(step @ gradient / bend)
+        gradient = gradient - shares[-1] * change
+    direction = scale * precondition(gradient)
+    for (step, change, bend), share in zip(history, reversed(shares), strict=True):
+        direction += (share - change @ direction / bend) * step
+    return direction

@@ -1,0 +1,34 @@
+"""Where rows start."""
+
+import numpy as np
+from sklearn.cluster import kmeans_plusplus
+
+from teachset.arrays import Floats, Ints
+
+_MAX_POINTS = 3000
+
+
+def centres(points: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """At most ``count`` distinct k-means centres of a sample of the points.
+
+    scikit-learn's KMeans sums in an order that depends on its threads, so one seed would not give
+    one result.
+    """
+    points = points[rng.permutation(len(points))[: max(_MAX_POINTS, 4 * count)]]
+    mean = points.mean(axis=0)
+    points = points - mean
+    seed = int(rng.integers(2**31))
+    found = kmeans_plusplus(points, min(count, len(points)), random_state=seed)[0]
+    for _ in range(6):
+        nearest = (points @ found.T - 0.5 * (found**2).sum(axis=1)).argmax(axis=1)
+        members = (nearest == np.unique(nearest)[:, None]).astype(float)
+        found = members @ points / members.sum(axis=1, keepdims=True)
+    return found + mean
+
+
+def share_out(total: int, need: Floats, start: Ints) -> Ints:
+    """Add to ``start`` until it sums to ``total``, keeping the counts in proportion to ``need``."""
+    counts = start.copy()
+    for _ in range(total - counts.sum()):
+        counts[np.argmax(need / (counts + 0.5))] += 1
+    return counts
