@@ -29,6 +29,7 @@ def table(run):
 def test_a_bundled_set_gives_a_whole_folder_that_a_stock_learner_can_use(run):
     result = run("teach iris --size 6 --max-iter 20 --libsvm rows.svm -o out")
     assert result.stderr == ""
+    assert "svm-train -s 0 -t 2" in result.stdout
     assert "target accuracy" in result.stdout
     assert "student accuracy" in result.stdout
     names = {path.name for path in Path("out").iterdir()}

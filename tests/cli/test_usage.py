@@ -44,6 +44,7 @@ def test_help_and_version_import_no_numerical_library():
         ("iris --label 1", "--fit one of ridge"),
         ("iris --label colour", "no column 'colour'"),
         ("data.csv", "line 3 has 1 field"),
+        ("iris --fit logistic --libsvm rows.svm", "is for svc and svr"),
         ("data.csv --libsvm data.csv", "would overwrite"),
     ],
 )

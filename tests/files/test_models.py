@@ -3,6 +3,7 @@ import pickle
 import joblib
 import numpy as np
 import pytest
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
@@ -17,6 +18,11 @@ def test_a_perceptron_loads_with_no_extra_trust(tmp_path):
     model = KernelPerceptron(gamma=0.3).fit(X, y)
     save_model(model, tmp_path / "m")
     assert (load_model(tmp_path / "m").decision_function(X) == model.decision_function(X)).all()
+
+
+def test_a_grid_search_loads_with_no_extra_trust(tmp_path):
+    save_model(GridSearchCV(SVC(), {"C": [1, 10]}, cv=2).fit(X, y), tmp_path / "m")
+    assert load_model(tmp_path / "m").predict(X).tolist() == y.tolist()
 
 
 def test_an_untrusted_type_is_named_with_its_flag(tmp_path):

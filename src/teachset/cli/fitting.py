@@ -68,7 +68,7 @@ def fit_target(data: Data, name: str, settings: Settings, scale: str | None, see
             raise TeachingError(f"Cannot fit {name}: {error}") from error
     sample = f", a sample of {len(X):,}" if n_fit < len(X) else ""
     say(f"Fitted {' '.join(repr(learner).split())} to {n_fit:,} rows{sample} ({'; '.join(words)}).")
-    say(f"Kept {n_test:,} rows aside for testing.")
+    say(f"Kept {n_test:,} row{'s' * (n_test > 1)} aside for testing.")
     return Task(model, X, X_test, y_test, data.label)
 
 

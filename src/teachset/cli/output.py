@@ -22,7 +22,9 @@ _FLAGS = {
     r"Exact\((paired|weighted)=True\)": r"--\1",
     r"Exact\(boundary_only=True\)": "--boundary-only",
     r"\b([Pp]ass) X_eval\b": r"\1 --eval-data",
+    r"Pass X to measure on": "Pass --data to measure on",
     r"\b([Pp]ass) X\b": r"\1 DATA",
+    r"leave teacher=None": "leave out --teacher",
     r"\b(size|tolerance)=(?=\d)": r"--\1 ",
     r", or take that set from this error's `best`": "",
 }

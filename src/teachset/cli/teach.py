@@ -84,8 +84,7 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
         print_report(lesson.report, as_json)
         say(f"Wrote {', '.join(written)} in {output}.")
         if libsvm is not None:
-            lesson.to_libsvm(libsvm)
-            say(f"Wrote {libsvm}.")
+            _export(lesson, libsvm)
     if shortfall:
         raise Failure(f"{in_flags(shortfall)} That set is in {output}.", 1)
     if lesson.report.met is False:
@@ -126,6 +125,8 @@ def _check_libsvm(path: Path, output: Path, flags: dict[str, Any]) -> None:
         raise click.UsageError(f"--libsvm would overwrite {path}. Choose another file.")
     if place.parent != folder and not place.parent.is_dir():
         raise click.UsageError(f"--libsvm cannot be written: {path.parent} is not a folder.")
+    if (name := flags["fit"] or flags["learner"]) not in (None, "svc", "svr"):
+        raise click.UsageError(f"--libsvm is for svc and svr. LIBSVM cannot train {name}.")
 
 
 def _fitted(flags: dict[str, Any], settings: Settings) -> Task:
@@ -216,7 +217,7 @@ def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> li
     from teachset.files.models import save_model
     from teachset.teaching_set import save_folder
 
-    rows = task.X if task.X_eval is None else task.X_eval
+    rows = task.X_eval if task.X is None else task.X
     extras: dict[str, Writer] = {
         "report.html": lambda path: teachset.write_report(path, lesson, task.model, rows)
     }
@@ -225,3 +226,14 @@ def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> li
     with progress_bar("writing the folder"):
         save_folder(lesson, output, extras)
     return ["rows.csv", "manifest.json", *extras]
+
+
+def _export(lesson: TeachingSet, path: Path) -> None:
+    options = lesson.to_libsvm(path)
+    say(f"Wrote {path}, for svm-train {options}")
+    if hasattr(lesson.learner(), "steps"):
+        say("Its rows have been through the pipeline's steps, so test rows must be too.")
+    if lesson.y.dtype.kind in "UO":
+        say(
+            "A class that is not a whole number is written as its position in sorted order, from 0."
+        )

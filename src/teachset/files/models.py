@@ -10,10 +10,13 @@ from teachset.errors import TeachingError
 from teachset.files.learner import ORDINARY_TYPES
 from teachset.limits import MAX_FILE_BYTES
 
-# With the ordinary preprocessing types, these cover every model that the command fits.
+# Inert types, which cover every model that the command fits, and a plain grid search.
 _TRUSTED = (
     *ORDINARY_TYPES,
     "sklearn.gaussian_process.kernels.RBF",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
     "teachset.perceptron.KernelPerceptron",
 )
 # A pickle's first byte, and those of joblib's compressors: zlib, gzip, bzip2, xz and lzma.
