@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -92,3 +93,33 @@ def test_reproduce_passes_its_folders_on_and_prints_the_notes(run, monkeypatch):
     monkeypatch.setattr(paper, "reproduce", reproduce)
     Path("data").mkdir()
     assert "figures from data\n" in run("reproduce --data-dir data -o figures").stdout
+
+
+def test_a_scheduler_that_cannot_be_reached_is_named(run, monkeypatch):
+    def client(address):
+        raise OSError("Timed out")
+
+    monkeypatch.setitem(sys.modules, "distributed", SimpleNamespace(Client=client))
+    assert "scheduler at there" in run("teach iris --scheduler there -o out", 2).stderr
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "'dask' extra" in run("teach iris --scheduler there -o out", 2).stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_does_not_wait_for_the_targets_fit(tmp_path):
+    script = (
+        "import signal, threading, time\n"
+        "from sklearn.svm import SVC\n"
+        "from teachset.cli import main\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "def fit(*args, **kwargs):\n"
+        "    time.sleep(0.2)\n"
+        "    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)\n"
+        "    time.sleep(600)\n"
+        "SVC.fit = fit\n"
+        "main('teach iris -o out'.split())"
+    )
+    command = [sys.executable, "-c", script]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=120)
+    assert (result.returncode, result.stderr) == (130, "Interrupted.\n")
+    assert not list(tmp_path.iterdir())

@@ -9,7 +9,7 @@ import click
 
 from teachset import __version__
 from teachset.cli.certify import certify
-from teachset.cli.output import Failure, in_flags
+from teachset.cli.output import Failure, in_flags, interrupted
 from teachset.cli.reproduce import reproduce
 from teachset.cli.teach import teach
 from teachset.cli.verify import verify
@@ -39,8 +39,7 @@ class _Commands(click.Group):
         except MemoryError as error:
             raise Failure("Out of memory. Use fewer rows or columns.", 2) from error
         except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            ctx.exit(130)
+            ctx.exit(interrupted())
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

@@ -1,5 +1,6 @@
 """Fit a target to a table, when the command is given no model."""
 
+import os
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from typing import Any
@@ -16,7 +17,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from teachset.cli.data import Data, is_text
 from teachset.cli.learners import KINDS, Settings, make_learner
-from teachset.cli.output import progress_bar, say
+from teachset.cli.output import interrupted, progress_bar, say
 from teachset.errors import TeachingError
 from teachset.files.tables.names import listing
 from teachset.learners.steps import split
@@ -59,13 +60,10 @@ def fit_target(data: Data, name: str, settings: Settings, scale: str | None, see
     spread = 1.0 if kind.classifies else float(labels.std()) or 1.0
     learner = make_learner(name, settings, _reach(_seen(steps, rows)), spread, seed)
     model = Pipeline([*steps, ("learner", learner)]) if steps else learner
-
-    # LIBSVM is deaf to Ctrl-C, so the main thread waits for it instead of running it.
-    with progress_bar("fitting the target"), ThreadPool(1) as pool:
-        try:
-            pool.apply(model.fit, (rows, labels))
-        except ValueError as error:
-            raise TeachingError(f"Cannot fit {name}: {error}") from error
+    try:
+        _fit(model, rows, labels)
+    except ValueError as error:
+        raise TeachingError(f"Cannot fit {name}: {error}") from error
     sample = f", a sample of {len(X):,}" if n_fit < len(X) else ""
     say(f"Fitted {' '.join(repr(learner).split())} to {n_fit:,} rows{sample} ({'; '.join(words)}).")
     say(f"Kept {n_test:,} row{'s' * (n_test > 1)} aside for testing.")
@@ -92,6 +90,16 @@ def imitator(
         # Only a pipeline replaces the model's steps.
         steps = steps or [("scale", "passthrough")]
     return Pipeline([*steps, ("learner", learner)]) if steps else learner
+
+
+def _fit(model: Any, X: pd.DataFrame, y: NDArray[Any]) -> None:
+    """LIBSVM is deaf to Ctrl-C, so the main thread waits for the fit instead of running it."""
+    try:
+        with progress_bar("fitting the target"), ThreadPool(1) as pool:
+            pool.apply(model.fit, (X, y))
+    except KeyboardInterrupt:
+        # A normal exit would unload BLAS under the running fit. Nothing has been written yet.
+        os._exit(interrupted())
 
 
 def _check_labels(y: NDArray[Any], label: str, name: str) -> None:

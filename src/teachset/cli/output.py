@@ -51,6 +51,12 @@ def say(text: str) -> None:
     click.echo(text, err=click.get_current_context().params.get("as_json", False))
 
 
+def interrupted() -> int:
+    """Answer Ctrl-C, and return the exit status that shells use for it."""
+    click.echo("Interrupted.", err=True)
+    return 130
+
+
 def print_report(report: Report, as_json: bool) -> None:
     if as_json:
         print_json(report)

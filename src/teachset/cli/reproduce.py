@@ -30,7 +30,7 @@ def reproduce(output: Path, data_dir: Path | None) -> None:
     Example:
       teachset reproduce --data-dir data -o figures
     """
-    from teachset import paper
+    import teachset.paper as paper
 
     with progress_bar("reproducing") as progress:
         notes = paper.reproduce(output, data_dir=data_dir, progress=progress)
