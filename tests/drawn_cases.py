@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import polars as pl
-from saved_sets import make_set
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -19,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
+from saved_sets import make_set
 from teachset import KernelPerceptron, Report
 from teachset.frames import take
 from teachset.learners.steps import split

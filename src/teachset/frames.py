@@ -5,6 +5,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.exceptions import DuplicateError
 from scipy import sparse
 
 from teachset.arrays import Floats, Ints
@@ -16,7 +17,10 @@ Rows = Any
 
 
 def is_frame(X: Any) -> bool:
-    return isinstance(nw.from_native(X, pass_through=True), nw.DataFrame)
+    try:
+        return isinstance(nw.from_native(X, pass_through=True), nw.DataFrame)
+    except DuplicateError:
+        raise TeachingError("Two of the table's columns have the same name. Rename one.") from None
 
 
 def as_rows(X: Any, what: str) -> Rows:

@@ -15,6 +15,7 @@ from teachset.arrays import Floats
 from teachset.checking import measure
 from teachset.checking import verify as checker
 from teachset.errors import NotTeachable, TeachingError
+from teachset.learners.families import read_estimator
 from teachset.learners.placement import same_points
 from teachset.learners.steps import check_model, feature_names, fitted_to_width, split
 from teachset.learners.target import read_model
@@ -48,11 +49,14 @@ class Lesson:
         progress: Callable[[Progress], object] | None,
     ) -> None:
         check_model(model)
+        if learner is None:
+            read_estimator(split(model)[1])  # an unsupported model is the first thing to mend
         _check_options(X_eval, y_eval, n_jobs, progress)
         self.n_jobs, self.progress, self.rng = n_jobs, progress, _generator(random_state)
         self.X = None if X is None else frames.as_rows(X, "X")
         self.X_eval = None if X_eval is None else frames.as_rows(X_eval, "X_eval")
         model = fitted_to_width(fitted_to_width(model, self.X), self.X_eval, "X_eval")
+        self.in_sample = False
         self.notes = self._set_rows_aside()
         building = None if self.X is None else frames.take(self.X, self.positions)
 
@@ -87,7 +91,7 @@ class Lesson:
         if self.X_eval is not None:
             return ()
         if not spare:
-            self.X_eval = self.X
+            self.X_eval, self.in_sample = self.X, True
             return ("X is too small to spare rows, so the figures are in-sample. Pass X_eval.",)
         self.X_eval = frames.take(self.X, order[:n_eval])
         return (
@@ -197,7 +201,12 @@ class Lesson:
             notes = (f"The learner ({target.name}) imitates a {_name(target.model)}.", *notes)
         keeps = "predictions" if target.imitated else draft.keeps
         report = Report(
-            size=len(draft), metric=self.metric, keeps=keeps, pinned=pinned, notes=notes
+            size=len(draft),
+            in_sample=self.in_sample,
+            metric=self.metric,
+            keeps=keeps,
+            pinned=pinned,
+            notes=notes,
         )
         teaching_set = TeachingSet(
             X=X,

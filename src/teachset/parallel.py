@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
@@ -61,10 +62,14 @@ def run(
     if effective_n_jobs(n_jobs) == 1 or len(items) == 1:
         yield from map(function, items)
         return
+    if threads and isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend):
+        with thread_map(effective_n_jobs(n_jobs)) as mapper:
+            yield from mapper(function, items)
+        return
     done = 0
     for attempt in range(_ATTEMPTS):
         shared = _Shared(function)
-        pool = Parallel(n_jobs, prefer="threads" if threads else None, return_as="generator")
+        pool = Parallel(n_jobs, return_as="generator")
         try:
             with one_blas_thread():
                 for result in pool(delayed(_call)(shared, item) for item in items[done:]):
@@ -79,10 +84,13 @@ def run(
 
 @contextmanager
 def thread_map(n_threads: int) -> Iterator[Mapper]:
-    """A `map` over threads, for loops too fine for joblib, which polls every 10 ms."""
+    """A `map` over threads. joblib's own would poll for results, every 10 ms."""
     with one_blas_thread():
         if n_threads == 1:
             yield map
         else:
-            with ThreadPoolExecutor(n_threads) as pool:
+            pool = ThreadPoolExecutor(n_threads)
+            try:
                 yield pool.map
+            finally:
+                pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the queue

@@ -43,6 +43,8 @@ class Report:
         Rows in the teaching set.
     n_eval : int
         Rows that the figures were measured on.
+    in_sample : bool
+        Whether ``X`` was too small to spare any, so that those rows also built the set.
     disagreement : float or None
         The share of those rows on which student and target predict different classes.
     disagreement_bound : float or None
@@ -74,6 +76,7 @@ class Report:
 
     size: int
     n_eval: int = 0
+    in_sample: bool = False
     disagreement: float | None = None
     disagreement_bound: float | None = None
     rmse: float | None = None
@@ -107,7 +110,7 @@ def figures(report: Report) -> list[tuple[str, str]]:
     """The figures that apply, each as a name and a value in words."""
     lines = [("rows", f"{report.size:,}")]
     if report.n_eval:
-        lines.append(("measured on", f"{report.n_eval:,} rows"))
+        lines.append(("measured on", f"{report.n_eval:,} rows{', in-sample' * report.in_sample}"))
     if report.disagreement is not None:
         bound = f"95% bound {report.disagreement_bound:.2%}"
         lines.append(("disagreement", f"{report.disagreement:.2%} ({bound})"))

@@ -95,7 +95,8 @@ def teach(
     _check_teacher(teacher)
     with expected_warnings():
         lesson = Lesson(model, X, learner, X_eval, y_eval, metric, random_state, n_jobs, progress)
-        job, notes = lesson.job(size, tolerance), ()
+        job = lesson.job(size, tolerance)
+        notes: tuple[str, ...] = ()
         if teacher is None:
             draft, notes = _exact_if_any(lesson, job)
             if draft is not None:
@@ -173,7 +174,7 @@ def _exact_if_any(lesson: Lesson, job: Job) -> tuple[Draft | None, tuple[str, ..
     approximate = job.points is not None
     if target.reading.form is None:
         return None, ()
-    if approximate and (target.placement is None or (target.imitated and target.reading.problem)):
+    if approximate and (target.placement is None or target.imitated):
         return None, ()
     # A tolerance asks for the smallest set, and predictions need only the boundary.
     teacher = Exact(boundary_only=job.tolerance is not None and job.metric == "disagreement")

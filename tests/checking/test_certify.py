@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from polynomials import polynomial, signed_units
 from scipy.linalg import null_space
 from scipy.optimize import linprog
 from sklearn.datasets import make_moons
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
+from polynomials import polynomial, signed_units
 from teachset import KernelPerceptron, TeachingError, certify, teach
 
 UP = KernelPerceptron.from_coef([0, 1])

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from saved_sets import edit_manifest, make_set
 
+from saved_sets import edit_manifest, make_set
 from teachset import TeachingError, load
 from teachset.files.atomic import write_file
 from teachset.files.folder import check_destination

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from saved_sets import edit_manifest, make_set, reloaded
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
@@ -28,6 +27,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.svm import SVC, SVR, LinearSVC
 
+from saved_sets import edit_manifest, make_set, reloaded
 from teachset import KernelPerceptron, TeachingError, load
 from teachset.learners import settings
 

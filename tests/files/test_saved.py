@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from polars.testing import assert_frame_equal
-from saved_sets import edit_manifest, make_set, reloaded
 
+from saved_sets import edit_manifest, make_set, reloaded
 from teachset import Report, TeachingError, load
 
 FORMULAS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "\uff1d1", "'=1", "'", ""]

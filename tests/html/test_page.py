@@ -13,8 +13,8 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
-from drawn_cases import CASES, ODD, case
 
+from drawn_cases import CASES, ODD, case
 from teachset import Report, TeachingError, write_report
 from teachset.html import findings
 from teachset.html.recipe import recipe

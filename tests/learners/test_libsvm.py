@@ -2,12 +2,12 @@ import itertools
 
 import numpy as np
 import pytest
-from libsvm_tools import dump, needs_libsvm, svm_predict, svm_train
 from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 
+from libsvm_tools import dump, needs_libsvm, svm_predict, svm_train
 from teachset import TeachingError, UnsupportedModel, read_libsvm, teach
 from teachset.learners.families import read_estimator
 

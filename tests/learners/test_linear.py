@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from linear_cases import assert_same_parameters, fitted, planted
 from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
 
+from linear_cases import assert_same_parameters, fitted, planted
 from teachset import NotTeachable, UnsupportedModel, teach, teaching_dimension
 
 X, THREE = load_iris(return_X_y=True)

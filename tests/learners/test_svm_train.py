@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from libsvm_tools import needs_libsvm, svm_predict, svm_train
 from sklearn.datasets import load_iris, load_svmlight_file
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -8,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC, SVR
 
+from libsvm_tools import needs_libsvm, svm_predict, svm_train
 from teachset import Exact, Report, TeachingError, TeachingSet, UnsupportedModel, teach
 
 RAW, Y = load_iris(return_X_y=True)

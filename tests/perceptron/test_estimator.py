@@ -8,7 +8,6 @@ import skops.io
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from polynomials import features, polynomial
 from scipy.optimize import linprog, minimize
 from sklearn.datasets import make_moons
 from sklearn.exceptions import ConvergenceWarning
@@ -16,6 +15,7 @@ from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
+from polynomials import features, polynomial
 from teachset import KernelPerceptron, TeachingError
 from teachset.learners.perceptron import distance, read_perceptron
 

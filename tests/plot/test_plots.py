@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawn_cases import CASES, POINTS, SIDE, WAVE, case, first_rows
 from matplotlib.figure import Figure
-from saved_sets import make_set
 from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
+from drawn_cases import CASES, POINTS, SIDE, WAVE, case, first_rows
+from saved_sets import make_set
 from teachset import Report, TeachingError, plot
 from teachset.plot.plane import class_map, grid
 

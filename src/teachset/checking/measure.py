@@ -17,7 +17,7 @@ from teachset.perceptron import KernelPerceptron
 from teachset.report import Metric, Report
 
 # A kernel ridge's predict builds its whole kernel matrix, so it gets few rows at a time.
-_BLOCK_ROWS = 1000
+_BLOCK_ROWS = 400
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,13 @@ from teachset.checking.measure import (
 from teachset.errors import TeachingError
 from teachset.frames import Rows, as_rows
 from teachset.learners.parameters import parameter_error
-from teachset.learners.steps import check_model, expected_warnings, fitted_to_width, split
+from teachset.learners.steps import (
+    check_model,
+    check_same_kind,
+    expected_warnings,
+    fitted_to_width,
+    split,
+)
 from teachset.report import Metric, Report, error_of
 from teachset.teaching_set import TeachingSet
 
@@ -73,6 +79,7 @@ def verify(
     X = None if X is None else as_rows(X, "X")
     model = fitted_to_width(fitted_to_width(model, X), teaching_set.X, "The teaching set")
     saved, learner = teaching_set.report, teaching_set.learner()
+    check_same_kind(model, learner)
     classifier = is_classifier(learner)
     allowed = metrics_for(classifier, is_perceptron(model) and is_perceptron(learner))
     metric = choose_metric(metric or (saved.metric if saved.metric in allowed else None), allowed)
@@ -106,8 +113,7 @@ def measure(
 ) -> Report:
     """Fill ``report`` in from a real refit. ``wanted`` holds the model's outputs on ``X``."""
     if is_classifier(teaching_set._learner) and len(set(teaching_set.y.tolist())) < 2:
-        if not is_perceptron(teaching_set._learner):
-            return replace(report, met=False, notes=("The set has one class: it cannot be fit.",))
+        return replace(report, met=False, notes=("The set has one class, so it trains nothing.",))
     student = teaching_set.fit()
     if X is not None and wanted is not None:
         found = outputs_of(student, X, classifier=is_classifier(student))

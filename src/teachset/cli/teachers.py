@@ -12,7 +12,7 @@ from teachset.cli.learners import flag_of
 _OPTIONS = {
     "exact": {"paired": "paired", "boundary_only": "boundary_only", "weighted": "weighted"},
     "taylor": {"taylor_degree": "degree", "anchors": "anchors"},
-    "optimize": {"bounds": "bounds", "max_iter": "max_iter"},
+    "optimize": {"bounds": "bounds", "max_iter": "max_iter", "restarts": "restarts"},
     "select": {},
 }
 
@@ -73,4 +73,5 @@ teacher_flags = together(
         help="optimize: where rows may lie. By default within the data's range.",
     ),
     _flag("--max-iter", type=click.IntRange(1), metavar="N", help="optimize: a ceiling on steps."),
+    _flag("--restarts", type=click.IntRange(1), metavar="N", help="optimize: keep the best of N."),
 )

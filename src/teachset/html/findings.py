@@ -55,12 +55,8 @@ def _best_time(model: Any, rows: Rows) -> float:
     return min(times)
 
 
-def _in_sample(report: Report) -> bool:
-    return any("in-sample" in note for note in report.notes)
-
-
 def rows_measured(report: Report) -> str:
-    return f"{report.n_eval:,} {'in-sample' if _in_sample(report) else 'held-out'} rows"
+    return f"{report.n_eval:,} {'in-sample' if report.in_sample else 'held-out'} rows"
 
 
 def verdict(scene: Scene, speed: Speed) -> str:
@@ -71,7 +67,7 @@ def verdict(scene: Scene, speed: Speed) -> str:
         share, least = _percent(1 - report.disagreement), _percent(1 - report.disagreement_bound)
         closeness = f"agrees with the target on {share} of {rows_measured(report)}"
         # The bound holds only for rows that took no part in building the set.
-        closeness += "" if _in_sample(report) else f" (at least {least}, with 95% confidence)"
+        closeness += "" if report.in_sample else f" (at least {least}, with 95% confidence)"
     elif report.rmse is not None:
         closeness = (
             f"matches the target on {rows_measured(report)} with an RMSE of {report.rmse:.2g} "

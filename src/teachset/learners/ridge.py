@@ -106,7 +106,7 @@ def _rbf_parts(kernel: Any) -> tuple[float, Floats, float]:
     return float(amplitude), np.atleast_1d(shapes[0].length_scale).astype(float), float(noise)
 
 
-def _operands(kernel: Any, operator: type) -> list[Any]:
+def _operands(kernel: Any, operator: Any) -> list[Any]:
     if type(kernel) is not operator:
         return [kernel]
     return _operands(kernel.k1, operator) + _operands(kernel.k2, operator)

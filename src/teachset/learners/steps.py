@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -98,6 +98,21 @@ def check_model(model: Any) -> None:
         raise TeachingError(
             f"The {type(final).__name__} is not fitted. Call its fit method first."
         ) from None
+
+
+def check_same_kind(model: Any, learner: Any) -> None:
+    if _kind(model) not in (None, _kind(learner)):
+        remedy = "SVC(C=10)" if _kind(model) == "classifier" else "KernelRidge(kernel='rbf')"
+        raise UnsupportedModel(
+            f"The model is a {_kind(model)}, but the learner ({type(split(learner)[1]).__name__}) is a "
+            f"{_kind(learner)}. Such a model needs a learner like {remedy}."
+        )
+
+
+def _kind(model: Any) -> str | None:
+    if not isinstance(model, BaseEstimator):
+        return "classifier" if hasattr(model, "classes_") else None
+    return "classifier" if is_classifier(model) else "regressor" if is_regressor(model) else None
 
 
 def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:

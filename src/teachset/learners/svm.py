@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from teachset.arrays import Floats, Ints, dense
+from teachset.arrays import Floats, Ints, blocks, dense
 from teachset.errors import UnsupportedModel
-from teachset.kernels import Kernel, named_kernel
+from teachset.kernels import DotKernel, Kernel, named_kernel
 from teachset.learners.reading import Hinge, Reading, Support, Tube
 
 
@@ -40,15 +40,24 @@ class OneVsOne:
     intercepts: Floats
 
     def __call__(self, X: Floats) -> Floats:
-        first, second = np.triu_indices(len(self.counts), 1)
+        kernel, dtype, n_classes = self.kernel, self.coef.dtype, len(self.counts)
+        assert isinstance(kernel, DotKernel)
+        first, second = np.triu_indices(n_classes, 1)
+        origin = kernel.origin(self.points)
+        right = kernel.right(self.points - origin).astype(dtype)
         ends = np.cumsum(self.counts)
-        scores = np.tile(self.intercepts, (len(X), 1))
-        for label in np.flatnonzero(self.counts):
-            own = slice(ends[label] - self.counts[label], ends[label])
-            weights = np.ascontiguousarray(self.coef[:, own].T)
-            pairs = np.flatnonzero((first == label) | (second == label))
-            scores[:, pairs] += self.kernel.expand(X, self.points[own], weights)
-        return scores
+        scores = np.empty((len(first), len(X)), dtype=dtype)
+        for rows in blocks(len(X), 1, 2048):
+            left = kernel.left(X[rows] - origin).T.astype(dtype)
+            sums = np.zeros((n_classes, n_classes - 1, left.shape[1]), dtype=dtype)
+            for label, (count, end) in enumerate(zip(self.counts, ends, strict=True)):
+                # Kernel values stay in cache, unless wide points need more for an efficient product.
+                for part in blocks(count, 1, max(64, min(len(left), 512))):
+                    own = slice(end - count + part.start, end - count + part.stop)
+                    sums[label] += self.coef[:, own] @ kernel.link(right[own] @ left)
+            scores[:, rows] = sums[first, second - 1] + sums[second, first]
+        scores += self.intercepts[:, None]
+        return scores.T
 
     def single(self) -> "OneVsOne":
         """In single precision, about twice as fast, if that keeps the scores to 1%."""

@@ -6,21 +6,27 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR
 
 from teachset.arrays import Bools, Floats, Ints
-from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
+from teachset.errors import NotTeachable, TeachingError
 from teachset.frames import Rows, like, take
 from teachset.learners import svm
 from teachset.learners.families import check_supported, read_estimator
 from teachset.learners.placement import Placement, find_placement
 from teachset.learners.reading import Pins, Reading
 from teachset.learners.scoring import Scorer, scorer_for
-from teachset.learners.steps import Steps, check_model, feature_names, fitted_to_width, split
+from teachset.learners.steps import (
+    Steps,
+    check_model,
+    check_same_kind,
+    feature_names,
+    fitted_to_width,
+    split,
+)
 
 _STAND_IN_ROWS = 2000
 
@@ -102,12 +108,7 @@ def _imitation(model: Any, X: Rows | None, learner: Any) -> Target:
     check_supported(split(learner)[1])
     if X is None:
         raise TeachingError("learner= needs X, the rows on which it should imitate the model.")
-    if _kind(model) not in (None, _kind(learner)):
-        remedy = "SVC(C=10)" if is_classifier(model) else "KernelRidge(kernel='rbf')"
-        raise UnsupportedModel(
-            f"The model is a {_kind(model)}, but the learner ({type(learner).__name__}) is a "
-            f"{_kind(learner)}. Pass learner={remedy}."
-        )
+    check_same_kind(model, learner)
     steps, source = split(model)
     own_steps = isinstance(learner, Pipeline)
     if not own_steps:
@@ -169,12 +170,6 @@ def one_class(label: Any) -> NotTeachable:
         f"The model predicts only the class {label} on X, and a classifier needs two to train. "
         "Pass rows from both sides of its boundary."
     )
-
-
-def _kind(model: Any) -> str | None:
-    if not isinstance(model, BaseEstimator | FrozenEstimator):
-        return "classifier" if hasattr(model, "classes_") else None
-    return "classifier" if is_classifier(model) else "regressor" if is_regressor(model) else None
 
 
 @dataclass(frozen=True)

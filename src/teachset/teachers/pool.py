@@ -52,14 +52,16 @@ class Pool:
         return scores, f"The target never predicts {missing} on X, so the set leaves them out."
 
 
-def make_pool(job: Job, n_made: int, *, real_classes_only: bool = False) -> Pool:
+def make_pool(
+    job: Job, n_made: int, n_real: int = _MAX_REAL, *, real_classes_only: bool = False
+) -> Pool:
     assert job.points is not None and job.target.classes is not None
-    cloud = real_cloud(job.points[:_MAX_REAL])
+    cloud = real_cloud(job.points[: min(n_real, _MAX_REAL)])
     labels, rivals = cloud.scored(job.target.scorer, job.mapper)
     scale, weight = typical_margin(rivals), np.ones(len(labels))
     kept = np.bincount(labels, minlength=len(job.target.classes)) > 0
     if n_made:
-        made, fair = made_cloud(cloud.rows, n_made, job.rng, closeness(rivals / scale, 0.5))
+        made, fair = made_cloud(cloud.rows, n_made, job.rng, closeness(rivals / scale, 0.5), labels)
         more = made.scored(job.target.scorer, job.mapper)
         cloud, weight = cloud + made, np.concatenate([weight, fair])
         labels, rivals = np.concatenate([labels, more[0]]), np.concatenate([rivals, more[1]])

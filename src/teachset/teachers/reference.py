@@ -60,34 +60,50 @@ def real_cloud(rows: Floats) -> Cloud:
 
 
 def made_cloud(
-    rows: Floats, count: int, rng: np.random.Generator, interest: Floats | None = None
+    rows: Floats,
+    count: int,
+    rng: np.random.Generator,
+    interest: Floats | None = None,
+    labels: Ints | None = None,
 ) -> tuple[Cloud, Floats]:
     """Made points, and weights with a mean of 1 that make them a fair sample.
 
-    Each is a row plus Gaussian multiples of its offsets to some of its nearest neighbours. Rows get
-    more points where they or their neighbours have a high ``interest``.
+    Each is a row plus Gaussian multiples of its offsets to some of its nearest neighbours, from its
+    own class if ``labels`` are given. Rows get more points where they or their neighbours have a
+    high ``interest``.
     """
-    # Copies of a row would be its nearest neighbours, at no offset.
-    keys = rows[:_MAX_ANCHORS] @ rng.normal(size=rows.shape[1])
-    _, distinct, copy_of = np.unique(keys, return_index=True, return_inverse=True)
-    near = distinct[_neighbours(rows[distinct])][copy_of]
-    chance = np.ones(len(keys))
+    # More anchors than made points would only slow the search for neighbours.
+    anchors = rows[: min(_MAX_ANCHORS, max(count, 2000))]
+    near, nearby = _neighbours(anchors, None if labels is None else labels[: len(anchors)], rng)
+    chance = np.ones(len(anchors))
     if interest is not None:
-        around = interest[: len(keys)] + interest[near].mean(axis=1)
+        around = interest[: len(anchors)] + interest[near].mean(axis=1)
         chance = around / max(around.mean(), 1e-300) + 0.3
     chance /= chance.sum()
-    anchors = np.searchsorted(np.cumsum(chance[:-1]), (np.arange(count) + rng.random()) / count)
-    picks = rng.integers(near.shape[1], size=(count, _OFFSETS))
-    parents = np.column_stack([anchors, near[anchors[:, None], picks]]).astype(np.int32)
+    own = np.searchsorted(np.cumsum(chance[:-1]), (np.arange(count) + rng.random()) / count)
+    # Each point draws its own reach, since no one scale suits all data.
+    picks = (nearby[own, None] * rng.random((count, 1)) * rng.random((count, _OFFSETS))).astype(int)
+    parents = np.column_stack([own, near[own[:, None], picks]]).astype(np.int32)
     mixture = rng.normal(scale=_SPREAD, size=(count, _OFFSETS)).astype(np.float32)
-    return Cloud(rows, parents, mixture), 1 / (chance[anchors] * len(keys))
+    return Cloud(rows, parents, mixture), 1 / (chance[own] * len(anchors))
 
 
-def _neighbours(rows: Floats) -> Ints:
-    if len(rows) == 1:
-        return np.zeros((1, 1), dtype=int)
-    finder = NearestNeighbors(
-        n_neighbors=min(_NEIGHBOURS, 8 + len(rows) // 100, len(rows) - 1),
-        algorithm="kd_tree" if rows.shape[1] <= 6 else "brute",
-    )
-    return finder.fit(rows - rows.mean(axis=0)).kneighbors(return_distance=False)
+def _neighbours(rows: Floats, labels: Ints | None, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Each row's nearest others, padded with itself, and how many it has."""
+    # Copies of a row would be its nearest neighbours, at no offset.
+    keys = rows @ rng.normal(size=rows.shape[1])
+    _, distinct, copy_of = np.unique(keys, return_index=True, return_inverse=True)
+    groups = np.zeros(len(distinct)) if labels is None else labels[distinct]
+    width = min(_NEIGHBOURS, 12 + len(distinct) // 100)
+    near, counts = np.repeat(distinct[:, None], width, axis=1), np.zeros(len(distinct), dtype=int)
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        counts[members] = count = min(width, len(members) - 1)
+        if count:
+            points = rows[distinct[members]]
+            finder = NearestNeighbors(
+                n_neighbors=count, algorithm="kd_tree" if rows.shape[1] <= 4 else "brute"
+            )
+            found = finder.fit(points - points.mean(axis=0)).kneighbors(return_distance=False)
+            near[members, :count] = distinct[members[found]]
+    return near[copy_of], counts[copy_of]

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from polynomials import from_formula, polynomial, random_polynomial, signed_units
 from sklearn.datasets import load_iris
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from polynomials import from_formula, polynomial, random_polynomial, signed_units
 from teachset import Exact, KernelPerceptron, NotTeachable, certify, teach, teaching_dimension
 
 TAUGHT = {

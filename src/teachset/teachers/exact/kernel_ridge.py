@@ -1,4 +1,4 @@
-"""A kernel ridge with a finite feature space: any rows that span it teach it, given their labels."""
+"""A kernel ridge with a finite feature space: rows that span it teach it, given their labels."""
 
 import numpy as np
 from scipy import linalg

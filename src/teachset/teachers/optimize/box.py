@@ -102,8 +102,8 @@ def _limits(bounds: Any, extent: Floats) -> Floats:
         limits = np.empty((2, 0))
     if limits.shape[1] != n_features:
         raise TeachingError(
-            f"bounds must be 'data', None, a tuple (low, high) of numbers or of {n_features} numbers "
-            f"each, or a list of {n_features} pairs (low, high); got {bounds!r:.80}."
+            f"bounds must be 'data', None, a tuple (low, high) of numbers or of {n_features} "
+            f"numbers each, or a list of {n_features} pairs (low, high); got {bounds!r:.80}."
         )
     limits = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
     if (limits[0] > limits[1]).any():

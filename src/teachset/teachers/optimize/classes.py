@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from teachset.teachers.seeding import centres, share_out
 STEPS = 600
 _STEPS_PER_STAGE = 60
 # Each runs from its first value to its last over the stages.
-_BARRIER = 1e-2, 1e-4
+_BARRIER = 3e-2, 1e-4
 _TEMPERATURE = 0.25, 0.10
 _SAMPLE = 10_000, 36_000
 _MADE_POINTS = 150_000
@@ -67,9 +66,12 @@ class ClassifierRun(Run):
             why = "at C=inf the learner rescales its rows, which Optimize cannot follow"
             penalties = np.full(2, float(f"{100 / height:.1g}"))
             self.pins = {"C": (float(penalties[0]), why)}
-        # Few steps cannot overfit, so they need few points.
-        self.effort = min(self.steps / STEPS, 1.0)
-        self.pool = make_pool(job, int(_MADE_POINTS * self.effort))
+        # Few steps cannot overfit, so they need few points. Many classes have more boundary.
+        assert self.target.classes is not None
+        breadth = float(np.clip(np.sqrt(len(self.target.classes) / 10), 1, 1.6))
+        self.effort = min(self.steps / STEPS, 1.0) * breadth
+        n_points = int(_MADE_POINTS * self.effort)
+        self.pool = make_pool(job, n_points if self.steps >= 20 else 0, max(n_points, 4000))
         self.pool.check_size(job.size)
         self.penalties = np.minimum(penalties, _HARD_MARGIN / height)[self.pool.classes]
 
@@ -102,7 +104,7 @@ class ClassifierRun(Run):
     ) -> Attempt:
         # A search builds many sizes, each from the last, and so takes fewer steps for each.
         steps = self.steps if start is None else math.ceil(0.6 * self.steps)
-        n_stages = int(np.clip(steps // _STEPS_PER_STAGE, min(steps, 2), 20))
+        n_stages = int(np.clip(steps // _STEPS_PER_STAGE, 1 + (steps >= 40), 20))
         ends = np.linspace(0, steps, n_stages + 1).astype(int)
         best: Attempt | None = None
         trial: _Trial | None = None
@@ -116,15 +118,10 @@ class ClassifierRun(Run):
                 best, state = trial.attempt, self._grown(state, trial, size, rng)
 
             for number in range(n_stages):
-                done = count(ends[number] + 1)
+                lateness = number / (n_stages - 1) if n_stages > 1 else 0.3
+                part = range(ends[number], ends[number + 1])
                 state, idle = self._moved(
-                    state,
-                    trial,
-                    number / max(n_stages - 1, 1),
-                    ends[number + 1] - ends[number],
-                    rng,
-                    mapper,
-                    lambda done=done: tell(int(next(done)), steps),  # type: ignore[misc]
+                    state, trial, lateness, part, rng, mapper, lambda done: tell(done, steps)
                 )
                 try:
                     trial = self._tried(state, mapper)
@@ -145,14 +142,15 @@ class ClassifierRun(Run):
         return best
 
     def _seeded(self, size: int, rng: np.random.Generator) -> _State:
-        """k-means centres of the points near the boundary, more for classes that have more."""
+        """k-means centres of the points near the boundary, a few more for classes that have more."""
         pool = self.pool
-        near = closeness(pool.rivals, 0.4) * pool.weight
-        counts = share_out(size, np.sqrt(np.bincount(pool.labels, near)), np.ones(self.least, int))
+        # Rows near the boundary end better, but take many steps to sort themselves out.
+        near = closeness(pool.rivals, 0.4 if self.steps >= _STEPS_PER_STAGE else 4.0) * pool.weight
+        counts = share_out(size, np.bincount(pool.labels, near) ** 0.25, np.ones(self.least, int))
         found = []
         for label, n_rows in enumerate(counts):
             members = np.flatnonzero(pool.labels == label)
-            n_drawn = max(3000 // len(counts), min(20 * n_rows, 8000))
+            n_drawn = max(int(3000 * self.effort) // len(counts), min(20 * n_rows, 8000))
             chosen = rng.choice(members, n_drawn, p=near[members] / near[members].sum())
             found.append(centres(pool.cloud[chosen], n_rows, rng))
         labels = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
@@ -163,10 +161,10 @@ class ClassifierRun(Run):
         state: _State,
         trial: _Trial | None,
         lateness: float,
-        steps: int,
+        steps: range,
         rng: np.random.Generator,
         mapper: Mapper,
-        tick: Callable[[], None],
+        tick: Callable[[int], None],
     ) -> tuple[_State, Bools]:
         """Descend on a fresh sample from near both boundaries. Also says which rows ended idle."""
         barrier, temperature, n_points = (

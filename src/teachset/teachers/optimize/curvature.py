@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import blas, lapack
 
 from teachset.arrays import Bools, Floats, Ints
 from teachset.kernels import DotKernel
@@ -17,11 +17,10 @@ from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.descent import Preconditioner
 from teachset.teachers.optimize.duals import DualSolution, PairDuals
 
-MAX_WHOLE = 1300
-"""The most coordinates for which the whole matrix is worth its cost."""
 # Each is a share of the mean diagonal.
-_DAMPING = 2e-4
-_ROW_DAMPING = 5e-4
+_FIRST_DAMPING = 0.3
+_LAST_DAMPING = 3e-4
+_HALF_LIFE = 20
 _COLUMN_DAMPING = 0.3
 _SCALE_DAMPING = 0.1
 
@@ -36,11 +35,29 @@ class Sample:
     """What each adds."""
 
 
-def sample_size(shape: tuple[int, int], width: int) -> int:
-    """Points enough for rows of this shape, of which a pair has ``width``."""
-    if shape[0] * shape[1] <= MAX_WHOLE:
-        return max(4 * shape[0] * shape[1], 500)
-    return int(np.clip(3_000_000 // (width * shape[1]), 200, 4000))
+@dataclass(frozen=True)
+class Plan:
+    whole: bool
+    n_points: int
+    damping: float
+    lifetime: int
+    """The steps that the matrix serves."""
+
+
+def plan(shape: tuple[int, int], width: int, age: int) -> Plan:
+    """For rows of which a pair has ``width``, after ``age`` steps.
+
+    Far from the optimum the matrix is a poor guide, so it starts cheap and heavily damped. Later it
+    costs about as much as the steps that it serves.
+    """
+    n_coordinates, n_own = shape[0] * shape[1], width * shape[1]
+    damping = max(_LAST_DAMPING, _FIRST_DAMPING * 0.5 ** (age / _HALF_LIFE))
+    if n_coordinates <= 1300 and age > 0:
+        return Plan(True, max(4 * n_coordinates, 500), damping, 20)
+    if n_coordinates <= 4000 and 500 <= n_own <= 1300 and age >= 120:
+        return Plan(True, 5 * n_coordinates, damping, 60)
+    n_points = int(np.clip(3_000_000 // n_own, 200, 4000)) if age else 300
+    return Plan(False, n_points, damping, 20)
 
 
 def jacobian(
@@ -73,11 +90,11 @@ def preconditioner(
     scales: Floats,
     sample: Sample,
     free: Bools,
+    plan: Plan,
     mapper: Mapper,
 ) -> Preconditioner:
     """For the rows' coordinates, flattened, followed by the pairs' log scales."""
     shape = len(rows), len(box.low)
-    whole = len(free) - len(scales) <= MAX_WHOLE
 
     def part(task: tuple[int, Ints]) -> tuple[int, Ints, Any]:
         pair, members = task
@@ -87,7 +104,7 @@ def preconditioner(
         )
         found = box.pull(found[:, :used])
         factor = sample.curvature * scales[pair] ** 2
-        if whole:
+        if plan.whole:
             flat = np.column_stack([found.reshape(len(found), -1), scores.astype(found.dtype)])
             return pair, duals.rows[pair, :used], factor * (flat.T @ flat)
         by_row = found.transpose(1, 0, 2).reshape(used, -1)
@@ -102,33 +119,42 @@ def preconditioner(
         if len(members)
     ]
     parts = mapper(part, tasks)
-    return _whole(parts, shape, free) if whole else _kronecker(parts, shape, len(scales))
+    if plan.whole:
+        return _whole(parts, shape, free, plan.damping)
+    return _kronecker(parts, shape, len(scales), plan.damping)
 
 
-def _whole(parts: Any, shape: tuple[int, int], free: Bools) -> Preconditioner:
-    n_coordinates = shape[0] * shape[1]
-    matrix = np.zeros((len(free), len(free)))
+def _whole(parts: Any, shape: tuple[int, int], free: Bools, damping: float) -> Preconditioner:
+    (n_rows, n_columns), size = shape, shape[0] * shape[1]
+    matrix = np.zeros((len(free), len(free)), dtype=np.float32)
+    by_row = matrix[:size, :size].reshape(n_rows, n_columns, n_rows, n_columns)
     for pair, members, block in parts:
-        cells = (members[:, None] * shape[1] + np.arange(shape[1])).ravel()
-        cells = np.append(cells, n_coordinates + pair)
-        if len(cells) == len(free):
-            matrix += block
-        else:
-            matrix[np.ix_(cells, cells)] += block
-    diagonal = matrix.diagonal().copy()
-    matrix *= np.outer(free, free)
-    for kind, damping in (
-        (slice(n_coordinates), _DAMPING),
-        (slice(n_coordinates, None), _SCALE_DAMPING),
-    ):
-        diagonal[kind] += damping * diagonal[kind].mean() + 1e-300
-    # The factor outweighs single precision's rounding, which could make the matrix indefinite.
-    np.fill_diagonal(matrix, diagonal * (1 + 1e-4))
-    factor = linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-    return lambda vector: linalg.cho_solve(factor, vector, check_finite=False)
+        own = block[:-1, :-1].reshape(len(members), n_columns, len(members), n_columns)
+        by_row[members[:, None], :, members, :] += own.transpose(0, 2, 1, 3)
+        matrix[size + pair, :size].reshape(shape)[members] += block[-1, :-1].reshape(-1, n_columns)
+        matrix[size + pair, size + pair] += block[-1, -1]
+    diagonal = matrix.diagonal().astype(float)
+    for kind, share in (slice(size), damping), (slice(size, None), _SCALE_DAMPING):
+        diagonal[kind] += share * diagonal[kind].mean() + 1e-30
+    # Scaled to a unit diagonal, and a little more, it stays definite in single precision.
+    unit = diagonal**-0.5
+    matrix *= (unit * free).astype(np.float32)
+    matrix *= (unit * free).astype(np.float32)[:, None]
+    np.fill_diagonal(matrix, 1 + 1e-4)
+    # Subnormal products would slow the factorisation many times over.
+    matrix += np.float32(1e-10)
+    factor, failed = lapack.spotrf(matrix.T, clean=False, overwrite_a=True)
+    if failed:
+        return lambda vector: unit**2 * vector
+
+    def apply(vector: Floats) -> Floats:
+        half = blas.strsv(factor, (unit * vector).astype(np.float32), trans=1)
+        return unit * blas.strsv(factor, half)
+
+    return apply
 
 
-def _kronecker(parts: Any, shape: tuple[int, int], n_pairs: int) -> Preconditioner:
+def _kronecker(parts: Any, shape: tuple[int, int], n_pairs: int, damping: float) -> Preconditioner:
     by_row, by_column = np.zeros((shape[0], shape[0])), np.zeros((shape[1], shape[1]))
     by_pair = np.zeros(n_pairs)
     for pair, members, (row_part, column_part, pair_part) in parts:
@@ -139,7 +165,7 @@ def _kronecker(parts: Any, shape: tuple[int, int], n_pairs: int) -> Precondition
     by_pair += _SCALE_DAMPING * by_pair.mean() + 1e-300
     left, right = (
         np.linalg.inv(A + (damp * A.diagonal().mean() + 1e-300) * np.eye(len(A)))
-        for A, damp in ((by_row, _ROW_DAMPING), (by_column, _COLUMN_DAMPING))
+        for A, damp in ((by_row, damping), (by_column, _COLUMN_DAMPING))
     )
 
     def apply(vector: Floats) -> Floats:

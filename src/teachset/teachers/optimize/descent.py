@@ -19,22 +19,21 @@ def descend(
     x: Floats,
     low: Floats,
     high: Floats,
-    curvature: Callable[[Floats, Bools], Preconditioner],
-    refresh: int,
+    curvature: Callable[[Floats, Bools], tuple[Preconditioner, int]],
     shorten: Callable[[Floats], Floats],
 ) -> Iterator[tuple[Floats, float]]:
     """Yield each iterate with its loss, until no step lowers the loss.
 
-    Every ``refresh`` steps, ``curvature(x, free)`` gives an approximate inverse Hessian for the
-    variables that are not held at a bound. ``shorten`` keeps a step within a trusted region.
+    ``curvature(x, free)`` gives an approximate inverse Hessian for the variables that are not held
+    at a bound, and the steps for which to use it. ``shorten`` keeps a step within a trusted region.
     """
     loss, gradient = objective(x)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    age, scale = refresh, 1.0
+    lifetime, scale = 0, 1.0
     while True:
         free = ~(((x <= low) & (gradient > 0)) | ((x >= high) & (gradient < 0)))
-        if age >= refresh:
-            precondition, age = curvature(x, free), 0
+        if not lifetime:
+            precondition, lifetime = curvature(x, free)
             history.clear()
         direction = -_inverse_hessian(gradient * free, history, precondition, scale) * free
         direction, length = shorten(direction), 1.0
@@ -59,7 +58,7 @@ def descend(
         if bend > 1e-10 * np.linalg.norm(step) * np.linalg.norm(change):
             history.append((step, change, bend))
             scale = bend / max(float(change @ precondition(change)), 1e-300)
-        x, loss, gradient, age = trial, trial_loss, trial_gradient, age + 1
+        x, loss, gradient, lifetime = trial, trial_loss, trial_gradient, lifetime - 1
         yield x, loss
 
 

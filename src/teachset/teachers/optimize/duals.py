@@ -42,6 +42,7 @@ class PairDuals:
         self._limits = penalties[labels][self.rows]
         self._cells = self.rows[:, :, None] * len(labels) + self.rows[:, None, :]
         self.n_rows = len(labels)
+        self._typical = 0.0
         self._state: list[Floats] | None = None
 
     def solve(self, gram: Floats, barrier: float) -> DualSolution:
@@ -49,8 +50,9 @@ class PairDuals:
         y, used = self.signs, np.abs(self.signs)
         n_pairs, width = y.shape
         K = gram.ravel()[self._cells] * (used[:, :, None] * used[:, None, :])
-        typical = min(self._limits.min() / 10, 1 / max(gram.diagonal().mean(), 1e-300))
-        mu = barrier * typical
+        # Fixed at the first solve, so that the barrier does not move with the rows.
+        self._typical = self._typical or min(self._limits.min() / 10, 1 / gram.diagonal().mean())
+        mu = barrier * self._typical
         newton = np.zeros((n_pairs, width + 1, width + 1))
         newton[:, :-1, :-1] = K
         newton[:, -1, :-1] = newton[:, :-1, -1] = used * self.intercept
@@ -59,7 +61,7 @@ class PairDuals:
         own = K[:, diagonal, diagonal] + (1 - used)
 
         if self._state is None:
-            a = np.minimum(self._limits / 2, 5 * typical)
+            a = np.minimum(self._limits / 2, 5 * self._typical)
             self._state = [a, self._limits - a, np.ones_like(a), np.ones_like(a), np.zeros(n_pairs)]
         # `room` is C - a, kept apart so that it does not round to zero; `low` and `high` are the
         # multipliers of a >= 0 and room >= 0.

@@ -41,7 +41,7 @@ def make_blocks(
         for part in blocks(len(members), n_rows, 3 << 16):
             chosen = members[part]
             arrays = kernel.left(points[chosen]).T, weight[chosen], wanted[chosen].T
-            made.append(Block(int(label), *(np.ascontiguousarray(a, dtype) for a in arrays)))
+            made.append(Block(int(label), *(a.astype(dtype, order="C") for a in arrays)))
     return made
 
 

@@ -16,9 +16,8 @@ from teachset.teachers.optimize.duals import PairDuals
 from teachset.teachers.optimize.imitation import evaluate, make_blocks
 from teachset.teachers.pool import rival_chances
 
-_REFRESH = 20
 # A longer step can throw a row into empty space, where it has no gradient to return by.
-_REACH = 0.3
+_REACH = 0.2
 _SCALE_REACH = 0.5
 _PATIENCE = 10
 
@@ -64,22 +63,30 @@ class Stage:
         self.reach = _REACH * min(spread, kernel.sigma if isinstance(kernel, Gaussian) else spread)
 
     def run(
-        self, coordinates: Floats, log_scales: Floats | None, steps: int, tick: Callable[[], None]
+        self,
+        coordinates: Floats,
+        log_scales: Floats | None,
+        steps: range,
+        tick: Callable[[int], None],
     ) -> tuple[Floats, Floats]:
+        """Take the numbered ``steps``, or fewer if the loss stalls. ``tick`` hears each number."""
         if log_scales is None:
             log_scales = self._matching_scales(coordinates)
         x = np.concatenate([coordinates.ravel(), log_scales])
         low = np.concatenate([np.tile(self.box.low, self.shape[0]), log_scales - 10])
         high = np.concatenate([np.tile(self.box.high, self.shape[0]), log_scales + 10])
         losses: list[float] = []
-        for found, loss in descend(
-            self._objective, x, low, high, self._curvature, _REFRESH, self._shorten
-        ):
+
+        def bending(x: Floats, free: Bools) -> tuple[Preconditioner, int]:
+            plan = curvature.plan(self.shape, self.duals.rows.shape[1], steps.start + len(losses))
+            return self._curvature(plan, x, free), plan.lifetime
+
+        path = descend(self._objective, x, low, high, bending, self._shorten)
+        for number, (found, loss) in zip(steps, path, strict=False):
             x = found
             losses.append(loss)
-            tick()
-            stalled = len(losses) > _PATIENCE and losses[-_PATIENCE] - loss < 2e-5 * loss
-            if len(losses) == steps or stalled:
+            tick(number + 1)
+            if len(losses) > _PATIENCE and losses[-_PATIENCE] - loss < 2e-5 * loss:
                 break
         return x[: -self.n_pairs].reshape(self.shape), x[-self.n_pairs :]
 
@@ -116,11 +123,10 @@ class Stage:
         rescales = np.abs(step[-self.n_pairs :]) / _SCALE_REACH
         return step / np.maximum(np.concatenate([np.repeat(moves, self.shape[1]), rescales]), 1.0)
 
-    def _curvature(self, x: Floats, free: Bools) -> Preconditioner:
+    def _curvature(self, plan: curvature.Plan, x: Floats, free: Bools) -> Preconditioner:
         rows, log_scales = self._unpack(x)
         solution = self.duals.solve(self.kernel.gram(rows, rows), self.barrier)
-        count = curvature.sample_size(self.shape, self.duals.rows.shape[1])
-        count = min(count, max(len(self.reference.points) // 2, 100))
+        count = min(plan.n_points, max(len(self.reference.points), 100))
         each = self.bend[-1] / count
         drawn = np.searchsorted(self.bend[:-1], (np.arange(count) + self.rng.random()) * each)
         point, rival = np.divmod(drawn, self.pairs.shape[1])
@@ -135,5 +141,6 @@ class Stage:
             np.exp(log_scales),
             sample,
             free,
+            plan,
             self.mapper,
         )

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from linear_cases import assert_same_boundary, assert_same_parameters, fitted, planted
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression, Perceptron, RidgeClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
 
+from linear_cases import assert_same_boundary, assert_same_parameters, fitted, planted
 from teachset import Exact, NotTeachable, limits, teach, teaching_dimension
 
 RAW, Y = load_breast_cancer(return_X_y=True)

@@ -2,13 +2,13 @@ import math
 
 import numpy as np
 import pytest
-from linear_cases import assert_same_boundary, assert_same_parameters, fitted
 from scipy.optimize import approx_fprime
 from sklearn.datasets import load_iris, make_blobs
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 
+from linear_cases import assert_same_boundary, assert_same_parameters, fitted
 from teachset import Exact, NotTeachable, teach, teaching_dimension
 from teachset.learners.families import read_estimator
 from teachset.teachers.exact.linear import stationary

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from linear_cases import assert_same_parameters, fitted
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import scale
 
+from linear_cases import assert_same_parameters, fitted
 from teachset import teach, teaching_dimension
 
 RAW, Y = load_diabetes(return_X_y=True, scaled=False)

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+DATA ?= data
+BIN := .venv/bin
+
+.PHONY: demo test docs bench
+
+# A ten-class SVC from at most 50 rows, then the paper's Gaussian perceptron on two Iris species.
+demo: .venv/.ready
+	$(BIN)/teachset teach digits --size 50 -o out/digits
+	$(BIN)/python examples/iris.py out/iris
+
+test: .venv/.ready-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+
+docs: .venv/.ready-dev
+	$(BIN)/sphinx-build -q -W --keep-going docs build/docs
+
+# The peers bring JAX, so they get an environment of their own.
+bench: .venv-bench/.ready
+	.venv-bench/bin/python benchmarks/compare.py $(DATA)
+	.venv-bench/bin/python benchmarks/speed.py $(DATA)
+	.venv-bench/bin/python benchmarks/quality.py $(DATA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.ready: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+.venv/.ready-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@ .venv/.ready
+
+.venv-bench/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install -q -e ".[bench]"
+	touch $@

@@ -1,0 +1,77 @@
+"""Clocks and gauges that the benchmarks share."""
+
+import multiprocessing
+import os
+import platform
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from tasks import Task
+
+
+def timed(function: Callable[[], Any]) -> tuple[Any, float]:
+    start = perf_counter()
+    return function(), perf_counter() - start
+
+
+def fastest(function: Callable[[], Any], repeats: int = 3) -> float:
+    return min(timed(function)[1] for _ in range(repeats))
+
+
+def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
+    """So that one method's memory and threads do not count against the next."""
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def with_peak(function: Callable[[], Any]) -> tuple[Any, float, float]:
+    """The result, the seconds, and the most megabytes resident beyond those at the start.
+
+    Linux only: it resets the kernel's high-water mark.
+    """
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _status("VmRSS")
+    result, seconds = timed(function)
+    return result, seconds, _status("VmHWM") - before
+
+
+def _status(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def student(task: Task, rows: Any, labels: Any) -> Any:
+    """A fresh stock learner with the target's settings, fitted with no weights."""
+    return clone(task.model).fit(rows, labels)
+
+
+def agreement(task: Task, rows: Any, labels: Any) -> float:
+    found = student(task, rows, labels).predict(task.X_test)
+    return 100 * float(np.mean(found == task.model.predict(task.X_test)))
+
+
+def machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    name = next((line.split(":")[1].strip() for line in lines if "model name" in line), "")
+    libraries = ", ".join(f"{lib} {version(lib)}" for lib in ("numpy", "scipy", "scikit-learn"))
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} cores of {name or platform.machine()}, Python {platform.python_version()}, {libraries}"
+
+
+def run_checks(usage: str, checks: list[Callable[[Path], None]]) -> None:
+    """Run those named on the command line, or all, on the data folder given there."""
+    by_name = {check.__name__: check for check in checks}
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(by_name):
+        sys.exit(f"{usage}\nThe checks are {', '.join(by_name)}.")
+    print(machine())
+    for name in sys.argv[2:] or by_name:
+        print(f"\n{name}", flush=True)
+        by_name[name](Path(sys.argv[1]))

@@ -1,0 +1,104 @@
+"""The one table of learners and kernels. It drives the tests and the manual's support table."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier
+from sklearn.svm import SVC, SVR, LinearSVC
+
+from teachset import KernelPerceptron
+
+
+@cache
+def data(name, n=500, seed=0):
+    rng = np.random.default_rng(seed)
+    if name == "moons":
+        X, y = make_moons(n, noise=0.25, random_state=seed)
+        y = np.array(["yes", "no"])[y]
+    elif name == "blobs":
+        centres = [[0, 0, 0], [2, 1, 0], [0, 2, 1]]
+        X, y = make_blobs(n, centers=centres, cluster_std=0.8, random_state=seed)
+        y = np.array([7, -1, 3])[y]
+    else:
+        X = rng.uniform(-2, 2, (n, 2))
+        y = 3 + np.sin(X[:, 0]) + 0.3 * X[:, 0] * X[:, 1] + rng.normal(0, 0.1, n)
+        y = y if name == "wave" else np.column_stack([y, 50 * np.cos(X[:, 1])])
+    X.flags.writeable = y.flags.writeable = False
+    return X, y
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    learner: str
+    variant: str
+    teachers: str
+    """Those that apply, the default first."""
+    estimator: object
+    data: str
+    size: int = 12
+    error: float = 0.03
+    """What `Optimize` must reach with ``size`` rows, on fresh ones."""
+
+    def __str__(self):
+        return f"{self.learner}-{self.variant}-{self.data}".replace(" ", "-")
+
+    @property
+    def classifier(self):
+        return is_classifier(self.estimator)
+
+
+@cache
+def fitted(case):
+    with warnings.catch_warnings(action="ignore"):
+        return clone(case.estimator).fit(*data(case.data))
+
+
+def process(kernel, **settings):
+    return GaussianProcessRegressor(kernel, **{"optimizer": None, **settings})
+
+
+MOVED, CLOSED, BOTH = "Optimize, Select", "Exact, Select", "Exact, Optimize, Select"
+NOISY_RBF = ConstantKernel(2.0) * RBF([1.5, 3.0]) + WhiteKernel(0.01)
+WEIGHTED = SVC(C=10, class_weight="balanced")
+
+CASES = [
+    Case("SVC", "rbf", MOVED, SVC(C=10), "moons"),
+    Case("SVC", "rbf", MOVED, WEIGHTED, "blobs"),
+    Case("SVC", "poly", MOVED, SVC(kernel="poly", coef0=1, class_weight={"yes": 3}), "moons"),
+    Case("SVC", "linear, two classes", BOTH, SVC(kernel="linear"), "moons"),
+    Case("SVC", "linear, more classes", MOVED, SVC(kernel="linear"), "blobs"),
+    Case("KernelPerceptron", "rbf", "Optimize, Select, Taylor", KernelPerceptron(), "moons"),
+    Case("KernelPerceptron", "poly", BOTH, KernelPerceptron("poly", degree=2, coef0=1), "moons"),
+    Case("KernelPerceptron", "linear", BOTH, KernelPerceptron("linear"), "moons"),
+    Case("LinearSVC", "either loss", CLOSED, LinearSVC(), "moons"),
+    Case("LinearSVC", "either loss", CLOSED, LinearSVC(), "blobs"),
+    Case("LogisticRegression", "L2 or no penalty", CLOSED, LogisticRegression(), "moons"),
+    Case("LogisticRegression", "L2 or no penalty", CLOSED, LogisticRegression(), "blobs"),
+    Case("RidgeClassifier", "", CLOSED, RidgeClassifier(), "moons"),
+    Case("Perceptron", "no penalty", CLOSED, Perceptron(), "moons"),
+    Case("Ridge", "one output or many", CLOSED, Ridge(), "wave"),
+    Case("Ridge", "one output or many", CLOSED, Ridge(alpha=[1, 30]), "waves"),
+    Case("KernelRidge", "rbf", MOVED, KernelRidge(kernel="rbf", gamma=0.3, alpha=0.1), "waves", 20),
+    Case("KernelRidge", "laplacian", MOVED, KernelRidge(kernel="laplacian"), "wave", 20, 0.15),
+    Case("KernelRidge", "poly, linear", BOTH, KernelRidge(kernel="poly"), "waves"),
+    Case("KernelRidge", "poly, linear", BOTH, KernelRidge(), "wave"),
+    Case("SVR", "rbf, poly, linear", MOVED, SVR(gamma=0.3), "wave", 24, 0.05),
+    Case("SVR", "rbf, poly, linear", MOVED, SVR(kernel="poly", degree=2, coef0=1, C=5), "wave"),
+    Case("GaussianProcessRegressor", "RBF", MOVED, process(RBF(2.0), alpha=0.01), "waves", 20),
+    Case(
+        "GaussianProcessRegressor", "RBF", MOVED, process(NOISY_RBF, normalize_y=True), "wave", 16
+    ),
+]
+
+
+def support_table():
+    lines = ["| Learner | Kernel or kind | Teachers, the default first |", "|---|---|---|"]
+    lines += [f"| `{case.learner}` | {case.variant} | {case.teachers} |" for case in CASES]
+    return "\n".join(dict.fromkeys(lines))
