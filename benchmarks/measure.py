@@ -63,7 +63,8 @@ def machine() -> str:
     name = next((line.split(":")[1].strip() for line in lines if "model name" in line), "")
     libraries = ", ".join(f"{lib} {version(lib)}" for lib in ("numpy", "scipy", "scikit-learn"))
     cores = len(os.sched_getaffinity(0))
-    return f"{cores} cores of {name or platform.machine()}, Python {platform.python_version()}, {libraries}"
+    python = platform.python_version()
+    return f"{cores} cores of {name or platform.machine()}, Python {python}, {libraries}"
 
 
 def run_checks(usage: str, checks: list[Callable[[Path], None]]) -> None:

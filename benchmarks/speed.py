@@ -57,7 +57,8 @@ def one_pass(data: Path) -> None:
         with one_blas_thread():
             whole, bare = _pass_times(tasks.load(name, data))
         print(
-            f"{name}: {1e3 * whole:.1f} ms, bare {1e3 * bare:.1f} ms, ratio {whole / bare:.2f} (at most 2)"
+            f"{name}: {1e3 * whole:.1f} ms, bare {1e3 * bare:.1f} ms, "
+            f"ratio {whole / bare:.2f} (at most 2)"
         )
 
 

@@ -54,10 +54,10 @@ def test_the_verdict_leads_with_the_reports_figures(page):
 @pytest.mark.parametrize(
     ("figures", "student_time", "words"),
     [
-        ({"rmse": 0.0123, "notes": ["in-sample"]}, 0.01, "9 in-sample rows with an RMSE of 0.012"),
+        ({"rmse": 0.0123, "in_sample": True}, 0.01, "9 in-sample rows with an RMSE of 0.012"),
         ({"parameter_error": 1e-9}, 1.1, "error of 1e-09, and predicts about as fast"),
         ({"disagreement": 1e-6, "disagreement_bound": 0.1}, 0.0123, "99.99%.* 81 times as fast"),
-        ({"disagreement": 0, "disagreement_bound": 0.3, "notes": ["in-sample"]}, 1, "sample rows,"),
+        ({"disagreement": 0, "disagreement_bound": 0.3, "in_sample": True}, 1, "sample rows,"),
         ({}, 3.0, "not been measured.* takes 3 times as long"),
     ],
 )

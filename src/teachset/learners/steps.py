@@ -103,8 +103,9 @@ def check_model(model: Any) -> None:
 def check_same_kind(model: Any, learner: Any) -> None:
     if _kind(model) not in (None, _kind(learner)):
         remedy = "SVC(C=10)" if _kind(model) == "classifier" else "KernelRidge(kernel='rbf')"
+        name = type(split(learner)[1]).__name__
         raise UnsupportedModel(
-            f"The model is a {_kind(model)}, but the learner ({type(split(learner)[1]).__name__}) is a "
+            f"The model is a {_kind(model)}, but the learner ({name}) is a "
             f"{_kind(learner)}. Such a model needs a learner like {remedy}."
         )
 

@@ -51,7 +51,7 @@ class OneVsOne:
             left = kernel.left(X[rows] - origin).T.astype(dtype)
             sums = np.zeros((n_classes, n_classes - 1, left.shape[1]), dtype=dtype)
             for label, (count, end) in enumerate(zip(self.counts, ends, strict=True)):
-                # Kernel values stay in cache, unless wide points need more for an efficient product.
+                # Few enough to stay in cache, unless wide points need more for a fast product.
                 for part in blocks(count, 1, max(64, min(len(left), 512))):
                     own = slice(end - count + part.start, end - count + part.stop)
                     sums[label] += self.coef[:, own] @ kernel.link(right[own] @ left)

@@ -129,12 +129,13 @@ def test_the_curvatures_jacobian_matches_differences(kernel):
     points, penalties = rng.normal(size=(7, 2)), np.full(2, 5.0)
 
     def scores(rows):
-        duals, solution = solved(kernel, rows, labels, penalties, 1e-2)
+        for _ in range(3):
+            solution = duals.solve(kernel.gram(rows, rows), 1e-2)
         # The preconditioner leaves out the small shift to LIBSVM's intercept.
         solution = replace(solution, intercepts=duals._state[-1])
         return pair_scores(kernel, rows, duals, solution, points)[:, 0]
 
-    _, solution = solved(kernel, rows, labels, penalties, 1e-2)
+    duals, solution = solved(kernel, rows, labels, penalties, 1e-2)
     _, found = jacobian(kernel, rows, solution, 0, kernel.left(points))
     np.testing.assert_allclose(found.reshape(7, -1), central_differences(scores, rows).T, atol=1e-5)
 

@@ -66,10 +66,8 @@ class ClassifierRun(Run):
             why = "at C=inf the learner rescales its rows, which Optimize cannot follow"
             penalties = np.full(2, float(f"{100 / height:.1g}"))
             self.pins = {"C": (float(penalties[0]), why)}
-        # Few steps cannot overfit, so they need few points. Many classes have more boundary.
-        assert self.target.classes is not None
-        breadth = float(np.clip(np.sqrt(len(self.target.classes) / 10), 1, 1.6))
-        self.effort = min(self.steps / STEPS, 1.0) * breadth
+        # Few steps cannot overfit, so they need few points.
+        self.effort = min(self.steps / STEPS, 1.0)
         n_points = int(_MADE_POINTS * self.effort)
         self.pool = make_pool(job, n_points if self.steps >= 20 else 0, max(n_points, 4000))
         self.pool.check_size(job.size)
@@ -142,7 +140,7 @@ class ClassifierRun(Run):
         return best
 
     def _seeded(self, size: int, rng: np.random.Generator) -> _State:
-        """k-means centres of the points near the boundary, a few more for classes that have more."""
+        """k-means centres of the points near the boundary, shared almost evenly by the classes."""
         pool = self.pool
         # Rows near the boundary end better, but take many steps to sort themselves out.
         near = closeness(pool.rivals, 0.4 if self.steps >= _STEPS_PER_STAGE else 4.0) * pool.weight

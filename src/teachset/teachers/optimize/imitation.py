@@ -33,7 +33,7 @@ def make_blocks(
     kernel: DotKernel, points: Floats, labels: Ints, logits: Floats, weight: Floats, n_rows: int
 ) -> list[Block]:
     """Group reference points by class. ``logits`` are each point's log-odds of its rivals."""
-    dtype = np.float32 if kernel.stationary else np.float64
+    dtype: type = np.float32 if kernel.stationary else np.float64
     wanted = rival_chances(logits) * weight[:, None]
     made = []
     for label in np.unique(labels):
@@ -41,7 +41,7 @@ def make_blocks(
         for part in blocks(len(members), n_rows, 3 << 16):
             chosen = members[part]
             arrays = kernel.left(points[chosen]).T, weight[chosen], wanted[chosen].T
-            made.append(Block(int(label), *(a.astype(dtype, order="C") for a in arrays)))
+            made.append(Block(int(label), *[np.array(a, dtype, order="C") for a in arrays]))
     return made
 
 
