@@ -15,7 +15,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC, SVR, NuSVC
 
 import teachset
 from cases import data
@@ -268,3 +268,29 @@ def test_teaching_dimension_is_open_where_no_closed_form_is_known():
     assert (bounds.lower, bounds.upper) == (2, np.inf)
     ridge = teachset.teaching_dimension(KernelRidge(kernel="poly").fit(*data("waves")))
     assert (ridge.lower, ridge.upper) == (2, 10)
+
+
+def test_scores_that_do_not_decide_the_predictions_are_not_imitated():
+    rows, labels = data("blobs")
+    model = NuSVC(nu=0.3, decision_function_shape="ovo").fit(rows, labels)
+    learner = make_pipeline(StandardScaler(), SVC(C=10))
+    assert teach(model, rows, size=12, learner=learner, teacher=QUICK).report.disagreement < 0.06
+
+
+def test_a_tolerance_can_undercut_a_kernel_ridges_exact_set():
+    rows, values = data("wave")
+    model = KernelRidge(kernel="poly").fit(rows, values)
+    lesson = teach(model, rows, tolerance=0.2)
+    assert lesson.report.met
+    assert len(lesson) < len(teach(model, rows)) == 10
+
+
+def test_a_smooth_regressor_has_no_error_floor():
+    rows, values = data("wave")
+    model = KernelRidge(kernel="rbf", gamma=0.02, alpha=1e-3).fit(rows, values)
+    assert teach(model, rows, size=24, teacher=QUICK).report.rmse < 2e-3
+
+
+def test_a_constant_svr_names_epsilon():
+    with pytest.raises(NotTeachable, match="smaller epsilon"):
+        teach(SVR(epsilon=100).fit(*data("wave")), data("wave")[0])

@@ -26,3 +26,9 @@ def unit_rows(A: Floats) -> Floats:
 def dense(A: Any) -> Floats:
     """A fitted attribute as an array of doubles, whether or not it is sparse."""
     return np.asarray(A.toarray() if hasattr(A, "toarray") else A, dtype=float)
+
+
+def spread_of(values: Floats) -> Floats:
+    """Each column's standard deviation, or 1 where it is constant but for rounding."""
+    spread = values.std(axis=0)
+    return np.where(spread > 1e-12 * np.abs(values).max(axis=0), spread, 1.0)

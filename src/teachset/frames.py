@@ -44,9 +44,12 @@ def columns(X: Rows) -> list[Any] | None:
 
 
 def take(X: Rows, positions: Ints | slice) -> Rows:
+    """Some rows, as a copy: a step with ``copy=False`` overwrites what it is given."""
+    if isinstance(positions, slice):
+        positions = np.arange(*positions.indices(len(X)))
     if not is_frame(X):
         return X[positions]
-    return X.iloc[positions] if hasattr(X, "iloc") else nw.from_native(X)[positions].to_native()
+    return X.take(positions) if hasattr(X, "iloc") else nw.from_native(X)[positions].to_native()
 
 
 def numbers(X: Any) -> Floats | None:

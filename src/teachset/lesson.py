@@ -132,7 +132,7 @@ class Lesson:
 
         # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
         enough = min(math.ceil(20 / max(tolerance, 1e-9)), _MAX_SELECTION_ROWS)
-        if len(points) < enough:
+        if len(points) < enough and target.faithful:
             made = made_cloud(points, enough - len(points), self.rng)[0][:]
             wanted = _joined(wanted, self._target_outputs(made))
             points = np.vstack([points, made])

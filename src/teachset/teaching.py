@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from teachset.checking.verify import check_tolerance
 from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet
+from teachset.learners.reading import Squares
 from teachset.learners.steps import expected_warnings
 from teachset.lesson import Lesson
 from teachset.limits import check_count
@@ -100,7 +102,7 @@ def teach(
         if teacher is None:
             draft, notes = _exact_if_any(lesson, job)
             if draft is not None:
-                return lesson.finish(draft, tolerance)
+                return lesson.finish(_smaller_if_any(lesson, job, draft), tolerance)
             teacher = _approximate_teacher(job)
 
         if size is None and tolerance is None and not _fixes_the_size(teacher):
@@ -185,6 +187,19 @@ def _exact_if_any(lesson: Lesson, job: Job) -> tuple[Draft | None, tuple[str, ..
         if not approximate:
             raise
         return None, (f"The set is approximate. {str(error).split('. ')[0].rstrip('.')}.",)
+
+
+def _smaller_if_any(lesson: Lesson, job: Job, exact: Draft) -> Draft:
+    """A polynomial kernel ridge's exact set can be far larger than a tolerance needs."""
+    if not isinstance(job.target.reading.problem, Squares) or len(exact) <= 4:
+        return exact
+    job = lesson.with_judge(replace(job, size=len(exact) - 1))
+    if job.judge is None:
+        return exact
+    with suppress(NotTeachable):
+        if job.judge(draft := Optimize()._draft(job)).passes:
+            return draft
+    return exact
 
 
 def _approximate_teacher(job: Job) -> Teacher:

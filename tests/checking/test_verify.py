@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import teachset
@@ -70,3 +73,17 @@ def test_the_checker_imports_no_teacher():
         "print([name for name in sys.modules if name.startswith('teachset.teachers')])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("final", [LogisticRegression(), Ridge()], ids=str)
+@pytest.mark.parametrize("rows", [X, None])
+def test_the_same_parameters_behind_another_scaler_fail(final, rows):
+    model, other = (make_pipeline(StandardScaler(), clone(final)) for _ in range(2))
+    exact = teach(model.fit(X, Y == "no"), rows)
+    assert verify(exact, model, X).met is True
+    assert verify(exact, other.fit(3 * X + 2, Y == "no"), rows).met is False
+
+
+def test_the_same_parameters_for_other_classes_fail():
+    exact = teach(LogisticRegression().fit(X, Y))
+    assert verify(exact, LogisticRegression().fit(X, Y == "yes")).met is False

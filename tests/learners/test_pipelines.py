@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.ensemble import VotingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -132,3 +133,27 @@ def test_three_class_scores_match_decision_function():
     rows, labels = data("blobs")
     model = SVC(decision_function_shape="ovo").fit(rows, labels, sample_weight=np.arange(500) % 3)
     np.testing.assert_allclose(pair_scores(model)(rows), model.decision_function(rows), atol=1e-4)
+
+
+def test_a_step_that_works_in_place_changes_nothing():
+    model = make_pipeline(StandardScaler(copy=False), SVC(C=10)).fit(X.copy(), Y)
+    rows, fresh = X.copy(), FRESH.copy()
+    lesson = teach(model, rows, size=12, teacher=QUICK, X_eval=fresh)
+    before = lesson.X.copy()
+    assert teachset.verify(lesson, model, fresh).disagreement == lesson.report.disagreement < 0.04
+    for found, wanted in (rows, X), (fresh, FRESH), (lesson.X, before):
+        np.testing.assert_array_equal(found, wanted)
+
+
+def test_bounds_that_a_step_cannot_take():
+    model = make_pipeline(PowerTransformer("box-cox"), SVC()).fit(X, Y)
+    assert np.isfinite(teach(model, X, size=6, teacher=Optimize(None, max_iter=20)).X).all()
+    with pytest.raises(teachset.TeachingError, match="bounds reach"):
+        teach(model, X, size=6, teacher=Optimize((0, None)))
+
+
+def test_a_model_that_picks_columns_by_name_can_be_imitated():
+    frame = pd.DataFrame(X / X.std(axis=0), columns=NAMES)
+    inner = make_pipeline(make_column_transformer((StandardScaler(), NAMES[:2])), SVC())
+    model = VotingClassifier([("only", inner)]).fit(frame, Y)
+    assert teach(model, frame, size=12, learner=SVC(C=10), teacher=QUICK).report.disagreement < 0.08

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from teachset.arrays import Floats, blocks
+from teachset.arrays import Floats, blocks, spread_of
 from teachset.errors import TeachingError
 from teachset.frames import Rows, take
 from teachset.learners.steps import expected_warnings, split
@@ -86,8 +86,8 @@ def compare(report: Report, target: Outputs, student: Outputs, y: Any = None) ->
             f"The model has {target.values.shape[1]} outputs, but the teaching set has "
             f"{student.values.shape[1]}. Pass the model that the set was built for."
         )
-    gap, spread = student.values - target.values, target.values.std(axis=0)
-    rmse = np.sqrt(np.mean((gap / np.where(spread > 0, spread, 1.0)) ** 2))
+    gap = student.values - target.values
+    rmse = np.sqrt(np.mean((gap / spread_of(target.values)) ** 2))
     report = replace(report, n_eval=len(gap), rmse=float(rmse), max_error=float(np.abs(gap).max()))
     if target.labels is None:
         return report

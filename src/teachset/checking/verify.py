@@ -21,6 +21,7 @@ from teachset.checking.measure import (
 from teachset.errors import TeachingError
 from teachset.frames import Rows, as_rows
 from teachset.learners.parameters import parameter_error
+from teachset.learners.placement import same_points
 from teachset.learners.steps import (
     check_model,
     check_same_kind,
@@ -89,7 +90,7 @@ def verify(
         labels = true_labels(y, X, model, "y") if classifier else None
         wanted = None if X is None else ask_target(model, X, classifier, n_jobs)
         report = measure(teaching_set, model, X, wanted, labels, blank)
-    if X is None and report.parameter_error is None:
+    if X is None and report.parameter_error is None and saved.parameter_error is None:
         raise TeachingError("These models' parameters cannot be compared. Pass X to measure on.")
     if tolerance is None:
         return replace(report, met=_as_good_as(report, saved))
@@ -120,8 +121,13 @@ def measure(
         report = compare(report, wanted, found, y)
     if report.keeps == "predictions" and not is_perceptron(student):
         return report
-    finals = split(model)[1], split(student)[1]
-    error = parameter_error(*finals, scale_free=report.keeps == "boundary")
+    (steps, final), (own_steps, own_final) = split(model), split(student)
+    # Parameters compare only over the same features and the same classes.
+    seen = [part.transform(teaching_set.X, "the teaching set") for part in (steps, own_steps)]
+    classes = [np.asarray(getattr(part, "classes_", [])).tolist() for part in (final, own_final)]
+    if seen[0].shape != seen[1].shape or not same_points(*seen) or classes[0] != classes[1]:
+        return report
+    error = parameter_error(final, own_final, scale_free=report.keeps == "boundary")
     return replace(report, parameter_error=error)
 
 
@@ -157,23 +163,21 @@ def true_labels(y: Any, X: Rows | None, model: Any, what: str) -> NDArray[Any] |
 
 
 def _as_good_as(new: Report, saved: Report) -> bool:
-    if new.met is False:
-        return False
-    if saved.keeps != "predictions" and saved.parameter_error is not None:
-        limit = max(10 * saved.parameter_error, _ROUNDING)
-        return new.parameter_error is not None and new.parameter_error <= limit
-    if new.disagreement is not None and saved.disagreement is not None:
+    """Every figure that can be compared must hold, and there must be one."""
+    exact, verdicts = saved.keeps != "predictions", []
+    if saved.parameter_error is not None:
+        limit = max((10 if exact else 1.1) * saved.parameter_error, _ROUNDING)
+        verdicts.append(new.parameter_error is not None and new.parameter_error <= limit)
+    # An exact set that was never measured on rows claims no error on any.
+    n_before = saved.n_eval or new.n_eval
+    if new.disagreement is not None and (exact or saved.disagreement is not None):
         # Fisher's exact test, one-sided, at 5%.
-        wrong, before = (
-            round(new.disagreement * new.n_eval),
-            round(saved.disagreement * saved.n_eval),
-        )
-        chance = hypergeom.sf(wrong - 1, new.n_eval + saved.n_eval, wrong + before, new.n_eval)
-        return bool(chance >= 0.05)
-    if new.rmse is not None and saved.rmse is not None:
+        wrong = round(new.disagreement * new.n_eval)
+        before = round((saved.disagreement or 0) * saved.n_eval)
+        chance = hypergeom.sf(wrong - 1, new.n_eval + n_before, wrong + before, new.n_eval)
+        verdicts.append(bool(chance >= 0.05))
+    elif new.rmse is not None and (exact or saved.rmse is not None):
         # Errors are heavy-tailed, so two samples differ by far more than normal theory says.
-        slack = 2 + 5 / math.sqrt(min(new.n_eval, saved.n_eval))
-        return new.rmse <= max(slack * saved.rmse, _ROUNDING)
-    if new.parameter_error is not None and saved.parameter_error is not None:
-        return new.parameter_error <= 1.1 * saved.parameter_error + _ROUNDING
-    return False
+        slack = 2 + 5 / math.sqrt(min(new.n_eval, n_before))
+        verdicts.append(new.rmse <= max(slack * (saved.rmse or 0), 100 * _ROUNDING))
+    return new.met is not False and bool(verdicts) and all(verdicts)

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn import preprocessing
 
 from teachset.arrays import Floats
-from teachset.errors import TeachingError
 from teachset.frames import Rows, like, numbers, take
 from teachset.learners.steps import Steps
 from teachset.limits import MAX_FEATURES
@@ -84,7 +83,10 @@ def find_placement(
     def seen(places: Floats) -> Floats:
         return steps.transform(like(template, placement.to_user(places), names))
 
-    low, high = np.zeros((2, n_features)) if extent is None else placement.from_user(extent)
+    try:
+        low, high = np.zeros((2, n_features)) if extent is None else placement.from_user(extent)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        return None  # a user's function may need a data frame
     centre, reach = (low + high) / 2, np.where(high != low, np.abs(high - low) / 2, 1e-3)
     if extent is None:
         reach = np.ones(n_features)
@@ -103,7 +105,7 @@ def find_placement(
             trials = np.vstack([trials, placement.from_user(values[:16])])
         # A quantile map is flat where values are tied, so only the affine part is held to this.
         exact = n_head == len(fitted) or same_points(seen(trials), placement.lift(trials))
-    except (TeachingError, ValueError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         return None
     return placement if exact else None
 

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from teachset.arrays import Floats, Ints, blocks
 from teachset.learners.steps import expected_warnings
@@ -32,6 +31,15 @@ def scorer_for(
     if classes is None:
         return _Outputs(fast or estimator.predict)
     return _Pairs(fast, len(classes)) if fast else _Classes(estimator, classes)
+
+
+def checked_scorer(estimator: Any, classes: NDArray[Any] | None, probes: Floats) -> Scorer:
+    """For a model of any kind, whose scores may not be what decides its predictions."""
+    scorer = scorer_for(estimator, classes, None)
+    if classes is None:
+        return scorer
+    plain = _Classes(estimator, classes, scored=False)
+    return scorer if np.mean(scorer(probes)[0] != plain(probes)[0]) < 0.005 else plain
 
 
 @cache
@@ -88,6 +96,7 @@ class _Classes:
 
     estimator: Any
     classes: NDArray[Any]
+    scored: bool = True
 
     def __call__(self, points: Floats, against: Ints | None = None) -> tuple[Ints, Floats]:
         with expected_warnings():
@@ -97,11 +106,9 @@ class _Classes:
         return labels, scores[~own].reshape(len(points), -1) - scores[own][:, None]
 
     def _by_class(self, points: Floats) -> Floats:
-        model, known = self.estimator, list(getattr(self.estimator, "classes_", []))
-        by_pair = getattr(model, "decision_function_shape", None) == "ovo" and len(known) > 2
-        if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
-            known = []  # their scores do not change sign where their predictions change
-        if known and hasattr(model, "decision_function") and not by_pair:
+        model = self.estimator
+        known = list(getattr(model, "classes_", [])) if self.scored else []
+        if known and hasattr(model, "decision_function"):
             scores = np.asarray(model.decision_function(points), dtype=float)
             if scores.ndim == 1:
                 scores = np.column_stack([np.zeros_like(scores), scores])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg import LinAlgWarning
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -16,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from teachset.arrays import Floats
 from teachset.errors import TeachingError, UnsupportedModel
-from teachset.frames import Rows, numbers
+from teachset.frames import Rows, numbers, take
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Steps:
 
     def transform(self, X: Rows, what: str = "X") -> Floats:
         """The rows as the final estimator sees them."""
+        X = take(X, slice(None)) if self.named else X
         try:
             for _, step in self.named:
                 X = step.transform(X)
@@ -50,9 +52,16 @@ class Steps:
     def around(self, learner: Any) -> Any:
         if self.final_name is None:
             return learner
-        # FrozenEstimator shares its state with the step, which the caller may refit.
-        frozen = [(name, FrozenEstimator(copy.deepcopy(step))) for name, step in self.named]
+        frozen = [(name, _frozen(step)) for name, step in self.named]
         return Pipeline([*frozen, (self.final_name, learner)])
+
+
+def _frozen(step: Any) -> Any:
+    # FrozenEstimator shares its state with the step, which the caller may refit.
+    step = copy.deepcopy(step)
+    if getattr(step, "copy", None) is False:
+        step.copy = True  # or each fit would overwrite the set
+    return FrozenEstimator(step)
 
 
 def split(model: Any) -> tuple[Steps, Any]:
@@ -145,8 +154,9 @@ def feature_names(model: Any) -> list[str] | None:
 
 @contextmanager
 def expected_warnings() -> Iterator[None]:
-    """Silence what scikit-learn says about bare arrays, and about few rows for each class."""
+    """Silence what is said of bare arrays and of tiny sets. The report measures any harm."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
         warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
+        warnings.filterwarnings("ignore", category=LinAlgWarning)
         yield

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from teachset.arrays import Floats, Ints, blocks, dense
-from teachset.errors import UnsupportedModel
+from teachset.errors import NotTeachable, UnsupportedModel
 from teachset.kernels import DotKernel, Kernel, named_kernel
 from teachset.learners.reading import Hinge, Reading, Support, Tube
 
@@ -101,6 +101,11 @@ def pair_scores(model: Any) -> OneVsOne:
 def read_svr(model: Any) -> Reading:
     kernel, pins = _kernel(model)
     points, weights = dense(model.support_vectors_), dense(model.dual_coef_).T
+    if not len(points):
+        raise NotTeachable(
+            f"The SVR is constant, because all of its labels lie within epsilon={model.epsilon:g} "
+            "of one value. Refit it with a smaller epsilon."
+        )
     return Reading(
         learner=clone(model),
         pins=pins,

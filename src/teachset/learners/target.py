@@ -18,7 +18,7 @@ from teachset.learners import svm
 from teachset.learners.families import check_supported, read_estimator
 from teachset.learners.placement import Placement, find_placement
 from teachset.learners.reading import Pins, Reading
-from teachset.learners.scoring import Scorer, scorer_for
+from teachset.learners.scoring import Scorer, checked_scorer, scorer_for
 from teachset.learners.steps import (
     Steps,
     check_model,
@@ -46,6 +46,8 @@ class Target:
     placement: Placement | None
     """None when only real rows can be given back."""
     imitated: bool = False
+    faithful: bool = True
+    """False when the learner's steps lose what the model needs, so that the stand-in is scored."""
 
     @property
     def name(self) -> str:
@@ -63,7 +65,8 @@ class Target:
         # LIBSVM has no limit of its own, and loops for ever on a kernel that it cannot resolve.
         capped = isinstance(learner, SVC | SVR) and learner.max_iter < 0
         if capped:
-            learner.max_iter = 1_000_000 + 100 * len(points)
+            own = int(np.max(getattr(self.final, "n_iter_", 0)))
+            learner.max_iter = min(1_000_000 + 100 * len(points) + 10 * own, 2**31 - 1)
         try:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 learner.fit(points, self.labels(labels), **options)
@@ -111,11 +114,12 @@ def _imitation(model: Any, X: Rows | None, learner: Any) -> Target:
     check_same_kind(model, learner)
     steps, source = split(model)
     own_steps = isinstance(learner, Pipeline)
-    if not own_steps:
-        steps.transform(take(X, slice(_STAND_IN_ROWS)))
 
     # The rows come shuffled, so the first ones are a fair sample. Rare classes are added to it.
-    predicted = np.asarray(model.predict(take(X, slice(10 * _STAND_IN_ROWS))))
+    try:
+        predicted = np.asarray(model.predict(take(X, slice(10 * _STAND_IN_ROWS))))
+    except ValueError as error:
+        raise TeachingError(f"The model cannot predict on X: {error}") from error
     chosen = np.arange(min(len(predicted), _STAND_IN_ROWS))
     if is_classifier(learner):
         firsts = np.unique(predicted, return_index=True)[1]
@@ -123,19 +127,27 @@ def _imitation(model: Any, X: Rows | None, learner: Any) -> Target:
             raise one_class(predicted[0])
         chosen = np.union1d(chosen, firsts)
     rows, stand_in = take(X, chosen), clone(learner)
-    if own_steps:
-        steps, final = split(stand_in.fit(rows, predicted[chosen]))
-    else:
-        final = stand_in.fit(steps.transform(rows), predicted[chosen])
+    points = None if own_steps else steps.transform(rows)
+    try:
+        stand_in.fit(take(rows, slice(None)) if own_steps else points, predicted[chosen])
+    except ValueError as error:
+        raise TeachingError(
+            f"The learner cannot be fitted to the model's predictions: {error}"
+        ) from error
+    steps, final = split(stand_in) if own_steps else (steps, stand_in)
 
     placement = _placement(model, steps, X)
     classes = final.classes_ if is_classifier(final) else None
-    if own_steps:
-        reachable = placement is not None and placement.lossless
-        source = _Behind(model, placement, take(X, slice(1))) if placement and reachable else final
+    faithful = not own_steps or (placement is not None and placement.lossless)
+    if not faithful:
+        source = final
+    elif own_steps:
+        source = _Behind(model, placement, take(X, slice(1)))
+    elif (names := feature_names(source)) is not None:
+        source = _Behind(source, None, like(None, steps.transform(take(X, slice(1))), names))
     reading = replace(read_estimator(final), support=None, scores=None)
-    scorer = scorer_for(source, classes, None)
-    return Target(model, steps, final, reading, classes, scorer, placement, imitated=True)
+    scorer = checked_scorer(source, classes, steps.transform(take(rows, slice(500))))
+    return Target(model, steps, final, reading, classes, scorer, placement, True, faithful)
 
 
 def scorer_of(student: Any) -> Scorer:
@@ -174,10 +186,10 @@ def one_class(label: Any) -> NotTeachable:
 
 @dataclass(frozen=True)
 class _Behind:
-    """A model that is asked about points as another pipeline's final step sees them."""
+    """A model that is asked about the learner's points, in the form that it was fitted on."""
 
     model: Any
-    placement: Placement
+    placement: Placement | None
     template: Rows
 
     def __getattr__(self, name: str) -> Any:
@@ -188,6 +200,12 @@ class _Behind:
         method = getattr(self.model, name)
 
         def ask(points: Floats) -> Any:
-            return method(like(self.template, self.placement.to_user(self.placement.lower(points))))
+            if self.placement is not None:
+                # Beyond the data an inverse may not exist.
+                limits = np.sort(
+                    self.placement.from_user(np.asarray(self.placement.extent)), axis=0
+                )
+                points = self.placement.to_user(np.clip(self.placement.lower(points), *limits))
+            return method(like(self.template, points))
 
         return ask

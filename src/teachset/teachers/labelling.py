@@ -4,9 +4,8 @@ target, and work out the labels from which the learner returns it."""
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
-from teachset.arrays import Floats, blocks
+from teachset.arrays import Floats, blocks, spread_of
 from teachset.learners.reading import Pins, Squares, Tube
 from teachset.learners.target import Target, scorer_of
 from teachset.teachers.base import Draft, Job
@@ -15,8 +14,10 @@ from teachset.teachers.runs import Attempt
 
 SOLVED = "The labels are solved for, so that they differ from the target's outputs at the rows."
 
-# Keeps the weights, and so the labels, of the size of the outputs. A share of the mean diagonal.
-_RIDGE = 1e-8
+# A label is off the target's output by alpha times its weight; this much of that counts as error.
+_LABEL_COST = 1e-6
+_LEAST_RIDGE = 1e-14
+_WIDE_SHARE = 0.02
 _MAX_ACTIVE_SET_STEPS = 200
 
 
@@ -40,9 +41,15 @@ def reference_outputs(job: Job, n_points: int) -> Outputs:
     assert job.points is not None
     cloud = real_cloud(job.points[: n_points // 2])
     cloud += made_cloud(cloud.rows, n_points - len(cloud), job.rng)[0]
-    values = cloud.scored(job.target.scorer, job.mapper)[1]
-    spread = values.std(axis=0)
-    return Outputs(cloud[:], values, np.where(spread > 0, spread, 1.0))
+    points = cloud[:]
+    problem = job.target.reading.problem
+    if problem is not None and problem.kernel.stationary:
+        # Large weights cancel on the data and not beyond it, where a new row may be an outlier.
+        made = np.arange(len(cloud.rows), len(points))
+        wide = job.rng.choice(made, int(_WIDE_SHARE * len(made)), replace=False)
+        points[wide] += 0.6 * cloud.rows.std(axis=0) * job.rng.standard_t(3, points[wide].shape)
+    values = real_cloud(points).scored(job.target.scorer, job.mapper)[1]
+    return Outputs(points, values, spread_of(values))
 
 
 @dataclass(frozen=True)
@@ -69,10 +76,12 @@ def fit_weights(
     """
     n_points, n_outputs = values.shape
     normal, right = features.T @ features / n_points, features.T @ values / n_points
-    ridge = _RIDGE * normal.diagonal().mean() + 1e-300 if start is None else start.ridge
+    alpha = problem.alpha.min() if isinstance(problem, Squares) else 0.0
+    ridge = _LABEL_COST * alpha**2 + _LEAST_RIDGE * normal.trace() + 1e-300
+    ridge = ridge if start is None else start.ridge
     normal[np.diag_indices_from(normal)] += ridge
     if isinstance(problem, Squares) and not problem.centred:
-        weights = linalg.cho_solve(linalg.cho_factor(normal, check_finite=False), right)
+        weights = np.linalg.solve(normal, right)
         return Fit(weights, np.zeros(n_outputs), np.zeros(n_outputs), ridge)
 
     means, levels = features.mean(axis=0), values.mean(axis=0)
@@ -137,4 +146,10 @@ def labelled(
     tight = float(f"{1e-4 * spread[0]:.1g}")
     if target.reading.learner.tol > tight:
         pins = {"tol": (tight, "the solver's tolerance is in the labels' units, and would show")}
-    return Draft(points, outputs + problem.epsilon * np.sign(weights), pins=pins, notes=(SOLVED,))
+    notes: tuple[str, ...] = (SOLVED,)
+    if np.mean(np.abs(weights) >= problem.C) > 0.5:
+        notes += (
+            "Most rows pull as hard as C allows. To do with fewer, pass learner=SVR() with the "
+            "model's kernel and a larger C.",
+        )
+    return Draft(points, outputs + problem.epsilon * np.sign(weights), pins=pins, notes=notes)

@@ -49,7 +49,7 @@ class Pool:
         missing = np.delete(target.classes, self.classes).tolist()
         if not missing:
             return (scores,)
-        return scores, f"The target never predicts {missing} on X, so the set leaves them out."
+        return scores, f"The set leaves out {missing}: the target predicts that on no building row."
 
 
 def make_pool(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from teachset.arrays import Floats, Ints, blocks
@@ -31,14 +32,11 @@ class Cloud:
         return len(self.parents)
 
     def __getitem__(self, which: Ints | slice) -> Floats:
-        parents, mixture = self.parents[which], self.mixture[which]
-        points = self.rows[parents[:, 0]]
-        for column in range(mixture.shape[1]):
-            offsets = self.rows[parents[:, column + 1]]
-            offsets -= self.rows[parents[:, 0]]
-            offsets *= mixture[:, column, None]
-            points += offsets
-        return points
+        parents, mixture = self.parents[which], self.mixture[which].astype(float)
+        shares = np.column_stack([1 - mixture.sum(axis=1), mixture])
+        starts = np.arange(0, shares.size + 1, shares.shape[1])
+        shape = len(shares), len(self.rows)
+        return sparse.csr_array((shares.ravel(), parents.ravel(), starts), shape) @ self.rows
 
     def __add__(self, other: "Cloud") -> "Cloud":
         parents, mixture = np.vstack([self.parents, other.parents]), [self.mixture, other.mixture]
@@ -56,7 +54,9 @@ def _score(cloud: Cloud, scorer: Scorer, part: slice) -> tuple[Ints, Floats]:
 
 def real_cloud(rows: Floats) -> Cloud:
     parents = np.repeat(np.arange(len(rows), dtype=np.int32)[:, None], _OFFSETS + 1, axis=1)
-    return Cloud(rows, parents, np.zeros((len(rows), _OFFSETS), dtype=np.float32))
+    return Cloud(
+        np.ascontiguousarray(rows), parents, np.zeros((len(rows), _OFFSETS), dtype=np.float32)
+    )
 
 
 def made_cloud(

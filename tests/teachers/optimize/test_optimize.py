@@ -135,7 +135,7 @@ def test_a_class_that_is_never_predicted_is_left_out():
     seen = rows[(model.decision_function(rows)[:, 1] < 0.5) & (labels != 3)]
     lesson = teach(model, seen, size=6, teacher=teachset.Select())
     assert set(lesson.y) == {-1, 7}
-    assert any("never predicts [3]" in note for note in lesson.report.notes)
+    assert any("leaves out [3]" in note for note in lesson.report.notes)
     assert lesson.report.disagreement < 0.05
 
 

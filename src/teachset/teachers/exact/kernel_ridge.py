@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from teachset.errors import NotTeachable
-from teachset.learners.ridge import KernelRidgeForm
+from teachset.learners.ridge import KernelRidgeForm, explicit_weights
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.labelling import SOLVED
@@ -29,14 +29,14 @@ def build(form: KernelRidgeForm, options: object, job: Job) -> Draft:
 
     features = kernel.features(points)
     weights = linalg.lstsq(features.T, coef)[0]
-    if np.linalg.norm(features.T @ weights - coef) > 1e-7 * np.linalg.norm(coef):
+    labels = features @ coef + form.alpha * weights
+    found = explicit_weights(job.target.refit(points, labels, {}))
+    if found is None or np.linalg.norm(found - coef) > 1e-5 * np.linalg.norm(coef):
         raise NotTeachable(
             "The kernel's features are too nearly dependent on these rows for an exact set. Scale "
             "the columns and refit, or pass X and teacher=Optimize()."
         )
-    return Draft(
-        points, features @ coef + form.alpha * weights, keeps="parameters", notes=(SOLVED,)
-    )
+    return Draft(points, labels, keeps="parameters", notes=(SOLVED,))
 
 
 def bounds(form: KernelRidgeForm, tolerance: float | None) -> Bounds:

@@ -48,6 +48,10 @@ class Box:
         coordinates = (self.placement.from_user(rows) - self.shift) * self.stretch
         return np.clip(coordinates, self.low, self.high)
 
+    def settled(self, coordinates: Floats) -> Floats:
+        """Where rows land after a trip to the user's units: a quantile map has gaps at ties."""
+        return self.resume(self.rows(coordinates))
+
     def admit(self, points: Floats) -> Floats | None:
         """Given points in the user's units, if the steps allow that and they are within bounds."""
         rows = self.placement.to_user(self.placement.lower(points))
@@ -60,20 +64,30 @@ class Box:
         return self.lift(coordinates) + self.origin
 
     def rows(self, coordinates: Floats) -> Floats:
-        """In the user's units. The clip undoes rounding only."""
-        return np.clip(
-            self.placement.to_user(coordinates / self.stretch + self.shift), *self.limits
-        )
+        """In the user's units. A place that no value maps to gets the nearer end of the data."""
+        assert self.placement.extent is not None
+        places, (low, high) = coordinates / self.stretch + self.shift, self.placement.extent
+        with np.errstate(all="ignore"):
+            rows = self.placement.to_user(places)
+        ends = self.placement.from_user(self.placement.extent)
+        nearer = np.where(np.abs(places - ends[0]) < np.abs(places - ends[1]), low, high)
+        return np.clip(np.where(np.isfinite(rows), rows, nearer), *self.limits)
 
 
 def make_box(placement: Placement, bounds: Any, origin: Floats) -> Box:
     assert placement.extent is not None
     limits = _limits(bounds, placement.extent)
     finite = np.isfinite(limits)
-    places = np.where(
-        finite, placement.from_user(np.where(finite, limits, placement.extent)), limits
-    )
-    places = np.sort(places, axis=0)
+    try:
+        with np.errstate(all="ignore"):
+            mapped = placement.from_user(np.where(finite, limits, placement.extent))
+    except ValueError:
+        mapped = np.array(np.nan)
+    if not np.isfinite(mapped).all():
+        raise TeachingError(
+            "bounds reach values that the pipeline's steps cannot take. Narrow them."
+        )
+    places = np.sort(np.where(finite, mapped, limits), axis=0)
     if placement.matrix is None:
         shift, stretch, matrix = origin, np.ones(len(origin)), None
     else:
@@ -98,7 +112,7 @@ def _limits(bounds: Any, extent: Floats) -> Floats:
         if len(bounds) == 2 and not _one_pair_a_column(bounds, n_features):
             pairs = list(zip(*(np.broadcast_to(side, n_features) for side in bounds), strict=True))
         limits = np.array(pairs, dtype=float).reshape(len(pairs), 2).T
-    except (TypeError, ValueError):
+    except (KeyError, TypeError, ValueError):
         limits = np.empty((2, 0))
     if limits.shape[1] != n_features:
         raise TeachingError(

@@ -182,6 +182,7 @@ class ClassifierRun(Run):
         log_scales = None if state.log_scales is None else state.log_scales - shift
         try:
             coordinates, log_scales = stage.run(state.coordinates, log_scales, steps, tick)
+            coordinates = self.box.settled(coordinates)
             influence = stage.influence(coordinates)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
@@ -193,18 +194,18 @@ class ClassifierRun(Run):
 
     def _tried(self, state: _State, mapper: Mapper) -> _Trial:
         """Refit for real, without the rows that the learner does not use."""
-        coordinates, labels = state.coordinates, self.pool.classes[state.labels]
+        rows, labels = self.box.rows(state.coordinates), self.pool.classes[state.labels]
         while True:
-            points = self.box.points(coordinates)
+            points = self.box.placement.seen(rows)
             student = self.target.refit(points, labels, self.pins)
             used = used_rows(student, points, labels)
             if used.all():
                 break
-            coordinates, labels = coordinates[used], labels[used]
+            rows, labels = rows[used], labels[used]
         said, rivals = self.pool.cloud.scored(scorer_of(student), mapper)
         wrong = said != self.pool.labels
         notes = (*self.pool.notes(self.target), MADE)
-        draft = Draft(points, labels, pins=self.pins, notes=notes, rows=self.box.rows(coordinates))
+        draft = Draft(points, labels, pins=self.pins, notes=notes, rows=rows)
         margin = typical_margin(rivals[: len(self.pool.cloud.rows)])
         return _Trial(Attempt(draft, float(wrong @ self.pool.weight)), said, wrong, rivals / margin)
 

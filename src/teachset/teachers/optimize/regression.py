@@ -1,5 +1,6 @@
 """Move rows by variable projection: at every step the weights are the least-squares ones."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -52,7 +53,7 @@ class RegressorRun(Run):
     @property
     def n_own(self) -> float:
         model = self.target.reading.scores
-        return len(model.points) or math.inf if isinstance(model, Expansion) else math.inf
+        return len(model.points) if isinstance(model, Expansion) else math.inf
 
     def own(self) -> Attempt | None:
         model = self.target.reading.scores
@@ -69,12 +70,14 @@ class RegressorRun(Run):
     def build(
         self, size: int, start: Draft | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
+        # A search builds many sizes, each from the last, and so takes fewer steps for each.
+        steps = self.steps if start is None else math.ceil(self.steps / 2)
         try:
             with one_blas_thread():
-                coordinates, fit = self._moved(self._seeded(size, start, rng), rng, tell)
+                coordinates, fit = self._moved(self._seeded(size, start, rng), steps, rng, tell)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
-        tell(self.steps, self.steps)
+        tell(steps, steps)
         points, spread = self.box.points(coordinates), self.reference.spread
         draft = labelled(self.target, points, fit.weights, fit.intercepts, spread)
         draft = replace(draft, rows=self.box.rows(coordinates), notes=(*draft.notes, MADE))
@@ -104,7 +107,7 @@ class RegressorRun(Run):
         return fit_weights(self.problem, features, kernel.gram(rows, rows), reference.values, start)
 
     def _moved(
-        self, coordinates: Floats, rng: np.random.Generator, tell: Tell
+        self, coordinates: Floats, steps: int, rng: np.random.Generator, tell: Tell
     ) -> tuple[Floats, Fit]:
         box, shape, whole = self.box, coordinates.shape, self.reference
         n_points = int(
@@ -114,7 +117,7 @@ class RegressorRun(Run):
         reference = replace(whole, points=whole.points[some], values=whole.values[some])
         unit = float(np.sqrt(reference.points.var(axis=0).sum())) or 1.0
         fits: list[Fit | None] = [None]
-        steps = iter(range(1, self.steps + 1))
+        done = itertools.count(1)
 
         def objective(x: Floats) -> tuple[float, Floats]:
             rows = box.points(unit * x.reshape(shape))
@@ -128,10 +131,10 @@ class RegressorRun(Run):
             jac=True,
             method="L-BFGS-B",
             bounds=Bounds(np.tile(box.low, shape[0]) / unit, np.tile(box.high, shape[0]) / unit),
-            callback=lambda x: tell(next(steps), self.steps),
-            options={"maxiter": self.steps, "maxcor": 30, "ftol": 1e-7},
+            callback=lambda x: tell(next(done), steps),
+            options={"maxiter": steps, "maxcor": 30, "ftol": 1e-7},
         )
-        coordinates = np.clip(unit * found.x.reshape(shape), box.low, box.high)
+        coordinates = box.settled(unit * found.x.reshape(shape))
         fit = self._fitted(coordinates, whole if shape[0] <= 1000 else reference, fits[0])
         used = np.abs(fit.weights).max(axis=1) > 0
         used[0] |= not used.any()
@@ -140,5 +143,5 @@ class RegressorRun(Run):
 
 def _independent(gram: Floats) -> Ints:
     """Rows that span the others in feature space: past the kernel's rank, more would be padding."""
-    _, order, rank, _ = dpstrf(gram, tol=1e-11 * gram.diagonal().max())
+    _, order, rank, _ = dpstrf(gram, tol=1e-14 * gram.diagonal().max())
     return np.sort(order[: max(rank, 1)] - 1)

@@ -54,7 +54,7 @@ class RegressorRun(Run):
             features -= features.mean(axis=1, keepdims=True)
             left = left - left.mean(axis=0)
         lengths = np.einsum("ij,ij->i", features, features)
-        floor, basis = 1e-11 * lengths.max(), np.empty((0, len(left)))
+        floor, basis = 1e-14 * lengths.max(), np.empty((0, len(left)))
         products = features @ left
         while len(members) < size and lengths.max() > floor and np.mean(left**2) > 1e-16:
             gains = (products**2).sum(axis=1) / np.maximum(lengths, floor)
