@@ -15,7 +15,7 @@ from teachset.teachers.runs import Attempt
 SOLVED = "The labels are solved for, so that they differ from the target's outputs at the rows."
 
 # A label is off the target's output by alpha times its weight; this much of that counts as error.
-_LABEL_COST = 1e-6
+_LABEL_COST = 3e-6
 _LEAST_RIDGE = 1e-14
 _WIDE_SHARE = 0.02
 _MAX_ACTIVE_SET_STEPS = 200

@@ -111,7 +111,7 @@ class RegressorRun(Run):
     ) -> tuple[Floats, Fit]:
         box, shape, whole = self.box, coordinates.shape, self.reference
         n_points = int(
-            np.clip(30 * coordinates.size, 4000, max(3_000_000 // shape[0], 3 * shape[0]))
+            np.clip(60 * coordinates.size, 4000, max(3_000_000 // shape[0], 3 * shape[0]))
         )
         some = rng.permutation(len(whole.points))[:n_points]
         reference = replace(whole, points=whole.points[some], values=whole.values[some])
