@@ -84,7 +84,7 @@ CASES = [
     Case("RidgeClassifier", "", CLOSED, RidgeClassifier(), "moons"),
     Case("Perceptron", "no penalty", CLOSED, Perceptron(), "moons"),
     Case("Ridge", "one output or many", CLOSED, Ridge(), "wave"),
-    Case("Ridge", "one output or many", CLOSED, Ridge(alpha=[1, 30]), "waves"),
+    Case("Ridge", "one output or many", CLOSED, Ridge(alpha=np.array([1, 30])), "waves"),
     Case("KernelRidge", "rbf", MOVED, KernelRidge(kernel="rbf", gamma=0.3, alpha=0.1), "waves", 20),
     Case("KernelRidge", "laplacian", MOVED, KernelRidge(kernel="laplacian"), "wave", 20, 0.15),
     Case("KernelRidge", "poly, linear", BOTH, KernelRidge(kernel="poly"), "waves"),

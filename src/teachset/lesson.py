@@ -32,7 +32,7 @@ _MAX_BUILDING_ROWS = 200_000
 _MAX_BUILDING_CELLS = 20_000_000
 _SELECTION_SHARE = 0.3
 _MAX_SELECTION_ROWS = 20_000
-_SAFETY = 0.75
+_SAFETY = 0.6
 
 
 class Lesson:
@@ -131,7 +131,7 @@ class Lesson:
         wanted = checker.ask_target(target.model, rows, self.classifier, self.n_jobs)
 
         # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
-        enough = min(math.ceil(20 / max(tolerance, 1e-9)), _MAX_SELECTION_ROWS)
+        enough = min(math.ceil(40 / max(tolerance, 1e-9)), _MAX_SELECTION_ROWS)
         if len(points) < enough and target.faithful:
             made = made_cloud(points, enough - len(points), self.rng)[0][:]
             wanted = _joined(wanted, self._target_outputs(made))

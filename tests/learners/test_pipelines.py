@@ -106,7 +106,7 @@ def test_the_frozen_steps_are_copies():
 
 @pytest.mark.parametrize("final", [SVC(C=10), LogisticRegression(C=10), Ridge()], ids=str)
 def test_a_pipeline_that_cannot_be_inverted_gets_real_rows(final):
-    frame = pd.DataFrame(X, columns=NAMES, index=np.arange(len(X)) * 3)
+    frame = pd.DataFrame(X.copy(), columns=NAMES, index=np.arange(len(X)) * 3)
     frame["island"] = np.where(X[:, 0] > 10_000, "north", "south")
     frame.loc[frame.index[::17], "age"] = np.nan
     numbers = make_pipeline(SimpleImputer(), StandardScaler())

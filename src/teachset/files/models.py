@@ -17,6 +17,8 @@ _TRUSTED = (
     "sklearn.metrics._scorer._PassthroughScorer",
     "sklearn.model_selection._split.KFold",
     "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "teachset.perceptron.KernelPerceptron",
 )
 # A pickle's first byte, and those of joblib's compressors: zlib, gzip, bzip2, xz and lzma.
