@@ -95,7 +95,8 @@ def _pass_times(task: tasks.Task) -> tuple[float, float]:
             if n_classes > 2:
                 coef.T @ odds, odds @ values.T
 
-    return tuple(np.median([timed(f)[1] for _ in range(30)]) for f in (whole, bare))
+    # In turns, so that a slow spell of the machine falls on both.
+    return tuple(np.median([[timed(f)[1] for f in (whole, bare)] for _ in range(60)], axis=0))
 
 
 def _teach_made_data(n_rows: int, n_features: int) -> float:
