@@ -77,7 +77,7 @@ def test_the_notes_say_how_far_the_assumptions_held():
 
 
 @pytest.mark.parametrize(
-    ("metric", "tolerance", "size"), [(None, None, 20), ("risk", 1e-3, 20), ("max", 0.08, 42)]
+    ("metric", "tolerance", "size"), [(None, None, 30), ("risk", 1e-3, 20), ("max", 0.08, 42)]
 )
 def test_a_tolerance_gives_a_low_degree_that_meets_it(metric, tolerance, size):
     lesson = teach(MODEL, X, teacher=Taylor(), metric=metric, tolerance=tolerance)
