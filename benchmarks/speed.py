@@ -17,7 +17,7 @@ from measure import agreement, in_new_process, run_checks, timed, with_peak
 from teachset.kernels import Gaussian
 from teachset.parallel import one_blas_thread
 from teachset.teachers.optimize.duals import PairDuals
-from teachset.teachers.optimize.imitation import evaluate, make_blocks
+from teachset.teachers.optimize.outer import evaluate, make_blocks
 
 SEEDS = range(3)
 

@@ -20,8 +20,8 @@ from sklearn.svm import SVC
 
 from saved_sets import make_set
 from teachset import KernelPerceptron, Report
-from teachset.frames import take
-from teachset.learners.steps import split
+from teachset.data.frames import take
+from teachset.models.anatomy import dissect
 
 POINTS = np.random.default_rng(0).normal(size=(120, 4))
 SIDE = (POINTS[:, 0] + POINTS[:, 1] ** 2 > 0.7).astype(int)
@@ -31,7 +31,7 @@ ODD = np.array(["<script>alert(1)</script>", r"$\bad{$", "=猫\x01&"], dtype=obj
 
 def first_rows(model, X, y, size=12, **fields):
     """The model, fitted, with the first rows of its data as a teaching set."""
-    steps, final = split(model.fit(X, y))
+    steps, final = dissect(model.fit(X, y))
     fields.setdefault("_learner", steps.around(clone(final)))
     figures = {"rmse": 0.25}
     if hasattr(model, "classes_"):

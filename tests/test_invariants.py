@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import teachset
 from cases import CASES, data, fitted, support_table
-from teachset.learners.families import READERS
-from teachset.learners.target import read_model
+from teachset.models.families import READERS
+from teachset.models.target import read_model
 
 TEACHERS = {
     "Exact": teachset.Exact(),

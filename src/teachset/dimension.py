@@ -3,7 +3,7 @@
 from typing import Any
 
 from teachset.checking.verify import check_tolerance
-from teachset.learners.target import read_model
+from teachset.models.target import read_model
 from teachset.report import Bounds
 from teachset.teachers.exact import construction
 

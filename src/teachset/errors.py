@@ -9,7 +9,19 @@ if TYPE_CHECKING:
 
 
 class TeachingError(ValueError):
-    """A request or an input that teachset cannot act on. The base of its other errors."""
+    """A request or an input that teachset cannot act on. The base of its other errors.
+
+    Attributes
+    ----------
+    cause : str
+        What is wrong.
+    remedies : tuple of str
+        What to try, the likeliest first. The message is the cause followed by these.
+    """
+
+    def __init__(self, cause: str = "", *remedies: str) -> None:
+        super().__init__(" ".join(map(str, [cause, *remedies])))
+        self.cause, self.remedies = cause, remedies
 
 
 class UnsupportedModel(TeachingError):
@@ -29,10 +41,10 @@ class ToleranceNotMet(TeachingError):
         The closest set found, with its report.
     """
 
-    def __init__(self, message: str, best: TeachingSet) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, best: TeachingSet, *remedies: str) -> None:
+        super().__init__(message, *remedies)
         self.best = best
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The default drops `best`, and then cannot be unpickled from a worker process.
-        return type(self), (str(self), self.best)
+        return type(self), (self.cause, self.best, *self.remedies)

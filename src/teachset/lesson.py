@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from teachset import frames
 from teachset.arrays import Floats
 from teachset.checking import measure
 from teachset.checking import verify as checker
+from teachset.data import frames
 from teachset.errors import NotTeachable, TeachingError
-from teachset.learners.families import read_estimator
-from teachset.learners.placement import same_points
-from teachset.learners.steps import check_model, feature_names, fitted_to_width, split
-from teachset.learners.target import read_model
 from teachset.limits import MAX_CLASSES
+from teachset.models.anatomy import check_model, dissect, feature_names, fitted_to_width
+from teachset.models.families import read_estimator
+from teachset.models.placement import same_points
+from teachset.models.target import read_model
 from teachset.report import Metric, Progress, Report, error_of
 from teachset.teachers.base import Draft, Job, Verdict
 from teachset.teachers.reference import made_cloud
@@ -50,7 +50,7 @@ class Lesson:
     ) -> None:
         check_model(model)
         if learner is None:
-            read_estimator(split(model)[1])  # an unsupported model is the first thing to mend
+            read_estimator(dissect(model)[1])  # an unsupported model is the first thing to mend
         _check_options(X_eval, y_eval, n_jobs, progress)
         self.n_jobs, self.progress, self.rng = n_jobs, progress, _generator(random_state)
         self.X = None if X is None else frames.as_rows(X, "X")
@@ -230,7 +230,7 @@ def _joined(real: measure.Outputs, made: measure.Outputs) -> measure.Outputs:
 
 
 def _name(model: Any) -> str:
-    return type(split(model)[1]).__name__
+    return type(dissect(model)[1]).__name__
 
 
 def _shown(value: Any) -> str:

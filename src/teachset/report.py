@@ -5,20 +5,33 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from teachset.wording import PYTHON, Spelling, Words, spelt
 
 if TYPE_CHECKING:
     from teachset.arrays import Floats
 
-Metric = Literal["disagreement", "rmse", "max", "risk"]
-Keeps = Literal["parameters", "boundary", "predictions"]
+Metric = Literal["disagreement", "worst-class", "rmse", "max", "probability", "risk"]
+Keeps = Literal["parameters", "boundary", "predictions", "scores", "probabilities"]
 
 METRIC_FIELDS: Mapping[Metric, str] = {
     "disagreement": "disagreement",
+    "worst-class": "worst_class",
+    "probability": "probability_error",
     "rmse": "rmse",
     "max": "max_error",
     "risk": "risk_gap",
 }
+_KEPT: Mapping[Keeps, str] = {
+    "parameters": "the target's parameters",
+    "boundary": "the target's boundary, not the scale of its scores",
+    "predictions": "the target's predictions",
+    "scores": "the target's scores",
+    "probabilities": "the target's probabilities",
+}
+_FOLLOW_THE_PARAMETERS = ("worst_class", "rmse", "max_error", "probability_error", "risk_gap")
+_WIDTH, _INDENT, _LINES = 100, 18, 10
 
 
 class _FrozenDict(dict[str, str]):
@@ -33,6 +46,17 @@ class _FrozenDict(dict[str, str]):
         return type(self), (dict(self),)
 
 
+@dataclass(frozen=True)
+class ClassFigures:
+    """One class on the evaluation rows. `Report` describes the fields."""
+
+    label: Any
+    rows: int
+    missed: float
+    added: float
+    bound: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """How close a real refit of the learner came to the target. None where nothing applies.
@@ -44,16 +68,25 @@ class Report:
     n_eval : int
         Rows that the figures were measured on.
     in_sample : bool
-        Whether ``X`` was too small to spare any, so that those rows also built the set.
+        Whether those rows also built the set: ``X`` had none to spare, or ``X_eval`` repeats it.
     disagreement : float or None
         The share of those rows on which student and target predict different classes.
     disagreement_bound : float or None
-        Its one-sided 95% Clopper-Pearson upper bound.
+        Its one-sided 95% Clopper-Pearson upper bound. Copies of a row count once.
+    classes : tuple
+        For each class: its ``label``; the ``rows`` that the target gives it; the share of those
+        that the student ``missed``; the share ``added``, of the rows that the student gives it;
+        and a 95% upper ``bound`` on the larger share.
+    worst_class : float or None
+        The largest share missed or added.
     rmse : float or None
         The root mean square difference of the outputs, over the standard deviation of the
-        target's. For regressors and kernel perceptrons.
+        target's. A classifier's outputs are its scores, and an SVC's are one for each pair of
+        classes. They are compared if the set is meant to keep them, and for kernel perceptrons.
     max_error : float or None
         The largest difference of the outputs.
+    probability_error : float or None
+        The mean over rows of the largest difference in ``predict_proba`` among the classes.
     risk_gap : float or None
         The difference of the mean perceptron losses (the paper's Definition 1).
     parameter_error : float or None
@@ -61,17 +94,22 @@ class Report:
         only the boundary is kept, both are first scaled to length one.
     target_accuracy, student_accuracy : float or None
         Each classifier's accuracy, when true labels were given.
-    metric : {"disagreement", "rmse", "max", "risk"} or None
-        What ``tolerance`` bounds.
+    metric : {"disagreement", "worst-class", "rmse", "max", "probability", "risk"} or None
+        What the teacher aimed at, and what ``tolerance`` bounds.
+    baseline : float or None
+        That metric's error for the best student that gives one answer everywhere.
     tolerance : float or None
     met : bool or None
         Whether the measured error is within ``tolerance``. From `verify` without a tolerance:
         whether it is not significantly worse than in the set's own report.
-    keeps : {"parameters", "boundary", "predictions"}
+    keeps : {"parameters", "boundary", "predictions", "scores", "probabilities"}
         What the set was built to keep.
     pinned : mapping of str to str
         Each setting of the learner that differs from the model's, and why.
+    warnings : tuple of str
+        What to read before relying on the set. They are printed first.
     notes : tuple of str
+        Other remarks. The printed report has room for the first few.
     """
 
     size: int
@@ -91,41 +129,75 @@ class Report:
     keeps: Keeps = "predictions"
     pinned: Mapping[str, str] = field(default_factory=dict, hash=False)
     notes: tuple[str, ...] = ()
+    worst_class: float | None = None
+    probability_error: float | None = None
+    classes: tuple[ClassFigures, ...] = ()
+    baseline: float | None = None
+    warnings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pinned", _FrozenDict(self.pinned))
-        object.__setattr__(self, "notes", tuple(self.notes))
+        for name in ("notes", "classes", "warnings"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
 
     def __str__(self) -> str:
-        lines = figures(self)
-        lines += [("pinned", f"{name}: {why}") for name, why in self.pinned.items()]
-        lines += [("note", note) for note in self.notes]
-        return "\n".join(
-            textwrap.fill(text, 96, initial_indent=f"{name:<18}", subsequent_indent=" " * 18)
-            for name, text in lines
-        )
+        return printed(self, PYTHON)
+
+
+def printed(report: Report, spelling: Spelling) -> str:
+    """The warnings, and then about ten lines."""
+
+    def wrapped(name: str, text: str) -> list[str]:
+        first, rest = name.ljust(_INDENT), " " * _INDENT
+        options: dict[str, Any] = {"initial_indent": first, "subsequent_indent": rest}
+        return textwrap.wrap(spelt(text, spelling), _WIDTH, break_on_hyphens=False, **options)
+
+    lines = [line for figure in figures(report) for line in wrapped(*figure)]
+    if report.pinned:
+        lines += wrapped("pinned", textwrap.shorten(", ".join(report.pinned), _WIDTH - _INDENT))
+    for number, note in enumerate(report.notes):
+        if number and len(lines) + len(wrapped("note", note)) > _LINES:
+            lines += wrapped("", Words("({n} more in {all_notes})", n=len(report.notes) - number))
+            break
+        lines += wrapped("note", note)
+    return "\n".join([*(x for text in report.warnings for x in wrapped("warning", text)), *lines])
 
 
 def figures(report: Report) -> list[tuple[str, str]]:
     """The figures that apply, each as a name and a value in words."""
-    lines = [("rows", f"{report.size:,}")]
+    lines = [("rows", f"{report.size:,}"), ("keeps", _KEPT[report.keeps])]
     if report.n_eval:
         lines.append(("measured on", f"{report.n_eval:,} rows{', in-sample' * report.in_sample}"))
-    if report.disagreement is not None:
-        bound = f"95% bound {report.disagreement_bound:.2%}"
-        lines.append(("disagreement", f"{report.disagreement:.2%} ({bound})"))
-    for name, value, style in [
-        ("rmse", report.rmse, ".3g"),
-        ("max error", report.max_error, ".3g"),
-        ("risk gap", report.risk_gap, ".3g"),
-        ("parameter error", report.parameter_error, ".3g"),
-        ("target accuracy", report.target_accuracy, ".2%"),
-        ("student accuracy", report.student_accuracy, ".2%"),
+    bound = report.disagreement_bound
+    asides = {"disagreement": "" if bound is None or report.in_sample else f"95% bound {bound:.2%}"}
+    if report.classes:
+        worst = max(report.classes, key=lambda one: max(one.missed, one.added))
+        what = "missed" if worst.missed >= worst.added else "added"
+        asides["worst_class"] = f"{worst.label!r:.30} {what}" * bool(report.worst_class)
+    for name, field_name, style in [
+        ("disagreement", "disagreement", ".2%"),
+        ("worst class", "worst_class", ".2%"),
+        ("rmse", "rmse", ".3g"),
+        ("max error", "max_error", ".3g"),
+        ("probability error", "probability_error", ".3g"),
+        ("risk gap", "risk_gap", ".3g"),
+        ("parameter error", "parameter_error", ".3g"),
+        ("target accuracy", "target_accuracy", ".2%"),
+        ("student accuracy", "student_accuracy", ".2%"),
     ]:
-        if value is not None:
-            lines.append((name, format(value, style)))
+        value, remarks = getattr(report, field_name), [asides.get(field_name)]
+        aimed_at = report.metric is not None and METRIC_FIELDS[report.metric] == field_name
+        # Where the parameters came back, the scores' errors only say so again.
+        implied = report.keeps == "parameters" and field_name in _FOLLOW_THE_PARAMETERS
+        if value is None or (implied and not aimed_at and value < 1e-4):
+            continue
+        if aimed_at and report.baseline is not None:
+            remarks.append(f"a constant gives {report.baseline:{style}}")
+        aside = "; ".join(filter(None, remarks))
+        lines.append((name, f"{value:{style}}" + f" ({aside})" * bool(aside)))
     if report.tolerance is not None:
         verdict = {True: "met", False: "not met", None: "not measured"}[report.met]
+        verdict += ", but read the warnings" * bool(report.met and report.warnings)
         lines.append(("tolerance", f"{report.tolerance:g} on {report.metric}: {verdict}"))
     elif report.met is not None:
         lines.append(("verdict", "as good as saved" if report.met else "worse than saved"))

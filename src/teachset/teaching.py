@@ -10,10 +10,10 @@ import numpy as np
 
 from teachset.checking.verify import check_tolerance
 from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet
-from teachset.learners.reading import Squares
-from teachset.learners.steps import expected_warnings
 from teachset.lesson import Lesson
 from teachset.limits import check_count
+from teachset.models.reading import Squares
+from teachset.quiet import expected_warnings
 from teachset.report import Metric, Progress
 from teachset.teachers.base import Draft, Job, Teacher
 from teachset.teachers.exact import Exact

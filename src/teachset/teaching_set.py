@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from teachset.arrays import Floats, Ints
+from teachset.data.frames import Rows
 from teachset.errors import TeachingError
-from teachset.files import saved
-from teachset.files.folder import PathLike, Writer
-from teachset.files.learner import Unopened
-from teachset.frames import Rows
-from teachset.learners import svm_train
+from teachset.export import svm_train
 from teachset.report import Report
+from teachset.store import saved
+from teachset.store.folder import PathLike, Writer
+from teachset.store.learner import Unopened
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from teachset import KernelPerceptron
-from teachset.files.models import save_model
+from teachset.store.models import save_model
 
 
 @pytest.mark.usefixtures("no_page")

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import teachset
 from teachset.cli.learners import KINDS
-from teachset.files.models import load_model, save_model
+from teachset.store.models import load_model, save_model
 
 
 @pytest.fixture

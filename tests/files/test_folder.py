@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 from saved_sets import edit_manifest, make_set
 from teachset import TeachingError, load
-from teachset.files.atomic import write_file
-from teachset.files.folder import check_destination
+from teachset.atomic import write_file
+from teachset.store.folder import check_destination
 from teachset.teaching_set import save_folder
 
 OLD = make_set()

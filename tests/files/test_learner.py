@@ -29,7 +29,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 
 from saved_sets import edit_manifest, make_set, reloaded
 from teachset import KernelPerceptron, TeachingError, load
-from teachset.learners import settings
+from teachset.store import settings
 
 X = pd.DataFrame(np.random.default_rng(0).normal(3, 2, (12, 3)), columns=["a", "b", "c"])
 Y = (X["a"] > 3).to_numpy().astype(int)

@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 from teachset import KernelPerceptron, TeachingError
-from teachset.files.models import load_model, save_model
+from teachset.store.models import load_model, save_model
 
 X, y = np.array([[-2.0, 1], [-1, 0], [1, 0], [2, 1]]), np.array([0, 0, 1, 1])
 

@@ -130,7 +130,7 @@ def test_polars_dtypes_and_its_absence(monkeypatch):
     )
     lesson = make_set(X=X, y=np.arange(3))
     assert_frame_equal(reloaded(lesson).X, X, check_exact=True)
-    monkeypatch.setattr("teachset.files.containers.find_spec", lambda name: None)
+    monkeypatch.setattr("teachset.store.containers.find_spec", lambda name: None)
     assert list(reloaded(lesson).X.columns) == X.columns
 
 

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from polynomials import features, polynomial
 from teachset import KernelPerceptron, TeachingError
-from teachset.learners.perceptron import distance, read_perceptron
+from teachset.models.perceptron import distance, read_perceptron
 
 MOONS = make_moons(120, noise=0.25, random_state=0)
 

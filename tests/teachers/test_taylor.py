@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from teachset import KernelPerceptron, NotTeachable, Taylor, TeachingError, ToleranceNotMet, teach
 from teachset.kernels import Gaussian
-from teachset.learners.perceptron import distance
+from teachset.models.perceptron import distance
 from teachset.teachers.truncation import Truncation, best_anchors
 
 GAMMA = 1 / (2 * 0.9**2)

@@ -13,13 +13,14 @@ from scipy.linalg import null_space, svd
 from scipy.optimize import nnls
 
 from teachset.arrays import Floats, unit_rows
+from teachset.data.frames import as_rows
 from teachset.errors import TeachingError, UnsupportedModel
-from teachset.frames import as_rows
 from teachset.kernels import Polynomial
-from teachset.learners.perceptron import perceptron_form
-from teachset.learners.steps import check_model, expected_warnings, fitted_to_width, split
 from teachset.limits import MAX_FEATURES, check_shape
+from teachset.models.anatomy import check_model, dissect, fitted_to_width
+from teachset.models.perceptron import perceptron_form
 from teachset.perceptron import KernelPerceptron
+from teachset.quiet import expected_warnings
 from teachset.report import Certificate
 
 _ROUNDING = 1e-13
@@ -129,7 +130,7 @@ def _ray(rows: Floats, tolerance: float) -> Floats | None:
 def _signed_rows(X: Any, y: Any, model: Any) -> tuple[Floats, Floats]:
     """The unit rows ``y Phi(x)``, and the target's coefficients."""
     check_model(model)
-    steps, final = split(model)
+    steps, final = dissect(model)
     if not isinstance(final, KernelPerceptron):
         raise UnsupportedModel(
             f"certify takes a KernelPerceptron; got a {type(final).__name__}. For other learners, "

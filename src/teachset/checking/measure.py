@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from teachset.arrays import Floats, blocks, spread_of
+from teachset.data.frames import Rows, take
 from teachset.errors import TeachingError
-from teachset.frames import Rows, take
-from teachset.learners.steps import expected_warnings, split
+from teachset.models.anatomy import dissect
 from teachset.parallel import run
 from teachset.perceptron import KernelPerceptron
+from teachset.quiet import expected_warnings
 from teachset.report import Metric, Report
 
 # A kernel ridge's predict builds its whole kernel matrix, so it gets few rows at a time.
@@ -31,7 +32,7 @@ class Outputs:
 
 
 def is_perceptron(model: Any) -> bool:
-    return isinstance(split(model)[1], KernelPerceptron)
+    return isinstance(dissect(model)[1], KernelPerceptron)
 
 
 def metrics_for(classifier: bool, perceptrons: bool) -> tuple[Metric, ...]:

@@ -18,17 +18,12 @@ from teachset.checking.measure import (
     metrics_for,
     outputs_of,
 )
+from teachset.data.frames import Rows, as_rows
 from teachset.errors import TeachingError
-from teachset.frames import Rows, as_rows
-from teachset.learners.parameters import parameter_error
-from teachset.learners.placement import same_points
-from teachset.learners.steps import (
-    check_model,
-    check_same_kind,
-    expected_warnings,
-    fitted_to_width,
-    split,
-)
+from teachset.models.anatomy import check_model, check_same_kind, dissect, fitted_to_width
+from teachset.models.parameters import parameter_error
+from teachset.models.placement import same_points
+from teachset.quiet import expected_warnings
 from teachset.report import Metric, Report, error_of
 from teachset.teaching_set import TeachingSet
 
@@ -121,7 +116,7 @@ def measure(
         report = compare(report, wanted, found, y)
     if report.keeps == "predictions" and not is_perceptron(student):
         return report
-    (steps, final), (own_steps, own_final) = split(model), split(student)
+    (steps, final), (own_steps, own_final) = dissect(model), dissect(student)
     # Parameters compare only over the same features and the same classes.
     seen = [part.transform(teaching_set.X, "the teaching set") for part in (steps, own_steps)]
     classes = [np.asarray(getattr(part, "classes_", [])).tolist() for part in (final, own_final)]

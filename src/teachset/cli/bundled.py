@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from teachset.files.tables import Table
+from teachset.tables import Table
 
 NAMES = ("iris", "digits", "wine", "breast-cancer", "moons", "circles")
 

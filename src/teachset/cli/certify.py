@@ -34,7 +34,7 @@ def certify(rows: Path, slack: float, as_json: bool, **flags: Any) -> None:
       teachset certify my-rows.csv --label side --model perceptron.skops --json
     """
     from teachset.cli.data import for_model
-    from teachset.files.tables import TableOptions
+    from teachset.tables import TableOptions
 
     model = shared.open_model(flags)
     if rows.is_dir():

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from teachset.cli import bundled
 from teachset.cli.output import say
 from teachset.errors import TeachingError
-from teachset.files.tables import Table, TableOptions, find_column, match_columns, read_table
-from teachset.files.tables.names import fold, listing, lookup
-from teachset.learners.steps import feature_names
+from teachset.models.anatomy import feature_names
+from teachset.tables import Table, TableOptions, find_column, match_columns, read_table
+from teachset.tables.names import fold, listing, lookup
 
 _LABELS = ("label", "class", "target", "y")
 # What R, pandas, SQL and Excel write for a missing word. As a label, NA may be North America.

@@ -19,9 +19,9 @@ from teachset.cli.data import Data, is_text
 from teachset.cli.learners import KINDS, Settings, make_learner
 from teachset.cli.output import interrupted, progress_bar, say
 from teachset.errors import TeachingError
-from teachset.files.tables.names import listing
-from teachset.learners.steps import split
 from teachset.limits import MAX_CLASSES, check_shape
+from teachset.models.anatomy import dissect
+from teachset.tables.names import listing
 
 _MOST_TEST_ROWS = 20_000
 _MOST_CATEGORIES = 50
@@ -74,7 +74,7 @@ def imitator(
     model: Any, X: pd.DataFrame, name: str, settings: Settings, scale: str | None, seed: int
 ) -> Any:
     """The learner for ``--learner``: behind the model's own steps, or else behind new ones."""
-    own = split(model)[0]
+    own = dissect(model)[0]
     sample = X.sample(min(len(X), _SAMPLE), random_state=seed)
     steps: Steps = []
     if own.named and scale is None:

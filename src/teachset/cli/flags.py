@@ -133,8 +133,8 @@ jobs = click.option(
 
 
 def open_model(flags: dict[str, Any], C_has_another_use: bool = False) -> Any:
-    from teachset.files.models import load_model, model_format
-    from teachset.learners.steps import check_model
+    from teachset.models.anatomy import check_model
+    from teachset.store.models import load_model, model_format
 
     path, C = flags["model_path"], flags.get("C")
     if C is not None and not C_has_another_use and model_format(path) != "libsvm":

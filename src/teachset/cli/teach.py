@@ -70,8 +70,8 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
     settings, teacher = shared.gather(Settings, flags), choose_teacher(flags)
     _check_usage(flags, settings)
 
-    from teachset.files.folder import check_destination
-    from teachset.learners.steps import expected_warnings
+    from teachset.quiet import expected_warnings
+    from teachset.store.folder import check_destination
 
     check_destination(output)
     if libsvm is not None:
@@ -132,7 +132,7 @@ def _check_libsvm(path: Path, output: Path, flags: dict[str, Any]) -> None:
 def _fitted(flags: dict[str, Any], settings: Settings) -> Task:
     from teachset.cli.data import for_fitting, open_table
     from teachset.cli.fitting import fit_target
-    from teachset.files.tables import TableOptions
+    from teachset.tables import TableOptions
 
     name = flags["fit"] or "svc"
     table = open_table(flags["data"], shared.gather(TableOptions, flags))
@@ -143,7 +143,7 @@ def _fitted(flags: dict[str, Any], settings: Settings) -> Task:
 def _given(flags: dict[str, Any], settings: Settings) -> Task:
     from teachset.cli.data import for_model
     from teachset.cli.fitting import Task, imitator
-    from teachset.files.tables import TableOptions
+    from teachset.tables import TableOptions
 
     name, options = flags["learner"], shared.gather(TableOptions, flags)
     model = shared.open_model(flags, C_has_another_use=bool(name) and "C" in KINDS[name].takes)
@@ -213,8 +213,8 @@ def _teach(task: Task, teacher: Any, flags: dict[str, Any]) -> tuple[TeachingSet
 
 
 def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> list[str]:
-    from teachset.files.folder import Writer
-    from teachset.files.models import save_model
+    from teachset.store.folder import Writer
+    from teachset.store.models import save_model
     from teachset.teaching_set import save_folder
 
     rows = task.X_eval if task.X is None else task.X

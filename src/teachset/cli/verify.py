@@ -36,8 +36,8 @@ def verify(folder: Path, data: str | None, as_json: bool, **flags: Any) -> None:
         raise click.UsageError("--tolerance needs --data, the rows to measure on.")
 
     from teachset.cli.data import for_model, is_text
-    from teachset.files.tables import TableOptions
-    from teachset.frames import columns
+    from teachset.data.frames import columns
+    from teachset.tables import TableOptions
 
     lesson = teachset.load(folder, trusted=flags["trust"])
     model = shared.open_model(flags)

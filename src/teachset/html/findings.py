@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from teachset.files.containers import columns_of
-from teachset.files.rows import header
-from teachset.frames import Rows, take
-from teachset.learners.steps import expected_warnings, split
+from teachset.data.frames import Rows, take
+from teachset.models.anatomy import dissect
 from teachset.plot.scene import Scene
 from teachset.plot.style import shorten
 from teachset.plot.tables import cell_text
+from teachset.quiet import expected_warnings
 from teachset.report import Report
+from teachset.store.containers import columns_of
+from teachset.store.rows import header
 from teachset.teaching_set import TeachingSet
 
 _TIMED_ROWS = 1000
@@ -36,7 +37,7 @@ class Speed:
 
 
 def kind_of(model: Any) -> str:
-    return type(split(model)[1]).__name__
+    return type(dissect(model)[1]).__name__
 
 
 def time_predictions(scene: Scene) -> Speed:

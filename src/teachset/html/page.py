@@ -12,19 +12,18 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from teachset import __version__
+from teachset import __version__, atomic
 from teachset.errors import TeachingError
-from teachset.files import atomic
-from teachset.files.folder import PathLike, writing
-from teachset.files.saved import EDITED
 from teachset.html import findings
 from teachset.html.recipe import recipe
-from teachset.learners.steps import split
+from teachset.models.anatomy import dissect
 from teachset.plot import curves, tables
 from teachset.plot.boundaries import draw_boundary
 from teachset.plot.scene import Scene, make_scene
 from teachset.plot.style import FIGURE_SIZE
 from teachset.report import figures
+from teachset.store.folder import PathLike, writing
+from teachset.store.saved import EDITED
 from teachset.teaching_set import TeachingSet
 
 # Random rows are refitted several times, which is slow for a set larger than this.
@@ -90,7 +89,7 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
 
 
 def _support_vectors(model: Any) -> int | None:
-    vectors = getattr(split(model)[1], "support_vectors_", None)
+    vectors = getattr(dissect(model)[1], "support_vectors_", None)
     return None if vectors is None else vectors.shape[0]
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from teachset.files import learner, rows
-from teachset.files.containers import columns_of
-from teachset.files.folder import MANIFEST, ROWS
-from teachset.files.values import PROCESS_KERNELS, Json, decode_all
-from teachset.frames import columns, is_frame
+from teachset.data.frames import columns, is_frame
+from teachset.store import learner, rows
+from teachset.store.containers import columns_of
+from teachset.store.folder import MANIFEST, ROWS
+from teachset.store.values import PROCESS_KERNELS, Json, decode_all
 from teachset.teaching_set import TeachingSet
 
 Imports = defaultdict[str, set[str]]

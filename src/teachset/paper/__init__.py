@@ -6,11 +6,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from teachset.files import atomic
-from teachset.files.folder import writing
+from teachset import atomic
 from teachset.paper import appendix, exact_figures, gaussian_figures
 from teachset.paper.data import load_datasets
 from teachset.report import Progress
+from teachset.store.folder import writing
 
 
 def reproduce(

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.datasets import fetch_openml, load_iris, make_circles, make_moons
 
 from teachset.arrays import Floats, Ints
+from teachset.data.frames import numbers
 from teachset.errors import TeachingError
-from teachset.files.tables import read_table
-from teachset.frames import numbers
+from teachset.tables import read_table
 
 _BANANA_ON_OPENML = 1460
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from teachset.arrays import Floats
+from teachset.data.frames import take
 from teachset.errors import TeachingError
-from teachset.frames import take
-from teachset.learners.steps import expected_warnings
 from teachset.plot import marks, style
 from teachset.plot.plane import Plane, Predict, class_map, find_plane, grid, view_of
 from teachset.plot.scene import Scene, evenly, make_scene
+from teachset.quiet import expected_warnings
 from teachset.teaching_set import TeachingSet
 
 _MOST_ROWS = 1000

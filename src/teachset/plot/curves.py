@@ -13,11 +13,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from teachset.arrays import Floats
 from teachset.checking.measure import Outputs, compare, outputs_of
+from teachset.data.frames import take
 from teachset.errors import TeachingError
-from teachset.frames import take
-from teachset.learners.steps import expected_warnings
 from teachset.plot import style
 from teachset.plot.scene import Scene, check_set, make_scene
+from teachset.quiet import expected_warnings
 from teachset.report import Metric, Report, error_of
 from teachset.teaching_set import TeachingSet
 

@@ -12,11 +12,12 @@ from scipy import ndimage
 from sklearn.utils.extmath import randomized_svd
 
 from teachset.arrays import Floats, Ints, blocks
+from teachset.data.frames import Rows, like, numbers, take
 from teachset.errors import TeachingError
-from teachset.files.rows import feature_names
-from teachset.frames import Rows, like, numbers, take
-from teachset.learners.steps import expected_warnings, split
+from teachset.models.anatomy import dissect
 from teachset.plot.scene import Scene
+from teachset.quiet import expected_warnings
+from teachset.store.rows import feature_names
 
 Predict = Callable[[Floats], NDArray[Any]]
 
@@ -39,9 +40,9 @@ class Plane:
 
 def find_plane(scene: Scene, rows: Rows) -> Plane:
     """The user's own features if they can be drawn, or else those that the learner sees."""
-    steps, student = split(scene.student)
+    steps, student = dissect(scene.student)
     tables = [rows] if scene.sample is None else [rows, scene.sample]
-    own_steps, target = split(scene.model)
+    own_steps, target = dissect(scene.model)
     probe = take(tables[-1], slice(20))
     shared = False
     with suppress(TeachingError):

@@ -12,9 +12,10 @@ from sklearn.base import is_classifier
 from teachset.arrays import Ints
 from teachset.checking.measure import Outputs
 from teachset.checking.verify import ask_target
+from teachset.data.frames import Rows, as_rows, take
 from teachset.errors import TeachingError
-from teachset.frames import Rows, as_rows, take
-from teachset.learners.steps import check_model, expected_warnings, fitted_to_width
+from teachset.models.anatomy import check_model, fitted_to_width
+from teachset.quiet import expected_warnings
 from teachset.teaching_set import TeachingSet
 
 _SAMPLE_ROWS = 4000

@@ -9,12 +9,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from teachset.arrays import Floats, Ints
+from teachset.data.frames import Rows, numbers, take
 from teachset.errors import TeachingError
-from teachset.files.containers import columns_of
-from teachset.files.rows import feature_names
-from teachset.frames import Rows, numbers, take
 from teachset.plot import style
 from teachset.plot.scene import check_set, evenly
+from teachset.store.containers import columns_of
+from teachset.store.rows import feature_names
 from teachset.teaching_set import TeachingSet
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_IMAGES = 200, 200, 64

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from teachset.arrays import Floats, Ints
-from teachset.learners.reading import Pins
-from teachset.learners.target import Target
+from teachset.models.reading import Pins
+from teachset.models.target import Target
 from teachset.parallel import Mapper, run
 from teachset.report import Keeps, Metric
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from teachset.arrays import Floats, blocks, spread_of
-from teachset.learners.reading import Pins, Squares, Tube
-from teachset.learners.target import Target, scorer_of
+from teachset.models.reading import Pins, Squares, Tube
+from teachset.models.target import Target, scorer_of
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.reference import made_cloud, real_cloud
 from teachset.teachers.runs import Attempt

@@ -6,7 +6,7 @@ import numpy as np
 
 from teachset.arrays import Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.learners.target import Target, one_class
+from teachset.models.target import Target, one_class
 from teachset.teachers.base import Job
 from teachset.teachers.reference import Cloud, made_cloud, real_cloud
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from teachset.arrays import Floats, Ints, blocks
-from teachset.learners.scoring import Scorer
+from teachset.models.scoring import Scorer
 from teachset.parallel import Mapper
 
 _NEIGHBOURS = 40

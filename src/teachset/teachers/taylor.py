@@ -12,8 +12,8 @@ import numpy as np
 from teachset.arrays import Floats
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Polynomial
-from teachset.learners.perceptron import Perceptron
 from teachset.limits import MAX_FEATURES, check_count
+from teachset.models.perceptron import Perceptron
 from teachset.teachers.base import Draft, Job, Teacher
 from teachset.teachers.truncation import Truncation, best_anchors, boundary_points, probes
 

@@ -12,12 +12,12 @@ from sklearn.svm import SVC
 
 from teachset import KernelPerceptron
 from teachset.kernels import Gaussian, Laplacian, Polynomial
-from teachset.learners.reading import Squares, Tube
+from teachset.models.reading import Squares, Tube
 from teachset.teachers.labelling import Outputs, fit_weights
 from teachset.teachers.optimize.curvature import jacobian
 from teachset.teachers.optimize.descent import descend
 from teachset.teachers.optimize.duals import PairDuals
-from teachset.teachers.optimize.imitation import evaluate, make_blocks
+from teachset.teachers.optimize.outer import evaluate, make_blocks
 from teachset.teachers.optimize.regression import loss_and_gradient
 
 KERNELS = [Gaussian(0.6), Polynomial(2, 0.5, 1.0)]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from teachset.errors import NotTeachable, UnsupportedModel
-from teachset.learners.linear import BinaryForm, MulticlassForm, OnlineForm, RidgeForm
-from teachset.learners.perceptron import Perceptron
-from teachset.learners.reading import Form
-from teachset.learners.ridge import KernelRidgeForm
+from teachset.models.linear import BinaryForm, MulticlassForm, OnlineForm, RidgeForm
+from teachset.models.perceptron import Perceptron
+from teachset.models.reading import Form
+from teachset.models.ridge import KernelRidgeForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job, Teacher
 from teachset.teachers.exact import kernel_ridge, perceptron

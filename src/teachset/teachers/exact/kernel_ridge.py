@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from teachset.errors import NotTeachable
-from teachset.learners.ridge import KernelRidgeForm, explicit_weights
+from teachset.models.ridge import KernelRidgeForm, explicit_weights
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.labelling import SOLVED

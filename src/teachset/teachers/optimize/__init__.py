@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
-from teachset.learners.reading import Hinge
 from teachset.limits import check_count
+from teachset.models.reading import Hinge
 from teachset.teachers.base import Job
 from teachset.teachers.optimize.box import make_box
 from teachset.teachers.optimize.classes import ClassifierRun

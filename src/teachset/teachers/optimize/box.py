@@ -7,7 +7,7 @@ import numpy as np
 
 from teachset.arrays import Floats
 from teachset.errors import TeachingError
-from teachset.learners.placement import Placement, same_points
+from teachset.models.placement import Placement, same_points
 
 MADE = "The rows are made, and can hold fractions in whole-number columns. Select gives real rows."
 

@@ -9,8 +9,8 @@ import numpy as np
 from teachset.arrays import Bools, Floats, Ints
 from teachset.errors import NotTeachable
 from teachset.kernels import DotKernel
-from teachset.learners.reading import Hinge, Pins
-from teachset.learners.target import scorer_of, unresolved, used_rows
+from teachset.models.reading import Hinge, Pins
+from teachset.models.target import scorer_of, unresolved, used_rows
 from teachset.parallel import Mapper, thread_map
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.optimize.box import MADE, Box

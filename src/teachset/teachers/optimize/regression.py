@@ -10,9 +10,9 @@ from scipy.optimize import Bounds, minimize
 
 from teachset.arrays import Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.learners.reading import Squares, Tube
-from teachset.learners.svm import Expansion
-from teachset.learners.target import unresolved
+from teachset.models.reading import Squares, Tube
+from teachset.models.svm import Expansion
+from teachset.models.target import unresolved
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.labelling import Fit, Outputs, fit_weights, labelled, reference_outputs

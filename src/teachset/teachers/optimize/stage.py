@@ -7,13 +7,13 @@ import numpy as np
 
 from teachset.arrays import Bools, Floats, Ints
 from teachset.kernels import DotKernel, Gaussian
-from teachset.learners.scoring import rival_pairs
+from teachset.models.scoring import rival_pairs
 from teachset.parallel import Mapper
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.descent import Preconditioner, descend
 from teachset.teachers.optimize.duals import PairDuals
-from teachset.teachers.optimize.imitation import evaluate, make_blocks
+from teachset.teachers.optimize.outer import evaluate, make_blocks
 from teachset.teachers.pool import rival_chances
 
 # A longer step can throw a row into empty space, where it has no gradient to return by.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from teachset.arrays import Floats, Ints, blocks
-from teachset.learners.target import Target
+from teachset.models.target import Target
 
 MAX_CANDIDATES = 4000
 

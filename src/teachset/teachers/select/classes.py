@@ -5,8 +5,8 @@ from sklearn import config_context
 
 from teachset.arrays import Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.learners.reading import Hinge
-from teachset.learners.target import scorer_of, used_rows
+from teachset.models.reading import Hinge
+from teachset.models.target import scorer_of, used_rows
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.pool import closeness, make_pool, rival_chances, typical_margin

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from teachset.arrays import Floats, Ints
-from teachset.learners.reading import Hinge
-from teachset.learners.target import Target, scorer_of
+from teachset.models.reading import Hinge
+from teachset.models.target import Target, scorer_of
 from teachset.teachers.select.candidates import likeness
 
 # A constant added to the kernel, large enough to act as a free intercept.

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from teachset.arrays import Floats
-from teachset.learners.reading import Squares, Tube
-from teachset.learners.target import scorer_of
+from teachset.models.reading import Squares, Tube
+from teachset.models.target import scorer_of
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.labelling import SOLVED, fit_weights, labelled, reference_outputs
 from teachset.teachers.runs import Attempt, Run, Tell

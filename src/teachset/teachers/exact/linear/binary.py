@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from teachset.errors import NotTeachable
-from teachset.learners.linear import BinaryForm
+from teachset.models.linear import BinaryForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear import unpenalised

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import lambertw
 
 from teachset.errors import NotTeachable
-from teachset.learners.linear import MulticlassForm
+from teachset.models.linear import MulticlassForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear.margins import LOSSES

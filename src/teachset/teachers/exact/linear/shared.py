@@ -8,8 +8,8 @@ import numpy as np
 from teachset import limits
 from teachset.arrays import Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.learners.linear import LinearForm
-from teachset.learners.linear_solvers import refit, tighter_settings
+from teachset.models.linear import LinearForm
+from teachset.models.linear_solvers import refit, tighter_settings
 from teachset.report import Keeps
 from teachset.teachers.base import Draft, Job
 

@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, softmax
 
 from teachset.arrays import Floats
-from teachset.learners.linear import MulticlassForm
+from teachset.models.linear import MulticlassForm
 from teachset.teachers.exact.linear.shared import row_space
 
 _SOLVED = 1e-13

@@ -16,8 +16,8 @@ from scipy.linalg import null_space
 from teachset.arrays import Floats, unit_rows
 from teachset.errors import NotTeachable
 from teachset.kernels import Polynomial
-from teachset.learners.perceptron import Perceptron
 from teachset.limits import MAX_FEATURES
+from teachset.models.perceptron import Perceptron
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.perceptron.obstacles import explain, proved_rank

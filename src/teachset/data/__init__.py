@@ -1,0 +1,1 @@
+"""The user's rows: their roles, their columns, and the steps that transform them."""

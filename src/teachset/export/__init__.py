@@ -1,0 +1,1 @@
+"""A student, written out for other programs."""

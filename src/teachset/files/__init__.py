@@ -1,1 +1,0 @@
-"""Tables, model files and the saved folder: plain arrays and records in and out."""

@@ -1,0 +1,102 @@
+"""Take pipelines and searches apart, and check that a model suits its rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from teachset.data.frames import Rows
+from teachset.data.steps import Steps
+from teachset.errors import TeachingError, UnsupportedModel
+
+
+def dissect(model: Any) -> tuple[Steps, Any]:
+    """A model's steps and its final estimator, looking inside searches and nested pipelines."""
+    parts: dict[str, Any] = {}
+    for name, part in _flatten(None, model):
+        if name is None:
+            return Steps(), part
+        while name in parts:
+            name += "2"
+        parts[name] = part
+    if not parts:
+        raise UnsupportedModel("The pipeline has no final estimator. Add a learner, and fit it.")
+    final_name, final = parts.popitem()
+    # A sampler has no transform, and plays no part in predicting.
+    named = tuple((name, step) for name, step in parts.items() if hasattr(step, "transform"))
+    return Steps(named, final_name), final
+
+
+def _flatten(name: str | None, part: Any, last: bool = True) -> Iterator[tuple[str | None, Any]]:
+    if isinstance(part, FrozenEstimator):
+        yield from [(name, part)] if last else _flatten(name, part.estimator, last)
+    elif isinstance(part, Pipeline):
+        for position, (inner, step) in enumerate(part.steps, start=1):
+            yield from _flatten(inner, step, last and position == len(part.steps))
+    elif hasattr(part, "best_estimator_"):
+        yield from _flatten(name, part.best_estimator_, last)
+    elif part is not None and not isinstance(part, str):
+        yield name, part
+
+
+def check_model(model: Any) -> None:
+    if isinstance(model, type) or not hasattr(model, "predict"):
+        raise UnsupportedModel(
+            f"The model must be a fitted estimator with a predict method; got {model!r:.60}. "
+            "Fit one first. A search needs refit=True."
+        )
+    final = dissect(model)[1]
+    try:
+        if isinstance(final, BaseEstimator):
+            check_is_fitted(final)
+    except NotFittedError:
+        raise TeachingError(
+            f"The {type(final).__name__} is not fitted. Call its fit method first."
+        ) from None
+
+
+def check_same_kind(model: Any, learner: Any) -> None:
+    if _kind(model) not in (None, _kind(learner)):
+        remedy = "SVC(C=10)" if _kind(model) == "classifier" else "KernelRidge(kernel='rbf')"
+        name = type(dissect(learner)[1]).__name__
+        raise UnsupportedModel(
+            f"The model is a {_kind(model)}, but the learner ({name}) is a "
+            f"{_kind(learner)}. Such a model needs a learner like {remedy}."
+        )
+
+
+def _kind(model: Any) -> str | None:
+    if not isinstance(model, BaseEstimator):
+        return "classifier" if hasattr(model, "classes_") else None
+    return "classifier" if is_classifier(model) else "regressor" if is_regressor(model) else None
+
+
+def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
+    """The model, once ``X`` is known to have the columns that it was fitted on."""
+    if X is None:
+        return model
+    if hasattr(model, "_widened") and X.shape[1] > model.n_features_in_:
+        return model._widened(X.shape[1])
+    expected = getattr(model, "n_features_in_", X.shape[1])
+    if X.shape[1] != expected:
+        raise TeachingError(
+            f"{what} has {X.shape[1]} features, but the model was fitted on {expected}. Pass the "
+            "same columns, without the label."
+        )
+    names, given = feature_names(model), list(getattr(X, "columns", []))
+    if names is not None and given and all(isinstance(n, str) for n in given) and given != names:
+        wrong, right = next(pair for pair in zip(given, names, strict=True) if pair[0] != pair[1])
+        raise TeachingError(
+            f"{what} has the column {wrong!r} where the model was fitted on {right!r}. Pass the "
+            "same columns in the same order: X[list(model.feature_names_in_)]."
+        )
+    return model
+
+
+def feature_names(model: Any) -> list[str] | None:
+    names = getattr(model, "feature_names_in_", None)
+    return None if names is None else list(names)

@@ -1,0 +1,1 @@
+"""LIBSVM's files, and the models that they hold."""

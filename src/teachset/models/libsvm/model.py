@@ -1,0 +1,275 @@
+"""A LIBSVM model file as a fitted estimator, whose learner is scikit-learn's SVC or SVR."""
+
+import copy
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils import check_array
+
+from teachset.arrays import Floats, blocks, dense
+from teachset.errors import TeachingError
+from teachset.limits import check_shape
+from teachset.models.libsvm.files import ModelFile, read_model_file
+
+
+class _LibsvmModel(BaseEstimator):
+    """The fitted attributes have the names, order and signs of scikit-learn's own."""
+
+    kernel: str
+    degree: int
+    gamma: float
+    coef0: float
+    svm_type_: str
+    zero_based_: bool
+    support_vectors_: Floats
+    dual_coef_: Floats
+    intercept_: Floats
+
+    @property
+    def n_features_in_(self) -> int:
+        """The last column in which a support vector is not zero. Wider rows are accepted."""
+        return self.support_vectors_.shape[1]
+
+    @property
+    def _gamma(self) -> float:
+        return self.gamma
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        raise TeachingError(
+            "A model read from a LIBSVM file cannot be refitted. Fit the learner() of its teaching "
+            "set, or wrap it in FrozenEstimator to keep it as it is inside a pipeline."
+        )
+
+    def _widened(self, n_features: int) -> Self:
+        check_shape(len(self.support_vectors_), n_features, "The table of support vectors")
+        model = copy.copy(self)
+        padding = (0, 0), (0, n_features - self.n_features_in_)
+        model.support_vectors_ = np.pad(self.support_vectors_, padding)
+        return model
+
+    def _scores(self, X: Any) -> Floats:
+        X = check_array(X, accept_sparse="csr", dtype=float)
+        if X.shape[1] < self.n_features_in_:
+            raise TeachingError(
+                f"X has {X.shape[1]} features, but the model uses {self.n_features_in_}. Pass "
+                "them all: load_svmlight_file drops trailing empty ones unless given n_features."
+            )
+        vectors = self._widened(X.shape[1]).support_vectors_
+        # Centring keeps the digits of distances between rows that lie far from the origin.
+        origin = vectors.mean(axis=0) if self.kernel == "rbf" else 0.0
+        vectors = vectors - origin
+        settings = {"degree": self.degree, "gamma": self.gamma, "coef0": self.coef0}
+        scores = np.empty((X.shape[0], len(self.intercept_)))
+        for rows in blocks(X.shape[0], max(vectors.shape), 1 << 21):
+            block = dense(X[rows]) - origin
+            gram = pairwise_kernels(block, vectors, self.kernel, filter_params=True, **settings)
+            scores[rows] = self._combine(gram) + self.intercept_
+        return scores
+
+    def _combine(self, gram: Floats) -> Floats:
+        return gram @ self.dual_coef_.T
+
+
+class LibsvmClassifier(ClassifierMixin, _LibsvmModel):
+    """A classifier from `read_libsvm`. It predicts what ``svm-predict`` does."""
+
+    classes_: NDArray[Any]
+    class_weight_: Floats
+    n_support_: NDArray[Any]
+    file_order_: NDArray[Any]
+
+    def __init__(
+        self,
+        *,
+        C: float | None,
+        kernel: str,
+        degree: int,
+        gamma: float,
+        coef0: float,
+        class_weight: dict[int, float] | None = None,
+        decision_function_shape: str = "ovr",
+    ) -> None:
+        self.C, self.class_weight = C, class_weight
+        self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
+        self.decision_function_shape = decision_function_shape
+
+    @property
+    def coef_(self) -> Floats:
+        if self.kernel != "linear":
+            raise AttributeError("coef_ exists for the linear kernel only.")
+        return self._combine(self.support_vectors_.T).T
+
+    def decision_function(self, X: Any) -> Floats:
+        """The scores of rows of shape (n_rows, n_features), as `SVC` gives them.
+
+        The shape is (n_rows,) for two classes; else (n_rows, n_classes), or (n_rows, n_pairs) if
+        ``decision_function_shape`` is "ovo".
+        """
+        scores = self._scores(X)
+        if len(self.classes_) == 2:
+            return scores[:, 0]
+        if self.decision_function_shape == "ovo":
+            return scores
+        first, second = self._pair_members()
+        lean = scores @ (first - second)
+        return self._votes(scores) + lean / (3 * (np.abs(lean) + 1))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The classes, of shape (n_rows,), of rows of shape (n_rows, n_features)."""
+        scores = self._scores(X)
+        votes = self._votes(-scores if len(self.classes_) == 2 else scores)
+        # LIBSVM gives a tie to the class that its file lists first.
+        return self.classes_[self.file_order_[votes[:, self.file_order_].argmax(axis=1)]]
+
+    def _pair_members(self) -> tuple[Floats, Floats]:
+        first, second = np.triu_indices(len(self.classes_), 1)
+        own = np.eye(len(self.classes_))
+        return own[first], own[second]
+
+    def _votes(self, scores: Floats) -> Floats:
+        first, second = self._pair_members()
+        # A score of exactly zero goes to the class that the file lists later.
+        first_is_later = (first - second) @ np.argsort(self.file_order_) > 0
+        wins = (scores > 0) | ((scores == 0) & first_is_later)
+        return wins @ first + ~wins @ second
+
+    def _combine(self, gram: Floats) -> Floats:
+        ends = np.cumsum(self.n_support_)
+        spans = map(slice, ends - self.n_support_, ends)
+        parts = np.array([self.dual_coef_[:, own] @ gram[:, own].T for own in spans])
+        first, second = np.triu_indices(len(ends), 1)
+        return (parts[first, second - 1] + parts[second, first]).T
+
+
+class LibsvmRegressor(RegressorMixin, _LibsvmModel):
+    """A regressor from `read_libsvm`. It predicts what ``svm-predict`` does."""
+
+    def __init__(
+        self,
+        *,
+        C: float | None,
+        kernel: str,
+        degree: int,
+        gamma: float,
+        coef0: float,
+        epsilon: float | None,
+    ) -> None:
+        self.C, self.epsilon = C, epsilon
+        self.kernel, self.degree, self.gamma, self.coef0 = kernel, degree, gamma, coef0
+
+    def predict(self, X: Any) -> Floats:
+        """The values, of shape (n_rows,), at rows of shape (n_rows, n_features)."""
+        return self._scores(X)[:, 0]
+
+
+def read_libsvm(
+    path: str | os.PathLike[str],
+    *,
+    C: float | None,
+    epsilon: float | None = None,
+    class_weight: Mapping[int, float] | None = None,
+    zero_based: bool = False,
+) -> Any:
+    """Read a model that ``svm-train`` wrote, as a target for `teach`.
+
+    The file omits the options below, so give the ones that it was trained with.
+
+    Parameters
+    ----------
+    path : str or path-like
+    C : float
+        ``-c``, whose default in ``svm-train`` is 1. May be None for nu-SVC and nu-SVR, which can
+        only be imitated, with `teach`'s ``learner``.
+    epsilon : float, optional
+        ``-p``, whose default in ``svm-train`` is 0.1. Needed for epsilon-SVR.
+    class_weight : mapping of int to float, optional
+        ``-w``, for each label that had one.
+    zero_based : bool, default=False
+        Whether the training file counted its features from 0, as ``dump_svmlight_file`` does by
+        default. A model that holds an index 0 is read that way in any case.
+
+    Returns
+    -------
+    fitted estimator
+        With ``predict`` and ``n_features_in_``; a classifier also has ``classes_`` and
+        ``decision_function``.
+
+    Raises
+    ------
+    TeachingError
+        If the file is missing, damaged, or past a limit.
+    UnsupportedModel
+        If the model is one-class, constant, or has a precomputed kernel.
+    """
+    file = read_model_file(Path(path), zero_based=zero_based)
+    if C is not None or not file.svm_type.startswith("nu"):
+        C = _option(C, "C", "-c (1 by default)")
+    kernel = "poly" if file.kernel == "polynomial" else file.kernel
+    settings: dict[str, Any] = {"degree": file.degree, "gamma": file.gamma, "coef0": file.coef0}
+    model: _LibsvmModel
+    if file.labels is None:
+        if file.svm_type == "epsilon_svr":
+            epsilon = _option(epsilon, "epsilon", "-p (0.1 by default)", zero=True)
+        model = LibsvmRegressor(C=C, kernel=kernel, epsilon=epsilon, **settings)
+        model.support_vectors_ = file.vectors
+        model.dual_coef_, model.intercept_ = file.coef, -file.rho
+    else:
+        weights = _class_weight(class_weight, file.labels.tolist())
+        model = LibsvmClassifier(C=C, kernel=kernel, class_weight=weights, **settings)
+        _sort_classes(model, file, file.labels)
+    model.svm_type_, model.zero_based_ = file.svm_type, file.zero_based
+    return model
+
+
+def _sort_classes(model: LibsvmClassifier, file: ModelFile, labels: NDArray[Any]) -> None:
+    """Put the classes in ascending order. The file has them in order of first appearance."""
+    listed = np.argsort(labels)  # Each sorted class's place in the file.
+    members = np.split(np.arange(len(file.vectors)), np.cumsum(file.counts)[:-1])
+    blocks_of_coef = []
+    for own, place in enumerate(listed):
+        rivals = np.delete(np.arange(len(labels)), own)
+        # A pair's score favours its first class, so it turns round when the two change places.
+        signs = np.where((own < rivals) == (place < listed[rivals]), 1.0, -1.0)
+        lines = listed[rivals] - (listed[rivals] > place)
+        blocks_of_coef.append(signs[:, None] * file.coef[np.ix_(lines, members[place])])
+    pairs = np.triu_indices(len(labels), 1)
+    rho = np.zeros((len(labels), len(labels)))
+    rho[pairs] = file.rho
+    # With two classes, scikit-learn's score favours the second.
+    sign = -1.0 if len(labels) == 2 else 1.0
+    model.dual_coef_ = sign * np.hstack(blocks_of_coef)
+    model.intercept_ = sign * (rho.T - rho)[np.ix_(listed, listed)][pairs]
+    model.support_vectors_ = file.vectors[np.concatenate([members[place] for place in listed])]
+    model.classes_, model.n_support_ = labels[listed], file.counts[listed]
+    model.file_order_ = np.argsort(listed)
+    weights = model.class_weight or {}
+    model.class_weight_ = np.array([weights.get(label, 1.0) for label in model.classes_.tolist()])
+
+
+def _option(value: Any, name: str, flag: str, *, zero: bool = False) -> float:
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (real and 0 <= value < math.inf and (zero or value > 0)):
+        raise TeachingError(
+            f"{name} must be a {'non-negative' if zero else 'positive'} finite number; got "
+            f"{value!r}. The model file omits it, so pass the value of svm-train's {flag}."
+        )
+    return float(value)
+
+
+def _class_weight(given: Mapping[int, float] | None, labels: list[int]) -> dict[int, float] | None:
+    if given is None:
+        return None
+    if not isinstance(given, Mapping) or not set(given) <= set(labels):
+        raise TeachingError(
+            f"class_weight must map some of the model's labels, {sorted(labels)}, to numbers; got "
+            f"{given!r:.60}."
+        )
+    return {int(label): _option(given[label], "A class weight", "-w") for label in given}

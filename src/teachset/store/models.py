@@ -1,0 +1,102 @@
+"""Fitted models in files: skops, LIBSVM's own format and, when asked, pickle."""
+
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import teachset
+from teachset.errors import TeachingError
+from teachset.limits import MAX_FILE_BYTES
+from teachset.store.learner import ORDINARY_TYPES
+
+# Inert types, which cover every model that the command fits, and a plain grid search.
+_TRUSTED = (
+    *ORDINARY_TYPES,
+    "sklearn.gaussian_process.kernels.RBF",
+    "sklearn.metrics._scorer._PassthroughScorer",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
+    "sklearn.utils._metadata_requests.MetadataRequest",
+    "sklearn.utils._metadata_requests.MethodMetadataRequest",
+    "teachset.perceptron.KernelPerceptron",
+)
+# A pickle's first byte, and those of joblib's compressors: zlib, gzip, bzip2, xz and lzma.
+_PICKLES = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\x00")
+
+
+def save_model(model: Any, path: Path) -> None:
+    import skops.io  # Slow to import.
+
+    skops.io.dump(model, path)
+
+
+def model_format(path: Path) -> Literal["skops", "libsvm", "pickle"]:
+    """The kind of a model file, from its first bytes."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise TeachingError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes.")
+    with path.open("rb") as file:
+        start = file.read(64)
+    if start.startswith(b"PK"):
+        return "skops"
+    if b"svm_type" in start.replace(b"\0", b""):
+        return "libsvm"
+    if start.startswith(_PICKLES) or path.suffix.lower() in (".pkl", ".pickle", ".joblib"):
+        return "pickle"
+    raise TeachingError(
+        f"{path} is not a model file. Give one that skops.io.dump, svm-train, joblib.dump or "
+        "pickle.dump wrote."
+    )
+
+
+def load_model(
+    path: Path, *, trusted: Iterable[str] = (), allow_pickle: bool = False, C: float | None = None
+) -> Any:
+    """Open a model file. Only a pickle, or a type in ``trusted``, can run the file's own code."""
+    kind = model_format(path)
+    if kind == "libsvm":
+        if C is None:
+            raise TeachingError(
+                f"{path} is a LIBSVM model, which does not record its cost. Pass the value of "
+                "svm-train's -c as --C; its default is 1."
+            )
+        return teachset.read_libsvm(path, C=C)
+    if kind == "pickle" and not allow_pickle:
+        raise TeachingError(
+            f"{path} is a pickle or joblib file, and loading one can run any code. If you trust "
+            "where it came from, pass --allow-pickle. Or save the model with skops.io.dump."
+        )
+    try:
+        model = _load_skops(path, trusted) if kind == "skops" else _load_pickle(path)
+    except TeachingError:
+        raise
+    except Exception as error:  # A damaged file can fail in any class that it names.
+        raise TeachingError(
+            f"Cannot load {path} as a {kind} file ({type(error).__name__}: {error}). It may be "
+            "damaged, or need a package or a version that is not installed."
+        ) from error
+    if not hasattr(model, "predict"):
+        raise TeachingError(
+            f"{path} holds a {type(model).__name__}, not a model. Save the fitted estimator itself."
+        )
+    return model
+
+
+def _load_skops(path: Path, trusted: Iterable[str]) -> Any:
+    import skops.io
+
+    content = path.read_bytes()
+    needed = skops.io.get_untrusted_types(data=content)
+    if unknown := sorted(set(needed) - {*_TRUSTED, *trusted}):
+        flags = " ".join(f"--trust {shlex.quote(name)}" for name in unknown)
+        raise TeachingError(
+            f"{path} uses types that are not trusted by default, since loading them could run "
+            f"code. If you trust where it came from, pass {flags}"
+        )
+    return skops.io.loads(content, trusted=needed)
+
+
+def _load_pickle(path: Path) -> Any:
+    import joblib
+
+    return joblib.load(path)

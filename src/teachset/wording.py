@@ -1,0 +1,70 @@
+"""Advice that names an option, in a form that Python and the command can each spell."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+
+class Term(NamedTuple):
+    """How one option is written: by itself, and with a value in place of ``{}``."""
+
+    alone: str
+    valued: str = ""
+
+    def __format__(self, value: str) -> str:
+        return self.valued.replace("{}", value) if value else self.alone
+
+
+Spelling = Mapping[str, Term]
+
+_TERMS = {
+    "X": (Term("X"), Term("DATA")),
+    "X_eval": (Term("X_eval"), Term("--eval-data")),
+    "y_eval": (Term("y_eval"), Term("--eval-data")),
+    "measuring_rows": (Term("X"), Term("--data")),
+    "size": (Term("size", "size={}"), Term("--size", "--size {}")),
+    "tolerance": (Term("tolerance", "tolerance={}"), Term("--tolerance", "--tolerance {}")),
+    "metric": (Term("metric", "metric='{}'"), Term("--metric", "--metric {}")),
+    "learner": (Term("learner"), Term("--learner")),
+    "auto": (Term('learner="auto"'), Term("--learner auto")),
+    "no_teacher": (Term("leave teacher=None"), Term("leave out --teacher")),
+    "exact": (Term("teacher=Exact()"), Term("--teacher exact")),
+    "taylor": (Term("teacher=Taylor()"), Term("--teacher taylor")),
+    "optimize": (Term("teacher=Optimize()"), Term("--teacher optimize")),
+    "select": (Term("teacher=Select()"), Term("--teacher select")),
+    "boundary_only": (Term("Exact(boundary_only=True)"), Term("--boundary-only")),
+    "exact_weighted": (Term("Exact(weighted=True)"), Term("--teacher exact --weighted")),
+    "select_weighted": (Term("Select(weighted=True)"), Term("--teacher select --weighted")),
+    "decimals": (Term("Optimize(decimals='data')"), Term("--decimals data")),
+    "best": (Term("this error's `best`"), Term("the output folder")),
+    "all_notes": (Term("report.notes"), Term("--json")),
+}
+"""Each option in Python's words, and in the command's."""
+
+PYTHON: Spelling = {name: both[0] for name, both in _TERMS.items()}
+COMMAND: Spelling = {name: both[1] for name, both in _TERMS.items()}
+
+
+class Words(str):
+    """Text in Python's words that remembers its template, such as ``"Raise {size:{n}}."``.
+
+    Users' text goes in ``values``, never in the template, so that it is left as it is.
+    """
+
+    template: str
+    values: Mapping[str, Any]
+
+    def __new__(cls, template: str, /, **values: Any) -> Self:
+        words = super().__new__(cls, template.format_map({**PYTHON, **values}))
+        words.template, words.values = template, values
+        return words
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str], Mapping[str, Any]]:
+        return (self.template,), self.values
+
+
+def spelt(text: str, spelling: Spelling) -> str:
+    """``text`` with its options in the given spelling. Plain text names none."""
+    if not isinstance(text, Words):
+        return text
+    values = {k: spelt(v, spelling) if isinstance(v, Words) else v for k, v in text.values.items()}
+    return text.template.format_map({**spelling, **values})

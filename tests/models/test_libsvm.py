@@ -1,0 +1,154 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_iris
+from sklearn.preprocessing import scale
+from sklearn.svm import SVC, SVR
+
+from libsvm_tools import dump, needs_libsvm, svm_predict, svm_train
+from teachset import TeachingError, UnsupportedModel, read_libsvm, teach
+from teachset.models.families import read_estimator
+
+X, Y = load_iris(return_X_y=True)
+X = scale(X).round(3)
+PROBES = np.random.default_rng(0).normal(size=(300, 4)).round(3)
+
+# The score of label 1 against label 0 is 2 x - 1.
+LINE = """svm_type c_svc
+kernel_type linear
+nr_class 2
+total_sv 2
+rho 1
+label 1 0
+nr_sv 1 1
+SV
+2 1:1
+-2
+"""
+
+# 5 beats 2, 2 beats 9 and 9 beats 5, wherever the row is.
+CYCLE = """svm_type c_svc
+kernel_type linear
+nr_class 3
+total_sv 3
+rho -1 1 -1
+label 5 2 9
+nr_sv 1 1 1
+SV
+1 1
+-1 1
+-1 -1
+"""
+
+
+def written(tmp_path, text):
+    (tmp_path / "model").write_text(text)
+    return tmp_path / "model"
+
+
+def trained(tmp_path, options, y, order=slice(None), X=X, zero_based=False):
+    return svm_train(dump(tmp_path / "data.txt", X[order], y[order], zero_based), options)
+
+
+def test_a_line_worked_by_hand(tmp_path):
+    model = read_libsvm(written(tmp_path, LINE), C=2)
+    assert model.decision_function([[0.0], [2.0]]).tolist() == [-1, 3]
+    assert model.predict([[0.0], [0.5], [2.0]]).tolist() == [0, 0, 1]
+    lesson = teach(model)
+    assert type(lesson.learner()) is SVC
+    assert (lesson.X.tolist(), lesson.y.tolist()) == ([[0], [1]], [0, 1])
+    assert not any("at least" in note for note in lesson.report.notes)
+
+
+def test_a_tie_goes_to_the_first_label_in_the_file(tmp_path):
+    assert read_libsvm(written(tmp_path, CYCLE), C=1).predict([[1.0]]).tolist() == [5]
+
+
+def test_a_C_that_cannot_be_the_models_is_noted(tmp_path):
+    notes = teach(read_libsvm(written(tmp_path, LINE), C=1)).report.notes
+    assert any("C of at least 2" in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"C": 0}, {"C": None}, {"C": np.nan}, {"C": "1"}, {"C": 1, "class_weight": {4: 2}}],
+    ids=str,
+)
+def test_bad_options(tmp_path, options):
+    with pytest.raises(TeachingError, match="must"):
+        read_libsvm(written(tmp_path, LINE), **options)
+
+
+def test_trailing_columns_that_the_file_never_mentions(tmp_path):
+    model = read_libsvm(written(tmp_path, LINE), C=2)
+    lesson = teach(model, np.pad(PROBES[:, :1], [(0, 0), (0, 2)]))
+    assert lesson.X.shape == (2, 3)
+    assert lesson.report.disagreement == 0
+    assert model.n_features_in_ == 1
+
+
+@needs_libsvm
+@pytest.mark.parametrize("first", [(0, 1), (1, 0), *itertools.permutations(range(3))], ids=str)
+def test_scores_match_scikit_learn_in_any_order_of_labels(tmp_path, first):
+    y = Y % len(first)
+    order = np.concatenate([np.flatnonzero(y == label) for label in first])
+    path = trained(tmp_path, "-c 3 -g 0.5 -e 1e-9 -w1 2", y, order)
+    model = read_libsvm(path, C=3, class_weight={1: 2})
+    assert (model.predict(PROBES) == svm_predict(path, PROBES)).all()
+
+    reading = read_estimator(model)
+    twin = reading.learner.set_params(tol=1e-9).fit(X, y)
+    assert model.classes_.tolist() == twin.classes_.tolist()
+    assert not reading.notes
+    for shape in "ovr", "ovo":
+        found = model.set_params(decision_function_shape=shape).decision_function(PROBES)
+        wanted = twin.set_params(decision_function_shape=shape).decision_function(PROBES)
+        np.testing.assert_allclose(found, wanted, atol=1e-4)
+    wanted = read_estimator(twin).scores(PROBES)
+    np.testing.assert_allclose(reading.scores(PROBES), wanted, atol=1e-3)
+
+
+@needs_libsvm
+@pytest.mark.parametrize("options", ["-t 0", "-t 1 -d 2 -r 1", "-t 2 -b 1", "-t 3", "-s 1"])
+def test_predictions_match_svm_predict(tmp_path, options):
+    path = trained(tmp_path, options, np.array([9, -4, 2])[Y], X=X[:, :3])
+    model, wanted = read_libsvm(path, C=1), svm_predict(path, PROBES)
+    assert len(set(wanted)) == 3
+    assert (model.predict(PROBES) == wanted).all()
+    assert (model.predict(sparse.csr_matrix(PROBES)) == wanted).all()
+    with pytest.raises(TeachingError, match="uses 3"):
+        model.predict(PROBES[:, :2])
+
+
+@needs_libsvm
+def test_a_model_whose_features_count_from_zero(tmp_path):
+    path = trained(tmp_path, "-t 0", Y // 2, zero_based=True)
+    wanted = svm_predict(path, PROBES, zero_based=True)
+    lesson = teach(read_libsvm(path, C=1))
+    assert any("zero_based=True" in note for note in lesson.report.notes)
+    options = lesson.to_libsvm(tmp_path / "rows.txt", zero_based=True)
+    student = svm_train(tmp_path / "rows.txt", options)
+    assert (svm_predict(student, PROBES, zero_based=True) == wanted).all()
+
+
+@needs_libsvm
+def test_a_regressor(tmp_path):
+    path = trained(tmp_path, "-s 3 -c 2 -p 0.25 -g 0.125", X[:, 0] * X[:, 1])
+    with pytest.raises(TeachingError, match=r"epsilon.*-p"):
+        read_libsvm(path, C=2)
+    model, wanted = read_libsvm(path, C=2, epsilon=0.25), svm_predict(path, PROBES)
+    np.testing.assert_allclose(model.predict(PROBES), wanted, atol=1e-5)
+    reading = read_estimator(model)
+    assert reading.learner.get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
+    np.testing.assert_allclose(reading.scores(PROBES)[:, 0], wanted, atol=1e-5)
+
+
+@needs_libsvm
+def test_nu_svc_can_only_be_imitated(tmp_path):
+    model = read_libsvm(trained(tmp_path, "-s 1 -t 0", Y // 2), C=None)
+    with pytest.raises(UnsupportedModel, match="learner=SVC"):
+        teach(model, X)
+    lesson = teach(model, PROBES, size=6, learner=SVC(C=10, kernel="linear"))
+    assert (lesson.fit().predict(X) == model.predict(X)).mean() > 0.9
