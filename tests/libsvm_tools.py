@@ -25,8 +25,9 @@ def svm_train(rows, options):
     return model
 
 
-def svm_predict(model, X, zero_based=False):
+def svm_predict(model, X, zero_based=False, probabilities=False):
     rows = dump(model.with_suffix(".test"), X, np.zeros(len(X)), zero_based)
     answers = model.with_suffix(".answers")
-    subprocess.run(["svm-predict", "-q", rows, model, answers], check=True, timeout=60)
-    return np.loadtxt(answers)
+    command = ["svm-predict", "-q", "-b", str(int(probabilities)), rows, model, answers]
+    subprocess.run(command, check=True, timeout=60)
+    return np.loadtxt(answers, skiprows=1)[:, 1:] if probabilities else np.loadtxt(answers)

@@ -215,6 +215,7 @@ class Lesson:
             indices=indices,
             report=report,
             _learner=target.steps.around(target.learner(draft.pins)),
+            _zero_based=getattr(dissect(target.model)[1], "zero_based_", False),
         )
         report = checker.measure(
             teaching_set, target.model, self.X_eval, self._wanted, self.y_eval, report

@@ -48,6 +48,7 @@ class TeachingSet:
     report: Report
     _learner: Any = field(repr=False)
     _label_name: str = field(default="label", repr=False)
+    _zero_based: bool = field(default=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -95,7 +96,7 @@ class TeachingSet:
         """
         save_folder(self, path, {})
 
-    def to_libsvm(self, path: PathLike, *, zero_based: bool = False) -> str:
+    def to_libsvm(self, path: PathLike, *, zero_based: bool | None = None) -> str:
         """Write the rows in LIBSVM's format, and return the ``svm-train`` options for them.
 
         The learner must be an SVC or an SVR. A pipeline's steps are applied first, so the model
@@ -105,14 +106,16 @@ class TeachingSet:
         Parameters
         ----------
         path : str or path-like
-        zero_based : bool, default=False
-            Count the features from 0 and not from 1.
+        zero_based : bool, optional
+            Whether to count the features from 0. By default they count from 1, unless the target
+            was a LIBSVM model that counts from 0.
 
         Returns
         -------
         str
             Such as ``"-s 0 -t 2 -g 0.2 -c 10.0 -e 0.001"``.
         """
+        zero_based = self._zero_based if zero_based is None else zero_based
         return svm_train.export(
             Path(path), self.fit(), self.X, self.y, self.sample_weight, zero_based
         )
@@ -128,6 +131,7 @@ def save_folder(teaching_set: TeachingSet, path: PathLike, extras: Mapping[str, 
         report=teaching_set.report,
         _learner=teaching_set._learner,
         _label_name=teaching_set._label_name,
+        _zero_based=teaching_set._zero_based,
     )
     saved.save(parts, path, extras)
 

@@ -40,6 +40,23 @@ _TERMS = {
 }
 """Each option in Python's words, and in the command's."""
 
+# Options for reading files and fitting a target, whose flags have the arguments' names.
+_TERMS |= {
+    name: (Term(name, name + "={}"), Term(flag, flag + " {}"))
+    for name in (
+        *("C", "epsilon", "class_weight", "allow_pickle", "fit", "label", "classes", "scale"),
+        *("format", "encoding", "delimiter", "decimal", "skip_rows", "sheet", "text", "drop"),
+    )
+    for flag in ["--" + name.replace("_", "-")]
+}
+_TERMS |= {
+    "header": (Term("header=True"), Term("--header")),
+    "no_header": (Term("header=False"), Term("--no-header")),
+    "keep_rows": (Term("keep_rows=True"), Term("--keep-rows")),
+    "zero_based": (Term("zero_based=True"), Term("--zero-based")),
+    "one_based": (Term("zero_based=False"), Term("--one-based")),
+}
+
 PYTHON: Spelling = {name: both[0] for name, both in _TERMS.items()}
 COMMAND: Spelling = {name: both[1] for name, both in _TERMS.items()}
 

@@ -55,7 +55,7 @@ def test_a_libsvm_model_needs_its_cost(tmp_path):
         "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\n"
         "nr_sv 1 1\nSV\n0.5 1:1 2:0\n-0.5 1:-1 2:0\n"
     )
-    with pytest.raises(TeachingError, match="--C"):
+    with pytest.raises(TeachingError, match="C must be given"):
         load_model(path)
     assert load_model(path, C=1).predict(X).tolist() == [-1, -1, 1, 1]
 

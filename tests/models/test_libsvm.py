@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 
 from libsvm_tools import dump, needs_libsvm, svm_predict, svm_train
-from teachset import TeachingError, UnsupportedModel, read_libsvm, teach
+from teachset import TeachingError, UnsupportedModel, load, read_libsvm, teach
 from teachset.models.families import read_estimator
 
 X, Y = load_iris(return_X_y=True)
@@ -127,10 +127,39 @@ def test_a_model_whose_features_count_from_zero(tmp_path):
     path = trained(tmp_path, "-t 0", Y // 2, zero_based=True)
     wanted = svm_predict(path, PROBES, zero_based=True)
     lesson = teach(read_libsvm(path, C=1))
-    assert any("zero_based=True" in note for note in lesson.report.notes)
-    options = lesson.to_libsvm(tmp_path / "rows.txt", zero_based=True)
-    student = svm_train(tmp_path / "rows.txt", options)
-    assert (svm_predict(student, PROBES, zero_based=True) == wanted).all()
+    lesson.save(tmp_path / "saved")
+    rows = tmp_path / "rows.txt"
+    for one in (lesson, load(tmp_path / "saved")):
+        student = svm_train(rows, one.to_libsvm(rows))
+        assert (svm_predict(student, PROBES, zero_based=True) == wanted).all()
+    assert (
+        svm_predict(svm_train(rows, lesson.to_libsvm(rows, zero_based=False)), PROBES) == wanted
+    ).all()
+
+
+@needs_libsvm
+@pytest.mark.parametrize("first", [(0, 1), (1, 0), (0, 1, 2), (2, 0, 1), (3, 1, 0, 2)], ids=str)
+def test_probabilities_match_svm_predict_in_any_order_of_labels(tmp_path, first):
+    y = np.digitize(X[:, 0] + X[:, 1], [-0.7, 0.3, 1]) % len(first)
+    order = np.concatenate([np.flatnonzero(y == label) for label in first])
+    path = trained(tmp_path, "-b 1 -g 0.25", y, order)
+    model = read_libsvm(path, C=1)
+    wanted = svm_predict(path, PROBES, probabilities=True)[:, np.argsort(first)]
+    np.testing.assert_allclose(model.predict_proba(PROBES), wanted, atol=2e-6)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("labels", ["1 0", "0 1"])
+def test_the_sigmoid_has_scikit_learns_signs(tmp_path, labels):
+    text = LINE.replace("label 1 0", f"label {labels}\nprobA -1.5\nprobB 0.75")
+    model = read_libsvm(written(tmp_path, text), C=2)
+    # At 2 the file's score is 3, which gives its first label 1 / (1 + exp(-1.5 * 3 + 0.75)).
+    assert model.predict_proba([[2.0]])[0, int(labels[0])] == pytest.approx(0.977022)
+    twin = SVC(probability=True, random_state=0).fit(X, Y == 1)
+    for one, rows in [(model, PROBES[:, :1]), (twin, PROBES)]:
+        first = 1 / (1 + np.exp(one.probB_ - one.probA_ * one.decision_function(rows)))
+        np.testing.assert_allclose(one.predict_proba(rows)[:, 0], first, atol=0.006)
+    assert not hasattr(read_libsvm(written(tmp_path, LINE), C=2), "predict_proba")
 
 
 @needs_libsvm

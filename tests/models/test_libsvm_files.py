@@ -51,8 +51,14 @@ def test_features_counted_from_zero(path):
     assert read_model_file(path).vectors[:, 0].tolist() == [0, 0, 0.125]
 
 
-def test_every_truncation_is_refused(path):
-    for length in range(len(MODEL)):
+@pytest.mark.parametrize("end", ["", " ", "\r"])
+def test_the_last_line_needs_no_line_break(path, end):
+    path.write_text(MODEL.rstrip() + end)
+    assert read_model_file(path).vectors[2].tolist() == [0, 0.125, 0]
+
+
+def test_a_file_cut_before_its_last_coefficient_is_refused(path):
+    for length in range(MODEL.rindex("0.75")):
         path.write_text(MODEL[:length])
         with pytest.raises(TeachingError, match="not a complete LIBSVM model"):
             read_model_file(path)
@@ -72,6 +78,7 @@ def test_every_truncation_is_refused(path):
         ("1:2", "1:inf", "line 12"),
         ("-1 0.75", "-1", "line 13 lacks"),
         ("2:0.125\n", "2:0.125\n1 1\n", "line 15 comes after"),
+        ("nr_sv", "probA 1 1 1\nnr_sv", "no probB line"),
         ("svm_type c_svc", "solver_type L2R_LR", "LIBLINEAR"),
         ("svm_type c_svc", "+1 1:0.5", "line 1 starts with"),
         ("3:-1.5", "99999999999999:1", "99,999,999,999,999 columns, above the limit"),

@@ -47,6 +47,12 @@ def test_a_pipelines_steps_are_applied(tmp_path):
     np.testing.assert_allclose(load_svmlight_file(tmp_path / "rows")[0].toarray(), X[::25])
 
 
+def test_broken_ties_are_warned_of_where_votes_can_tie(tmp_path):
+    lesson_of(SVC(break_ties=True), Y // 2).to_libsvm(tmp_path / "rows")
+    with pytest.warns(UserWarning, match="break_ties=True"):
+        lesson_of(SVC(break_ties=True), Y).to_libsvm(tmp_path / "rows")
+
+
 def test_what_svm_train_cannot_do_leaves_the_file_alone(tmp_path):
     path = tmp_path / "rows"
     path.write_text("mine")

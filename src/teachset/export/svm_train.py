@@ -1,5 +1,6 @@
 """A teaching set for LIBSVM's own trainer: its rows, and the options that match the learner."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from teachset.errors import TeachingError, UnsupportedModel
 from teachset.models.anatomy import dissect
 from teachset.models.libsvm.files import KERNELS, write_rows
 from teachset.quiet import expected_warnings
+from teachset.wording import Words
 
 
 def export(
@@ -23,7 +25,8 @@ def export(
     if type(final) not in (SVC, SVR):
         raise UnsupportedModel(
             f"LIBSVM has no {type(final).__name__}, so svm-train would fit another model to these "
-            "rows. Teach the model again with learner=SVC(C=10) or learner=SVR(C=10), or use save."
+            "rows.",
+            Words("Teach the model again with an SVC or an SVR as the {learner}."),
         )
     kernel = "polynomial" if final.kernel == "poly" else final.kernel
     options = {"s": 0 if type(final) is SVC else 3, "t": KERNELS.index(kernel)}
@@ -47,6 +50,12 @@ def export(
                 settings[f"w{numbers[position]}"] = weight
     with expected_warnings():
         write_rows(path, steps.transform(X), labels, zero_based=zero_based)
+    if type(final) is SVC and final.break_ties and len(final.classes_) > 2:
+        warnings.warn(
+            "The learner has break_ties=True, which LIBSVM lacks. Where the classes' votes are "
+            "tied, svm-predict may give another class than the student that was measured.",
+            stacklevel=3,
+        )
     flags = [f"-{flag} {value}" for flag, value in options.items()]
     return " ".join(flags + [f"-{flag} {float(value)!r}" for flag, value in settings.items()])
 
@@ -68,7 +77,7 @@ def _shared(weights: Floats | None) -> float:
         return 1.0
     if np.ptp(weights) > 0:
         raise TeachingError(
-            "svm-train cannot give rows of one class different weights. Teach the model again "
-            "without weighted=True."
+            "svm-train cannot give rows of one class different weights.",
+            "Teach the model again without weights.",
         )
     return float(weights[0])

@@ -36,8 +36,6 @@ def read_libsvm_model(model: LibsvmClassifier | LibsvmRegressor) -> Reading:
             f"The file's coefficients show that it was trained with C of at least {least:.6g}, or "
             f"with class weights. The set is for a learner with C={model.C:g}, as given."
         )
-    if model.zero_based_:
-        notes.append("The model counts features from 0: use to_libsvm(path, zero_based=True).")
     return replace(reading, learner=kind(**model.get_params()), notes=tuple(notes))
 
 

@@ -39,7 +39,8 @@ def model_format(path: Path) -> Literal["skops", "libsvm", "pickle"]:
         start = file.read(64)
     if start.startswith(b"PK"):
         return "skops"
-    if b"svm_type" in start.replace(b"\0", b""):
+    # LIBLINEAR's files go to the same reader, which refuses them by name.
+    if any(word in start.replace(b"\0", b"") for word in (b"svm_type", b"solver_type")):
         return "libsvm"
     if start.startswith(_PICKLES) or path.suffix.lower() in (".pkl", ".pickle", ".joblib"):
         return "pickle"
@@ -50,17 +51,15 @@ def model_format(path: Path) -> Literal["skops", "libsvm", "pickle"]:
 
 
 def load_model(
-    path: Path, *, trusted: Iterable[str] = (), allow_pickle: bool = False, C: float | None = None
+    path: Path, *, trusted: Iterable[str] = (), allow_pickle: bool = False, **libsvm: Any
 ) -> Any:
-    """Open a model file. Only a pickle, or a type in ``trusted``, can run the file's own code."""
+    """Open a model file. Only a pickle, or a type in ``trusted``, can run the file's own code.
+
+    ``libsvm`` holds the arguments of `read_libsvm`, which other kinds of file do not need.
+    """
     kind = model_format(path)
     if kind == "libsvm":
-        if C is None:
-            raise TeachingError(
-                f"{path} is a LIBSVM model, which does not record its cost. Pass the value of "
-                "svm-train's -c as --C; its default is 1."
-            )
-        return teachset.read_libsvm(path, C=C)
+        return teachset.read_libsvm(path, **{"C": None, **libsvm})
     if kind == "pickle" and not allow_pickle:
         raise TeachingError(
             f"{path} is a pickle or joblib file, and loading one can run any code. If you trust "

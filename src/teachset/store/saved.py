@@ -37,6 +37,7 @@ class Parts(TypedDict):
     report: Report
     _learner: Any
     _label_name: str
+    _zero_based: bool
 
 
 def save(parts: Parts, path: PathLike, extras: Mapping[str, Writer]) -> None:
@@ -62,6 +63,7 @@ def save(parts: Parts, path: PathLike, extras: Mapping[str, Writer]) -> None:
         **layout,
         "label_name": encode(parts["_label_name"]),
         "indices": encode(parts["indices"]),
+        **({"zero_based": True} if parts["_zero_based"] else {}),
     }
     contents = {ROWS: content, **steps}
     files = {name: partial(Path.write_bytes, data=data) for name, data in contents.items()}
@@ -101,6 +103,7 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
         report=report,
         _learner=rebuilt,
         _label_name=label_name,
+        _zero_based=manifest.get("zero_based") is True,
     )
 
 

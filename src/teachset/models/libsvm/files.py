@@ -47,6 +47,8 @@ class ModelFile:
     coef: Floats
     """Of shape (n_labels - 1, n_vectors), with one line for a regressor."""
     rho: Floats
+    sigmoids: Floats | None
+    """A classifier's probA and probB, of shape (2, n_pairs), if it was trained with ``-b 1``."""
     zero_based: bool
 
 
@@ -59,18 +61,18 @@ def read_model_file(path: Path, *, zero_based: bool = False) -> ModelFile:
     try:
         if path.stat().st_size > limits.MAX_FILE_BYTES:
             raise TeachingError(
-                f"{path} is above the limit of {limits.MAX_FILE_BYTES:,} bytes for a file. Train "
-                "the model on fewer rows."
+                f"{path} is above the limit of {limits.MAX_FILE_BYTES:,} bytes for a file.",
+                "Train the model on fewer rows.",
             )
         with path.open(encoding="utf-8-sig") as file:
             return _parse(_lines(file), zero_based)
     except OSError as error:
-        raise TeachingError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise TeachingError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
     except (_Damage, UnicodeDecodeError) as error:
         cause = error if isinstance(error, _Damage) else "it is not plain ASCII or UTF-8 text"
         raise TeachingError(
-            f"{path} is not a complete LIBSVM model: {cause}. Pass the model file as svm-train "
-            "wrote it."
+            f"{path} is not a complete LIBSVM model: {cause}.",
+            "Pass the model file as svm-train wrote it.",
         ) from error
 
 
@@ -87,18 +89,13 @@ def write_rows(path: Path, X: Floats, y: Ints | Floats, *, zero_based: bool = Fa
         write_file(path, "".join(map(line, y.tolist(), X.tolist())).encode())
     except OSError as error:
         raise TeachingError(
-            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you can write to."
+            f"Cannot write {path}: {error.strerror}.",
+            "Name a file in a folder that you can write to.",
         ) from error
 
 
 def _lines(file: Iterator[str]) -> Lines:
-    for number, line in enumerate(file, start=1):
-        words = line.split()
-        # A number that has lost its last digits still parses, so only the line's end can tell.
-        if words and number > 1 and not line.endswith("\n"):
-            raise _Damage(f"line {number} has no line break at its end, so it may be cut short")
-        if words:
-            yield number, words
+    return ((number, words) for number, words in enumerate(map(str.split, file), 1) if words)
 
 
 def _parse(lines: Lines, zero_based: bool) -> ModelFile:
@@ -146,6 +143,9 @@ def _parse(lines: Lines, zero_based: bool) -> ModelFile:
     if gamma < 0 or not 1 <= degree <= _MAX_DEGREE:
         raise _Damage(f"its gamma is negative, or its degree is not from 1 to {_MAX_DEGREE}")
     rho = np.array(field("rho", _finite, n_classes * (n_classes - 1) // 2))
+    sigmoids = None
+    if labels is not None and header.keys() & {"probA", "probB"}:
+        sigmoids = np.array([field(name, _finite, len(rho)) for name in ("probA", "probB")])
     coef, vectors, zero_based = _vectors(lines, total, n_classes - 1, zero_based)
     return ModelFile(
         svm_type=svm_type,
@@ -158,6 +158,7 @@ def _parse(lines: Lines, zero_based: bool) -> ModelFile:
         vectors=vectors,
         coef=coef,
         rho=rho,
+        sigmoids=sigmoids,
         zero_based=zero_based,
     )
 
@@ -168,7 +169,11 @@ def _header(lines: Lines) -> dict[str, list[str]]:
         if name == "SV" and not values:
             return header
         if name == "solver_type":
-            raise _Damage("it is a model of LIBLINEAR, which is another program")
+            raise TeachingError(
+                "The file is a model of LIBLINEAR, and only LIBSVM's can be read.",
+                "Train it with svm-train -t 0, or with scikit-learn's LinearSVC or "
+                "LogisticRegression.",
+            )
         if name not in _FIELDS or name in header:
             raise _Damage(f"line {number} starts with an unexpected {name[:20]!r}")
         header[name] = values

@@ -10,14 +10,18 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import check_array
+from sklearn.utils.metaestimators import available_if
 
 from teachset.arrays import Floats, blocks, dense
 from teachset.errors import TeachingError
 from teachset.limits import check_shape
+from teachset.models.libsvm.coupling import couple
 from teachset.models.libsvm.files import ModelFile, read_model_file
+from teachset.wording import Words
 
 
 class _LibsvmModel(BaseEstimator):
@@ -55,6 +59,16 @@ class _LibsvmModel(BaseEstimator):
         model.support_vectors_ = np.pad(self.support_vectors_, padding)
         return model
 
+    def _may_count_from_zero(self, X: Any) -> bool:
+        """Whether ``X`` has a first column that the model left out, for all that the file shows.
+
+        It could if ``X`` is wider, and so often zero there that every support vector might be.
+        """
+        if self.zero_based_ or X.shape[1] <= self.n_features_in_:
+            return False
+        first = X.iloc[:, 0] if hasattr(X, "iloc") else X[:, [0]]
+        return bool(np.mean(dense(first) == 0) ** len(self.support_vectors_) > 1e-3)
+
     def _scores(self, X: Any) -> Floats:
         X = check_array(X, accept_sparse="csr", dtype=float)
         if X.shape[1] < self.n_features_in_:
@@ -85,6 +99,9 @@ class LibsvmClassifier(ClassifierMixin, _LibsvmModel):
     class_weight_: Floats
     n_support_: NDArray[Any]
     file_order_: NDArray[Any]
+    probA_: Floats
+    probB_: Floats
+    """One of each for every pair of classes. Empty unless the model was trained with ``-b 1``."""
 
     def __init__(
         self,
@@ -128,6 +145,19 @@ class LibsvmClassifier(ClassifierMixin, _LibsvmModel):
         votes = self._votes(-scores if len(self.classes_) == 2 else scores)
         # LIBSVM gives a tie to the class that its file lists first.
         return self.classes_[self.file_order_[votes[:, self.file_order_].argmax(axis=1)]]
+
+    @available_if(lambda model: len(model.probA_) > 0)
+    def predict_proba(self, X: Any) -> Floats:
+        """What ``svm-predict -b 1`` gives, of shape (n_rows, n_classes), for ``classes_``."""
+        scores, n_classes = self._scores(X), len(self.classes_)
+        logits = self.probA_ * (-scores if n_classes == 2 else scores) + self.probB_
+        first, second = np.triu_indices(n_classes, 1)
+        found, order = np.empty((len(scores), n_classes)), self.file_order_
+        for rows in blocks(len(scores), n_classes**2, 1 << 20):
+            beats = np.zeros((len(logits[rows]), n_classes, n_classes))
+            beats[:, first, second], beats[:, second, first] = expit([-logits[rows], logits[rows]])
+            found[rows, order] = couple(beats[:, order][:, :, order])
+        return found
 
     def _pair_members(self) -> tuple[Floats, Floats]:
         first, second = np.triu_indices(len(self.classes_), 1)
@@ -186,8 +216,7 @@ def read_libsvm(
     ----------
     path : str or path-like
     C : float
-        ``-c``, whose default in ``svm-train`` is 1. May be None for nu-SVC and nu-SVR, which can
-        only be imitated, with `teach`'s ``learner``.
+        ``-c``, whose default in ``svm-train`` is 1. May be None for nu-SVC and nu-SVR.
     epsilon : float, optional
         ``-p``, whose default in ``svm-train`` is 0.1. Needed for epsilon-SVR.
     class_weight : mapping of int to float, optional
@@ -199,8 +228,8 @@ def read_libsvm(
     Returns
     -------
     fitted estimator
-        With ``predict`` and ``n_features_in_``; a classifier also has ``classes_`` and
-        ``decision_function``.
+        With ``predict`` and ``n_features_in_``; a classifier also has ``classes_``,
+        ``decision_function`` and, if it was trained with ``-b 1``, ``predict_proba``.
 
     Raises
     ------
@@ -211,13 +240,13 @@ def read_libsvm(
     """
     file = read_model_file(Path(path), zero_based=zero_based)
     if C is not None or not file.svm_type.startswith("nu"):
-        C = _option(C, "C", "-c (1 by default)")
+        C = _option(C, Words("{C}"), "-c (1 by default)")
     kernel = "poly" if file.kernel == "polynomial" else file.kernel
     settings: dict[str, Any] = {"degree": file.degree, "gamma": file.gamma, "coef0": file.coef0}
     model: _LibsvmModel
     if file.labels is None:
         if file.svm_type == "epsilon_svr":
-            epsilon = _option(epsilon, "epsilon", "-p (0.1 by default)", zero=True)
+            epsilon = _option(epsilon, Words("{epsilon}"), "-p (0.1 by default)", zero=True)
         model = LibsvmRegressor(C=C, kernel=kernel, epsilon=epsilon, **settings)
         model.support_vectors_ = file.vectors
         model.dual_coef_, model.intercept_ = file.coef, -file.rho
@@ -241,12 +270,20 @@ def _sort_classes(model: LibsvmClassifier, file: ModelFile, labels: NDArray[Any]
         lines = listed[rivals] - (listed[rivals] > place)
         blocks_of_coef.append(signs[:, None] * file.coef[np.ix_(lines, members[place])])
     pairs = np.triu_indices(len(labels), 1)
-    rho = np.zeros((len(labels), len(labels)))
-    rho[pairs] = file.rho
+
+    def by_sorted_pair(values: Floats, turned: float) -> Floats:
+        table = np.zeros((len(labels), len(labels)))
+        table[pairs] = values
+        return (table + turned * table.T)[np.ix_(listed, listed)][pairs]
+
     # With two classes, scikit-learn's score favours the second.
     sign = -1.0 if len(labels) == 2 else 1.0
     model.dual_coef_ = sign * np.hstack(blocks_of_coef)
-    model.intercept_ = sign * (rho.T - rho)[np.ix_(listed, listed)][pairs]
+    model.intercept_ = -sign * by_sorted_pair(file.rho, -1)
+    model.probA_ = model.probB_ = np.empty(0)
+    if file.sigmoids is not None:
+        # Turning both the score and the probability round leaves the slope as it was.
+        model.probA_, model.probB_ = map(by_sorted_pair, file.sigmoids, (1, -1))
     model.support_vectors_ = file.vectors[np.concatenate([members[place] for place in listed])]
     model.classes_, model.n_support_ = labels[listed], file.counts[listed]
     model.file_order_ = np.argsort(listed)
@@ -257,9 +294,11 @@ def _sort_classes(model: LibsvmClassifier, file: ModelFile, labels: NDArray[Any]
 def _option(value: Any, name: str, flag: str, *, zero: bool = False) -> float:
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not (real and 0 <= value < math.inf and (zero or value > 0)):
+        need = f"a {'non-negative' if zero else 'positive'} finite number"
+        need = "given" if value is None else f"{need}; got {value!r}"
         raise TeachingError(
-            f"{name} must be a {'non-negative' if zero else 'positive'} finite number; got "
-            f"{value!r}. The model file omits it, so pass the value of svm-train's {flag}."
+            Words("{name} must be {need}.", name=name, need=need),
+            f"A LIBSVM model file omits it, so pass the value of svm-train's {flag}.",
         )
     return float(value)
 
@@ -269,7 +308,11 @@ def _class_weight(given: Mapping[int, float] | None, labels: list[int]) -> dict[
         return None
     if not isinstance(given, Mapping) or not set(given) <= set(labels):
         raise TeachingError(
-            f"class_weight must map some of the model's labels, {sorted(labels)}, to numbers; got "
-            f"{given!r:.60}."
+            Words(
+                "{class_weight} must map some of the model's labels, {own}, to numbers; got "
+                "{given!r:.60}.",
+                own=sorted(labels),
+                given=given,
+            )
         )
     return {int(label): _option(given[label], "A class weight", "-w") for label in given}
