@@ -3,9 +3,10 @@
 No portable call swaps two folders, and a swap would fail on a mount point and strand a shell
 that stands in the folder. So an existing folder is updated as a database is: the new files are
 written beside the old, one rename commits them all, and they are then moved into place. Readers
-go through `current`, and so see the new files from the moment of the commit.
+go through `latest`, and so see the new files from the moment of the commit.
 """
 
+import errno
 import os
 import secrets
 import shutil
@@ -13,12 +14,21 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 PREFIX = ".teachset-"
 _COMMITTED = f"{PREFIX}committed"
 _DRAFT = f"{PREFIX}draft-"
 _DELETE = f"{PREFIX}delete-"
 _ABANDONED_AFTER = 24 * 3600
+
+_TAKEN = (errno.ENOTEMPTY, errno.EEXIST)
+
+
+class Overtaken(Exception):
+    """Another writer committed to the same folder first, and nothing of this write was kept."""
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -52,31 +62,45 @@ def write_folder(folder: Path, write: Callable[[Path], Iterable[str]]) -> None:
             (draft / f"{_DELETE}{name}").touch()
         for path in [*draft.iterdir(), draft]:
             _flush(path)
-        draft.rename(folder / _COMMITTED if exists else folder)
+        try:
+            draft.rename(folder / _COMMITTED if exists else folder)
+        except OSError as error:
+            if error.errno in _TAKEN:
+                raise Overtaken from error
+            raise
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     _flush(home)
     _finish(folder)
 
 
-def current(folder: Path, name: str) -> Path:
-    """Where a file's latest version is, even if its writer was killed after the commit."""
-    committed = folder / _COMMITTED / name
-    return committed if committed.exists() else folder / name
+def latest(folder: Path, name: str, read: Callable[[Path], T]) -> T | None:
+    """Read a file's latest version, even while its writer moves it, or after that was killed."""
+    for path in (folder / _COMMITTED / name, folder / name):
+        with suppress(FileNotFoundError):
+            if path.is_file():
+                return read(path)
+    return None
 
 
 def _finish(folder: Path) -> None:
+    """Move committed files into place. Another writer may be doing the same."""
     committed = folder / _COMMITTED
     if committed.is_symlink() or not committed.is_dir():
         return
-    for path in sorted(committed.iterdir()):
-        if path.name.startswith(_DELETE):
-            (folder / path.name.removeprefix(_DELETE)).unlink(missing_ok=True)
-            path.unlink()
-        else:
-            path.replace(folder / path.name)
-    _flush(folder)
-    committed.rmdir()
+    try:
+        for path in sorted(committed.iterdir()):
+            with suppress(FileNotFoundError):
+                if path.name.startswith(_DELETE):
+                    (folder / path.name.removeprefix(_DELETE)).unlink(missing_ok=True)
+                    path.unlink()
+                else:
+                    path.replace(folder / path.name)
+        _flush(folder)
+        committed.rmdir()
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, *_TAKEN):
+            raise
 
 
 def _sweep(home: Path) -> None:

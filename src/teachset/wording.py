@@ -9,8 +9,11 @@ class Term(NamedTuple):
 
     alone: str
     valued: str = ""
+    between: str = " "
+    """What stands for the spaces between several values."""
 
     def __format__(self, value: str) -> str:
+        value = value.replace(" ", self.between)
         return self.valued.replace("{}", value) if value else self.alone
 
 
@@ -36,6 +39,10 @@ _TERMS = {
     "select_weighted": (Term("Select(weighted=True)"), Term("--teacher select --weighted")),
     "decimals": (Term("Optimize(decimals='data')"), Term("--decimals data")),
     "best": (Term("this error's `best`"), Term("the output folder")),
+    "trust": (
+        Term("trusted", "trusted=['{}']", "', '"),
+        Term("--trust", "--trust {}", " --trust "),
+    ),
     "all_notes": (Term("report.notes"), Term("--json")),
 }
 """Each option in Python's words, and in the command's."""

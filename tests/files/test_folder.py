@@ -131,6 +131,37 @@ def test_a_kill_at_any_step_leaves_the_old_set_or_the_new(tmp_path, monkeypatch)
         assert not (copy / "report.html").exists()
 
 
+@pytest.mark.parametrize("exists", [True, False])
+def test_of_two_saves_at_once_one_wins_and_the_other_says_why(exists, tmp_path, monkeypatch):
+    folder, rename = tmp_path / "set", Path.rename
+    if exists:
+        OLD.save(folder)
+
+    def overtaken(draft, place):
+        monkeypatch.undo()
+        with monkeypatch.context() as patch:
+            patch.setattr("teachset.atomic._finish", lambda folder: None)
+            NEW.save(folder)
+        return rename(draft, place)
+
+    monkeypatch.setattr(Path, "rename", overtaken)
+    with pytest.raises(TeachingError, match="at the same moment, so this set was not saved"):
+        OLD.save(folder)
+    assert len(load(folder)) == 3
+    OLD.save(folder)
+    assert set(contents(folder)) == {"manifest.json", "rows.csv"}
+
+
+def test_a_slow_save_removes_the_page_of_one_that_overtook_it(tmp_path):
+    def slow(path):
+        save_folder(NEW, tmp_path, {"report.html": text("of the other set")})
+        path.write_text("model")
+
+    save_folder(OLD, tmp_path, {"model.skops": slow})
+    assert len(load(tmp_path)) == 4
+    assert set(contents(tmp_path)) == {"manifest.json", "rows.csv", "model.skops"}
+
+
 def test_old_drafts_are_swept_away(tmp_path):
     for name in ("old", "live"):
         (tmp_path / f".teachset-draft-{name}").mkdir()
@@ -230,12 +261,12 @@ def test_an_altered_manifest_opens_or_gets_a_clear_error(data, value):
 def test_a_newer_format_is_neither_read_nor_replaced(tmp_path):
     OLD.save(tmp_path)
     with edit_manifest(tmp_path) as manifest:
-        manifest["format"] = 2
-    with pytest.raises(TeachingError, match=r"format 2.*Upgrade"):
+        manifest["format"] = 3
+    with pytest.raises(TeachingError, match=r"format 3.*Upgrade"):
         load(tmp_path)
     with pytest.raises(TeachingError, match="left as it is"):
         NEW.save(tmp_path)
-    assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 2
+    assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 3
 
 
 def test_what_is_not_a_saved_set(tmp_path):

@@ -14,9 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from polars.testing import assert_frame_equal
+from scipy import sparse
 
 from saved_sets import edit_manifest, make_set, reloaded
 from teachset import Report, TeachingError, load
+from teachset.report import ClassFigures
+from teachset.wording import Words
 
 FORMULAS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "\uff1d1", "'=1", "'", ""]
 texts = st.text(max_size=6) | st.sampled_from([*FORMULAS, "nan", "NA", "007", "a\rb", '"', "a,b"])
@@ -172,6 +175,90 @@ def test_the_report_is_strict_json(tmp_path):
     make_set(report=report).save(tmp_path)
     json.loads((tmp_path / "manifest.json").read_text(), parse_constant=pytest.fail)
     assert load(tmp_path).report == report
+
+
+@pytest.mark.parametrize(
+    "label", [np.int64(3), "=a", True, 1.5, b"x", dt.date(2020, 1, 2), np.datetime64("2020-01-02")]
+)
+def test_each_class_keeps_its_label(label):
+    classes = (ClassFigures(label, 7, 0.5, np.float64(0.25), 0.9),)
+    words = (Words("Raise {size}."),)
+    report = Report(size=4, classes=classes, worst_class=0.5, warnings=words, notes=words)
+    back = reloaded(make_set(report=report)).report
+    assert back == report
+    assert np.array(back.classes[0].label).dtype == np.array(label).dtype
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("in_sample", "yes"),
+        ("in_sample", 1),
+        ("n_eval", -1),
+        ("n_eval", True),
+        ("baseline", "0.1"),
+        ("metric", "best"),
+        ("warnings", "one"),
+        ("warnings", [1]),
+        ("pinned", {"C": 1}),
+        ("classes", [{"label": 1, "rows": 1.5, "missed": 0, "added": 0, "bound": 1}]),
+    ],
+)
+def test_a_field_of_the_wrong_type_is_refused(name, value, tmp_path):
+    make_set().save(tmp_path)
+    with edit_manifest(tmp_path) as manifest:
+        manifest["report"][name] = value
+    with pytest.raises(TeachingError, match=rf"damaged: .*report\.{name}.* cannot be"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csr_array])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "?"])
+def test_sparse_rows_are_stored_by_their_non_zeros(kind, dtype, tmp_path):
+    X = kind(([2.1, 7, -1], [499_999, 3, 0], [0, 2, 2, 3]), shape=(3, 500_000)).astype(dtype)
+    make_set(X=X, y=np.arange(3)).save(tmp_path)
+    back = load(tmp_path).X
+    assert (type(back), back.dtype, back.shape, (back != X).nnz) == (kind, X.dtype, X.shape, 0)
+    assert back.indices.dtype == np.int32
+    if dtype == "f8":
+        text = (tmp_path / "rows.csv").read_text()
+        assert text == "features,label\n3:7.0 499999:2.1,0\n',1\n0:-1.0,2\n"
+
+
+def test_sparse_rows_keep_to_their_limits(tmp_path, monkeypatch):
+    lesson = make_set(X=sparse.eye(4, format="csr"))
+    lesson.save(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr("teachset.store.sparse_rows.MAX_NON_ZEROS", 3)
+        for call in (lesson.save, load):
+            with pytest.raises(TeachingError, match="4 non-zero values"):
+                call(tmp_path)
+    path = tmp_path / "rows.csv"
+    path.write_text(path.read_text().replace("3:1.0", "4:1.0"))
+    with pytest.raises(TeachingError, match=r"rows\.csv is damaged"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        list,
+        np.array,
+        lambda texts: np.array(texts, dtype=object),
+        lambda texts: np.array(texts, dtype="T"),
+        pd.Series,
+        lambda texts: pd.Series(texts, index=[9, 2, 4, 1], name="review", dtype="string"),
+        lambda texts: pl.Series("review", texts),
+    ],
+)
+def test_documents(kind):
+    X = kind(["", "=1+1", 'two\r\n"lines", é', "long " * 50_000])
+    back = reloaded(make_set(X=X)).X
+    assert (type(back), list(back)) == (type(X), list(X))
+    for name in ("dtype", "name"):
+        assert getattr(back, name, None) == getattr(X, name, None)
+    if isinstance(X, pd.Series):
+        pd.testing.assert_series_equal(back, X)
 
 
 def test_report_fields_may_be_absent_or_unknown(tmp_path):

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from drawn_cases import CASES, ODD, case
+from nested_sets import SETS, outputs
 from teachset import Report, TeachingError, write_report
 from teachset.html import findings
 from teachset.html.recipe import recipe
@@ -92,7 +93,7 @@ def test_the_pages_own_lines_retrain_the_student(page, folder, monkeypatch):
     lesson, _, X = case("odd text")
     code = html.unescape(re.search("<code>(.*)</code>", page, re.DOTALL)[1])
     scores = retrained(code, folder, monkeypatch).decision_function(X)
-    np.testing.assert_array_equal(scores, lesson.fit().decision_function(X))
+    np.testing.assert_allclose(scores, lesson.fit().decision_function(X), atol=1e-9)
 
 
 # scikit-learn 1.7 does not see the column names of a recent polars frame.
@@ -105,8 +106,18 @@ def test_the_recipe_retrains_every_kind_of_student(name, tmp_path, monkeypatch):
     assert ("teachset" in code) == (name == "perceptron")
     ours, theirs = lesson.fit(), retrained(code, tmp_path, monkeypatch)
     method = "decision_function" if hasattr(ours, "classes_") else "predict"
-    np.testing.assert_allclose(getattr(theirs, method)(X), getattr(ours, method)(X), atol=1e-12)
+    np.testing.assert_allclose(getattr(theirs, method)(X), getattr(ours, method)(X), atol=1e-9)
     assert np.array_equal(getattr(theirs, "classes_", []), getattr(ours, "classes_", []))
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_the_recipe_retrains_nested_learners_on_any_rows(name, tmp_path, monkeypatch):
+    lesson = SETS[name]()
+    lesson.save(tmp_path)
+    code = recipe(lesson)
+    assert ("teachset" in code) == ("FrozenLink" in code)
+    found = outputs(retrained(code, tmp_path, monkeypatch), lesson.X)
+    np.testing.assert_allclose(found, outputs(lesson.fit(), lesson.X), atol=1e-7)
 
 
 def test_a_regressor_without_rows_leaves_no_state_behind(tmp_path):

@@ -1,69 +1,49 @@
 """The few lines of Python that retrain the student from a saved folder, without teachset."""
 
-import math
-from collections import defaultdict
-from typing import Any
-
 import numpy as np
+from scipy import sparse
+from sklearn.pipeline import Pipeline
 
-from teachset.data.frames import columns, is_frame
-from teachset.store import learner, rows
-from teachset.store.containers import columns_of
+from teachset.data.frames import columns
+from teachset.html.source import Source
+from teachset.store import containers, learner, rows
+from teachset.store.containers import columns_of, is_documents
 from teachset.store.folder import MANIFEST, ROWS
-from teachset.store.values import PROCESS_KERNELS, Json, decode_all
 from teachset.teaching_set import TeachingSet
 
-Imports = defaultdict[str, set[str]]
-
-_RESTORE = f'''
-def plain(item):
-    if "array" in item:
-        return np.array(item["array"], item["dtype"]).reshape(item["shape"])
-    return float(item["float"]) if "float" in item else item
-
-def fitted(step, position):
-    saved = json.loads(Path("{MANIFEST}").read_text(), object_hook=plain)
-    vars(step).update(saved["learner"]["steps"][position]["fitted"])
-    return step
-'''
+_SPARSE = """\
+lines = io.BytesIO("".join(f"0 {{cell}}\\n" for cell in rows.iloc[:, 0]).encode())
+X, _ = load_svmlight_file(lines, n_features={width}, dtype=np.{dtype}, zero_based=True)
+X = {kind}((X.data, X.indices.astype("int32"), X.indptr.astype("int32")), X.shape)"""
 
 
 def recipe(lesson: TeachingSet) -> str:
     """Code that leaves the fitted student in ``model``, when it is run in the set's folder."""
-    imports: Imports = defaultdict(set)
-    record, files = learner.describe(lesson.learner())
-    body, parts = _reading(lesson), [*record["steps"], record]
-    steps = [_step(part, position, files, imports) for position, part in enumerate(parts)]
-    plain = ["import pandas as pd"]
-    if any("fitted" in part for part in parts):
-        body.append(_RESTORE)
-        plain = ["import json", "from pathlib import Path", *plain]
-    if "name" in record:
-        imports["sklearn.pipeline"].add("Pipeline")
-        pairs = (
-            f"    ({part['name']!r}, {step})," for part, step in zip(parts, steps, strict=True)
-        )
-        body += ["model = Pipeline([", *pairs, "])"]
-    else:
-        body.append(f"model = {steps[0]}")
-    prefix = f"{record['name']}__" if "name" in record else ""
-    weights = f"{prefix}sample_weight"
+    model = lesson.learner()
+    saved = learner.describe(model)
+    source = Source(saved.files)
+    body = _reading(lesson, source)
+    if saved.frozen:
+        source.imports["pathlib"].add("Path")
+        source.modules.add("json")
+        body.append(source.rebuilder(saved.frozen))
+        body.append(f'frozen = rebuilt(json.loads(Path("{MANIFEST}").read_text())["frozen"])')
+    body.append(f"model = {source.expression(saved.learner)}")
+    weights = "sample_weight"
+    while isinstance(model, Pipeline):
+        name, model = model.steps[-1]
+        weights = weights.removesuffix("sample_weight") + f"{name}__sample_weight"
     weights = f", {weights}=weights" if weights.isidentifier() else f", **{{{weights!r}: weights}}"
     body.append(f"model.fit(X, y{weights * (lesson.sample_weight is not None)})")
-
-    code = "\n".join(body)
-    plain[-1:-1] = ["import numpy as np"] * ("np." in code)
-    plain += ["import skops.io"] * bool(files)
-    named = [f"from {name} import {', '.join(sorted(imports[name]))}" for name in sorted(imports)]
-    return "\n".join([*plain, *named, "", code])
+    return source.with_imports("\n".join(body))
 
 
-def _reading(lesson: TeachingSet) -> list[str]:
-    X, y, width = lesson.X, lesson.y, lesson.X.shape[1]
+def _reading(lesson: TeachingSet, source: Source) -> list[str]:
+    X, y, width = lesson.X, lesson.y, len(rows.feature_names(lesson.X))
     weighted = lesson.sample_weight is not None
     names = rows.header(X, y, weighted, lesson._label_name)
     # Only columns that are not plain numbers need a closer look.
-    numeric = not is_frame(X) and X.dtype.kind in "biuf"
+    numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
     cells = dict(zip(names, [] if numeric else columns_of(X), strict=False))
     cells |= dict(zip(names[width + weighted :], columns_of(y), strict=True))
     texts = {name: [v for v in column if isinstance(v, str)] for name, column in cells.items()}
@@ -94,56 +74,20 @@ def _reading(lesson: TeachingSet) -> list[str]:
         if any(value is None for value in cells[name]):
             lines.append(f"{place} = {place}.astype(object).where({place}.notna(), None)")
 
-    own = columns(X)
-    features = f"rows.iloc[:, :{width}]"
-    if own is None:
+    features = f"X = rows.iloc[:, :{width}]"
+    if sparse.issparse(X):
+        kind = containers.describe(X)["kind"]
+        source.modules.add("io")
+        source.imports["scipy.sparse"].add(kind)
+        source.imports["sklearn.datasets"].add("load_svmlight_file")
+        dtype = "float32" if X.dtype == np.float32 else "float64"
+        features = _SPARSE.format(width=X.shape[1], dtype=dtype, kind=kind)
+    elif is_documents(X):
+        features = "X = rows.iloc[:, 0].tolist()"
+    elif (own := columns(X)) is None:
         features += ".to_numpy()"
     elif own != names[:width]:
         features += f".set_axis({own!r}, axis=1)"
     labels = "-1" if y.ndim == 1 else f"-{y.shape[1]}:"
-    lines.append(f"X, y = {features}, rows.iloc[:, {labels}].to_numpy()")
+    lines += [features, f"y = rows.iloc[:, {labels}].to_numpy()"]
     return lines + [f"weights = rows.iloc[:, {width}].to_numpy(copy=True)"] * weighted
-
-
-def _step(part: Json, position: int, files: Any, imports: Imports) -> str:
-    name = part["class"]
-    if name == "passthrough":
-        return repr(name)
-    if "file" in part:
-        import skops.io
-
-        trusted = skops.io.get_untrusted_types(data=files[part["file"]])
-        code = f"skops.io.load({part['file']!r}, trusted={trusted!r})"
-    else:
-        imports[(learner.LEARNERS | learner.STEPS)[name]].add(name)
-        settings = decode_all({key: part["settings"][key] for key in part["chosen"]})
-        code = _call(name, settings, imports)
-        if part["frozen"]:
-            code = f"fitted({code}, {position})"
-            code += f".set_output(transform={part['output']!r})" if part["output"] else ""
-    if not part["frozen"]:
-        return code
-    imports["sklearn.frozen"].add("FrozenEstimator")
-    return f"FrozenEstimator({code})"
-
-
-def _call(name: str, settings: dict[str, Any], imports: Imports) -> str:
-    return f"{name}({', '.join(f'{k}={_literal(v, imports)}' for k, v in settings.items())})"
-
-
-def _literal(value: Any, imports: Imports) -> str:
-    """Unlike scikit-learn's own ``repr``, this keeps every digit."""
-    if type(value) in PROCESS_KERNELS.values():
-        imports["sklearn.gaussian_process.kernels"].add(type(value).__name__)
-        return _call(type(value).__name__, value.get_params(deep=False), imports)
-    if isinstance(value, np.ndarray):
-        return f"np.array({_literal(value.tolist(), imports)})"
-    if isinstance(value, np.random.RandomState):
-        return "np.random.RandomState()"
-    if isinstance(value, list):
-        return f"[{', '.join(_literal(item, imports) for item in value)}]"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{k!r}: {_literal(v, imports)}' for k, v in value.items())}}}"
-    if isinstance(value, float) and not math.isfinite(value):
-        return f'float("{value}")'
-    return repr(value)

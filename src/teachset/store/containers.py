@@ -1,4 +1,4 @@
-"""Take an array or a data frame apart into columns of plain values, and put it together again."""
+"""Take rows of any kind apart into columns of plain values, and put it together again."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from teachset.data.frames import is_frame
+from teachset.store import sparse_rows
 from teachset.store.values import Json, NotPlain, array, decode, decode_all, encode, encode_all
 
 Columns = list[list[Any]]
@@ -24,7 +26,24 @@ _TYPES: dict[str, tuple[str, ...]] = {
 }
 
 
+def is_documents(table: Any) -> bool:
+    """Whether each row is one value, such as a text, and not a line of a table."""
+    return len(getattr(table, "shape", ())) < 2
+
+
+def series_of(table: Any) -> nw.Series[Any] | None:
+    """The table, if it is one column of a data frame."""
+    found = nw.from_native(table, series_only=True, pass_through=True)
+    return found if isinstance(found, nw.Series) else None
+
+
 def columns_of(table: Any) -> Columns:
+    if sparse.issparse(table):
+        return [sparse_rows.cells_of(table)]
+    if isinstance(table, list | tuple):
+        return [list(table)]
+    if (series := series_of(table)) is not None:
+        return [table.tolist() if hasattr(table, "iloc") else series.to_list()]
     if not is_frame(table):
         return np.reshape(table, (len(table), -1)).T.tolist()
     if hasattr(table, "iloc"):
@@ -34,9 +53,17 @@ def columns_of(table: Any) -> Columns:
 
 def describe(table: Any) -> Json:
     """What `put_together` needs besides the columns."""
+    if sparse.issparse(table):
+        return sparse_rows.describe(table)
+    if isinstance(table, list | tuple):
+        return {"kind": "list"}
+    if (series := series_of(table)) is not None:
+        frame = table.to_frame() if hasattr(table, "iloc") else series.to_frame().to_native()
+        return describe(frame) | {"series": encode(series.name)}
     if not is_frame(table):
         values = np.asarray(table)
-        record = {"kind": "numpy", "dtype": values.dtype.str, "flat": values.ndim == 1}
+        dtype = "T" if values.dtype.kind == "T" else values.dtype.str
+        record = {"kind": "numpy", "dtype": dtype, "flat": values.ndim == 1}
         return record | {"order": _order(values)}
     if hasattr(table, "iloc"):
         return {
@@ -55,6 +82,20 @@ def describe(table: Any) -> Json:
 
 
 def put_together(record: Json, columns: Columns) -> Any:
+    if record["kind"] in ("csr_matrix", "csr_array", "list"):
+        [cells] = columns
+        return cells if record["kind"] == "list" else sparse_rows.put_together(record, cells)
+    table = _table(record, columns)
+    if "series" not in record:
+        return table
+    if hasattr(table, "iloc"):
+        series = table.iloc[:, 0]
+        series.name = decode(record["series"])
+        return series
+    return nw.from_native(table, eager_only=True)[:, 0].to_native()
+
+
+def _table(record: Json, columns: Columns) -> Any:
     if record["kind"] == "numpy":
         values = np.column_stack([array(column, record["dtype"]) for column in columns])
         return values.reshape(len(columns[0])) if record["flat"] else values.copy(record["order"])

@@ -15,7 +15,7 @@ from teachset import atomic
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 ROWS = "rows.csv"
 
@@ -57,9 +57,10 @@ def write_folder(path: PathLike, manifest: Manifest, files: Mapping[str, Writer]
     folder = Path(path).resolve()
 
     def fill(draft: Path) -> list[str]:
-        earlier = _written_earlier(folder)
         for name, write in files.items():
             write(draft / name)
+        # Only now, since another save may have finished while those were written.
+        earlier = _written_earlier(folder)
         digests = {name: _digest(draft / name) for name in files if name != ROWS}
         for name in digests:
             if name not in earlier and (folder / name).exists():
@@ -72,7 +73,14 @@ def write_folder(path: PathLike, manifest: Manifest, files: Mapping[str, Writer]
         return stale
 
     with writing(path):
-        atomic.write_folder(folder, fill)
+        try:
+            atomic.write_folder(folder, fill)
+        except atomic.Overtaken as error:
+            raise TeachingError(
+                f"Another program or thread saved to {path} at the same moment, so this set was "
+                "not saved.",
+                "Save again to replace that one, or give each its own folder.",
+            ) from error
 
 
 def read_manifest(path: PathLike) -> Manifest:
@@ -81,7 +89,7 @@ def read_manifest(path: PathLike) -> Manifest:
         if not folder.is_dir():
             what = "is a file" if folder.exists() else "does not exist"
             raise TeachingError(f"{path} {what}. Give the folder that holds {MANIFEST} and {ROWS}.")
-        if not atomic.current(folder, MANIFEST).exists():
+        if atomic.latest(folder, MANIFEST, Path.stat) is None:
             raise TeachingError(f"{path} is not a saved teaching set: it has no {MANIFEST}.")
         manifest = json.loads(read_file(folder, MANIFEST))
         if not isinstance(manifest, dict) or manifest.get("generator") != "teachset":
@@ -102,18 +110,20 @@ def read_manifest(path: PathLike) -> Manifest:
 
 
 def read_file(folder: Path, name: str) -> bytes:
-    path = atomic.current(folder, name)
-    if not path.is_file():
+    def read(path: Path) -> bytes:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise TeachingError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes.")
+        return path.read_bytes()
+
+    if (content := atomic.latest(folder, name, read)) is None:
         raise ValueError("the file is missing")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise TeachingError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes.")
-    return path.read_bytes()
+    return content
 
 
 def is_intact(folder: Path, manifest: Manifest, name: str) -> bool:
     """Whether a file is there, and is as teachset wrote it."""
-    path = atomic.current(folder, name)
-    return path.is_file() and _digest(path) == manifest["files"].get(name)
+    digest = atomic.latest(folder, name, _digest)
+    return digest is not None and digest == manifest["files"].get(name)
 
 
 @contextmanager

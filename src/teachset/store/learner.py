@@ -1,48 +1,38 @@
-"""The learner in a saved folder: plain JSON for a fixed list of classes, and skops for the rest."""
+"""The learner in a saved folder: estimators within estimators, each plain JSON or a skops file."""
 
-import copy
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from importlib import import_module
-from typing import Any, NoReturn
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, NotRequired, TypedDict
 
-import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 from teachset.errors import TeachingError, UnsupportedModel
-from teachset.store import settings
-from teachset.store.values import Json, NotPlain, decode_all, encode_all
+from teachset.store import archives, classes, records, settings
+from teachset.store.values import Json, Nested, NotPlain, decode, decode_all, encode_all
 
-# The only classes that a manifest can name, and the public module of each.
-LEARNERS = {
-    **dict.fromkeys(["SVC", "SVR", "LinearSVC", "LinearSVR"], "sklearn.svm"),
-    **dict.fromkeys(["LogisticRegression", "Perceptron"], "sklearn.linear_model"),
-    **dict.fromkeys(["Ridge", "RidgeClassifier", "LinearRegression"], "sklearn.linear_model"),
-    "KernelRidge": "sklearn.kernel_ridge",
-    "GaussianProcessRegressor": "sklearn.gaussian_process",
-    "KernelPerceptron": "teachset",
-}
-STEPS = {
-    **dict.fromkeys(["StandardScaler", "MinMaxScaler", "MaxAbsScaler"], "sklearn.preprocessing"),
-    **dict.fromkeys(["RobustScaler", "Normalizer"], "sklearn.preprocessing"),
-    "PCA": "sklearn.decomposition",
-}
+STEP_FILE = re.compile(r"step-\d+\.skops")
 
-# Inert types in ordinary preprocessing that skops does not trust by itself.
-ORDINARY_TYPES = (
-    "builtins.object",
-    "numpy.dtype",
-    "numpy.number",
-    "sklearn.compose._column_transformer._RemainderColsList",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.feature_selection._mutual_info.mutual_info_classif",
-    "sklearn.feature_selection._mutual_info.mutual_info_regression",
-    "sklearn.feature_selection._univariate_selection.chi2",
-    "sklearn.feature_selection._univariate_selection.f_classif",
-    "sklearn.feature_selection._univariate_selection.f_regression",
+_Plain = TypedDict(
+    "_Plain",
+    {
+        "class": str,
+        "settings": dict[str, object],
+        "chosen": list[str],
+        "fitted": NotRequired[dict[str, object]],
+    },
 )
+
+
+@dataclass
+class Description:
+    """A learner as it is saved."""
+
+    learner: Json = None
+    frozen: list[Json] = field(default_factory=list)
+    """The fitted steps. They are long, so ``learner`` refers to them by position."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """The content of each skops file that those two refer to."""
 
 
 @dataclass(frozen=True)
@@ -50,125 +40,91 @@ class Unopened:
     """Stands in for a learner that could not be rebuilt, and keeps what is needed to save it."""
 
     reason: str
-    record: Json
-    files: Mapping[str, bytes]
+    description: Description
 
     def __sklearn_tags__(self) -> NoReturn:
         # So that asking scikit-learn what kind of learner this is gives the reason too.
         raise TeachingError(self.reason)
 
 
-def step_file(position: int) -> str:
-    return f"step-{position}.skops"
-
-
-def describe(learner: Any) -> tuple[Json, Mapping[str, bytes]]:
-    """The learner's record, and the content of each skops file that it refers to."""
+def describe(learner: Any) -> Description:
     if isinstance(learner, Unopened):
-        return learner.record, learner.files
-    is_pipeline = isinstance(learner, Pipeline)
-    records, files = [], {}
-    for position, (name, step) in enumerate(learner.steps if is_pipeline else [(None, learner)]):
-        record: Json = {"name": name} if is_pipeline else {}
-        if step is None or isinstance(step, str):
-            records.append(record | {"class": "passthrough"})
-            continue
-        frozen = isinstance(step, FrozenEstimator)
-        step = step.estimator if frozen else step
-        record |= {"class": type(step).__name__, "frozen": frozen}
+        return learner.description
+    saved = Description()
+
+    def write(part: Any, frozen: bool = False) -> Json:
+        if isinstance(part, FrozenEstimator) and not frozen:
+            saved.frozen.append(write(part.estimator, frozen=True))
+            return {"frozen": len(saved.frozen) - 1}
+        name, n_frozen, n_files = type(part).__name__, len(saved.frozen), len(saved.files)
         try:
-            record |= _plain(step, frozen)
+            return _plain(part, frozen, lambda inner: write(inner, frozen))
         except NotPlain:
-            record["file"] = step_file(position)
-            files[record["file"]] = _dump(step)
-        records.append(record)
-    return records[-1] | {"steps": records[:-1]}, files
+            # One file holds all that is inside this part.
+            del saved.frozen[n_frozen:]
+            saved.files = dict(list(saved.files.items())[:n_files])
+            file = f"step-{n_files}.skops"
+            saved.files[file] = archives.dump(part)
+            return {"class": name, "file": file}
+
+    saved.learner = write(learner)
+    return saved
 
 
-def rebuild(record: Json, files: Mapping[str, bytes], trusted: Iterable[str]) -> Any:
+def rebuild(saved: Description, trusted: Iterable[str]) -> Any:
     """The learner, or `Unopened`. A malformed record raises one of Python's own errors."""
-    steps = []
-    for position, part in enumerate([*record["steps"], record]):
-        try:
-            step = _rebuild_step(part, step_file(position), files, trusted)
-        except UnsupportedModel as error:
-            return Unopened(str(error), record, files)
-        steps.append((part.get("name"), step))
-    return Pipeline(steps) if "name" in record else steps[-1][1]
+
+    def read(record: Json) -> Any:
+        if "frozen" in record:
+            position = records.read(record["frozen"], int, "a frozen step's position")
+            return FrozenEstimator(read(saved.frozen[position]))
+        if "file" in record:
+            file = record["file"]
+            return archives.load(record["class"], file, saved.files.get(file), trusted)
+        part: _Plain = records.read(record, _Plain, "learner")
+        kind, state = classes.named(part["class"]), decode_all(part.get("fitted", {}), read)
+        if state and part["class"] not in classes.STEPS:
+            raise ValueError(f"a {part['class']} is stored without fitted attributes")
+        built = settings.build(kind, decode_all(part["settings"], read), part["chosen"])
+        return settings.restore(built, state)
+
+    try:
+        learner = decode(saved.learner, read)
+    except UnsupportedModel as error:
+        return Unopened(error.cause, saved)
+    if not hasattr(learner, "fit"):
+        raise ValueError("its learner is not an estimator")
+    return learner
 
 
-def _plain(step: Any, frozen: bool) -> Json:
-    name, table = type(step).__name__, STEPS if frozen else LEARNERS
-    if name not in table or type(step) is not _class(name, table):
+def from_format_1(record: Json, files: Mapping[str, bytes]) -> Description:
+    """Format 1 held a final estimator, with a flat list of the steps before it."""
+    saved, steps = Description(files=dict(files)), []
+    for old in [*record["steps"], record]:
+        keys = ("class", "file", "settings", "chosen", "fitted")
+        new: Json = {key: old[key] for key in keys if key in old}
+        if old.get("output"):
+            new["fitted"] = new["fitted"] | encode_all(settings.asking_for(old["output"]))
+        if old["class"] == "passthrough":
+            new = "passthrough"
+        elif old["frozen"]:
+            saved.frozen.append(new)
+            new = {"frozen": len(saved.frozen) - 1}
+        steps.append({"tuple": [old.get("name"), new]})
+    pipeline = {"class": "Pipeline", "settings": {"steps": steps}, "chosen": ["steps"]}
+    saved.learner = pipeline if "name" in record else new
+    return saved
+
+
+def _plain(part: Any, frozen: bool, write: Nested) -> Json:
+    name = type(part).__name__
+    is_step = name in classes.STEPS
+    if not classes.is_nameable(type(part)) or (frozen and not is_step and settings.is_fitted(part)):
         raise NotPlain(name)
-    record = {"settings": encode_all(settings.settings_of(step)), "chosen": settings.chosen(step)}
-    if not frozen:
-        return record
-    fitted = encode_all(settings.fitted_state(step))
-    return record | {"fitted": fitted, "output": settings.output_kind(step)}
-
-
-def _rebuild_step(part: Json, file: str, files: Mapping[str, bytes], trusted: Iterable[str]) -> Any:
-    if part["class"] == "passthrough":
-        return "passthrough"
-    if "file" in part:
-        step = _load(part["class"], file, files.get(file), trusted)
-    else:
-        kind = _class(part["class"], STEPS if part["frozen"] else LEARNERS)
-        step = settings.build(kind, decode_all(part["settings"]), part["chosen"])
-        if part["frozen"]:
-            step = settings.restore(step, decode_all(part["fitted"]), part["output"])
-    return FrozenEstimator(step) if part["frozen"] else step
-
-
-def _class(name: str, table: Mapping[str, str]) -> type:
-    if name not in table:
-        raise ValueError(f"{name!r} is not one of the classes that the format stores")
-    return getattr(import_module(table[name]), name)
-
-
-def _dump(step: Any) -> bytes:
-    import skops.io  # Slow to import, and most folders do without it.
-
-    try:
-        content = skops.io.dumps(_without_indexes(copy.deepcopy(step)))
-        for name in skops.io.get_untrusted_types(data=content):
-            if name.endswith("<lambda>"):
-                raise ValueError("it holds a lambda, which has no name to be found by")
-    except Exception as error:
-        raise TeachingError(
-            f"The learner's {type(step).__name__} cannot be saved: {error}. Build it from "
-            "scikit-learn's classes and from functions defined at the top level of a module."
-        ) from error
-    return content
-
-
-def _without_indexes(value: Any) -> Any:
-    """Turn each pandas Index of chosen columns, which skops cannot store, into a list."""
-    if isinstance(value, pd.Index | pd.Series):
-        return value.tolist()
-    if isinstance(value, BaseEstimator):
-        vars(value).update(_without_indexes(vars(value)))
-    elif type(value) in (list, tuple):
-        return type(value)(map(_without_indexes, value))
-    elif type(value) is dict:
-        return {key: _without_indexes(item) for key, item in value.items()}
-    return value
-
-
-def _load(name: str, file: str, content: bytes | None, trusted: Iterable[str]) -> Any:
-    import skops.io
-
-    if content is None:
-        raise UnsupportedModel(f"{file}, which holds its {name}, is missing or damaged.")
-    try:
-        needed = skops.io.get_untrusted_types(data=content)
-        unknown = sorted(set(needed) - {*ORDINARY_TYPES, *trusted})
-        if not unknown:
-            return skops.io.loads(content, trusted=needed)
-    except Exception as error:  # Whatever another version's classes raise on the old state.
-        raise UnsupportedModel(f"skops could not read the {name} in {file}: {error}.") from error
-    raise UnsupportedModel(
-        f"Its {name} uses types that could run code. If you trust where the folder came from, "
-        f"load it with trusted={unknown} (on the command line, --trust TYPE for each)."
-    )
+    record = {
+        "class": name,
+        "settings": encode_all(settings.settings_of(part), write),
+        "chosen": settings.chosen(part),
+    }
+    state = settings.fitted_state(part) if is_step else {}
+    return record | {"fitted": encode_all(state, write)} if state else record

@@ -1,14 +1,19 @@
 """Fitted models in files: skops, LIBSVM's own format and, when asked, pickle."""
 
-import shlex
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
+import sklearn
+from sklearn.exceptions import InconsistentVersionWarning
+
 import teachset
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES
-from teachset.store.learner import ORDINARY_TYPES
+from teachset.store.archives import ORDINARY_TYPES, how_to_trust
+from teachset.store.settings import brought_up_to_date
+from teachset.wording import Words
 
 # Inert types, which cover every model that the command fits, and a plain grid search.
 _TRUSTED = (
@@ -62,23 +67,46 @@ def load_model(
         return teachset.read_libsvm(path, **{"C": None, **libsvm})
     if kind == "pickle" and not allow_pickle:
         raise TeachingError(
-            f"{path} is a pickle or joblib file, and loading one can run any code. If you trust "
-            "where it came from, pass --allow-pickle. Or save the model with skops.io.dump."
+            f"{path} is a pickle or joblib file, and loading one can run any code.",
+            Words("If you trust where it came from, pass {allow_pickle}."),
+            "Or save the model with skops.io.dump.",
         )
     try:
-        model = _load_skops(path, trusted) if kind == "skops" else _load_pickle(path)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", InconsistentVersionWarning)
+            model = _load_skops(path, trusted) if kind == "skops" else _load_pickle(path)
     except TeachingError:
         raise
     except Exception as error:  # A damaged file can fail in any class that it names.
         raise TeachingError(
-            f"Cannot load {path} as a {kind} file ({type(error).__name__}: {error}). It may be "
-            "damaged, or need a package or a version that is not installed."
+            f"Cannot load {path} as a {kind} file ({type(error).__name__}: {error}).",
+            _other_version(path, caught)
+            or "It may be damaged, or need a package or a version that is not installed.",
         ) from error
+    for other in caught:
+        if other.category is not InconsistentVersionWarning:
+            warnings.warn(other.message, stacklevel=2)
+    if caution := _other_version(path, caught):
+        warnings.warn(caution, stacklevel=2)
+        model = brought_up_to_date(model)
     if not hasattr(model, "predict"):
         raise TeachingError(
             f"{path} holds a {type(model).__name__}, not a model. Save the fitted estimator itself."
         )
     return model
+
+
+def _other_version(path: Path, caught: Iterable[warnings.WarningMessage]) -> str | None:
+    """One plain statement, in place of scikit-learn's warning for each estimator in the file."""
+    for message in (warning.message for warning in caught):
+        if isinstance(message, InconsistentVersionWarning):
+            version = message.original_sklearn_version
+            return (
+                f"{path} was saved with scikit-learn {version}, and this is {sklearn.__version__}, "
+                "in which the model may fail or answer differently. To be sure of it, install "
+                f"scikit-learn=={version}, or fit and save it again."
+            )
+    return None
 
 
 def _load_skops(path: Path, trusted: Iterable[str]) -> Any:
@@ -87,10 +115,10 @@ def _load_skops(path: Path, trusted: Iterable[str]) -> Any:
     content = path.read_bytes()
     needed = skops.io.get_untrusted_types(data=content)
     if unknown := sorted(set(needed) - {*_TRUSTED, *trusted}):
-        flags = " ".join(f"--trust {shlex.quote(name)}" for name in unknown)
         raise TeachingError(
             f"{path} uses types that are not trusted by default, since loading them could run "
-            f"code. If you trust where it came from, pass {flags}"
+            "code.",
+            how_to_trust(unknown),
         )
     return skops.io.loads(content, trusted=needed)
 

@@ -8,9 +8,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from scipy import sparse
+
 from teachset.data.frames import Rows, columns
 from teachset.limits import MAX_FILE_BYTES
-from teachset.store.containers import Columns
+from teachset.store.containers import Columns, is_documents, series_of
 from teachset.store.values import MISSING, Json, from_text, to_text
 
 # What starts a formula, in ASCII and at full width, and the mark that guards against it.
@@ -19,6 +21,12 @@ _TEXTUAL = ("text", "bytes")
 
 
 def feature_names(X: Rows) -> list[str]:
+    """The names of the columns that `containers.columns_of` gives."""
+    if sparse.issparse(X):
+        return ["features"]
+    if is_documents(X):
+        name = None if (series := series_of(X)) is None else series.name
+        return ["text" if name in (None, "") else str(name)]
     names = columns(X)
     return [f"x{i}" for i in range(X.shape[1])] if names is None else list(map(str, names))
 

@@ -1,25 +1,30 @@
 """The parts of a teaching set, to a folder and back. The format is set out in docs/format.md."""
 
+import copy
 import dataclasses
 import platform
 from collections.abc import Iterable, Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypedDict, get_args
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
 from teachset import __version__
 from teachset.arrays import Floats, Ints
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
-from teachset.limits import check_shape
-from teachset.report import Keeps, Metric, Report
-from teachset.store import containers, folder, learner, rows
+from teachset.limits import MAX_FILE_BYTES, check_shape
+from teachset.quiet import expected_warnings
+from teachset.report import Report
+from teachset.store import containers, folder, learner, records, rows
 from teachset.store.folder import MANIFEST, ROWS, Manifest, PathLike, Writer
-from teachset.store.values import Json, decode, decode_all, encode, encode_all
+from teachset.store.values import decode, encode
+from teachset.wording import Words
 
 EDITED = (
     f"{ROWS} was edited after it was saved, so these figures describe other rows. "
@@ -40,6 +45,44 @@ class Parts(TypedDict):
     _zero_based: bool
 
 
+_Column = TypedDict(
+    "_Column",
+    {
+        "header": str,
+        "type": str,
+        "missing": NotRequired[str],
+        "except": NotRequired[dict[str, str]],
+    },
+)
+
+
+class _Cells(TypedDict):
+    count: int
+    columns: list[_Column]
+    digest: str
+    last_cell: str
+
+
+class _Container(TypedDict, total=False):
+    kind: str
+    width: int
+    flat: bool
+    n_columns: int
+
+
+class _Entries(TypedDict):
+    """What a manifest of either format must hold. The learner is checked as it is rebuilt."""
+
+    versions: dict[str, str]
+    report: Report
+    rows: _Cells
+    X: _Container
+    sample_weight: NotRequired[_Container]
+    y: _Container
+    zero_based: NotRequired[bool]
+    files: dict[str, str]
+
+
 def save(parts: Parts, path: PathLike, extras: Mapping[str, Writer]) -> None:
     X, y, weights = parts["X"], np.asarray(parts["y"]), parts["sample_weight"]
     layout, columns = {}, []
@@ -53,19 +96,26 @@ def save(parts: Parts, path: PathLike, extras: Mapping[str, Writer]) -> None:
         content, table = rows.write_rows(header, columns)
     except UnicodeEncodeError as error:
         raise TeachingError(f"The set holds text that is not valid Unicode: {error}.") from error
-    record, steps = learner.describe(parts["_learner"])
+    if len(content) > MAX_FILE_BYTES:
+        raise TeachingError(
+            f"The set's rows take {len(content):,} bytes, above the limit of {MAX_FILE_BYTES:,} "
+            "for a file that can be opened again.",
+            "Teach with fewer rows.",
+        )
+    described = learner.describe(parts["_learner"])
     libraries = {name: version(name) for name in ("scikit-learn", "numpy", "scipy", "skops")}
     manifest = {
         "versions": {"teachset": __version__, "python": platform.python_version(), **libraries},
-        "report": _describe_report(parts["report"]),
-        "learner": record,
+        "report": records.written(parts["report"], Report),
+        "learner": described.learner,
         "rows": table,
         **layout,
         "label_name": encode(parts["_label_name"]),
         "indices": encode(parts["indices"]),
+        "frozen": described.frozen,
         **({"zero_based": True} if parts["_zero_based"] else {}),
     }
-    contents = {ROWS: content, **steps}
+    contents = {ROWS: content, **described.files}
     files = {name: partial(Path.write_bytes, data=data) for name, data in contents.items()}
     for name in extras:
         if name in (MANIFEST, *files) or name.startswith(".") or Path(name).name != name:
@@ -77,15 +127,20 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
     place = Path(path)
     manifest = folder.read_manifest(place)
     with folder.reading(place, MANIFEST):
+        report = records.read(manifest, _Entries, "manifest")["report"]
+        if report.disagreement is not None and report.disagreement_bound is None:
+            raise ValueError("the report's disagreement has no bound")
         size, width = manifest["rows"]["count"], len(manifest["rows"]["columns"])
         check_shape(size, manifest["X"]["width"], f"The set in {path}")
         names = ["X", *["sample_weight"] * ("sample_weight" in manifest), "y"]
         ends = np.cumsum([0, *(manifest[name]["width"] for name in names)])
-        report, indices = _read_report(manifest["report"]), decode(manifest["indices"])
+        indices = decode(manifest["indices"])
         if ends[-1] != width or (indices is not None and indices.shape != (size,)):
             raise ValueError("its entries disagree about the shape of the set")
         label_name = decode(manifest["label_name"])
-        rebuilt = _read_learner(place, manifest, trusted)
+        described = _description(place, manifest)
+        rebuilt = learner.rebuild(described, trusted)
+        saved_with = manifest["versions"]["scikit-learn"]
     with folder.reading(place, ROWS):
         columns, edited = rows.read_rows(folder.read_file(place, ROWS), manifest["rows"])
     with folder.reading(place, ROWS if edited else MANIFEST):
@@ -93,6 +148,17 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
             name: containers.put_together(manifest[name], columns[start:end])
             for name, start, end in zip(names, ends[:-1], ends[1:], strict=True)
         }
+    if saved_with != sklearn.__version__ and (fault := _fault_in_steps(rebuilt, tables["X"])):
+        rebuilt = learner.Unopened(fault, described)
+    if isinstance(rebuilt, learner.Unopened):
+        reason = Words(
+            "The learner saved in {place} could not be opened, though its rows and report were. "
+            "{why} It was saved with scikit-learn {version}.",
+            place=str(place),
+            why=rebuilt.reason,
+            version=saved_with,
+        )
+        rebuilt = dataclasses.replace(rebuilt, reason=reason)
     if edited and EDITED not in report.notes:
         report = dataclasses.replace(report, notes=(EDITED, *report.notes))
     return Parts(
@@ -107,54 +173,29 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
     )
 
 
-def _read_learner(place: Path, manifest: Manifest, trusted: Iterable[str]) -> Any:
-    names = map(learner.step_file, range(len(manifest["learner"]["steps"]) + 1))
+def _description(place: Path, manifest: Manifest) -> learner.Description:
     files = {
         name: folder.read_file(place, name)
-        for name in names
-        if folder.is_intact(place, manifest, name)
+        for name in manifest["files"]
+        if learner.STEP_FILE.fullmatch(name) and folder.is_intact(place, manifest, name)
     }
-    rebuilt = learner.rebuild(manifest["learner"], files, trusted)
-    if not isinstance(rebuilt, learner.Unopened):
-        return rebuilt
-    reason = (
-        f"The learner saved in {place} could not be opened, though its rows and report were. "
-        f"{rebuilt.reason} It was saved with scikit-learn {manifest['versions']['scikit-learn']}."
-    )
-    return dataclasses.replace(rebuilt, reason=reason)
+    if manifest["format"] == 1:
+        return learner.from_format_1(manifest["learner"], files)
+    return learner.Description(manifest["learner"], manifest["frozen"], files)
 
 
-def _describe_report(report: Report) -> Json:
-    fields = {field.name: getattr(report, field.name) for field in dataclasses.fields(report)}
-    return encode_all(fields) | {"pinned": dict(report.pinned), "notes": list(report.notes)}
-
-
-def _read_report(record: Json) -> Report:
-    """Fields that a version lacks take their defaults, and fields that it adds are passed over."""
-    types = {field.name: str(field.type) for field in dataclasses.fields(Report)}
-    fields = decode_all({name: record[name] for name in types.keys() & record.keys() - {"pinned"}})
-    fields["pinned"] = record.get("pinned", {})
-    for name, value in fields.items():
-        match types[name]:
-            case "int":
-                valid = type(value) is int and value >= 0
-            case "float | None":
-                valid = value is None or type(value) in (int, float)
-            case "bool | None":
-                valid = value is None or type(value) is bool
-            case "Metric | None":
-                valid = value is None or value in get_args(Metric)
-            case "Keeps":
-                valid = value in get_args(Keeps)
-            case "tuple[str, ...]":
-                valid = type(value) is list and all(type(item) is str for item in value)
-            case "Mapping[str, str]":
-                valid = type(value) is dict and all(type(item) is str for item in value.values())
-            case _:
-                valid = True
-        if not valid:
-            raise ValueError(f"the report's {name} cannot be {value!r}")
-    report = Report(**fields)
-    if report.disagreement is not None and report.disagreement_bound is None:
-        raise ValueError("the report's disagreement has no bound")
-    return report
+def _fault_in_steps(rebuilt: Any, X: Rows) -> str | None:
+    """Steps from another version can open, and then lack something that this version reads."""
+    if not isinstance(rebuilt, Pipeline) or len(rebuilt) < 2:
+        return None
+    try:
+        with expected_warnings():
+            rebuilt[:-1].transform(copy.deepcopy(X))
+    except AttributeError as error:
+        return (
+            f"Its steps do not work in scikit-learn {sklearn.__version__} ({error}). Install the "
+            "version that saved it, or teach again."
+        )
+    except Exception:  # A fault of the rows, which `fit` will report.
+        return None
+    return None

@@ -8,11 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
+from sklearn.compose import make_column_selector
 from sklearn.gaussian_process import kernels
 
 from teachset.errors import TeachingError
 
 Json = Any
+Nested = Callable[[Any], Any]
+"""Writes or reads an estimator that lies inside a value."""
 
 MISSING: Mapping[str, Any] = {"nan": math.nan, "none": None, "NA": pd.NA, "NaT": pd.NaT}
 
@@ -46,6 +50,15 @@ PROCESS_KERNELS: Mapping[str, type] = {
     )
 }
 
+# Functions of numbers, and types of numbers, that a step may have as settings.
+NAMED: Mapping[str, Any] = {
+    **{f"numpy.{v.__name__}": v for v in vars(np).values() if isinstance(v, np.ufunc)},
+    **{f"numpy.{v.__name__}": v for v in np.sctypeDict.values()},
+    **{f"numpy.{v.__name__}": v for v in (np.number, np.floating, np.integer)},
+    **{f"scipy.special.{v.__name__}": v for v in (special.expit, special.logit)},
+    **{f"builtins.{v.__name__}": v for v in (bool, int, float, str, object)},
+}
+
 
 class NotPlain(TeachingError):
     """A value of a type that the saved format has no spelling for."""
@@ -70,27 +83,43 @@ def from_text(kind: str, text: str) -> Any:
     return MISSING[kind] if kind in MISSING else _SCALARS[kind][2](text)
 
 
-def encode(value: Any) -> Json:
+def encode(value: Any, nested: Nested | None = None) -> Json:
     """JSON's own types as they are, and any other as an object whose first key names it."""
-    if value is None:
-        return None
-    if isinstance(value, list):
-        return [encode(item) for item in value]
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, list | pd.Index | pd.Series):
+        return [encode(item, nested) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": encode(list(value))}
+        return {"tuple": encode(list(value), nested)}
     if isinstance(value, Mapping):
-        return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
+        return {"dict": [[encode(key), encode(item, nested)] for key, item in value.items()]}
     if isinstance(value, np.ndarray):
+        items, finite = value.ravel().tolist(), value.dtype == float and np.isfinite(value).all()
         return {
-            "array": encode(value.ravel().tolist()),
+            "array": items if finite else encode(items, nested),
             "dtype": value.dtype.str,
             "shape": list(value.shape),
             "order": "F" if np.isfortran(value) else "C",
         }
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return {"item": encode(np.array(value))}
+    if isinstance(value, type | np.ufunc):
+        for name in (name for name, known in NAMED.items() if known is value):
+            return {"named": name}
+    elif nested is not None and hasattr(value, "fit"):
+        return nested(value)
+    if isinstance(value, np.dtype):
+        return {"dtype": value.str}
+    if isinstance(value, slice):
+        return {"slice": encode([value.start, value.stop, value.step])}
+    if isinstance(value, frozenset):
+        return {"frozenset": encode(sorted(value, key=repr))}
     if isinstance(value, pd.Interval):
         return {"interval": encode([value.left, value.right, value.closed])}
     if isinstance(value, np.random.RandomState):
         return {"random_state": encode(value.get_state(legacy=False))}
+    if type(value) is make_column_selector:
+        return {"selector": encode_all(vars(value))}
     if type(value) in PROCESS_KERNELS.values():
         return {"kernel": type(value).__name__, "settings": encode_all(value.get_params(False))}
     kind, text = to_text(value)
@@ -99,42 +128,56 @@ def encode(value: Any) -> Json:
     return {"float": "nan"} if kind == "nan" else {kind: text}
 
 
-def decode(data: Json) -> Any:
+def decode(data: Json, nested: Nested | None = None) -> Any:
+    if not isinstance(data, dict):
+        return [decode(item, nested) for item in data] if isinstance(data, list) else data
     match data:
-        case list():
-            return [decode(item) for item in data]
+        case {"class": _} | {"frozen": _} if nested is not None:
+            return nested(data)
         case {"tuple": list(items)}:
-            return tuple(decode(items))
+            return tuple(decode(items, nested))
         case {"dict": list(pairs)}:
-            return dict(decode(pairs))
+            return dict(decode(pairs, nested))
         case {"array": list(items), "dtype": str(dtype), "shape": list(shape), "order": order}:
-            return array(decode(items), dtype).reshape(shape).copy(order)
+            return array(decode(items, nested), dtype).reshape(shape).copy(order)
+        case {"item": whole}:
+            return decode(whole)[()]
+        case {"named": str(name)}:
+            return NAMED[name]
+        case {"dtype": str(dtype)}:
+            return np.dtype(dtype)
+        case {"slice": list(parts)}:
+            return slice(*decode(parts))
+        case {"frozenset": list(items)}:
+            return frozenset(decode(items))
         case {"interval": list(parts)}:
             return pd.Interval(*decode(parts))
         case {"random_state": state}:
             generator = np.random.RandomState()
             generator.set_state(decode(state))
             return generator
+        case {"selector": settings}:
+            return make_column_selector(**decode_all(settings))
         case {"kernel": str(name), "settings": settings}:
             return PROCESS_KERNELS[name](**decode_all(settings))
-        case dict():
-            [(kind, text)] = data.items()
-            return from_text(kind, text)
-    return data
+    if len(data) != 1:
+        raise ValueError(f"{data!r:.80} spells no value")
+    [(kind, text)] = data.items()
+    return from_text(kind, text)
 
 
-def encode_all(values: Mapping[str, Any]) -> dict[str, Json]:
-    return {name: encode(value) for name, value in values.items()}
+def encode_all(values: Mapping[str, Any], nested: Nested | None = None) -> dict[str, Json]:
+    return {name: encode(value, nested) for name, value in values.items()}
 
 
-def decode_all(data: Mapping[str, Json]) -> dict[str, Any]:
-    return {name: decode(value) for name, value in data.items()}
+def decode_all(data: Mapping[str, Json], nested: Nested | None = None) -> dict[str, Any]:
+    return {name: decode(value, nested) for name, value in data.items()}
 
 
 def array(values: list[Any], dtype: str) -> Any:
     """A flat array. Text is given the width that it needs, so that none is cut short."""
     wanted = np.dtype(dtype)
-    if wanted.kind not in "biufOUSMm":
+    if wanted.kind not in "biufOUSTMm":
         raise ValueError(f"arrays of type {dtype} are not part of the format")
     if wanted.kind in "US":
         text = np.array(values, dtype=wanted.kind)
