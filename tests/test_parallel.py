@@ -2,16 +2,20 @@
 
 import os
 import signal
+import threading
+from functools import partial
+from operator import call, truediv
 
 import joblib
 import numpy as np
 import pytest
+import sklearn
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import teachset
 from cases import data
-from teachset.parallel import run
+from teachset.parallel import one_blas_thread, run, thread_map
 
 X, Y = data("moons")
 MODEL = SVC(C=10).fit(X, Y)
@@ -42,6 +46,51 @@ def test_workers_get_one_blas_thread_and_the_callers_are_restored():
     before = blas_threads(None)
     assert list(run(blas_threads, range(4), 2, threads=True)) == [1] * 4
     assert blas_threads(None) == before
+
+
+def test_overlapping_calls_restore_the_callers_blas_threads():
+    with threadpool_limits(2, user_api="blas"):
+        before, first, second = blas_threads(None), one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert blas_threads(None) == 1
+        second.__exit__(None, None, None)
+        assert blas_threads(None) == before
+
+
+def check_back_end(threads=False):
+    """The caller's configuration arrives, and the work's own error comes back as it is."""
+    with sklearn.config_context(transform_output="pandas"):
+        configs = list(run(call, [sklearn.get_config] * 3, 2, threads=threads))
+    assert [config["transform_output"] for config in configs] == ["pandas"] * 3
+    with pytest.raises(ZeroDivisionError):
+        list(run(partial(truediv, 1), [1, 0, 2], 2, threads=threads))
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.*tasks .*(cancelled|not used):UserWarning")
+@pytest.mark.parametrize("threads", [False, True])
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
+def test_every_back_end_gets_the_configuration(backend, threads):
+    with joblib.parallel_config(backend=backend):
+        check_back_end(threads)
+
+
+def test_threads_get_the_configuration_of_each_call():
+    with thread_map(2) as mapper:
+        for memory in (7, 9):
+            with sklearn.config_context(working_memory=memory):
+                [config] = mapper(call, [sklearn.get_config])
+            assert config["working_memory"] == memory
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_the_multiprocessing_back_end_gives_the_same_sets_and_is_named_when_it_fails(local):
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        assert_same(build(), local)
+        with pytest.raises(teachset.TeachingError, match=r"back end, multiprocessing, .*pickle"):
+            list(run(str, [threading.Lock()] * 2, 2))
 
 
 def test_processes_give_the_same_sets(local):
@@ -79,6 +128,26 @@ def test_a_cluster_gives_the_same_sets(client, local):
     assert min(executed.values()) > 0
 
 
+def test_a_cluster_gets_the_configuration(client):
+    with joblib.parallel_config(backend="dask"):
+        check_back_end()
+
+
+class Unreadable:
+    def __reduce__(self):
+        return __import__, ("a_module_that_workers_lack",)
+
+
+@pytest.mark.parametrize(
+    ("item", "cause"), [(Unreadable(), "a_module_that_workers_lack"), (threading.Lock(), "pickle")]
+)
+def test_a_task_that_cannot_travel_gets_a_clear_error(client, item, cause):
+    with joblib.parallel_config(backend="dask"):
+        with pytest.raises(teachset.TeachingError, match=f"back end, dask, failed .*{cause}"):
+            list(run(str, [1, item], 2))
+        assert list(run(str, [1, 2], 2)) == ["1", "2"]
+
+
 def test_the_command_runs_on_a_cluster(client, tmp_path):
     from click.testing import CliRunner
 
@@ -107,3 +176,12 @@ def test_a_cluster_finishes_when_a_worker_is_killed(client, local):
     with joblib.parallel_config(backend="dask"):
         assert_same(build(progress=kill_part_way), local)
     assert killed == [7]
+
+
+def test_a_task_that_keeps_killing_its_worker_gets_a_clear_error(client, monkeypatch):
+    # Each death costs a new process, so the scheduler is made to give up at the first.
+    client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    monkeypatch.setattr("teachset.cluster._ATTEMPTS", 1)
+    failure = pytest.raises(teachset.TeachingError, match=r"dask, failed .*(KilledWorker|lost)")
+    with joblib.parallel_config(backend="dask"), failure:
+        list(run(call, [int, partial(os._exit, 1)], 2))
