@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
+from teachset.display import Grid, for_notebook, shorten
 from teachset.wording import PYTHON, Spelling, Words, spelt
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ _KEPT: Mapping[Keeps, str] = {
     "probabilities": "the target's probabilities",
 }
 _FOLLOW_THE_PARAMETERS = ("worst_class", "rmse", "max_error", "probability_error", "risk_gap")
+CLASS_HEADER = ("Class", "Rows measured", "Missed", "Added", "95% bound")
+_NOTES_SHOWN, _CLASSES_SHOWN = 3, 5
 _WIDTH, _INDENT, _LINES = 100, 18, 10
 
 
@@ -143,6 +146,12 @@ class Report:
     def __str__(self) -> str:
         return printed(self, PYTHON)
 
+    def __repr__(self) -> str:
+        return f"<Report: {summary(self)}>"
+
+    def _repr_html_(self) -> str:
+        return for_notebook(grids(self))
+
 
 def printed(report: Report, spelling: Spelling) -> str:
     """The warnings, and then about ten lines."""
@@ -202,6 +211,40 @@ def figures(report: Report) -> list[tuple[str, str]]:
     elif report.met is not None:
         lines.append(("verdict", "as good as saved" if report.met else "worse than saved"))
     return lines
+
+
+def summary(report: Report) -> str:
+    """The size, the main error, and whether there is more that must be read."""
+    errors = ["disagreement", "rmse", "parameter_error"]
+    first = [METRIC_FIELDS[report.metric]] if report.metric else []
+    measured = [name for name in first + errors if getattr(report, name) is not None]
+    parts = [f"{report.size:,} row{'s' * (report.size != 1)}"]
+    for name in dict.fromkeys(measured[:1] + ["worst_class"] * bool(report.worst_class)):
+        style = ".2%" if name in ("disagreement", "worst_class") else ".3g"
+        parts.append(f"{name.replace('_', ' ')} {getattr(report, name):{style}}")
+    parts += ["in-sample"] * report.in_sample + ["not met"] * (report.met is False)
+    n = len(report.warnings)
+    return ", ".join(parts + [f"{n} warning{'s' * (n != 1)}"] * bool(n))
+
+
+def grids(report: Report) -> list[Grid]:
+    """What a notebook shows: the warnings first, the figures, and the classes that fare worst."""
+    lines = [*(("warning", text) for text in report.warnings), *figures(report)]
+    lines += [("pinned", ", ".join(report.pinned))] * bool(report.pinned)
+    lines += [("note", text) for text in report.notes[:_NOTES_SHOWN]]
+    more = len(report.notes) - _NOTES_SHOWN
+    shown = [Grid((), lines, f"{more} more in report.notes." * (more > 0))]
+    if not report.classes:
+        return shown
+    worst = sorted(report.classes, key=lambda one: -max(one.missed, one.added))[:_CLASSES_SHOWN]
+    caption = f"The worst {len(worst)} of {len(report.classes)} classes."
+    lines_of = [class_line(one) for one in worst]
+    return [*shown, Grid(CLASS_HEADER, lines_of, caption * (len(worst) < len(report.classes)))]
+
+
+def class_line(one: ClassFigures) -> list[str]:
+    shares = (f"{share:.2%}" for share in (one.missed, one.added, one.bound))
+    return [shorten(one.label, 40), f"{one.rows:,}", *shares]
 
 
 def error_of(report: Report, metric: Metric | None) -> float | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,14 @@ from sklearn.pipeline import Pipeline
 
 from teachset.arrays import Floats, Ints
 from teachset.data.frames import Rows
+from teachset.display import for_notebook
 from teachset.errors import TeachingError
 from teachset.export import svm_train
-from teachset.report import Report
+from teachset.report import Report, grids, summary
 from teachset.store import saved
 from teachset.store.folder import PathLike, Writer
 from teachset.store.learner import Unopened
+from teachset.store.preview import first_rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,17 +43,24 @@ class TeachingSet:
     report : Report
     """
 
-    X: Rows = field(repr=False)
-    y: NDArray[Any] = field(repr=False)
-    sample_weight: Floats | None = field(default=None, repr=False)
-    indices: Ints | None = field(default=None, repr=False)
+    X: Rows
+    y: NDArray[Any]
+    sample_weight: Floats | None = None
+    indices: Ints | None = None
     report: Report
-    _learner: Any = field(repr=False)
-    _label_name: str = field(default="label", repr=False)
-    _zero_based: bool = field(default=False, repr=False)
+    _learner: Any
+    _label_name: str = "label"
+    _zero_based: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def __repr__(self) -> str:
+        return f"<TeachingSet: {summary(self.report)}>"
+
+    def _repr_html_(self) -> str:
+        rows = first_rows(self.X, self.y, self.sample_weight, self._label_name, (8, 10))
+        return for_notebook([*grids(self.report), rows])
 
     def learner(self) -> Any:
         """A new, unfitted estimator, with every setting that depends on the data pinned.

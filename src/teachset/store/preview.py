@@ -1,0 +1,53 @@
+"""The top left corner of ``rows.csv``, rounded for reading."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from teachset.arrays import Floats
+from teachset.data.frames import Rows, take
+from teachset.display import Grid, shorten
+from teachset.store.containers import columns_of, is_documents
+from teachset.store.rows import header
+
+_WIDTH = 60
+
+
+def first_rows(
+    X: Rows, y: NDArray[Any], weights: Floats | None, label: str, shape: tuple[int, int]
+) -> Grid:
+    """At most ``shape`` rows and features. Weights and labels come first, to show unscrolled."""
+    top, most = slice(shape[0]), shape[1]
+    if sparse.issparse(X):
+        features: list[list[Any]] = [[_non_zeros(row) for row in sparse.csr_matrix(X[top])]]
+    else:
+        features = [columns_of(X)[0][top]] if is_documents(X) else columns_of(take(X, top))
+    others = [*([] if weights is None else columns_of(weights[top])), *columns_of(y[top])][:most]
+    names, width = header(X, y, weights is not None, label), len(features)
+    names = names[width : width + len(others)] + names[: min(width, most)]
+    lines = [
+        [shorten(cell_text(value, 5), _WIDTH) for value in line]
+        for line in zip(*others, *features[:most], strict=True)
+    ]
+    left_out = [f"{len(lines):,} of {len(y):,} rows"] * (len(lines) < len(y))
+    left_out += [f"{most:,} of {width:,} features"] * (most < width)
+    caption = f"The first {' and '.join(left_out)}." * bool(left_out)
+    return Grid([shorten(name, _WIDTH) for name in names], lines, caption)
+
+
+def cell_text(value: Any, digits: int) -> str:
+    if pd.isna(value):
+        return ""
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    return (
+        f"{value:.0f}" if 10 ** (digits - 1) <= abs(float(value)) < 1e7 else f"{value:.{digits}g}"
+    )
+
+
+def _non_zeros(row: Any) -> str:
+    pairs = zip(row.sorted_indices().indices[:_WIDTH], row.sorted_indices().data, strict=False)
+    return " ".join(f"{position}:{cell_text(value, 3)}" for position, value in pairs)
