@@ -23,6 +23,7 @@ bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/compare.py $(DATA)
 	.venv-bench/bin/python benchmarks/speed.py $(DATA)
 	.venv-bench/bin/python benchmarks/quality.py $(DATA)
+	.venv-bench/bin/python benchmarks/shipping.py $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -128,6 +128,56 @@ class TeachingSet:
         return svm_train.export(
             Path(path), self.fit(), self.X, self.y, self.sample_weight, zero_based
         )
+
+    def to_c(
+        self,
+        path: PathLike,
+        *,
+        name: str = "model",
+        dtype: Literal["float64", "float32"] = "float64",
+    ) -> None:
+        """Write the student, with its frozen steps, as one C99 file that needs only ``math.h``.
+
+        The file's first comment lists its columns, categories, classes and measured error.
+
+        Parameters
+        ----------
+        path : str or path-like
+        name : str, default="model"
+            The functions are ``<name>_scores``, for a classifier ``<name>_predict``, and for one
+            with probabilities ``<name>_proba``.
+        dtype : {"float64", "float32"}, default="float64"
+            With "float32" the arguments, the tables and the arithmetic are all ``float``.
+
+        Raises
+        ------
+        UnsupportedModel
+            If a step cannot be exported. Nothing is written.
+
+        Warns
+        -----
+        UserWarning
+            If rounding moves the answers, on the set's rows and rows near them.
+        """
+        from teachset.export.ship import Shipment
+
+        Shipment(self.fit, self.X, self.report, dtype).write_c(Path(path), name)
+
+    def to_onnx(self, path: PathLike, *, dtype: Literal["float64", "float32"] = "float64") -> None:
+        """Write the student, with its frozen steps, as an ONNX model. Needs the ``onnx`` extra.
+
+        The input ``X`` has shape (n_rows, n_features). The outputs are a classifier's ``label``,
+        then ``scores``, then any ``probabilities``. It raises and warns as `to_c` does.
+
+        Parameters
+        ----------
+        path : str or path-like
+        dtype : {"float64", "float32"}, default="float64"
+            The type of the input and of all the arithmetic.
+        """
+        from teachset.export.ship import Shipment
+
+        Shipment(self.fit, self.X, self.report, dtype).write_onnx(Path(path))
 
 
 def save_folder(teaching_set: TeachingSet, path: PathLike, extras: Mapping[str, Writer]) -> None:

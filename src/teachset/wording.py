@@ -38,6 +38,8 @@ _TERMS = {
     "exact_weighted": (Term("Exact(weighted=True)"), Term("--teacher exact --weighted")),
     "select_weighted": (Term("Select(weighted=True)"), Term("--teacher select --weighted")),
     "decimals": (Term("Optimize(decimals='data')"), Term("--decimals data")),
+    "c_name": (Term("name"), Term("--name")),
+    "float64": (Term('use dtype="float64"'), Term("leave out --float32")),
     "best": (Term("this error's `best`"), Term("the output folder")),
     "trust": (
         Term("trusted", "trusted=['{}']", "', '"),

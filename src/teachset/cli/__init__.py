@@ -9,6 +9,7 @@ import click
 
 from teachset import __version__
 from teachset.cli.certify import certify
+from teachset.cli.export import export
 from teachset.cli.output import Failure, in_flags, interrupted
 from teachset.cli.reproduce import reproduce
 from teachset.cli.teach import teach
@@ -48,7 +49,7 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[teach, verify, certify, reproduce],
+    commands=[teach, verify, export, certify, reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="teachset", message="%(prog)s %(version)s")

@@ -1,0 +1,87 @@
+"""Describe a student, measure what rounding does to it, and write it as C or ONNX."""
+
+import warnings
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from teachset.atomic import write_file
+from teachset.data import frames
+from teachset.errors import TeachingError
+from teachset.export.c_file import c_source, check_name
+from teachset.export.rounding import measure_rounding
+from teachset.export.student import describe
+from teachset.export.summary import summary
+from teachset.quiet import expected_warnings
+from teachset.report import Report
+from teachset.wording import Words
+
+
+class Shipment:
+    """Everything is worked out before a file is opened, so that a refusal leaves none."""
+
+    def __init__(self, fit: Callable[[], Any], X: frames.Rows, report: Report, dtype: Any) -> None:
+        self._dtype, self._report, self._names = _precision(dtype), report, frames.columns(X)
+        with expected_warnings():
+            student = fit()
+            self._program = describe(student, X.shape[1])
+            self._rounding = measure_rounding(self._program, student, X, self._dtype)
+
+    def write_c(self, path: Path, name: str) -> None:
+        check_name(name)
+        called = {
+            "label": f"{name}_predict: the class's position, or -1 if the row cannot be scored",
+            "scores": f"{name}_scores",
+            "proba": f"{name}_proba",
+        }
+        with np.errstate(over="ignore"):
+            source = c_source(self._program, self._summary(called), name, self._dtype)
+        self._write(path, source.encode())
+
+    def write_onnx(self, path: Path) -> None:
+        if find_spec("onnx") is None:
+            raise TeachingError(
+                "Writing ONNX needs the onnx package, which is teachset's extra of that name.",
+                "Run: pip install onnx",
+            )
+        from teachset.export.onnx_file import OUTPUTS, onnx_bytes
+
+        called = OUTPUTS | {"label": "label: the class"}
+        with np.errstate(over="ignore"):
+            content = onnx_bytes(self._program, self._summary(called), self._names, self._dtype)
+        self._write(path, content)
+
+    def _summary(self, called: dict[str, str]) -> list[str]:
+        verdict = " ROUNDING MATTERS HERE." * self._rounding.matters
+        rounding = f"Estimated with numpy in {self._dtype}.{verdict} {self._rounding}"
+        return summary(self._program, self._names, self._report, rounding, called)
+
+    def _write(self, path: Path, content: bytes) -> None:
+        try:
+            write_file(path, content)
+        except OSError as error:
+            raise TeachingError(
+                f"Cannot write {path}: {error.strerror}.",
+                "Name a file in a folder that you can write to.",
+            ) from error
+        if self._rounding.matters:
+            remedy = "Check it on your own rows before you rely on it."
+            if self._dtype == "float32":
+                remedy = Words("Large numbers cancel in single precision: {float64}.")
+            message = Words(
+                "In {precision} the exported model strays from the student. {figures} {remedy}",
+                precision=self._dtype,
+                figures=str(self._rounding),
+                remedy=remedy,
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
+
+
+def _precision(dtype: Any) -> str:
+    for name in ("float64", "float32"):
+        if dtype is getattr(np, name) or str(dtype) == name:
+            return name
+    raise TeachingError(f"dtype must be 'float64' or 'float32'; got {dtype!r:.60}.")

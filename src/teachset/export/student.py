@@ -1,0 +1,134 @@
+"""The one description of a fitted student, from which every writer works."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import Pipeline
+
+from teachset.errors import UnsupportedModel
+from teachset.export import answers
+from teachset.export.answers import Answers
+from teachset.export.columns import Cells, Columns, cells_of
+from teachset.export.expansions import linear, scores_of
+from teachset.export.formulas import monomials
+from teachset.export.functions import isnan
+from teachset.export.program import Input, Reduce, Value, join, where
+from teachset.export.reading import expansion_of
+from teachset.export.transformers import restored, transformed
+from teachset.kernels import Polynomial, named_kernel
+from teachset.link import FrozenLink
+from teachset.perceptron import KernelPerceptron
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Two stages: from the row to the raw scores, and from those to each output."""
+
+    columns: Columns
+    raw: Value
+    """Computed from ``columns.x``."""
+    given: Input
+    """Stands for ``raw`` in the outputs."""
+    outputs: dict[str, Value]
+    """"scores"; for a classifier "label", which is -1 where a score is NaN; and maybe "proba"."""
+    classes: NDArray[Any] | None
+
+
+@dataclass(frozen=True)
+class _Head:
+    """The estimators that are trained, each with its cells, and what is made of their scores."""
+
+    finals: Sequence[tuple[Any, Cells]]
+    finish: Callable[[Sequence[Value]], Answers]
+
+
+def describe(student: Any, n_columns: int) -> Program:
+    """Raises `UnsupportedModel`, with the name of any part that cannot be exported."""
+    columns = Columns(Input(n_columns))
+    # Only after one pass is it known which columns are categories.
+    _head(student, cells_of(columns.x), columns)
+    head = _head(student, cells_of(columns.x), columns)
+    raw, widths = _raw_scores(head.finals, columns)
+    given = Input(raw.width)
+    found = head.finish([given.take(range(*ends)) for ends in pairwise(np.cumsum([0, *widths]))])
+    outputs = {"scores": found.scores}
+    if found.label is not None:
+        label = found.label.named("label") if isinstance(found.label, Reduce) else found.label
+        total = given if given.width == 1 else Reduce("sum", given).named("check")
+        outputs = {"label": where(isnan(total), -1, label), **outputs}
+    if found.proba is not None:
+        outputs["proba"] = found.proba
+    return Program(columns, raw, given, outputs, student.classes_ if "label" in outputs else None)
+
+
+def _head(model: Any, cells: Cells, columns: Columns) -> _Head:
+    def around(inner: Any, change: Callable[[Answers, Value], Answers]) -> _Head:
+        head = _head(inner, cells, columns)
+        return replace(head, finish=lambda raw: change(head.finish(raw), raw[0]))
+
+    def beside(combine: Callable[[Sequence[Answers]], Answers]) -> _Head:
+        heads = [_head(inner, cells, columns) for inner in model.estimators_]
+        ends = list(pairwise(np.cumsum([0, *(len(head.finals) for head in heads)])))
+        return _Head(
+            [final for head in heads for final in head.finals],
+            lambda raw: combine(
+                [h.finish(raw[a:b]) for h, (a, b) in zip(heads, ends, strict=True)]
+            ),
+        )
+
+    if isinstance(model, Pipeline):
+        for _, step in model.steps[:-1]:
+            cells = transformed(step, cells, columns)
+        return _head(model.steps[-1][1], cells, columns)
+    if type(model) is FrozenLink:
+        return around(model.estimator_, lambda inner, raw: answers.linked(model, inner, raw))
+    if type(model) is FixedThresholdClassifier:
+        return around(model.estimator_, lambda inner, _: answers.thresholded(model, inner))
+    if type(model) is TransformedTargetRegressor:
+        undo = model.transformer_
+        return around(model.regressor_, lambda inner, _: Answers(restored(undo, inner.scores)))
+    if type(model) is MultiOutputRegressor:
+        return beside(lambda parts: Answers(join([part.scores for part in parts])))
+    if type(model) is OneVsRestClassifier:
+        if model.multilabel_:
+            raise UnsupportedModel(
+                "A OneVsRestClassifier that gives a row several labels cannot be exported. Teach "
+                "and export each of its estimators_."
+            )
+        return beside(answers.one_vs_rest)
+    return _Head([(model, cells)], lambda raw: answers.plain(model, raw[0]))
+
+
+def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Columns) -> tuple[Value, list[int]]:
+    """All the estimators' scores as one vector, and how many each has."""
+    cells = finals[0][1]
+    explicit = any(type(one) is KernelPerceptron and hasattr(one, "coef_") for one, _ in finals)
+    if len(finals) > 1 and (explicit or any(own != cells for _, own in finals)):
+        parts = [_raw_scores([final], columns)[0] for final in finals]
+        return join(parts), [part.width for part in parts]
+    if explicit:
+        return _in_feature_space(finals[0][0], columns.numbers(cells)), [1]
+    expansions = [expansion_of(one) for one, _ in finals]
+    return scores_of(expansions, columns.numbers(cells)), [len(e.intercepts) for e in expansions]
+
+
+def _in_feature_space(model: KernelPerceptron, x: Value) -> Value:
+    """A polynomial perceptron predicts from ``coef_``, and may have no expansion at all."""
+    kernel = named_kernel(model.kernel, gamma=model.gamma, degree=model.degree, coef0=model.coef0)
+    assert isinstance(kernel, Polynomial)
+    # At a row of ones, each feature is the factor that goes with its monomial.
+    coef = model.coef_ * kernel.features(np.ones((1, x.width)))
+    if kernel.degree > 1 or not kernel.homogeneous:
+        variables = range(0 if kernel.homogeneous else -1, x.width)
+        terms = combinations_with_replacement(variables, kernel.degree)
+        x = monomials(x, [[j for j in term if j >= 0] for term in terms])
+        x = x.named("monomials", "The kernel's features")
+    return linear(x, coef, np.zeros(1))
