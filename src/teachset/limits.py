@@ -40,3 +40,9 @@ def check_count(value: Any, what: str) -> None:
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if value is not None and not (whole and value >= 1):
         raise TeachingError(f"{what} must be a whole number of at least 1; got {value!r}.")
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        cause = f"it holds {size:,} bytes, above the limit of {MAX_FILE_BYTES:,}."
+        raise TeachingError(cause, "Use a random sample of its rows.")

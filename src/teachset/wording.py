@@ -1,6 +1,6 @@
 """Advice that names an option, in a form that Python and the command can each spell."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 
@@ -95,3 +95,8 @@ def spelt(text: str, spelling: Spelling) -> str:
         return text
     values = {k: spelt(v, spelling) if isinstance(v, Words) else v for k, v in text.values.items()}
     return text.template.format_map({**spelling, **values})
+
+
+def listing(names: Sequence[object], most: int = 12) -> str:
+    shown = ", ".join(repr(str(name)) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import teachset
-from teachset.cli.learners import KINDS
+from teachset.fitting.kinds import KINDS
 from teachset.store.models import load_model, save_model
 
 
@@ -107,6 +107,45 @@ class TestFitting:
         said = run("verify out --model out/model.skops --data iris").stdout
         assert "Left out 50 rows" in said
 
+    def test_class_weights_are_given_by_label(self, run):
+        run("teach iris --fit ridge-classifier --class-weight Setosa:2,virginica=3 -o out")
+        assert load_model(Path("out/model.skops"))[-1].class_weight == {"setosa": 2, "virginica": 3}
+
+    @pytest.mark.parametrize("name", ["n", "Customer ID"])
+    def test_a_row_number_is_warned_of_and_can_be_dropped(self, run, table, name):
+        frame = table[["a", "b", "side"]].assign(count=np.arange(160) % 50)
+        frame[name] = np.random.default_rng(0).permutation(160) * (1 if name == "n" else 977)
+        frame.to_csv("numbered.csv", index=False)
+        line = "teach numbered.csv --label side --fit logistic --json -o out"
+        [warning] = [w for w in json.loads(run(line).stdout)["warnings"] if "row number" in w]
+        assert f"--drop '{name}'" in warning
+        assert "row number" not in run(f"{line} --drop '{name}'").output
+
+    @pytest.mark.parametrize(("column", "fit"), [("b", "svc"), ("amount", "ridge")])
+    def test_a_cell_whose_square_overflows_is_named(self, run, table, column, fit):
+        table.loc[7, column] = -1.7e308
+        table.drop(columns="amount" if fit == "svc" else "side").to_csv("huge.csv", index=False)
+        said = run(f"teach huge.csv --fit {fit} -o out", 2).stderr
+        assert f"Line 9, column '{column}': -1.7e+308 is too large" in said
+
+    @pytest.mark.parametrize(
+        ("flags", "status", "words"),
+        [
+            ("classes.csv --teacher exact", 1, "closed form"),
+            ("text.csv --fit logistic --teacher exact", 1, "real rows"),
+            ("classes.csv --teacher taylor", 1, "Taylor teaches"),
+            ("classes.csv --fit logistic --teacher optimize", 1, "cannot move rows"),
+            ("classes.csv --metric risk", 2, "metric"),
+            ("amounts.csv --fit ridge --metric worst-class", 2, "metric"),
+            ("iris --size 2", 1, "--size 2 is below"),
+        ],
+    )
+    def test_what_cannot_work_is_said_before_the_fit(self, run, table, flags, status, words):
+        table.assign(amount=["p", "q"] * 80).to_csv("text.csv", index=False)
+        result = run(f"teach {flags} -o out", status)
+        assert "Fitted" not in result.stdout
+        assert words in result.stderr
+
     def test_a_missed_tolerance_still_writes_the_closest_set(self, run):
         result = run("teach moons --size 2 --tolerance 0.001 --max-iter 5 --json -o out", 1)
         assert "That set is in out" in result.stderr
@@ -131,6 +170,24 @@ class TestGivenModel:
         assert np.allclose(teachset.load("out").fit().coef_, model.coef_, rtol=1e-4)
         assert not Path("out/model.skops").exists()
 
+    @pytest.mark.parametrize("name", ["label", "side"])
+    def test_labels_that_the_model_does_not_know_are_named(self, run, table, model, name):
+        run("teach --model model.skops -o out")
+        line = "verify out --model model.skops --data other.csv --json"
+        frame = table[["a", "b"]].assign(**{name: table["side"] + "."})
+        frame.to_csv("other.csv", index=False)
+        for command in (line, "teach --model model.skops --eval-data other.csv --json -o new"):
+            report = json.loads(run(command).stdout)
+            assert (report["n_eval"], report["target_accuracy"]) == (160, None)
+            assert "'=down.'" in report["warnings"][0]
+        assert "not one of the model's classes" in run(f"{line} --label {name}", 2).stderr
+
+        frame[name] = ["flat"] * 10 + table["side"][10:].tolist()
+        frame.to_csv("other.csv", index=False)
+        report = json.loads(run(line).stdout)
+        assert report["target_accuracy"] == model.score(table[["a", "b"]][10:], table["side"][10:])
+        assert "Left out 10 rows with a label ('flat')" in report["warnings"][0]
+
     def test_a_missing_column_is_named(self, run, table, model):
         table.drop(columns="b").to_csv("other.csv", index=False)
         assert "lacks: 'b'" in run("teach other.csv --model model.skops -o out", 2).stderr
@@ -152,7 +209,7 @@ class TestGivenModel:
         joblib.dump(DecisionTreeClassifier().fit(table[["a", "b"]], table["a"] > 0), "tree.joblib")
         line = "teach classes.csv --model tree.joblib --size 6 --max-iter 10 -o out"
         assert "--allow-pickle" in run(line, 2).stderr
-        assert "--learner svc" in run(f"{line} --allow-pickle", 1).stderr
+        assert "imitate" in run(f"{line} --allow-pickle", 1).stderr
         run(f"{line} --allow-pickle --learner svc --C 5")
         lesson = teachset.load("out")
         assert lesson.learner()[-1].C == 5

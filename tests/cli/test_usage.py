@@ -1,13 +1,20 @@
+import json
+import math
+import os
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import teachset
-from teachset.cli import fitting
-from teachset.cli.output import progress_bar
+from teachset.cli import main
+from teachset.cli.output import message, print_json, progress_bar
+from teachset.fitting import target
+from teachset.report import ClassFigures
+from teachset.wording import Words
 
 
 def test_help_and_version_import_no_numerical_library():
@@ -24,7 +31,7 @@ def test_help_and_version_import_no_numerical_library():
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "words"),
     [
         ("", "Missing argument DATA"),
         ("irs", "no file irs"),
@@ -35,6 +42,12 @@ def test_help_and_version_import_no_numerical_library():
         ("iris --gamma 1 --sigma 1", "one of them"),
         ("iris --tolerance nan", "not a finite number"),
         ("iris --teacher select --paired", "--paired is for --teacher exact"),
+        ("iris --teacher optimize --weighted", "--weighted is for --teacher exact or select"),
+        ("iris --teacher select --decimals 0", "--decimals is for --teacher optimize"),
+        ("iris --decimals some", "a whole number, or data"),
+        ("iris --class-weight 3", "such as 1:3"),
+        ("iris --class-weight rose:3", "--class-weight names 'rose'"),
+        ("iris --model data.csv --learner auto --gamma 1", "chooses its own settings"),
         ("iris --learner svc", "--learner needs --model"),
         ("iris --model data.csv --fit svc", "--fit does not apply"),
         ("iris --model data.csv --gamma 1", "--gamma does not apply"),
@@ -49,9 +62,9 @@ def test_help_and_version_import_no_numerical_library():
         ("data.csv --libsvm data.csv", "would overwrite"),
     ],
 )
-def test_wrong_usage_exits_with_2_and_writes_nothing(run, flags, message):
+def test_wrong_usage_exits_with_2_and_writes_nothing(run, flags, words):
     Path("data.csv").write_text("a,b\n1,2\n3\n5,6\n")
-    assert message in run(f"teach {flags} -o out", 2).stderr
+    assert words in run(f"teach {flags} -o out", 2).stderr
     assert not Path("out").exists()
 
 
@@ -67,7 +80,7 @@ def test_ctrl_c_exits_cleanly(run, monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "fit_target", interrupt)
+    monkeypatch.setattr(target, "fit_target", interrupt)
     assert run("teach iris -o out", 130).stderr == "Interrupted.\n"
     assert not Path("out").exists()
 
@@ -123,3 +136,27 @@ def test_ctrl_c_does_not_wait_for_the_targets_fit(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=120)
     assert (result.returncode, result.stderr) == (130, "Interrupted.\n")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.usefixtures("no_page")
+def test_a_reader_that_leaves_does_not_cost_the_set(tmp_path, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        line = ["teach", "iris", "--fit", "ridge-classifier", "-o", str(tmp_path / "out")]
+        assert main(line, standalone_mode=False) is None
+    assert teachset.load(tmp_path / "out").report.disagreement == 0
+
+
+def test_options_are_spelt_as_flags_and_users_text_is_left_alone(capsys):
+    advice = Words("Pass {select} for {name}.", name="size=3 {X}")
+    assert (
+        message(teachset.TeachingError("No.", advice))
+        == "No. Pass --teacher select for size=3 {X}."
+    )
+    classes = (ClassFigures(np.int64(7), 3, 0.0, 0.5, math.inf),)
+    print_json(teachset.Report(size=2, classes=classes, warnings=(advice,)))
+    found = json.loads(capsys.readouterr().out)
+    assert found["warnings"] == ["Pass --teacher select for size=3 {X}."]
+    assert found["classes"] == [{"label": 7, "rows": 3, "missed": 0, "added": 0.5, "bound": "inf"}]

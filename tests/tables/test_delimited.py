@@ -1,6 +1,7 @@
 """Tables as people save them give the clean result, and doubtful ones are refused by line."""
 
 import codecs
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from teachset import TeachingError, limits
+from teachset.cli.output import message
 from teachset.tables import TableOptions, read_table
 
 HEADER = "länge,mass,kind"
@@ -45,6 +47,9 @@ SAME = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "aligned by spaces": CLEAN.replace(",", "   "),
+    "spaces, then a tab": "\n".join(
+        '{}   {}\t"{}"'.format(*row.split(",")) for row in CLEAN.split()
+    ),
     "stray spaces": CLEAN.replace(",", " , "),
     "quoted": "\n".join('"' + row.replace(",", '","') + '"' for row in CLEAN.split()),
     "decimal commas": GERMAN,
@@ -72,6 +77,9 @@ SAME = {
     "padded footer": CLEAN + "Source: the lab,,\n",
     "one-word footer": CLEAN + "End\n",
     "summaries": CLEAN + "2.175,1163.4,mean\n1.6,1900,SD\n",
+    "extremes": CLEAN + "-0.25,7,Min\n4.125,4500,Max\n2.5,80,Median:\n",
+    "totals, with a rate averaged": CLEAN + "2.18,5817,Grand total\n",
+    "totals with decimal commas": GERMAN + "10,88;5.817;Summe\n",
     "totals": CLEAN + "Total,5817,\n",
     "unlabelled totals": CLEAN + "10.875,5817,\n",
     "fence": "```csv\n" + CLEAN + "```\n",
@@ -140,9 +148,11 @@ REFUSED = {
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_doubtful_table_is_refused_with_the_place(read, name):
-    content, message = REFUSED[name]
-    with pytest.raises(TeachingError, match=f"table.csv: .*({message})"):
+    content, words = REFUSED[name]
+    with pytest.raises(TeachingError) as caught:
         read(content)
+    assert re.search(f"table.csv: .*({words})", message(caught.value))
+    assert "--" not in str(caught.value).rpartition(".csv")[2]
 
 
 @pytest.mark.parametrize(
@@ -162,12 +172,46 @@ def test_a_doubtful_table_is_refused_with_the_place(read, name):
         ("a,k\n1,NA\n2,EU\n3,None\n", {}, {"k": ["NA", "EU", "None"]}),
         ("a,k\n1,a\n2,A\n3,a\n4,A\n", {}, {"k": ["a", "A", "a", "A"]}),
         ("a,k\n1,mean\n2,low\n3,low\n4,mean\n", {}, {"a": [1, 2, 3, 4]}),
+        ("a,k,b\n1,2;3;4;5,6\n7,8;9;1;2,3\n", {}, {"k": ["2;3;4;5", "8;9;1;2"], "b": [6, 3]}),
+        ("1,2;3;4;5;6,7\n2,8;9;1;2;3,3\n3,p,4\n4,q;r,5\n", {}, {"x3": [7, 3, 4, 5]}),
+        ("a\tb\n1 200\tp q\n3 400\tr s\n", {}, {"a": [1200, 3400], "b": ["p q", "r s"]}),
+        ('1.5  2\t"p q"\n?  4\t"r"\n5  6\t"s"\n', {}, {"x2": [2, 4, 6], "x3": ["p q", "r", "s"]}),
+        (
+            SAME["totals with decimal commas"],
+            {"keep_rows": True},
+            {"mass": [*VALUES["mass"], 5817]},
+        ),
+        (
+            "a,b,c\n1,2,3\n4,5,6\nEnd,,\n",
+            {"keep_rows": True, "text_columns": "a"},
+            {"a": ["1", "4", "End"]},
+        ),
         ('a,k\n1,"two\nlines, ""quoted"""\n', {}, {"k": ['two\nlines, "quoted"']}),
         ('a,b\n"$1,200.50",5%\n-$3,7.5%\n', {}, {"a": [1200.5, -3], "b": [5, 7.5]}),
     ],
 )
 def test_flags_and_plain_cases(read, content, options, expected):
     assert read(content, **options).frame[list(expected)].to_dict("list") == expected
+
+
+@pytest.mark.parametrize("word", ["Max", "SD", "Total", "mean", "Min"])
+def test_a_last_row_with_a_summarys_word_is_data_unless_its_numbers_are_that_summary(read, word):
+    table = read(f"who,a,b\nAnn,1,20\nBo,9,31\nCy,4,47\n{word},9,20\n")
+    assert table.frame["who"].tolist() == ["Ann", "Bo", "Cy", word]
+    assert "kept line 5, whose numbers are no summary" in table.detected
+
+
+def test_a_row_with_a_class_is_data_even_if_it_holds_the_extremes(read):
+    assert len(read("who,a,k\nAnn,1,p\nBo,9,q\nCy,4,p\nMax,9,q\n").frame) == 4
+    assert len(read("who,a,k\nAnn,1,p\nMax,2,q\nCy,4,p\nMax,3,q\nMean,2.5,\n").frame) == 4
+    assert len(read("who,k\nAnn,p\nBo,q\nCy,r\nMax,s\n").frame) == 4
+
+
+def test_codes_are_text_but_a_slip_among_numbers_is_not(read):
+    codes = [f"{'PC ' * (i % 5 == 0)}{17000 + 37 * i}" for i in range(40)]
+    assert read("a,b\n" + "".join(f"{code},1\n" for code in codes)).frame["a"].tolist() == codes
+    with pytest.raises(TeachingError, match="line 2, column 'a': 'PC 17000'"):
+        read("a,b\nPC 17000,1\n" + "".join(f"{17001 + i},1\n" for i in range(40)))
 
 
 def test_missing_values_keep_their_rows(read):

@@ -36,6 +36,12 @@ def test_a_bad_line_is_named(read, line):
         read(f"{TEXT}{line}\n1 1:1\n")
 
 
+@pytest.mark.parametrize("text", ["1,3 1:0.5 2:1\n2 1:1\n", "2 1:1\n0,1,2 2:1\n"])
+def test_multi_label_data_is_refused_by_name(read, text):
+    with pytest.raises(TeachingError, match="multi-label"):
+        read(text)
+
+
 def test_a_huge_index_is_refused_before_the_table_is_made(read):
     with pytest.raises(TeachingError, match="above the limit"):
         read("1 2000000000:1\n")

@@ -1,7 +1,8 @@
 import pytest
 
 from teachset import TeachingError
-from teachset.tables import find_column, match_columns
+from teachset.fitting.matching import match_columns
+from teachset.tables import find_column
 
 
 def test_case_and_spaces_do_not_count():

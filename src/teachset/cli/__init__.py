@@ -10,7 +10,7 @@ import click
 from teachset import __version__
 from teachset.cli.certify import certify
 from teachset.cli.export import export
-from teachset.cli.output import Failure, in_flags, interrupted
+from teachset.cli.output import Failure, echo, interrupted, message
 from teachset.cli.reproduce import reproduce
 from teachset.cli.teach import teach
 from teachset.cli.verify import verify
@@ -29,11 +29,9 @@ class _Commands(click.Group):
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except (NotTeachable, UnsupportedModel) as error:
-            raise Failure(in_flags(str(error)), 1) from error
+            raise Failure(message(error), 1) from error
         except TeachingError as error:
-            raise Failure(in_flags(str(error)), 2) from error
-        except BrokenPipeError:
-            raise  # click leaves quietly.
+            raise Failure(message(error), 2) from error
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}." if error.filename else str(error)
             raise Failure(cause, 2) from error
@@ -43,8 +41,8 @@ class _Commands(click.Group):
             ctx.exit(interrupted())
 
 
-def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+def _show_warning(*shown: Any, **more: Any) -> None:
+    echo(f"Warning: {shown[0]}", err=True)
 
 
 @click.group(

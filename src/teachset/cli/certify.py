@@ -7,7 +7,7 @@ import click
 
 import teachset
 from teachset.cli import flags as shared
-from teachset.cli.output import print_json, progress_bar
+from teachset.cli.output import echo, print_json, progress_bar, say
 from teachset.errors import TeachingError
 
 
@@ -33,7 +33,7 @@ def certify(rows: Path, slack: float, as_json: bool, **flags: Any) -> None:
       teachset certify out --model out/model.skops
       teachset certify my-rows.csv --label side --model perceptron.skops --json
     """
-    from teachset.cli.data import for_model
+    from teachset.fitting.matching import for_model
     from teachset.tables import TableOptions
 
     model = shared.open_model(flags)
@@ -42,7 +42,7 @@ def certify(rows: Path, slack: float, as_json: bool, **flags: Any) -> None:
         X, y = lesson.X, lesson.y
     else:
         options = shared.gather(TableOptions, flags)
-        data = for_model(str(rows), options, flags["label"], model, every_row=True)
+        _, [data] = for_model(model, [str(rows)], options, flags["label"], say, every_row=True)
         if data.y is None:
             raise TeachingError(f"No column of {rows} holds the model's classes. Pass --label.")
         X, y = data.X, data.y
@@ -51,8 +51,8 @@ def certify(rows: Path, slack: float, as_json: bool, **flags: Any) -> None:
     if as_json:
         print_json(certificate)
     else:
-        click.echo(f"The rows {'teach' if certificate.teaches else 'do not teach'} the model.")
-        click.echo(certificate.reason)
+        echo(f"The rows {'teach' if certificate.teaches else 'do not teach'} the model.")
+        echo(certificate.reason)
         if certificate.witness is not None:
-            click.echo("A rival minimiser: " + " ".join(f"{c:.6g}" for c in certificate.witness))
+            echo("A rival minimiser: " + " ".join(f"{c:.6g}" for c in certificate.witness))
     click.get_current_context().exit(0 if certificate.teaches else 1)

@@ -1,13 +1,15 @@
 """The flags that commands share, and their sections in the help."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
 
+from teachset.fitting.kinds import OF_LIBSVM
 from teachset.report import Metric
 
 T = TypeVar("T")
@@ -88,12 +90,20 @@ table_flags = together(
     ),
     _table("--drop", "drop_columns", multiple=True, metavar="COLUMN", help="Leave a column out."),
     _table("--text", "text_columns", multiple=True, metavar="COLUMN", help="Read it as text."),
-    _table("--format", type=click.Choice(["csv", "excel", "libsvm"]), help="The kind of file."),
+    _table(
+        "--format", type=click.Choice(["csv", "excel", "arff", "libsvm"]), help="The kind of file."
+    ),
     _table("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
     _table("--delimiter", metavar="CHAR", callback=_delimiter, help="A character, tab or space."),
     _table("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     _table("--header/--no-header", default=None, help="Whether a row names the columns."),
     _table("--skip-rows", type=click.IntRange(0), default=0, metavar="N", help="Lines to skip."),
+    _table("--keep-rows", is_flag=True, help="Take no row for units, a summary or a footer."),
+    _table(
+        "--zero-based/--one-based",
+        default=None,
+        help="How LIBSVM files count their features: the data, the model and --libsvm.",
+    ),
     _table("--sheet", metavar="NAME", help="The sheet of an Excel workbook."),
 )
 
@@ -112,12 +122,30 @@ def model_flags(required: bool) -> Decorator:
     )
 
 
-libsvm_cost = _model("--C", "C", type=Number(positive=True), help="A LIBSVM model's cost, -c.")
+def _weights(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    if set(values) <= {"balanced"}:
+        return "balanced" if values else None
+    pairs = [re.fullmatch("(.+)[:=](.+)", part) for value in values for part in value.split(",")]
+    if not all(pairs):
+        raise click.BadParameter("give balanced, or labels and their weights, such as 1:3,-1:0.5.")
+    return {pair[1]: Number(positive=True).convert(pair[2], param, ctx) for pair in pairs if pair}
+
+
+def class_weight(flag: Callable[..., Decorator], help: str) -> Decorator:
+    return flag("--class-weight", multiple=True, metavar="LABEL:W", callback=_weights, help=help)
+
+
+libsvm_flags = together(
+    _model("--C", "C", type=Number(positive=True), help="A LIBSVM model's cost, -c."),
+    _model("--epsilon", type=Number(), help="A LIBSVM model's tube, -p."),
+    class_weight(_model, "A LIBSVM model's class weights, -w."),
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one object.")
 metric = click.option(
     "--metric",
     type=click.Choice(get_args(Metric)),
-    help="What --tolerance bounds. By default disagreement, or rmse for a regressor.",
+    help="What to keep, and what --tolerance bounds. By default disagreement, or rmse for a "
+    "regressor.",
 )
 
 
@@ -132,13 +160,31 @@ jobs = click.option(
 )
 
 
-def open_model(flags: dict[str, Any], C_has_another_use: bool = False) -> Any:
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def open_model(flags: dict[str, Any], learners: Collection[str] = ()) -> Any:
+    """The model. ``learners`` names the settings that a learner takes, and so may not be its."""
     from teachset.models.anatomy import check_model
     from teachset.store.models import load_model, model_format
 
-    path, C = flags["model_path"], flags.get("C")
-    if C is not None and not C_has_another_use and model_format(path) != "libsvm":
-        raise click.UsageError("--C does not apply: this --model file records its own settings.")
-    model = load_model(path, trusted=flags["trust"], allow_pickle=flags["allow_pickle"], C=C)
+    path = flags["model_path"]
+    given = {name: flags[name] for name in OF_LIBSVM if flags.get(name) is not None}
+    if model_format(path) != "libsvm":
+        if stray := [flag_of(name) for name in given if name not in learners]:
+            why = "this --model file records its own settings"
+            raise click.UsageError(f"{stray[0]} does not apply: {why}.")
+        given = {}
+    elif isinstance(typed := given.get("class_weight"), dict):
+        whole = re.compile(r"[-+]?\d+").fullmatch
+        given["class_weight"] = {int(k) if whole(k) else k: weight for k, weight in typed.items()}
+    elif "class_weight" in learners:
+        given.pop("class_weight", None)
+    trust = {"trusted": flags["trust"], "allow_pickle": flags["allow_pickle"]}
+    model = load_model(path, **trust, **given, zero_based=bool(flags["zero_based"]))
     check_model(model)
+    if stray := [flag_of(k) for k in given if k not in learners and not hasattr(model, k)]:
+        kind = "classifier" if hasattr(model, "classes_") else "regressor"
+        raise click.UsageError(f"{stray[0]} does not apply: this --model is a {kind}.")
     return model

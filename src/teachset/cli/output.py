@@ -2,32 +2,19 @@
 
 import json
 import math
-import re
+import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import click
 
-from teachset.report import Progress, Report
-
-# The library's remedies name arguments. These are the same remedies as flags.
-_FLAGS = {
-    r"teacher=(\w+)\(\)": lambda match: f"--teacher {match[1].lower()}",
-    r"learner=SVC\(kernel='linear'\)": "--learner svc --kernel linear",
-    r"learner=(SV[CR])\(C=10\)": lambda match: f"--learner {match[1].lower()}",
-    r"learner=KernelRidge\(kernel='rbf'\)": "--learner kernel-ridge",
-    r"Exact\((paired|weighted)=True\)": r"--\1",
-    r"Exact\(boundary_only=True\)": "--boundary-only",
-    r"\b([Pp]ass) X_eval\b": r"\1 --eval-data",
-    r"Pass X to measure on": "Pass --data to measure on",
-    r"\b([Pp]ass) X\b": r"\1 DATA",
-    r"leave teacher=None": "leave out --teacher",
-    r"\b(size|tolerance)=(?=\d)": r"--\1 ",
-    r", or take that set from this error's `best`": "",
-}
+from teachset.errors import TeachingError
+from teachset.report import Progress, Report, printed
+from teachset.wording import COMMAND, spelt
 
 
 class Failure(click.ClickException):
@@ -40,43 +27,60 @@ class Failure(click.ClickException):
         return self.status
 
 
-def in_flags(message: str) -> str:
-    for pattern, flags in _FLAGS.items():
-        message = re.sub(pattern, flags, message)  # type: ignore[call-overload]
-    return message
+def message(error: TeachingError) -> str:
+    """The cause and the remedies, with each option spelt as a flag."""
+    return " ".join(spelt(text, COMMAND) for text in (error.cause, *error.remedies))
+
+
+def echo(text: str, err: bool = False) -> None:
+    """Print a line. A reader that has left, as ``head`` does, must not cost the result."""
+    try:
+        click.echo(text, err=err)
+    except BrokenPipeError:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), (sys.stderr if err else sys.stdout).fileno())
 
 
 def say(text: str) -> None:
     """A line for people: on standard error when standard output is kept for JSON."""
-    click.echo(text, err=click.get_current_context().params.get("as_json", False))
+    echo(spelt(text, COMMAND), err=click.get_current_context().params.get("as_json", False))
 
 
 def interrupted() -> int:
     """Answer Ctrl-C, and return the exit status that shells use for it."""
-    click.echo("Interrupted.", err=True)
+    echo("Interrupted.", err=True)
     return 130
+
+
+def with_warnings(report: Report, warnings: Iterable[str]) -> Report:
+    """With warnings about the tables. Only the command reads those, so they keep its words."""
+    own = [spelt(text, COMMAND) for text in warnings]
+    return replace(report, warnings=(*own, *report.warnings))
 
 
 def print_report(report: Report, as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        click.echo(f"\n{replace(report, notes=tuple(map(in_flags, report.notes)))}\n")
+        echo(f"\n{printed(report, COMMAND)}\n")
 
 
-def print_json(record: Any) -> None:
+def print_json(record: object) -> None:
     """A dataclass's fields as one strict JSON object."""
-    plain = {field.name: _plain(getattr(record, field.name)) for field in fields(record)}
-    click.echo(json.dumps(plain, allow_nan=False))
+    echo(json.dumps(_plain(record), allow_nan=False, default=str))
 
 
 def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, str):
+        return spelt(value, COMMAND)
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 

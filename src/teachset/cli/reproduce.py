@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from teachset.cli.output import progress_bar
+from teachset.cli.output import echo, progress_bar
 
 
 @click.command(short_help="Redraw the paper's figures and rerun its experiments.")
@@ -35,5 +35,5 @@ def reproduce(output: Path, data_dir: Path | None) -> None:
     with progress_bar("reproducing") as progress:
         notes = paper.reproduce(output, data_dir=data_dir, progress=progress)
     for note in notes:
-        click.echo(note)
-    click.echo(f"Wrote the figures and appendix_e.csv in {output}.")
+        echo(note)
+    echo(f"Wrote the figures and appendix_e.csv in {output}.")

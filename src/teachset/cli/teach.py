@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +15,24 @@ import click
 
 import teachset
 from teachset.cli import flags as shared
-from teachset.cli.learners import KINDS, Settings, check_settings, flag_of, learner_flags
-from teachset.cli.output import Failure, in_flags, print_report, progress_bar, say
+from teachset.cli.flags import flag_of
+from teachset.cli.learners import check_settings, learner_flags
+from teachset.cli.output import (
+    Failure,
+    interrupted,
+    message,
+    print_report,
+    progress_bar,
+    say,
+    with_warnings,
+)
 from teachset.cli.teachers import choose_teacher, make_teacher, teacher_flags
 from teachset.errors import TeachingError, ToleranceNotMet
+from teachset.fitting.kinds import KINDS, OF_LIBSVM, Settings
 
 if TYPE_CHECKING:
-    from teachset.cli.fitting import Task
+    from teachset.fitting.rehearsal import Request
+    from teachset.fitting.target import Task
     from teachset.teaching_set import TeachingSet
 
 
@@ -55,9 +68,9 @@ if TYPE_CHECKING:
 def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> None:
     """Build a tiny training set that teaches a model, and measure it by a real refit.
 
-    DATA is a CSV, TSV, Excel or LIBSVM file, or one of iris, digits, wine, breast-cancer, moons
-    and circles. Without --model, a target is first fitted to it and saved in the folder. With
-    neither --size nor --tolerance, the set is exact if one exists, else within 0.01.
+    DATA is a CSV, TSV, Excel, ARFF or LIBSVM file, or one of iris, digits, wine, breast-cancer,
+    moons and circles. Without --model, a target is first fitted to it and saved in the folder.
+    With neither --size nor --tolerance, the set is exact if one exists, else within 0.01.
 
     \b
     Examples:
@@ -65,28 +78,31 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
       teachset teach penguins.csv --label species --tolerance 0.02 -o out
       teachset teach iris --classes versicolor,virginica --fit perceptron -o out
       teachset teach prices.xlsx --label price --fit kernel-ridge --size 64 -o out
-      teachset teach rows.csv --model forest.joblib --allow-pickle --learner svc -o out
+      teachset teach rows.csv --model forest.joblib --allow-pickle --learner auto -o out
     """
     settings, teacher = shared.gather(Settings, flags), choose_teacher(flags)
     _check_usage(flags, settings)
 
+    from teachset.fitting.rehearsal import Request
     from teachset.quiet import expected_warnings
     from teachset.store.folder import check_destination
 
     check_destination(output)
     if libsvm is not None:
         _check_libsvm(libsvm, output, flags)
+    request = Request(flags["size"], flags["metric"], make_teacher(teacher, flags))
     with expected_warnings():
         with _cluster(flags["scheduler"]):
-            task = _given(flags, settings) if flags["model_path"] else _fitted(flags, settings)
-            lesson, shortfall = _teach(task, make_teacher(teacher, flags), flags)
-        written = _save(lesson, task, output, with_model=not flags["model_path"])
+            given = flags["model_path"]
+            task = _given(flags, settings) if given else _fitted(flags, settings, request)
+            lesson, shortfall = _teach(task, request, flags)
+        written = _save(lesson, task, output, with_model=not given)
         print_report(lesson.report, as_json)
         say(f"Wrote {', '.join(written)} in {output}.")
         if libsvm is not None:
             _export(lesson, libsvm)
     if shortfall:
-        raise Failure(f"{in_flags(shortfall)} That set is in {output}.", 1)
+        raise Failure(f"{shortfall} That set is in {output}.", 1)
     if lesson.report.met is False:
         raise Failure(
             f"The set in {output} is not within the tolerance on the rows that it was measured "
@@ -108,10 +124,12 @@ def _check_usage(flags: dict[str, Any], settings: Settings) -> None:
     else:
         stray = [flag for flag in ("fit", "classes") if flags[flag]]
         why = "does not apply to a --model, which is fitted already. See --learner."
-        if flags["learner"]:
-            check_settings(flags["learner"], settings, also=("C",))
+        if flags["learner"] in KINDS:
+            check_settings(flags["learner"], settings, also=OF_LIBSVM)
         else:
-            stray += [name for name in settings.given() if name != "C"]
+            if flags["learner"] and not stray:
+                why = "does not apply to --learner auto, which chooses its own settings."
+            stray += [name for name in settings.given() if name not in OF_LIBSVM]
             stray += ["scale"] * bool(flags["scale"])
     if stray:
         raise click.UsageError(f"{flag_of(stray[0])} {why}")
@@ -125,40 +143,45 @@ def _check_libsvm(path: Path, output: Path, flags: dict[str, Any]) -> None:
         raise click.UsageError(f"--libsvm would overwrite {path}. Choose another file.")
     if place.parent != folder and not place.parent.is_dir():
         raise click.UsageError(f"--libsvm cannot be written: {path.parent} is not a folder.")
-    if (name := flags["fit"] or flags["learner"]) not in (None, "svc", "svr"):
+    if (name := flags["fit"] or flags["learner"]) not in (None, "auto", "svc", "svr"):
         raise click.UsageError(f"--libsvm is for svc and svr. LIBSVM cannot train {name}.")
 
 
-def _fitted(flags: dict[str, Any], settings: Settings) -> Task:
-    from teachset.cli.data import for_fitting, open_table
-    from teachset.cli.fitting import fit_target
+def _fitted(flags: dict[str, Any], settings: Settings, request: Request) -> Task:
+    from teachset.fitting.rows import for_fitting, open_table
+    from teachset.fitting.target import fit_target
     from teachset.tables import TableOptions
 
-    name = flags["fit"] or "svc"
-    table = open_table(flags["data"], shared.gather(TableOptions, flags))
-    data = for_fitting(table, flags["label"], KINDS[name].classifies, flags["classes"])
-    return fit_target(data, name, settings, flags["scale"], flags["seed"])
+    name, scale = flags["fit"] or "svc", flags["scale"]
+    table = open_table(flags["data"], shared.gather(TableOptions, flags), say)
+    data = for_fitting(table, flags["label"], KINDS[name].classifies, flags["classes"], scale, say)
+    return fit_target(data, name, settings, scale, flags["seed"], request, say, _wait_for)
+
+
+def _wait_for(fit: Callable[[], object]) -> None:
+    """LIBSVM is deaf to Ctrl-C, so the main thread waits for the fit instead of running it."""
+    try:
+        with progress_bar("fitting the target"), ThreadPool(1) as pool:
+            pool.apply(fit)
+    except KeyboardInterrupt:
+        # A normal exit would unload BLAS under the running fit. Nothing has been written yet.
+        os._exit(interrupted())
 
 
 def _given(flags: dict[str, Any], settings: Settings) -> Task:
-    from teachset.cli.data import for_model
-    from teachset.cli.fitting import Task, imitator
+    from teachset.fitting.matching import for_model
+    from teachset.fitting.target import Task, imitator
     from teachset.tables import TableOptions
 
     name, options = flags["learner"], shared.gather(TableOptions, flags)
-    model = shared.open_model(flags, C_has_another_use=bool(name) and "C" in KINDS[name].takes)
-    task = Task(model)
-    if flags["data"] is not None:
-        data = for_model(flags["data"], options, flags["label"], model)
-        task = replace(task, X=data.X, label=data.label)
-    if flags["eval_data"] is not None:
-        names = None if task.X is None else list(task.X.columns)
-        fresh = for_model(flags["eval_data"], options, flags["label"], model, names)
-        task = replace(task, X_eval=fresh.X, y_eval=fresh.y)
-    if name:
-        learner = imitator(model, task.X, name, settings, flags["scale"], flags["seed"])
-        task = replace(task, learner=learner)
-    return task
+    model = shared.open_model(flags, KINDS[name].takes if name in KINDS else ())
+    sources = {role: flags[role] for role in ("data", "eval_data") if flags[role] is not None}
+    model, found = for_model(model, list(sources.values()), options, flags["label"], say)
+    rows = dict(zip(sources, found, strict=True))
+    learner = name
+    if name in KINDS:
+        learner = imitator(model, rows["data"].X, name, settings, flags["scale"], flags["seed"])
+    return Task(model, rows.get("data"), rows.get("eval_data"), learner)
 
 
 @contextmanager
@@ -183,33 +206,35 @@ def _cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def _teach(task: Task, teacher: Any, flags: dict[str, Any]) -> tuple[TeachingSet, str | None]:
+def _teach(task: Task, request: Request, flags: dict[str, Any]) -> tuple[TeachingSet, str | None]:
     """The set and, if it missed the tolerance while its size was chosen, by how much."""
-    shortfall = None
+    from teachset.fitting.target import scored
+
+    data, test, shortfall = task.data, task.test, None
     try:
         with progress_bar("teaching") as progress:
             lesson = teachset.teach(
                 task.model,
-                task.X,
-                size=flags["size"],
+                data and data.X,
+                **vars(request),
                 tolerance=flags["tolerance"],
-                metric=flags["metric"],
-                teacher=teacher,
                 learner=task.learner,
-                X_eval=task.X_eval,
-                y_eval=task.y_eval,
+                X_eval=test and test.X,
+                y_eval=test and test.y,
                 random_state=flags["seed"],
                 n_jobs=flags["jobs"] or (-1 if flags["scheduler"] else None),
                 progress=progress,
             )
     except ToleranceNotMet as error:
-        lesson, shortfall = error.best, str(error)
-    report = lesson.report
-    if task.y_eval is not None and report.rmse is not None and report.disagreement is None:
-        scores = [model.score(task.X_eval, task.y_eval) for model in (task.model, lesson.fit())]
-        note = "Against the true labels, R^2 is {:.4f} for the target and {:.4f} for the student."
-        report = replace(report, notes=(note.format(*scores), *report.notes))
-    return replace(lesson, report=report, _label_name=task.label), shortfall
+        lesson, shortfall = error.best, message(error)
+    from_zero = flags["zero_based"] or any(rows.zero_based for rows in (data, test) if rows)
+    lesson = replace(
+        lesson,
+        report=with_warnings(lesson.report, test.warnings if test else ()),
+        _label_name=data.label if data else "label",
+        _zero_based=lesson._zero_based or from_zero,
+    )
+    return scored(lesson, task), shortfall
 
 
 def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> list[str]:
@@ -217,7 +242,8 @@ def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> li
     from teachset.store.models import save_model
     from teachset.teaching_set import save_folder
 
-    rows = task.X_eval if task.X is None else task.X
+    data = task.data or task.test
+    rows = data and data.X
     extras: dict[str, Writer] = {
         "report.html": lambda path: teachset.write_report(path, lesson, task.model, rows)
     }
@@ -231,6 +257,8 @@ def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> li
 def _export(lesson: TeachingSet, path: Path) -> None:
     options = lesson.to_libsvm(path)
     say(f"Wrote {path}, for svm-train {options}")
+    if lesson._zero_based:
+        say("Its features count from 0, as the input's do.")
     if hasattr(lesson.learner(), "steps"):
         say("Its rows have been through the pipeline's steps, so test rows must be too.")
     if lesson.y.dtype.kind in "UO":

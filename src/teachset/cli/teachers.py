@@ -5,15 +5,19 @@ from typing import Any
 import click
 
 import teachset
-from teachset.cli.flags import section, together
-from teachset.cli.learners import flag_of
+from teachset.cli.flags import flag_of, section, together
 
 # Each teacher's flags, and the argument that each sets.
 _OPTIONS = {
     "exact": {"paired": "paired", "boundary_only": "boundary_only", "weighted": "weighted"},
     "taylor": {"taylor_degree": "degree", "anchors": "anchors"},
-    "optimize": {"bounds": "bounds", "max_iter": "max_iter", "restarts": "restarts"},
-    "select": {},
+    "optimize": {
+        "bounds": "bounds",
+        "max_iter": "max_iter",
+        "restarts": "restarts",
+        "decimals": "decimals",
+    },
+    "select": {"weighted": "weighted"},
 }
 
 
@@ -21,17 +25,22 @@ def choose_teacher(flags: dict[str, Any]) -> str | None:
     """The teacher that is named, or that another flag belongs to."""
     name = flags["teacher"]
     for owner, options in _OPTIONS.items():
-        for flag in filter(flags.get, options):
-            if name not in (None, owner):
-                raise click.UsageError(f"{flag_of(flag)} is for --teacher {owner}, not {name}.")
-            name = owner
+        for flag in _given(options, flags):
+            name = name or owner
+            if flag not in _OPTIONS[name]:
+                owners = " or ".join(other for other in _OPTIONS if flag in _OPTIONS[other])
+                raise click.UsageError(f"{flag_of(flag)} is for --teacher {owners}, not {name}.")
     return name
+
+
+def _given(options: dict[str, str], flags: dict[str, Any]) -> list[str]:
+    return [flag for flag in options if flags[flag] is not None and flags[flag] is not False]
 
 
 def make_teacher(name: str | None, flags: dict[str, Any]) -> Any:
     if name is None:
         return None
-    arguments = {argument: flags[flag] for flag, argument in _OPTIONS[name].items() if flags[flag]}
+    arguments = {_OPTIONS[name][flag]: flags[flag] for flag in _given(_OPTIONS[name], flags)}
     if arguments.get("bounds") == "none":
         arguments["bounds"] = None
     return getattr(teachset, name.capitalize())(**arguments)
@@ -49,6 +58,14 @@ def _bounds(ctx: click.Context, param: click.Parameter, value: str | None) -> An
     return low, high
 
 
+def _decimals(ctx: click.Context, param: click.Parameter, value: str | None) -> int | str | None:
+    if value is None or value == "data":
+        return value
+    if not value.removeprefix("-").isdecimal():
+        raise click.BadParameter("give a whole number, or data.")
+    return int(value)
+
+
 _flag = section("The teacher")
 
 teacher_flags = together(
@@ -59,7 +76,7 @@ teacher_flags = together(
     ),
     _flag("--paired", is_flag=True, help="exact: give each boundary point both labels."),
     _flag("--boundary-only", is_flag=True, help="exact: keep the boundary, not the parameters."),
-    _flag("--weighted", is_flag=True, help="exact: allow sample weights."),
+    _flag("--weighted", is_flag=True, help="exact, or select if named: allow sample weights."),
     _flag(
         "--taylor-degree", type=click.IntRange(1), metavar="N", help="taylor: the series' degree."
     ),
@@ -74,4 +91,10 @@ teacher_flags = together(
     ),
     _flag("--max-iter", type=click.IntRange(1), metavar="N", help="optimize: a ceiling on steps."),
     _flag("--restarts", type=click.IntRange(1), metavar="N", help="optimize: keep the best of N."),
+    _flag(
+        "--decimals",
+        metavar="N|data",
+        callback=_decimals,
+        help="optimize: round the rows, to N places or to as many as each column shows.",
+    ),
 )

@@ -1,6 +1,5 @@
 """``teachset verify``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import click
 
 import teachset
 from teachset.cli import flags as shared
-from teachset.cli.output import Failure, print_report, progress_bar, say
+from teachset.cli.output import Failure, print_report, progress_bar, say, with_warnings
 
 
 @click.command(cls=shared.Command, short_help="Refit a saved set, and compare it with the model.")
@@ -19,7 +18,7 @@ from teachset.cli.output import Failure, print_report, progress_bar, say
 @shared.jobs
 @shared.as_json
 @shared.model_flags(required=True)
-@shared.libsvm_cost
+@shared.libsvm_flags
 @shared.table_flags
 def verify(folder: Path, data: str | None, as_json: bool, **flags: Any) -> None:
     """Fit the learner in FOLDER to its rows, and measure it against the model.
@@ -35,22 +34,15 @@ def verify(folder: Path, data: str | None, as_json: bool, **flags: Any) -> None:
     if data is None and flags["tolerance"] is not None:
         raise click.UsageError("--tolerance needs --data, the rows to measure on.")
 
-    from teachset.cli.data import for_model, is_text
-    from teachset.data.frames import columns
+    from teachset.fitting.matching import for_set
     from teachset.tables import TableOptions
 
     lesson = teachset.load(folder, trusted=flags["trust"])
     model = shared.open_model(flags)
-    X = y = None
-    if data is not None:
-        options, names = shared.gather(TableOptions, flags), columns(lesson.X)
-        if hasattr(lesson.X, "iloc"):
-            # A column of codes that was taught as text must be read as text again.
-            text = [str(name) for name, column in lesson.X.items() if is_text(column)]
-            options = replace(options, text_columns=(*options.text_columns, *text))
-        rows = for_model(data, options, flags["label"], model, names and list(map(str, names)))
-        named = hasattr(model, "feature_names_in_") or names == list(rows.X.columns)
-        X, y = rows.X if named else rows.X.to_numpy(), rows.y
+    sources = [] if data is None else [data]
+    options = shared.gather(TableOptions, flags)
+    model, found = for_set(lesson, model, sources, options, flags["label"], say)
+    X, y, warnings = (found[0].X, found[0].y, found[0].warnings) if found else (None, None, ())
     with progress_bar("verifying"):
         report = teachset.verify(
             lesson,
@@ -61,7 +53,7 @@ def verify(folder: Path, data: str | None, as_json: bool, **flags: Any) -> None:
             metric=flags["metric"],
             n_jobs=flags["jobs"],
         )
-    print_report(report, as_json)
+    print_report(with_warnings(report, warnings), as_json)
     if not report.met:
         bar = "its saved report" if report.tolerance is None else "the tolerance"
         raise Failure(f"Verification failed: the set in {folder} is worse than {bar}.", 1)

@@ -64,7 +64,7 @@ def load_model(
     """
     kind = model_format(path)
     if kind == "libsvm":
-        return teachset.read_libsvm(path, **{"C": None, **libsvm})
+        return teachset.read_libsvm(path, C=libsvm.pop("C", None), **libsvm)
     if kind == "pickle" and not allow_pickle:
         raise TeachingError(
             f"{path} is a pickle or joblib file, and loading one can run any code.",

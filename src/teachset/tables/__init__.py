@@ -1,7 +1,6 @@
-"""Tables as people save them: CSV and TSV, Excel, and LIBSVM's format."""
+"""Tables as people save them: CSV and its kin, Excel, ARFF, and LIBSVM's format."""
 
-from teachset.tables.names import find_column, match_columns
 from teachset.tables.reader import read_table
-from teachset.tables.table import Table, TableOptions
+from teachset.tables.table import Table, TableOptions, find_column
 
-__all__ = ["Table", "TableOptions", "find_column", "match_columns", "read_table"]
+__all__ = ["Table", "TableOptions", "find_column", "read_table"]

@@ -1,145 +1,176 @@
-"""Give each column its type, from all of its cells."""
+"""Give each column its type, from all of its cells. Numbers are read as people write them."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from unicodedata import category, normalize
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Floats
 from teachset.errors import TeachingError
-from teachset.tables.numbers import (
-    MARKS,
-    Stored,
-    fits,
-    is_missing,
-    readings,
-    split_unit,
+from teachset.tables.table import Grid, Table, TableOptions, find_column, fold
+from teachset.wording import Words, listing
+
+# A dash is not among them: accountants write it for zero.
+MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?"}
+_TRUTH, _CODE = {"true", "false", ""}, re.compile(r"\n(?:0\d+|\d{16,})\n")
+Readings = dict[str, Floats]  # A column's values under each decimal mark that fits all its cells.
+Doubt = tuple[str, str, str] | None
+# Digits in threes; with commas, also in twos before the last three, as in India.
+_GROUPS = {".": r"([, '\u2019])(?:\d{3}\1|\d\d,)*", ",": r"([. '\u2019])(?:\d{3}\1)*"}
+_NUMBER = {
+    m: re.compile(rf"[-+]?(?:\d+|[1-9]\d?\d?{g}\d{{3}}|(?=[{m}]\d))(?:[{m}]\d*)?(?:[eE][-+]?\d+)?")
+    for m, g in _GROUPS.items()
+}
+_QUANTITY = re.compile(
+    r"([-+\u2212]?)([$€£¥₹])\s?([-\u2212]?[\d.,][\d.,\s]*)"
+    r"|([-+\u2212]?[\d.,][\d.,\s]*?)(\s?[%‰°$€£¥₹][CF]?|\s[^\W\d][\w/^°]{0,9})"
 )
-from teachset.tables.table import Mark
-
-_TRUTH = {"true": 1.0, "false": 0.0, "": np.nan}
-_CODE = re.compile(r"\n(?:0\d+|\d{16,})\n")
-"""Digits that a double does not keep: a leading zero, or too many."""
 
 
-@dataclass(frozen=True, eq=False)
-class Column:
-    """A column before its decimal mark is settled: numbers, text, or numbers and their text."""
-
-    numbers: Mapping[Mark, Floats] = field(default_factory=dict)
-    text: NDArray[Any] | None = None
-    shows: Mark | None = None
-    """The decimal mark that the column proves the file to use."""
-    doubt: str | None = None
-    """Where the two marks give different values, if both fit."""
-    unit: str = ""
-    truth: bool = False
+class Stored(str):
+    """The text of a number that a workbook holds as a number, so that no locale applies."""
 
 
-def as_text(cells: Sequence[str]) -> Column:
-    forms = {cell: unicodedata.normalize("NFC", str(cell)) or np.nan for cell in set(cells)}
-    return Column(text=np.array([forms[cell] for cell in cells], dtype=object))
+def number(cell: str, mark: str) -> float:
+    """The nearest double, or NaN for a missing value. Anything else raises ValueError."""
+    if isinstance(cell, Stored) or cell.lower() in MISSING:
+        return float(cell) if isinstance(cell, Stored) else np.nan
+    # Compatibility forms cover wide digits and no-break spaces, but would turn 10² into 102.
+    if not cell.isascii() and "No" not in map(category, cell):
+        cell = normalize("NFKC", cell).replace("\u2212", "-").replace("\u2013", "-")
+    if cell[-1] in ")-":
+        cell = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", cell)
+    if not (match := _NUMBER[mark].fullmatch(cell)):
+        raise ValueError(cell)
+    return float(cell.replace(match[1] or " ", "").replace(mark, "."))
 
 
-def read_column(name: str, cells: Sequence[str], lines: Ints, decimal: Mark | None) -> Column:
-    """Read cells as numbers, truth values or text. A column that is partly each is refused."""
-    marks = MARKS if decimal is None else (decimal,)
+def fits(cell: str, marks: str = ".,") -> bool:
+    """Whether the cell is a number, and not a missing one, under one of the marks."""
+    for mark in marks:
+        with suppress(ValueError):
+            return not np.isnan(number(cell, mark))
+    return False
 
-    def place(row: int) -> str:
-        return f"line {lines[row]}, column {name!r}: {cells[row][:60]!r}"
 
-    amounts, unit = _without_unit(cells)
-    found = readings(amounts, marks)
+def split_unit(cell: str) -> tuple[str, str]:
+    """``39.1 mm`` as ``("39.1", "mm")``. The unit is empty if the cell has none."""
+    m = _QUANTITY.fullmatch(cell)
+    return (cell, "") if not m else (m[1] + m[3], m[2]) if m[2] else (m[4], m[5].strip())
+
+
+def looks_numeric(cell: str) -> bool:
+    return fits(cell) or fits(split_unit(cell)[0])
+
+
+def readings(cells: Sequence[str], marks: str = ".,") -> tuple[Readings, str]:
+    """The values, and the unit that was taken off if every cell has the same."""
+    unit = split_unit(next((cell for cell in cells if cell.lower() not in MISSING), ""))[1]
+    if unit and all(split_unit(cell)[1] == unit or cell.lower() in MISSING for cell in cells):
+        cells = [split_unit(cell)[0] for cell in cells]
+    text, found = "\n".join(cells) + "\n", Readings()
+    for mark in marks:
+        if found and "." not in text and "," not in text:
+            return dict.fromkeys(marks, found[marks[0]]), unit
+        # Plain numbers, which most are, convert much faster without `number`.
+        plain = not re.search(rf"[^-+0-9eE{mark}\n]", text) and "-\n" not in text
+        quick = (float(cell.replace(",", ".") or "nan") for cell in cells)
+        with suppress(ValueError):
+            found[mark] = np.fromiter(quick if plain else (number(c, mark) for c in cells), float)
+    return found, unit if found else ""
+
+
+def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | None) -> Table:
+    """Numbers, truth values or text. A needed column that is partly each is refused."""
+    names, marks, notes = list(grid.columns), options.decimal or ".,", list(grid.notes)
+    text = {find_column(names, name) for name in options.text_columns} | set(grid.text)
+    dropped = {find_column(names, name) for name in options.drop_columns}
+    used = set(map(fold, names if needed is None or not grid.has_header else needed))
+    columns = {name: grid.cells[:, at] for name, at in grid.columns.items() if name not in dropped}
+    read = {name: readings(columns[name].tolist(), marks) for name in columns.keys() - text}
+    # A column that only one decimal mark fits settles those that both do.
+    shown = "".join({mark for found, _ in read.values() if len(found) == 1 for mark in found})
+    values, spellings = {}, {}
+    for name, column in columns.items():
+        cells, (found, unit) = column.tolist(), read.get(name, ({}, ""))
+        joined, numbers = "\n".join(cells), found.get(shown, next(iter(found.values()), None))
+        truth = not found and name not in text and set(joined.lower().split("\n")) <= _TRUTH
+        settled = len(shown) == 1 or (grid.points and not shown and "," not in joined)
+        checked = name not in text and not truth and fold(name) in used
+        if checked and (doubt := _doubt(name, cells, found, marks, settled)):
+            place = f"line {grid.lines[cells.index(doubt[0])]}, column {name!r}"
+            raise TeachingError(f"{place}: {doubt[0][:60]!r} {doubt[1]}.", doubt[2])
+        if truth:
+            values[name] = np.array([cell.lower() == "true" if cell else np.nan for cell in cells])
+            spelt: object = len(set(cells) - {""}) <= 2
+        elif numbers is not None:
+            values[name] = narrowest(numbers)
+            # A double keeps neither a leading zero nor this many digits.
+            spelt = unit or (not (np.modf(numbers)[0] > 0).any() and _CODE.search(f"\n{joined}\n"))
+        else:
+            values[name], spelt = _as_text(cells), False
+        if spelt:
+            spellings[name] = _as_text(cells).where(pd.notna(values[name]))
+        notes += [f"{name!r} without its unit, {unit}"] * bool(unit)
+    words = [name for name in values if isinstance(values[name], pd.Series)]
+    notes += ["decimal commas"] * ("," in shown) + [f"text in {listing(words)}"] * bool(words)
+    frame = pd.DataFrame(values, index=range(len(grid.lines)), copy=False)
+    return Table(frame, grid.lines, notes, grid.has_header, spellings=spellings)
+
+
+def narrowest(values: Floats) -> Floats:
+    """Integers, if nothing is lost."""
+    whole = np.abs(values).max() < 2**53 and not (values % 1).any()
+    return values.astype(int) if whole and not np.signbit(values[values == 0]).any() else values
+
+
+def _as_text(cells: list[str]) -> pd.Series:
+    forms = {cell: normalize("NFC", str(cell)) or np.nan for cell in set(cells)}
+    return pd.Series([forms[cell] for cell in cells])
+
+
+def _doubt(name: str, cells: list[str], found: Readings, marks: str, settled: bool) -> Doubt:
+    """A cell that cannot be taken as it stands, why, and what to do."""
+    advice = Words("Correct it, or pass {text:{n!r}} to keep it as it is, or {drop:{n!r}}.", n=name)
     if not found:
-        counts = Counter(cells)
-        if all(cell.lower() in _TRUTH for cell in counts):
-            values = np.array([_TRUTH[cell.lower()] for cell in cells])
-            text = as_text(cells).text if len(counts.keys() - {""}) <= 2 else None
-            return Column({".": values}, text, truth=True)
-        stray = _stray_word(counts, marks) or _stray_spelling(counts)
-        if stray:
-            raise TeachingError(
-                f"{place(cells.index(stray[0]))} {stray[1]}. Correct it, or pass --text {name!r} "
-                f"to read the column as it is written, or --drop {name!r} to leave it out."
-            )
-        return as_text(cells)
-
-    values = next(iter(found.values()))
-    if np.isinf(values).any():
-        raise TeachingError(f"{place(int(np.isinf(values).argmax()))} is too large for a double.")
-    shows = doubt = None
-    if len(found) == 1:
-        (shows,) = found
-    elif (differ := (found["."] != found[","]) & ~np.isnan(values)).any():
-        row = int(differ.argmax())
-        doubt = f"{place(row)} could be {found['.'][row]:.15g} or {found[','][row]:.15g}"
-    coded = _whole(values[~np.isnan(values)]) and _CODE.search("\n".join(["", *cells, ""]))
-    return Column(found, as_text(cells).text if unit or coded else None, shows, doubt, unit)
+        stray = _stray_word(Counter(cells), marks) or _stray_spelling(Counter(cells))
+        return stray and (*stray, advice)
+    first, last = found[max(found)], found[min(found)]  # By the point, and by the comma.
+    for row in np.flatnonzero(np.isinf(first)):
+        return cells[row], "is too large for a double", advice
+    for row in () if settled else np.flatnonzero((first < last) | (first > last)):
+        why = f"could be {first[row]:.15g} or {last[row]:.15g}, and nothing else says which"
+        return cells[row], why, Words("Pass {decimal:.} or {decimal:,} to name the decimal mark.")
+    return None
 
 
-def settle(column: Column, mark: Mark | None) -> NDArray[Any]:
-    """The column's values, of shape (n_rows,), given the file's decimal mark if it has one."""
-    if not column.numbers:
-        assert column.text is not None
-        return column.text
-    if column.doubt and mark is None:
-        raise TeachingError(
-            f"{column.doubt}, and nothing else in the file says which. "
-            "Pass --decimal . or --decimal , to name the decimal mark."
-        )
-    values = column.numbers.get(mark or ".", next(iter(column.numbers.values())))
-    if (
-        _whole(values)
-        and np.abs(values).max() < 2**53
-        and not np.signbit(values[values == 0]).any()
-    ):
-        return values.astype(bool if column.truth else np.int64)
-    return values
-
-
-def _whole(values: Floats) -> bool:
-    return bool((values == np.trunc(values)).all())
-
-
-def _without_unit(cells: Sequence[str]) -> tuple[Sequence[str], str]:
-    """Take off a unit, if every cell has the same one."""
-    unit = split_unit(next((cell for cell in cells if not is_missing(cell)), ""))[1]
-    if not unit:
-        return cells, ""
-    parts = [split_unit(cell) for cell in cells]
-    if all(found == unit or is_missing(amount) for amount, found in parts):
-        return [amount for amount, _ in parts], unit
-    return cells, ""
-
-
-def _stray_word(counts: Counter[str], marks: Sequence[Mark]) -> tuple[str, str] | None:
+def _stray_word(counts: Counter[str], marks: str) -> tuple[str, str] | None:
     """The first cell that keeps a column of numbers from being one, and what is wrong with it."""
-    values = [cell for cell in counts if not is_missing(cell)]
-    fitting = {mark: {cell for cell in values if fits(cell, mark)} for mark in MARKS}
-    numeric = fitting["."] | fitting[","]
-    few_cells = 2 * sum(counts[cell] for cell in numeric) < sum(counts[cell] for cell in values)
-    if few_cells and 2 * len(numeric) <= len(values):
+    cells = [cell for cell in counts if cell.lower() not in MISSING]
+    numeric = set(filter(fits, cells))
+    few = 2 * sum(counts[cell] for cell in numeric) < sum(counts[cell] for cell in cells)
+    # Codes seldom repeat, and have letters among their digits too often for slips.
+    mixed = filter(re.compile(r"(?i)[a-z].*\d|\d.*[a-z]").search, cells)
+    seldom = len(cells) > max(20, counts.total() // 2)
+    codes = seldom and sum(not looks_numeric(cell) for cell in mixed) > max(2, len(cells) // 50)
+    if (few and 2 * len(numeric) <= len(cells)) or (codes and "".join(numeric).isdigit()):
         return None
-    mark = max(marks, key=lambda mark: len(fitting[mark]))
-    stray = next(cell for cell in values if cell not in fitting[mark])
-    if stray in numeric and not isinstance(stray, Stored):
+    mark = max(marks, key=lambda mark: sum(fits(cell, mark) for cell in numeric))
+    stray = next(cell for cell in cells if not fits(cell, mark))
+    if stray in numeric:
         return stray, f"is not a number when the decimal mark is {mark!r}"
     return stray, "is not a finite number, in a column of numbers"
 
 
 def _stray_spelling(counts: Counter[str]) -> tuple[str, str] | None:
     """A category that may be a slip for a commoner one: Female or female. among female."""
-    if 2 * len(counts) > counts.total():
-        return None
     usual: dict[str, str] = {}
-    for cell, _ in counts.most_common():
-        form = unicodedata.normalize("NFC", cell)
-        key = unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
+    for cell, _ in counts.most_common() if 2 * len(counts) <= counts.total() else ():
+        form, key = normalize("NFC", cell), normalize("NFKC", cell).casefold().removesuffix(".")
         # Single letters differ in case on purpose, as in the classes of handwriting.
         if len(key) > 1 and usual.setdefault(key, form) != form:
             return cell, f"may be a slip for {usual[key]!r}"

@@ -1,64 +1,69 @@
-"""CSV and its kin: find the separator, and split the rows."""
+"""CSV and its kin. pandas pads a short row in silence and loses the lines, so `csv` splits."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, permutations
+
+import numpy as np
 
 from teachset.errors import TeachingError
-from teachset.tables.layout import usual_width
-from teachset.tables.numbers import looks_numeric
-from teachset.tables.table import Record
-from teachset.tables.text import lines_of
+from teachset.tables.columns import fits, looks_numeric
+from teachset.tables.layout import Record, find_grid, usual_width
+from teachset.tables.table import Grid, TableOptions
+from teachset.wording import Words
 
 # In order of preference: a comma may be a decimal mark, and the others may not.
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 
 
-def split(data: bytes, delimiter: str, skip: int) -> Iterator[Record]:
-    """The rows that are not empty, past the first ``skip`` lines."""
-    reader = csv.reader(
-        islice(lines_of(data), skip, None), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
-    line = skip + 1
+def read_delimited(data: bytes, options: TableOptions) -> Grid:
+    declared = re.match(rb'"?sep=([\t -~])"?[\r\n]', data)
+    skip = max(options.skip_rows, bool(declared))
+    mark = options.delimiter or (declared[1].decode() if declared else _separator(data, skip))
+    n_lines = max(data.count(b"\n"), data.count(b"\r"))
+    grid = find_grid(_split(data, mark, skip), n_lines, options, np.dtypes.StringDType())
+    grid.notes.insert(0, f"separated by {_SEPARATORS.get(mark, repr(mark))}")
+    # Those who write 1.234 for a thousand and more do not separate fields by commas or spaces.
+    return replace(grid, points=mark in ", ")
+
+
+def _split(data: bytes, mark: str, skip: int) -> Iterator[Record]:
+    stream = io.BytesIO(data.replace(b"\t", b" ") if mark == " " else data)
+    text, line = islice(io.TextIOWrapper(stream, "utf-8", newline=""), skip, None), skip + 1
+    reader = csv.reader(text, delimiter=mark, skipinitialspace=True, strict=True)
     try:
         for row in reader:
-            cells = list(map(str.strip, row))
-            if any(cells):
+            if any(cells := list(map(str.strip, row))):
                 yield line, cells
             line = skip + reader.line_num + 1
     except csv.Error as error:
-        raise TeachingError(
-            f"line {line} cannot be split into fields ({error}). Look for a quotation mark that "
-            "is not closed, or not doubled inside a quoted value. --skip-rows can pass a title."
-        ) from error
+        advice = Words("Close or double its quotation marks, or pass a title with {skip_rows}.")
+        raise TeachingError(f"line {line} cannot be split ({error}).", advice) from error
 
 
-def declared_delimiter(data: bytes) -> str | None:
-    """The separator that a first line such as ``sep=;`` names for Excel."""
-    match = re.match(rb'"?sep=([\t -~])"?[\r\n]', data)
-    return match[1].decode() if match else None
-
-
-def find_delimiter(data: bytes, skip: int) -> str:
-    """The separator that gives the most rows of one length, and the most numbers in them."""
-    scores = {mark: _score(data, mark, skip) for mark in SEPARATORS if mark != " "}
-    best = max(scores, key=lambda mark: scores[mark])
-    if scores[best]:
-        return best
-    return " " if _score(data, " ", skip) else ","
-
-
-def _score(data: bytes, delimiter: str, skip: int) -> int:
-    rows: list[list[str]] = []
-    # Quoting that fails here is reported when the chosen separator meets it.
-    with suppress(TeachingError):
-        for _, cells in islice(split(data, delimiter, skip), 60):
-            rows.append(cells)
-    if not rows or (width := usual_width(rows)) < 2:
-        return 0
-    rows = [row for row in rows if len(row) == width]
-    numbers = sum(looks_numeric(cell) for row in rows for cell in row[:50])
-    # Spaces between words alone are just text.
-    return len(rows) + numbers if numbers or delimiter != " " else 0
+def _separator(data: bytes, skip: int) -> str:
+    """The one that gives the most rows of one length, and the most numbers in them."""
+    even: dict[str, dict[int, list[str]]] = {}
+    for mark in _SEPARATORS:
+        head: list[Record] = []
+        with suppress(TeachingError):  # It is raised again if this separator is chosen.
+            head.extend(islice(_split(data, mark, skip), 60))
+        if head and (width := usual_width(head)) > 1:
+            even[mark] = {line: cells[:50] for line, cells in head if len(cells) == width}
+    numbers = {m: sum(sum(map(looks_numeric, row)) for row in even[m].values()) for m in even}
+    spaced = even.pop(" ", {})
+    for mark, other in permutations(list(even), 2):
+        # A mark inside cells splits only some of the separator's rows, or all but the header.
+        own, rows = even.get(mark, {}), even.get(other, {})
+        fewer = own and own.keys() < rows.keys() and numbers[other] >= min(numbers[mark], 3)
+        if fewer and mark != "\t" and (min(own) - 1 in rows or len(own) < 0.8 * len(rows)):
+            del even[mark]
+    best = max(even, key=lambda mark: len(even[mark]) + numbers[mark], default="")
+    if best == "\t" and len(spaced) >= len(even[best]):  # Spaces and tabs may both separate.
+        cells = (cell for row in even[best].values() for cell in row if not fits(cell))
+        return " " if any(" " in cell and all(map(fits, cell.split())) for cell in cells) else best
+    return best or (" " if numbers.get(" ") else ",")  # Spaces between words alone are just text.

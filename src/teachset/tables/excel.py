@@ -1,91 +1,77 @@
-"""Excel workbooks, through openpyxl."""
+"""Excel workbooks, through openpyxl. pandas would pass error cells off as missing values."""
 
-import datetime
 import io
+import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
+from zipfile import ZipFile
 
 from teachset import limits
 from teachset.errors import TeachingError
-from teachset.tables.header import filled, reach
-from teachset.tables.layout import HEAD
-from teachset.tables.names import listing, lookup
-from teachset.tables.numbers import Stored
-from teachset.tables.table import Record, TableOptions
+from teachset.tables.columns import Stored
+from teachset.tables.layout import HEAD, Record, filled, find_grid, reach
+from teachset.tables.table import Grid, TableOptions, lookup
+from teachset.wording import Words, listing
 
 
-def read_sheet(data: bytes, options: TableOptions) -> tuple[list[Record], str]:
-    """One sheet's rows, all of one length, and in words which sheet it is."""
+def read_workbook(data: bytes, options: TableOptions) -> Grid:
     try:
         import openpyxl
-    except ImportError as error:
-        raise TeachingError(
-            "reading Excel needs openpyxl. Install teachset with its 'excel' extra, or save the "
-            "sheet as CSV."
-        ) from error
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_bytes(sum(member.file_size for member in archive.infolist()))
-        with warnings.catch_warnings():
-            # It warns of styles and extensions, none of which hold values.
-            warnings.simplefilter("ignore", UserWarning)
+
+        limits.check_bytes(sum(part.file_size for part in ZipFile(io.BytesIO(data)).filelist))
+        # It warns of styles and extensions, none of which hold values.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheet = _choose(book.worksheets, options)
-            records = list(_records(sheet, options.skip_rows))
+            sheet = _choose({sheet.title: sheet for sheet in book.worksheets}, options.sheet)
+            rows = {line: cells for line, cells in _records(sheet) if line > options.skip_rows}
+        # A read-only sheet does not list its merged ranges.
+        ranges = re.findall(rb"mergeCell\s+ref=.(\w+:\w+)", sheet._get_source().read())
+        merged = [openpyxl.utils.range_boundaries(span.decode()) for span in ranges]
     except TeachingError:
         raise
+    except ImportError as error:
+        advice = "Install teachset with its 'excel' extra, or save the sheet as CSV."
+        raise TeachingError("reading Excel needs openpyxl.", advice) from error
     except Exception as error:  # A damaged workbook fails in zipfile, zlib, XML or openpyxl.
-        raise TeachingError(
-            f"it is not an Excel workbook that can be opened ({error}). Save it as .xlsx or CSV, "
-            "without a password."
-        ) from error
-    width = max((len(cells) for _, cells in records), default=0)
-    limits.check_shape(len(records), width, "it")
-    others = [other.title for other in book.worksheets if other is not sheet]
-    note = f"Excel sheet {sheet.title!r}"
-    if others and options.sheet is None:
-        note += f" (--sheet can choose {listing(others)})"
-    return [(line, cells + [""] * (width - len(cells))) for line, cells in records], note
+        cause = f"it is not an Excel workbook that can be opened ({error})."
+        raise TeachingError(cause, "Save it as .xlsx or CSV, without a password.") from error
+    width = max(map(len, rows.values()), default=0)
+    limits.check_shape(len(rows), width, "it")
+    rows = {line: cells + [""] * (width - len(cells)) for line, cells in rows.items()}
+    for left, top, _, bottom in merged:
+        for line in filter(rows.get, range(top, bottom + 1) if top in rows else ()):
+            rows[line][left - 1 : left] = rows[top][left - 1 : left]
+    grid = find_grid(iter(rows.items()), len(rows), options, object)
+    for left, top, right, bottom in merged:  # Only now, or a title would pass for a header.
+        block = grid.cells[slice(*grid.lines.searchsorted([top, bottom + 1])), left - 1 : right]
+        block[:] = block[:, :1]
+    note = "Excel sheet {name!r}" + " ({sheet} can choose another)" * (len(book.worksheets) > 1)
+    grid.notes[:0] = [Words(note, name=sheet.title), *["merged cells filled"] * bool(merged)]
+    return grid
 
 
-def _choose(sheets: list[Any], options: TableOptions) -> Any:
-    titles = [sheet.title for sheet in sheets]
-    if options.sheet is None:
-        visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
-        sizes = [sum(filled(row) for _, row in islice(_records(s, 0), HEAD)) for s in visible]
-        # The first that is not mere notes beside the largest.
-        return next(s for s, size in zip(visible, sizes, strict=True) if 2 * size >= max(sizes))
-    (title,) = lookup(titles, [options.sheet])
-    if title is None:
-        raise TeachingError(f"it has no sheet {options.sheet!r}. Its sheets are {listing(titles)}.")
-    return sheets[titles.index(title)]
+def _choose(sheets: dict[str, Any], wanted: str | None) -> Any:
+    if wanted is None:  # The first visible one that is not mere notes beside the largest.
+        shown = [s for s in sheets.values() if s.sheet_state == "visible"] or sheets.values()
+        sizes = {s: sum(filled(row) for _, row in islice(_records(s), HEAD)) for s in shown}
+        return next(s for s in sizes if 2 * sizes[s] >= max(sizes.values()))
+    if title := lookup(list(sheets), wanted):
+        return sheets[title]
+    raise TeachingError(f"it has no sheet {wanted!r}. Its sheets are {listing(list(sheets))}.")
 
 
-def _records(sheet: Any, skip: int) -> Iterator[Record]:
-    # Some programs store a wrong size, at which openpyxl would stop reading.
-    sheet.reset_dimensions()
-    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        cells = [_text(value) for value in values]
-        if line > skip and any(cells):
-            cells = cells[: reach(cells)]
-            limits.check_shape(line, len(cells), "it")
-            yield line, cells
+def _records(sheet: Any) -> Iterator[Record]:
+    sheet.reset_dimensions()  # Some programs store a wrong size, at which openpyxl would stop.
+    for line, values in enumerate(sheet.values, start=1):
+        if any(cells := list(map(_text, values))):
+            limits.check_shape(line, reach(cells), "it")
+            yield line, cells[: reach(cells)]
 
 
 def _text(value: object) -> str:
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if type(value) in (int, float):
         return Stored(repr(value).removesuffix(".0"))
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else str(value).strip()
-
-
-def check_bytes(size: int) -> None:
-    if size > limits.MAX_FILE_BYTES:
-        raise TeachingError(
-            f"it holds {size:,} bytes, above the limit of {limits.MAX_FILE_BYTES:,}. "
-            "Use a random sample of its rows."
-        )
+    text = "" if value is None else str(value).strip()
+    return text if isinstance(value, str) else text.removesuffix(" 00:00:00")

@@ -1,149 +1,120 @@
-"""Read a file of any of the three formats into a table."""
+"""Tell a file's format, and read it. scikit-learn parses ARFF and LIBSVM's format."""
 
+import io
+import re
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from charset_normalizer import from_bytes
 
 from teachset.errors import TeachingError
-from teachset.tables import delimited
-from teachset.tables.columns import Column, as_text, read_column, settle
-from teachset.tables.excel import check_bytes, read_sheet
-from teachset.tables.layout import Grid, find_grid
-from teachset.tables.libsvm import looks_like_libsvm, read_libsvm_rows
-from teachset.tables.names import find_column, fold, listing
-from teachset.tables.table import Format, Mark, Table, TableOptions
-from teachset.tables.text import count_lines, decode
+from teachset.limits import check_bytes, check_shape
+from teachset.tables.columns import narrowest, type_columns
+from teachset.tables.delimited import read_delimited
+from teachset.tables.excel import read_workbook
+from teachset.tables.table import Grid, Table, TableOptions
+from teachset.wording import Words
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_LIBSVM_ROW = re.compile(rb"[-+.\deE]+(,\d+)*(\s+(\d+|qid):[^\s,;:]*)+")
+# The parser cuts fractions off an integer and knows no dates, so it is given both as strings.
+_TYPED = re.compile(r"(?i)^(@attribute +\S.* )((numeric|real|integer)( *\[.*)?|date( +['\"y].*)?)$")
 
 
 def read_table(
     path: str | Path, options: TableOptions | None = None, needed: Collection[str] | None = None
 ) -> Table:
-    """Read a CSV, Excel or LIBSVM file, or refuse it with the line, the value and the remedy.
-
-    Parameters
-    ----------
-    path : str or Path
-    options : TableOptions, optional
-    needed : collection of str, optional
-        The columns that will be used. Any other is kept as text rather than refused.
-    """
-    path = Path(path)
+    """Read a file, or refuse it by line and value. A column not ``needed`` is never refused."""
+    options = options or TableOptions()
     try:
-        check_bytes(path.stat().st_size)
-        return _read(path.read_bytes(), options or TableOptions(), needed)
+        check_bytes(Path(path).stat().st_size)
+        data, kind = Path(path).read_bytes(), options.format or ""
+        if kind == "excel" or (not kind and data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))):
+            return type_columns(read_workbook(data, options), options, needed)
+        data, encoding = _as_utf8(data, options.encoding)
+        kind = kind or ("csv" if options.delimiter else _find_format(data, options.skip_rows))
+        if kind == "libsvm":
+            return _read_libsvm(data, options)
+        grid = _read_arff(data) if kind == "arff" else read_delimited(data, options)
+        grid.notes.insert(0, encoding)
+        return type_columns(grid, options, needed)
     except TeachingError as error:
-        raise TeachingError(f"Cannot read {path}: {error}") from error
+        cause = Words("Cannot read {path}: {why}", path=path, why=error.cause)
+        raise TeachingError(cause, *error.remedies) from error
 
 
-def _read(data: bytes, options: TableOptions, needed: Collection[str] | None) -> Table:
-    if options.format == "excel" or (options.format is None and data.startswith(_WORKBOOKS)):
-        records, sheet = read_sheet(data, options)
-        grid = find_grid(iter(records), len(records), options, object)
-        return _convert(grid, "excel", [sheet], options, needed, usual=None)
-
-    data, encoding = decode(data, options.encoding)
-    if b"\0" in data:
-        raise TeachingError(
-            f"line {count_lines(data[: data.index(0) + 1])} holds a NUL character, so it may not "
-            "be text. Save it as CSV or .xlsx, or name its encoding, as in --encoding utf-16-le."
-        )
-    skip = options.skip_rows
-    detect = options.format is None and options.delimiter is None
-    if options.format == "libsvm" or (detect and looks_like_libsvm(data, skip)):
-        table = read_libsvm_rows(data, skip)
-        dropped = [find_column(table.names, name) for name in options.drop_columns]
-        return replace(table, frame=table.frame.drop(columns=dropped))
-
-    declared = delimited.declared_delimiter(data)
-    skip = max(skip, bool(declared))
-    delimiter = options.delimiter or declared or delimited.find_delimiter(data, skip)
-    rows = delimited.split(data, delimiter, skip)
-    grid = find_grid(rows, count_lines(data), options, np.dtypes.StringDType())
-    notes = [encoding, f"separated by {delimited.SEPARATORS.get(delimiter, repr(delimiter))}"]
-    # Those who write 1.234 for a thousand and more do not separate fields by commas or spaces.
-    return _convert(grid, "csv", notes, options, needed, usual="." if delimiter in ", " else None)
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    advice = Words("Name its encoding, as in {encoding:utf-16-le}, or save it as CSV or .xlsx.")
+    if encoding is None:
+        # A table is not prose, so the library gets one sample of one byte to score as prose.
+        found = from_bytes(data, 1, 1, np.inf, list(_ENCODINGS), preemptive_behaviour=False)
+        if (match := found.best()) is None:
+            raise TeachingError("it is not text in UTF-8, UTF-16 or Windows-1252.", advice)
+        encoding = _ENCODINGS[match.encoding]
+    try:
+        data = data.decode(encoding).removeprefix("\ufeff").encode()
+    except (LookupError, UnicodeError) as error:
+        raise TeachingError(f"it is not text in {encoding}: {error}.", advice) from error
+    if 0 in data:
+        line = len(data[: data.index(0) + 1].splitlines())
+        raise TeachingError(f"line {line} holds a NUL character, so it may not be text.", advice)
+    return data, encoding
 
 
-def _convert(
-    grid: Grid,
-    kind: Format,
-    notes: list[str],
-    options: TableOptions,
-    needed: Collection[str] | None,
-    usual: Mark | None,
-) -> Table:
-    names = list(grid.columns)
-    text = {find_column(names, name) for name in options.text_columns}
-    dropped = {find_column(names, name) for name in options.drop_columns}
-    used = set(map(fold, names if needed is None or not grid.has_header else needed))
-    columns: dict[str, Column] = {}
-    for name in (name for name in names if name not in dropped):
-        cells = grid.cells(name)
-        try:
-            columns[name] = (
-                as_text(cells)
-                if name in text
-                else read_column(name, cells, grid.lines, options.decimal)
-            )
-        except TeachingError:
-            if fold(name) in used:
-                raise
-            columns[name] = as_text(cells)
-
-    shown = {column.shows for column in columns.values()} - {None}
-    mark = next(iter(shown)) if len(shown) == 1 else None
-    values = {}
-    for name, column in columns.items():
-        guess = mark if fold(name) in used else mark or "."
-        if guess is None and usual and not shown and "," not in "".join(grid.cells(name)):
-            guess = usual
-        values[name] = settle(column, guess)
-    frame = pd.DataFrame(values, index=range(len(grid.lines)), copy=False)
-
-    notes = [*notes, *grid.notes]
-    if "," in shown:
-        notes.append("decimal commas")
-    notes += [f"{name!r} without its unit, {c.unit}" for name, c in columns.items() if c.unit]
-    if words := [name for name, column in columns.items() if not column.numbers]:
-        notes.append(f"text in {listing(words)}")
-    end = len(frame)
-    if _ends_in_sums(frame):
-        end -= 1
-        notes.append(f"skipped line {grid.lines[end]}, the sum of the rows above")
-    return Table(
-        frame=frame.iloc[:end],
-        format=kind,
-        has_header=grid.has_header,
-        lines=grid.lines[:end],
-        detected=tuple(notes),
-        spellings={
-            name: pd.Series(column.text[:end], name=name).where(frame[name].notna())
-            for name, column in columns.items()
-            if column.numbers and column.text is not None
-        },
-    )
+def _find_format(data: bytes, skip: int) -> str:
+    rows = [row.partition(b"#")[0].strip() for row in data[: 1 << 20].splitlines()[skip:]]
+    if re.match(rb"(?i)@relation\s", next((row for row in rows if row[:1] not in b"%"), b"")):
+        return "arff"
+    # A row of zeros is its label alone, and says nothing.
+    first = next((row for row in rows[:50] if re.search(rb"[\s,;]", row)), b"")
+    return "libsvm" if _LIBSVM_ROW.fullmatch(first) else "csv"
 
 
-def _ends_in_sums(frame: pd.DataFrame) -> bool:
-    """Whether the last row is a total with no word to say so: each number in it is its column's."""
-    sums = 0
-    for _, column in frame.items():
-        last, above = column.iloc[-1], column.iloc[:-1]
-        if pd.isna(last):
-            continue
-        if column.dtype.kind not in "if":
-            if (above == last).any():
-                return False
-            continue
-        with np.errstate(over="ignore", invalid="ignore"):
-            total = np.nansum(above.to_numpy(float))
-            if not np.isclose(last, total, rtol=1e-6, atol=0):
-                return False
-        # A sum that is no larger than its terms may be chance.
-        sums += abs(last) > above.abs().max()
-    return sums >= 2 and len(frame) > 4
+def _read_arff(data: bytes) -> Grid:
+    from sklearn.externals import _arff
+
+    rows = [row.decode().strip().replace("\t", " ") for row in data.splitlines()]
+    lines = [n for n, row in enumerate(rows, 1) if row[:1] not in "%@"]
+    numeric = [bool(_TYPED.match(row)) for row in rows if row[:10].lower() == "@attribute"]
+    check_shape(len(lines), len(numeric), "it")
+    try:
+        file = _arff.load([_TYPED.sub(r"\1string", row) for row in rows])
+    except (_arff.ArffException, ValueError) as error:
+        why = str(getattr(error, "message", error)).replace("%d", str(getattr(error, "line", "")))
+        raise TeachingError(f"it is not valid ARFF: {why}", "Correct the line.") from error
+    if not file["data"]:
+        raise TeachingError("it has no data rows.")
+    columns = {name: at for at, (name, _) in enumerate(file["attributes"])}
+    cells = np.array([[cell or "" for cell in row] for row in file["data"]], dtype=object)
+    text = [name for name, at in columns.items() if not numeric[at]]
+    return Grid(cells, np.array(lines[-len(cells) :]), columns, ["ARFF"], points=True, text=text)
+
+
+def _read_libsvm(data: bytes, options: TableOptions) -> Table:
+    """The features as x1, x2 and so on, and then ``label``."""
+    from sklearn.datasets import load_svmlight_file
+
+    check_shape(data.count(b"\n") - options.skip_rows, 1, "it")
+    numbered = list(enumerate(data.splitlines(), 1))[options.skip_rows :]
+    rows = {line: row for line, row in numbered if row.partition(b"#")[0].strip()}
+    if not rows:
+        raise TeachingError("it has no rows.")
+    lines, stream = np.array(list(rows)), io.BytesIO(b"\n".join(rows.values()) + b"\n")
+    try:
+        X, y = load_svmlight_file(stream, zero_based=True)
+        bad = lines[~np.isfinite(y) | (np.bincount(X.tocoo().row, np.isinf(X.data), len(y)) > 0)]
+    except (ValueError, OverflowError):  # It does not say where, but it has read just that far.
+        bad = lines[stream.getvalue().count(b"\n", 0, stream.tell()) - 1 :]
+    if len(bad):
+        place = f"line {bad[0]} ({rows[bad[0]].decode()[:60]!r})"
+        if re.match(rb"\s*[-+.\d]+,\d", rows[bad[0]]):
+            raise TeachingError(f"{place} is multi-label data.", "Give each row one label.")
+        cause = f"{place} is not a label followed by rising index:value pairs of finite numbers."
+        raise TeachingError(cause, Words("Correct the line, or pass {format}."))
+    first = int(not (options.zero_based or 0 in X.indices))
+    check_shape(len(y), X.shape[1] - first, "it")
+    frame = pd.DataFrame(X[:, first:].toarray()).rename(columns=lambda at: f"x{at + 1}")
+    notes = [f"LIBSVM format, with features counted from {first}"]
+    return Table(frame.assign(label=narrowest(y)), lines, notes, False, first)

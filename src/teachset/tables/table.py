@@ -1,59 +1,54 @@
-"""What the table reader is given, and what it returns."""
+"""What the reader is given and what it returns, and columns' names as people type them."""
 
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from teachset.arrays import Ints
-
-Format = Literal["csv", "excel", "libsvm"]
-Mark = Literal[".", ","]
-
-Record = tuple[int, list[str]]
-"""A row that is not empty: its line in the file, counted from 1, and its cells."""
+from teachset.errors import TeachingError
+from teachset.wording import listing
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
-    """Overrides for what is otherwise detected. Each matches one flag of the command."""
+    """Overrides for what is otherwise detected."""
 
-    format: Format | None = None
+    format: str | None = None  # csv, excel, arff or libsvm
     encoding: str | None = None
     delimiter: str | None = None
-    decimal: Mark | None = None
+    decimal: str | None = None
     header: bool | None = None
     skip_rows: int = 0
+    keep_rows: bool = False
     sheet: str | None = None
+    zero_based: bool | None = None
     text_columns: tuple[str, ...] = ()
     drop_columns: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Table:
-    """A file's rows.
-
-    Attributes
-    ----------
-    frame : pandas.DataFrame of shape (n_rows, n_columns)
-        Columns of integers, doubles, truth values or text. NaN marks a missing value.
-    format : {"csv", "excel", "libsvm"}
-    has_header : bool
-        Without a header, the columns are named x1, x2 and so on.
-    lines : ndarray of shape (n_rows,)
-        Each row's line in the file.
-    detected : tuple of str
-        What was detected, skipped or converted, in words.
-    spellings : mapping of str to pandas.Series
-        The text of each column that loses something as numbers: 007, 36 months, TRUE.
-    """
-
-    frame: pd.DataFrame
-    format: Format
-    has_header: bool
+@dataclass(frozen=True, eq=False)
+class Grid:
+    cells: NDArray[Any]  # The text of the data rows, of shape (n_rows, n_columns).
     lines: Ints
-    detected: tuple[str, ...]
+    columns: dict[str, int]
+    notes: list[str]
+    has_header: bool = True
+    points: bool = False  # Whether 1.234 is a fraction, unless the file shows otherwise.
+    text: Sequence[str] = ()  # Columns that the file declares to be text.
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pd.DataFrame  # Integers, doubles, truth values or text. NaN marks a missing value.
+    lines: Ints  # Each row's line in the file.
+    detected: Sequence[str]  # What was detected, skipped or converted, in words.
+    has_header: bool = True  # Without one, the columns are x1, x2 and so on.
+    first_index: int | None = None  # In LIBSVM's format, the index of x1.
     spellings: Mapping[str, pd.Series] = field(default_factory=dict)
 
     @property
@@ -61,5 +56,27 @@ class Table:
         return list(self.frame.columns)
 
     def classes(self, name: str) -> pd.Series:
-        """A column as class labels, which are names even when they look like numbers."""
+        """A column as labels, with the spelling that numbers lose: 007, 36 months, TRUE."""
         return self.spellings.get(name, self.frame[name])
+
+
+def fold(name: str) -> str:
+    """A name without its case, its stray spaces, or its way of joining words."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def lookup(names: Sequence[str], wanted: str) -> str | None:
+    """The name that ``wanted`` means. An exact match comes first."""
+    found = [wanted] if wanted in names else [name for name in names if fold(name) == fold(wanted)]
+    if len(found) > 1:
+        raise TeachingError(f"{wanted!r} could be any of {listing(found)}.", "Rename one of them.")
+    return found[0] if found else None
+
+
+def find_column(names: Sequence[str], wanted: str) -> str:
+    """The column with this name or, failing that, at this position, counted from 1."""
+    if name := lookup(names, wanted):
+        return name
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise TeachingError(f"There is no column {wanted!r}. The columns are {listing(names)}.")

@@ -24,7 +24,7 @@ from teachset.models.libsvm.files import ModelFile, read_model_file
 from teachset.wording import Words
 
 
-class _LibsvmModel(BaseEstimator):
+class LibsvmModel(BaseEstimator):
     """The fitted attributes have the names, order and signs of scikit-learn's own."""
 
     kernel: str
@@ -59,6 +59,13 @@ class _LibsvmModel(BaseEstimator):
         model.support_vectors_ = np.pad(self.support_vectors_, padding)
         return model
 
+    def _from_zero(self) -> Self:
+        """The model as it is if its file counts from 0, though no support vector shows that."""
+        model = copy.copy(self)
+        padding = (0, 0), (0 if self.zero_based_ else 1, 0)
+        model.support_vectors_, model.zero_based_ = np.pad(self.support_vectors_, padding), True
+        return model
+
     def _may_count_from_zero(self, X: Any) -> bool:
         """Whether ``X`` has a first column that the model left out, for all that the file shows.
 
@@ -66,8 +73,8 @@ class _LibsvmModel(BaseEstimator):
         """
         if self.zero_based_ or X.shape[1] <= self.n_features_in_:
             return False
-        first = X.iloc[:, 0] if hasattr(X, "iloc") else X[:, [0]]
-        return bool(np.mean(dense(first) == 0) ** len(self.support_vectors_) > 1e-3)
+        first = X.iloc[:, 0] if hasattr(X, "iloc") else dense(X[:, [0]])
+        return bool(np.mean(first == 0) ** len(self.support_vectors_) > 1e-3)
 
     def _scores(self, X: Any) -> Floats:
         X = check_array(X, accept_sparse="csr", dtype=float)
@@ -92,7 +99,7 @@ class _LibsvmModel(BaseEstimator):
         return gram @ self.dual_coef_.T
 
 
-class LibsvmClassifier(ClassifierMixin, _LibsvmModel):
+class LibsvmClassifier(ClassifierMixin, LibsvmModel):
     """A classifier from `read_libsvm`. It predicts what ``svm-predict`` does."""
 
     classes_: NDArray[Any]
@@ -146,7 +153,7 @@ class LibsvmClassifier(ClassifierMixin, _LibsvmModel):
         # LIBSVM gives a tie to the class that its file lists first.
         return self.classes_[self.file_order_[votes[:, self.file_order_].argmax(axis=1)]]
 
-    @available_if(lambda model: len(model.probA_) > 0)
+    @available_if(lambda model: len(model.probA_) > 0)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """What ``svm-predict -b 1`` gives, of shape (n_rows, n_classes), for ``classes_``."""
         scores, n_classes = self._scores(X), len(self.classes_)
@@ -179,7 +186,7 @@ class LibsvmClassifier(ClassifierMixin, _LibsvmModel):
         return (parts[first, second - 1] + parts[second, first]).T
 
 
-class LibsvmRegressor(RegressorMixin, _LibsvmModel):
+class LibsvmRegressor(RegressorMixin, LibsvmModel):
     """A regressor from `read_libsvm`. It predicts what ``svm-predict`` does."""
 
     def __init__(
@@ -243,7 +250,7 @@ def read_libsvm(
         C = _option(C, Words("{C}"), "-c (1 by default)")
     kernel = "poly" if file.kernel == "polynomial" else file.kernel
     settings: dict[str, Any] = {"degree": file.degree, "gamma": file.gamma, "coef0": file.coef0}
-    model: _LibsvmModel
+    model: LibsvmModel
     if file.labels is None:
         if file.svm_type == "epsilon_svr":
             epsilon = _option(epsilon, Words("{epsilon}"), "-p (0.1 by default)", zero=True)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets
 
 from teachset.tables import Table
 
@@ -10,6 +9,8 @@ NAMES = ("iris", "digits", "wine", "breast-cancer", "moons", "circles")
 
 
 def bundled_table(name: str) -> Table:
+    from sklearn import datasets  # Slow to import.
+
     if name in ("moons", "circles"):
         if name == "moons":
             X, y = datasets.make_moons(1000, noise=0.1, random_state=0)
@@ -20,10 +21,4 @@ def bundled_table(name: str) -> Table:
         bunch = getattr(datasets, f"load_{name.replace('-', '_')}")()
         frame = pd.DataFrame(bunch.data, columns=list(map(str, bunch.feature_names)))
         frame["label"] = bunch.target_names[bunch.target]
-    return Table(
-        frame=frame,
-        format="csv",
-        has_header=True,
-        lines=np.arange(len(frame)) + 2,
-        detected=("bundled with scikit-learn",),
-    )
+    return Table(frame, np.arange(len(frame)) + 2, ["bundled with scikit-learn"])
