@@ -101,6 +101,12 @@ def test_curved_steps_in_single_precision(name):
     assert_ships(lesson, X, "float32", 1e-4)
 
 
+def test_steps_that_were_fitted_in_single_precision():
+    X = numbers(100, 0)
+    step = make_pipeline(pre.MinMaxScaler(), PCA(whiten=True))
+    assert_ships(behind(step, X.astype(np.float32), np.arange(100) % 3, SVR()), X)
+
+
 def test_missing_numbers():
     X = np.column_stack([numbers(200, 0), np.full(200, np.nan)])
     X[::3, 0] = X[1::7, 2] = np.nan

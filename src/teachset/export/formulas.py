@@ -61,12 +61,17 @@ def _normalised(step: Any, x: Value) -> Value:
 
 
 def _projected(step: Any, x: Value) -> Value:
-    components = dense(step.components_)
+    components, lost = dense(step.components_), np.zeros(1)
+    if hasattr(step, "mean_"):
+        x -= each("mean", step.mean_)
+        if step.components_.dtype == np.float32:
+            # Such a step projects its mean in single precision, whatever rows it is given.
+            lost = step.mean_ @ components.T - (step.mean_[None] @ step.components_.T)[0]
     if getattr(step, "whiten", False):
-        spread = np.maximum(np.sqrt(step.explained_variance_), np.finfo(float).eps)
-        components = components / spread[:, None]
-    centred = x - each("mean", getattr(step, "mean_", 0))
-    return Compare("dot", centred, table("components", components))
+        spread = np.sqrt(step.explained_variance_)
+        spread = np.maximum(spread, np.finfo(spread.dtype).eps)
+        components, lost = components / spread[:, None], lost / spread
+    return Compare("dot", x, table("components", components)) + each("offset", lost)
 
 
 def monomials(x: Value, factors: Sequence[Sequence[int]]) -> Value:

@@ -14,10 +14,10 @@ from teachset.export.columns import Columns, key
 from teachset.export.interpreter import run
 from teachset.export.student import Program
 
-_NEAR = 1000
+_MOST_ROWS = 1000
 _CELLS = 2_000_000
-_SCORES_MATTER = 1e-3
-_LABELS_MATTER = 5e-3
+_STRAY = 1e-3
+_MOST_STRAYS = 5e-3
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Rounding:
     """The largest over the scores of that difference, as a share of the score's spread."""
     probability: float | None
     changed: int | None
-    """Labels that differ."""
+    """Labels that differ, off the boundary."""
     matters: bool
 
     def __str__(self) -> str:
@@ -45,44 +45,50 @@ class Rounding:
 
 
 def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rounding:
-    rows, x, n_own = _probes(
-        X, program.columns, max(16, _CELLS // max(X.shape[1], program.raw.width))
-    )
+    most = min(_MOST_ROWS, max(16, _CELLS // max(X.shape[1], program.raw.width)))
+    rows, x = _probes(X, program.columns, most)
     found = run(program, x, dtype)
     scored = student.predict if program.classes is None else student.decision_function
     with np.errstate(all="ignore"):
         wanted = np.asarray(scored(rows), dtype=float).reshape(len(x), -1)
-    # A target's inverse transform may be undefined at some rows, in Python too.
-    defined = np.isfinite(wanted).all(axis=1)
-    wanted, scores = wanted[defined], found["scores"][defined]
-    errors = np.nan_to_num(np.abs(scores - wanted), nan=np.inf, posinf=np.inf).max(
-        axis=0, initial=0
-    )
-    # A set of one row has no spread, and then the scores' size stands in.
-    size = np.abs(wanted).max(axis=0, initial=np.finfo(np.float32).tiny)
-    spread = wanted.std(axis=0) if len(wanted) else size
-    relative = float((errors / np.where(spread > 1e-9 * size, spread, size)).max())
-    matters, probability, changed = relative > _SCORES_MATTER, None, None
+        # A target's inverse transform may be undefined at some rows, in Python too.
+        defined = np.isfinite(wanted)
+        wanted = np.where(defined, wanted, 0)
+        errors = _distance(np.where(defined, found["scores"], 0), wanted)
+        relative = (errors / _spread(wanted)).max(axis=1)
+    strays, probability, changed = relative > _STRAY, None, None
     if "proba" in found:
-        probability = float(np.abs(found["proba"] - student.predict_proba(rows)).max())
-        matters |= not probability <= _SCORES_MATTER
+        gaps = _distance(found["proba"], student.predict_proba(rows)).max(axis=1)
+        strays, probability = strays | (gaps > _STRAY), float(gaps.max())
     if program.classes is not None:
         positions = found["label"][:, 0].astype(int)
         differ = (positions < 0) | (program.classes[positions] != student.predict(rows))
-        changed = int(differ.sum())
         # An exact set has rows on the boundary itself, where either label is right.
-        matters |= bool(differ[n_own:].mean() > _LABELS_MATTER)
-    return Rounding(len(x), float(errors.max()), relative, probability, changed, matters)
+        differ &= (np.abs(wanted) > 1e-8 * _spread(wanted)).any(axis=1)
+        strays, changed = strays | differ, int(differ.sum())
+    # A few rows prove nothing: an SVC's score jumps by one wherever a vote is all but tied.
+    matters = bool(strays.mean() > _MOST_STRAYS)
+    return Rounding(len(x), errors.max(), relative.max(), probability, changed, matters)
 
 
-def _probes(X: Rows, columns: Columns, most: int) -> tuple[Rows, Floats, int]:
+def _distance(found: Floats, wanted: Floats) -> Floats:
+    return np.where(np.isfinite(found), np.abs(found - wanted), np.inf)
+
+
+def _spread(scores: Floats) -> Floats:
+    """A set of one row has none, and then the scores' size stands in."""
+    spread, size = scores.std(axis=0), np.abs(scores).max(axis=0)
+    return np.where(spread > 1e-12 * size, spread, np.where(size > 0, size, 1))
+
+
+def _probes(X: Rows, columns: Columns, most: int) -> tuple[Rows, Floats]:
     """The set's rows and then rows near them, as the student and as the program take them.
 
     A near row has each number moved up to half way to another row's, so it stays valid.
     """
     rng, n_rows = np.random.default_rng(0), X.shape[0]
-    own = rng.permutation(n_rows)[: min(most, _NEAR)]
-    first = np.concatenate([own, rng.integers(n_rows, size=min(most, _NEAR))])
+    own = rng.permutation(n_rows)[:most]
+    first = np.concatenate([own, rng.integers(n_rows, size=most)])
     rows, others = _some(X, first), _some(X, rng.integers(n_rows, size=len(first)))
     x = as_input(rows, columns)
     steps = np.nan_to_num(as_input(others, columns) - x) * rng.uniform(0, 0.5, x.shape)
@@ -99,7 +105,7 @@ def _probes(X: Rows, columns: Columns, most: int) -> tuple[Rows, Floats, int]:
     else:
         rows = rows.astype(float if rows.dtype.kind in "biuf" else object)
         rows[:, moved] = x[:, moved]
-    return sparse.csr_matrix(rows) if sparse.issparse(X) else rows, x, len(own)
+    return sparse.csr_matrix(rows) if sparse.issparse(X) else rows, x
 
 
 def _some(X: Rows, positions: Any) -> Rows:
