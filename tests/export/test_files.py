@@ -165,10 +165,10 @@ def test_the_command(tmp_path, monkeypatch):
     assert found.ravel() == pytest.approx(lesson.fit().decision_function(lesson.X), abs=1e-5)
     run("set -o m.onnx")
     assert run_onnx(tmp_path / "m.onnx", lesson.X)["label"].tolist() == lesson.y.tolist()
-    assert "Warning: In float32" in run("fragile -o f.c --float32")
+    assert "leave out --float32" in run("fragile -o f.c --float32")
     assert "end in .c or .onnx" in run("set -o m.txt", 2)
     assert "--name does not apply" in run("set -o n.onnx --name pump", 2)
-    assert "name starts" in run("set -o n.c --name a-b", 2)
+    assert "--name starts" in run("set -o n.c --name a-b", 2)
     run("absent -o n.c", 2)
     assert not list(tmp_path.glob("n.*"))
 

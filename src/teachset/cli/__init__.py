@@ -15,6 +15,7 @@ from teachset.cli.reproduce import reproduce
 from teachset.cli.teach import teach
 from teachset.cli.verify import verify
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
+from teachset.wording import COMMAND, spelt
 
 
 class _Commands(click.Group):
@@ -41,8 +42,9 @@ class _Commands(click.Group):
             ctx.exit(interrupted())
 
 
-def _show_warning(*shown: Any, **more: Any) -> None:
-    echo(f"Warning: {shown[0]}", err=True)
+def _show_warning(shown: Warning | str, *where: Any, **more: Any) -> None:
+    text = shown.args[0] if isinstance(shown, Warning) and len(shown.args) == 1 else shown
+    echo(f"Warning: {spelt(text if isinstance(text, str) else str(text), COMMAND)}", err=True)
 
 
 @click.group(
