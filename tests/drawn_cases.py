@@ -1,11 +1,13 @@
 """Sets, targets and rows of every awkward kind, for the tests of the plots and the page."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.base import clone
+from scipy import sparse
+from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
@@ -18,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
+from nested_sets import SETS
 from saved_sets import make_set
 from teachset import KernelPerceptron, Report
 from teachset.data.frames import take
@@ -83,6 +86,23 @@ CASES = {
     "two outputs": lambda: first_rows(KernelRidge(kernel="rbf"), POINTS, np.c_[WAVE, -WAVE]),
     "one row": lambda: first_rows(Ridge(), POINTS, WAVE, size=1),
 }
+
+
+@cache
+def nested_case(name):
+    """A set with a nested learner or unusual rows, whose own student serves as the target."""
+    lesson = SETS[name]()
+    figures = {"rmse": 0.25}
+    if is_classifier(model := lesson.fit()):
+        figures = {"disagreement": 0.02, "disagreement_bound": 0.0616}
+    keeps = "probabilities" if name == "link" else "predictions"
+    report = Report(size=len(lesson), n_eval=100, keeps=keeps, **figures)
+    X = lesson.X
+    if sparse.issparse(X) or isinstance(X, np.ndarray | pd.DataFrame):
+        X = take(X, np.arange(36) % 12)
+    else:
+        X = [*X] * 3
+    return replace(lesson, report=report), model, X
 
 
 @cache

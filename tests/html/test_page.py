@@ -14,12 +14,13 @@ import matplotlib
 import numpy as np
 import pytest
 
-from drawn_cases import CASES, ODD, case
+from drawn_cases import CASES, ODD, case, nested_case
 from nested_sets import SETS, outputs
 from teachset import Report, TeachingError, write_report
 from teachset.html import findings
 from teachset.html.recipe import recipe
 from teachset.plot.scene import make_scene
+from teachset.report import ClassFigures
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,8 @@ def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("page")
     lesson, model, X = case("odd text")
     report = replace(lesson.report, pinned={ODD[0]: ODD[0]}, notes=(ODD[0], "long" * 60))
+    classes = ClassFigures(ODD[0], 97, 0, 0.02, 0.06), ClassFigures(ODD[1], 3, 2 / 3, 0, 0.98)
+    report = replace(report, classes=classes, worst_class=2 / 3, warnings=(ODD[0],))
     lesson.save(path)
     write_report(path / "report.html", replace(lesson, report=report), model, X)
     return path
@@ -47,9 +50,13 @@ def retrained(code, folder, monkeypatch):
 def test_the_verdict_leads_with_the_reports_figures(page):
     assert re.search("<h1>(.*)</h1>", page)[1].startswith(
         "Fitted to 12 rows in place of 120, the SVC agrees with the target on 98.00% of 100 "
-        "held-out rows (at least 93.84%, with 95% confidence), and "
+        "held-out rows (at least 93.84%, with 95% confidence), but misses 66.7% of the 3 rows of "
+        f"class {ODD[1]}. It "
     )
-    assert "Measured on all 120 rows of X" in page
+
+
+def test_warnings_come_first(page):
+    assert page.index(f'<p class="warning">{html.escape(ODD[0])}') < page.index("<h1>")
 
 
 @pytest.mark.parametrize(
@@ -59,6 +66,9 @@ def test_the_verdict_leads_with_the_reports_figures(page):
         ({"parameter_error": 1e-9}, 1.1, "error of 1e-09, and predicts about as fast"),
         ({"disagreement": 1e-6, "disagreement_bound": 0.1}, 0.0123, "99.99%.* 81 times as fast"),
         ({"disagreement": 0, "disagreement_bound": 0.3, "in_sample": True}, 1, "sample rows,"),
+        ({"classes": [ClassFigures("a", 4, 0, 0.5, 1)]}, 1, "but .* 50.0% of the rows .* class a"),
+        ({"rmse": 1.1, "metric": "rmse", "baseline": 1.0}, 1, "but does no better than one answer"),
+        ({"keeps": "probabilities", "probability_error": 0.004}, 1, "mean error of 0.004, and"),
         ({}, 3.0, "not been measured.* takes 3 times as long"),
     ],
 )
@@ -68,13 +78,10 @@ def test_the_verdict_claims_no_more_than_was_measured(figures, student_time, wor
     assert re.search(words, findings.verdict(scene, findings.Speed(1000, 1.0, student_time)))
 
 
-def test_errors_for_each_class_are_counted_from_a_refit():
-    lesson, model, X = case("plane")
-    wanted, found = model.predict(X), lesson.fit().predict(X)
-    assert (wanted != found).any()
-    for label, line in enumerate(findings.class_errors(make_scene(lesson, model, X)).lines):
-        counts = [lesson.y == label, wanted == label, (wanted == label) & (found != label)]
-        assert line[:4] == [str(label), *(str(mask.sum()) for mask in counts)]
+def test_errors_for_each_class_are_the_reports_own(page):
+    cells = "".join(f"<td>{cell}</td>" for cell in (ODD[1], 3, "66.67%", "0.00%", "98.00%", 4))
+    assert cells in page
+    assert "Measured on the same 100 held-out rows" in page
 
 
 def test_text_stays_text_and_nothing_is_fetched(page):
@@ -85,7 +92,7 @@ def test_text_stays_text_and_nothing_is_fetched(page):
     pictures = [
         base64.b64decode(source.split(",")[1]) for source in re.findall('src="(.*?)"', page)
     ]
-    assert len(pictures) == 3
+    assert len(pictures) == 4
     assert ODD[1] in ElementTree.fromstring(pictures[0]).itertext()
 
 
@@ -118,6 +125,24 @@ def test_the_recipe_retrains_nested_learners_on_any_rows(name, tmp_path, monkeyp
     assert ("teachset" in code) == ("FrozenLink" in code)
     found = outputs(retrained(code, tmp_path, monkeypatch), lesson.X)
     np.testing.assert_allclose(found, outputs(lesson.fit(), lesson.X), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("name", "learner", "n_pictures"),
+    [
+        ("link", "SVC", 3),
+        ("target", "LinearSVR", 3),
+        ("sparse", "SVC", 3),
+        ("series", "LinearSVC", 2),
+    ],
+)
+def test_nested_learners_sparse_rows_and_documents_get_a_page(name, learner, n_pictures, tmp_path):
+    write_report(tmp_path / "page.html", *nested_case(name))
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert f"<h1>Fitted to 12 rows in place of 36, the {learner} " in page
+    assert page.count("<img") == n_pictures
+    assert "outputs against the target" in page
+    assert "thin line" not in page
 
 
 def test_a_regressor_without_rows_leaves_no_state_behind(tmp_path):
@@ -166,4 +191,4 @@ def test_the_page_fits_a_phone_and_a_desktop(page, tmp_path):
     command = [browser, *flags, "--dump-dom", frames.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     widths = json.loads(re.search("<body>(.*)</body>", shown, re.DOTALL)[1])
-    assert widths == [{"overflow": 0, "overlaps": 0, "pictures": 3}] * 2
+    assert widths == [{"overflow": 0, "overlaps": 0, "pictures": 4}] * 2

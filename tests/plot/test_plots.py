@@ -7,13 +7,16 @@ import pytest
 from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.datasets import load_digits
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
 
-from drawn_cases import CASES, POINTS, SIDE, WAVE, case, first_rows
+from drawn_cases import CASES, POINTS, SIDE, WAVE, case, first_rows, nested_case
+from nested_sets import SETS
 from saved_sets import make_set
 from teachset import Report, TeachingError, plot
 from teachset.plot.plane import class_map, grid
+from teachset.plot.scene import make_scene
+from teachset.plot.scores import draw_scores
 
 
 @pytest.fixture
@@ -40,6 +43,80 @@ def test_every_kind_of_set_is_drawn_and_labelled(name):
     assert all(ax.get_xlabel() and ax.get_ylabel() for ax in (left, right))
     assert right.images[0].get_array().shape == lesson.X.shape
     assert ("projected" in left.get_title()) == ("principal" in left.get_xlabel())
+
+
+@pytest.mark.parametrize("name", ["link", "rest", "target", "sparse", "documents", "series"])
+def test_nested_learners_sparse_rows_and_documents_are_drawn(name):
+    lesson, model, X = nested_case(name)
+    first, second, third = Figure().subplots(1, 3)
+    assert legend(plot.boundary(lesson, model, X, ax=first))[:3] == ["target", "student", "data"]
+    assert plot.rows(lesson, ax=second).get_ylabel().endswith("label")
+    assert len(plot.curve(lesson, model, X, ax=third).lines) == 2
+
+
+def test_sparse_rows_show_their_fullest_columns_and_documents_their_words(ax):
+    X = sparse.csr_array(([1.0, 2.0], ([0, 1], [7, 90_000])), shape=(4, 100_000))
+    shades = plot.rows(make_set(X=X, y=np.arange(4)), ax=ax).images[0].get_array()
+    assert (shades[0, 7], shades[1, -1], ax.get_title()) == (1, 1, "200 of 100,000 features")
+    drawn = plot.rows(SETS["documents"](), ax=Figure().add_subplot())
+    assert drawn.texts[0].get_text() == "warm dry day"
+
+
+def scores_drawn(ax, lesson, model, X, **changes):
+    """The dots, in order of the target's answer."""
+    scene = make_scene(replace(lesson, report=replace(lesson.report, **changes)), model, X)
+    dots = np.vstack([item.get_offsets() for item in draw_scores(scene, ax).collections])
+    return dots[np.argsort(dots[:, 0])]
+
+
+def in_order(*columns):
+    table = np.column_stack([np.ravel(column) for column in columns])
+    return table[np.argsort(table[:, 0])]
+
+
+@pytest.mark.parametrize(
+    ("keeps", "word", "answer"),
+    [
+        ("scores", "score", lambda model: model.decision_function(POINTS)),
+        ("probabilities", "probability", lambda model: model.predict_proba(POINTS)[:, 1]),
+    ],
+)
+def test_the_dots_are_what_the_set_keeps(ax, keeps, word, answer):
+    lesson, model, X = first_rows(LogisticRegression(), POINTS, SIDE)
+    dots = scores_drawn(ax, lesson, model, X, keeps=keeps)
+    np.testing.assert_allclose(dots, in_order(answer(model), answer(lesson.fit())), atol=1e-9)
+    assert ax.get_xlabel() == f"target's {word} for class 1"
+    wrong = np.sum(model.predict(X) != lesson.fit().predict(X))
+    assert len(ax.collections[1].get_offsets()) == wrong > 0
+
+
+def test_an_svc_of_many_classes_is_drawn_by_pairs(ax):
+    lesson, model, X = first_rows(SVC(), POINTS, np.arange(120) % 4)
+    pairs = {"decision_function_shape": "ovo"}
+    both = SVC(**pairs).fit(X, np.arange(120) % 4), SVC(**pairs).fit(lesson.X, lesson.y)
+    wanted = in_order(*(one.decision_function(X) for one in both))
+    np.testing.assert_allclose(scores_drawn(ax, lesson, model, X), wanted, atol=1e-9)
+    assert model.decision_function_shape == "ovr"
+
+
+def test_a_regressors_dots_are_its_outputs(ax):
+    lesson, model, X = case("two outputs")
+    wanted = in_order(model.predict(X), lesson.fit().predict(X))
+    np.testing.assert_allclose(scores_drawn(ax, lesson, model, X), wanted, atol=1e-9)
+
+
+def test_unlike_answers_get_no_line_of_equality(ax):
+    scores_drawn(ax, *case("imitation"))
+    assert (ax.get_xlabel(), ax.get_ylabel()) == (
+        "target's probability for class 1",
+        "student's score for class 1",
+    )
+    assert not ax.lines
+
+
+def test_a_set_that_lacks_a_class_is_drawn_by_the_classes_that_it_has(ax):
+    lesson, model, X = first_rows(SVC(), POINTS, np.arange(120) // 8 % 3)
+    assert scores_drawn(ax, lesson, model, X).shape == (2 * len(X), 2)
 
 
 def test_each_line_is_its_own_models_boundary(ax):

@@ -55,7 +55,7 @@ def choose_metric(metric: Any, allowed: tuple[Metric, ...]) -> Metric:
 def outputs_of(model: Any, X: Rows, *, classifier: bool, n_jobs: int | None = 1) -> Outputs:
     perceptron = is_perceptron(model)
     method = "decision_function" if perceptron else "predict"
-    parts = [take(X, rows) for rows in blocks(len(X), 1, _BLOCK_ROWS)]
+    parts = [take(X, np.r_[rows]) for rows in blocks(X.shape[0], 1, _BLOCK_ROWS)]
     found = np.concatenate(list(run(partial(_ask, model, method), parts, n_jobs, threads=True)))
     if perceptron:
         return Outputs(model.classes_[(found > 0).astype(int)], found[:, None], model.classes_[1])

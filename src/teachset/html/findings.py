@@ -1,30 +1,26 @@
 """What the page says in words and tables."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from teachset.data.frames import Rows, take
+from teachset.display import Grid, shorten
+from teachset.errors import TeachingError
 from teachset.models.anatomy import dissect
 from teachset.plot.scene import Scene
-from teachset.plot.style import shorten
-from teachset.plot.tables import cell_text
 from teachset.quiet import expected_warnings
-from teachset.report import Report
-from teachset.store.containers import columns_of
-from teachset.store.rows import header
-from teachset.teaching_set import TeachingSet
+from teachset.report import CLASS_HEADER, Report, class_line, error_of
+from teachset.store import classes
+from teachset.store.preview import cell_text
 
 _TIMED_ROWS = 1000
-_MOST_ROWS, _MOST_COLUMNS = 200, 100
-
-
-@dataclass(frozen=True)
-class Table:
-    header: list[str]
-    lines: list[list[str]]
+_MOST_CALLS, _SECONDS_OF_CALLS = 8, 0.1
+# A smaller share of a class is left to the table.
+_SHARE_TO_LEAD_WITH = 0.05
 
 
 @dataclass(frozen=True)
@@ -40,16 +36,24 @@ def kind_of(model: Any) -> str:
     return type(dissect(model)[1]).__name__
 
 
+def trained_in(learner: Any) -> str:
+    """The class that is trained, inside any link, threshold or other wrapper."""
+    final = dissect(learner)[1]
+    if type(final).__name__ not in classes.WRAPPERS:
+        return type(final).__name__
+    inner = getattr(final, "regressor", getattr(final, "estimator", None))
+    return type(final).__name__ if inner is None else trained_in(inner)
+
+
 def time_predictions(scene: Scene) -> Speed:
-    source = scene.teaching_set.X if scene.sample is None else scene.sample
-    rows = take(source, np.arange(_TIMED_ROWS) % len(source))
+    rows = take(scene.rows, np.arange(_TIMED_ROWS) % scene.rows.shape[0])
     return Speed(_TIMED_ROWS, _best_time(scene.model, rows), _best_time(scene.student, rows))
 
 
 def _best_time(model: Any, rows: Rows) -> float:
     times: list[float] = []
     with expected_warnings():
-        while len(times) < 2 or (len(times) < 20 and sum(times) < 0.2):
+        while len(times) < 2 or (len(times) < _MOST_CALLS and sum(times) < _SECONDS_OF_CALLS):
             start = time.perf_counter()
             model.predict(rows)
             times.append(time.perf_counter() - start)
@@ -84,7 +88,34 @@ def verdict(scene: Scene, speed: Speed) -> str:
     pace = f"predicts {factor} times as fast" if ratio > 1 else f"takes {factor} times as long"
     # Timings of one model differ by this much from run to run.
     pace = "predicts about as fast" if 2 / 3 < ratio < 1.5 else pace
-    return f"Fitted to {rows}, the {kind_of(scene.student)} {closeness}, and {pace}."
+    ending = f", but {faults}. It {pace}" if (faults := _shortfall(report)) else f", and {pace}"
+    return f"Fitted to {rows}, the {trained_in(scene.student)} {closeness}{_kept(report)}{ending}."
+
+
+def _kept(report: Report) -> str:
+    """The error in what a classifier's set keeps besides its predictions."""
+    if report.keeps == "probabilities" and report.probability_error is not None:
+        return f", has its probabilities to a mean error of {report.probability_error:.2g}"
+    if report.keeps == "scores" and None not in (report.disagreement, report.rmse):
+        return f", has its scores to an RMSE of {report.rmse:.2g} of their standard deviation"
+    return ""
+
+
+def _shortfall(report: Report) -> str:
+    """What a high agreement can hide."""
+    faults = []
+    worst = max(report.classes, key=lambda one: max(one.missed, one.added), default=None)
+    if worst is not None and max(worst.missed, worst.added) >= _SHARE_TO_LEAD_WITH:
+        name, plural = f"class {shorten(worst.label, 30)}", "s" * (worst.rows != 1)
+        faults.append(
+            f"misses {worst.missed:.1%} of the {worst.rows:,} row{plural} of {name}"
+            if worst.missed >= worst.added
+            else f"differs from the target on {worst.added:.1%} of the rows that it gives {name}"
+        )
+    error = error_of(report, report.metric)
+    if error and report.baseline is not None and error >= report.baseline:
+        faults.append("does no better than one answer for every row")
+    return " and ".join(faults)
 
 
 def _percent(share: float) -> str:
@@ -92,39 +123,26 @@ def _percent(share: float) -> str:
     return "100%" if share == 1 else f"{min(share, 0.9999):.2%}"
 
 
-def class_errors(scene: Scene) -> Table:
-    taught = np.bincount(scene.codes(scene.teaching_set.y), minlength=len(scene.classes))
-    lines = [[shorten(name, 40), f"{n:,}"] for name, n in zip(scene.classes, taught, strict=True)]
-    if scene.sample is None:
-        return Table(["Class", "Teaching rows"], lines)
-    wanted, found = scene.codes(scene.wanted.labels), scene.codes(scene.found.labels)
-    for code, line in enumerate(lines):
-        n, wrong = int(np.sum(wanted == code)), int(np.sum(found[wanted == code] != code))
-        line += [f"{n:,}", f"{wrong:,}", f"{wrong / n:.1%}" if n else ""]
-    return Table(["Class", "Teaching rows", "Rows of X", "Student differs", "Share"], lines)
+def class_errors(scene: Scene) -> Grid:
+    """The report's own figures, beside the number of teaching rows."""
+    taught = Counter(scene.teaching_set.y.ravel().tolist())
+    if not (measured := scene.teaching_set.report.classes):
+        lines = [[shorten(name, 40), f"{taught[name]:,}"] for name in scene.classes]
+        return Grid(["Class", "Teaching rows"], lines)
+    lines = [[*class_line(one), f"{taught[one.label]:,}"] for one in measured]
+    return Grid([*CLASS_HEADER, "Teaching rows"], lines)
 
 
-def output_errors(scene: Scene) -> Table | None:
+def output_errors(scene: Scene) -> Grid | None:
     if scene.sample is None:
         return None
-    wanted = np.asarray(scene.wanted.values)
-    gaps = np.abs(np.asarray(scene.found.values) - wanted)
+    wanted, found = (values.reshape(len(values), -1) for values in (scene.wanted, scene.found))
+    if wanted.shape != found.shape:
+        raise TeachingError(
+            f"The model has {wanted.shape[1]} outputs, but the teaching set has {found.shape[1]}.",
+            "Pass the model that the set was built for.",
+        )
+    gaps = np.abs(found - wanted)
     figures = np.column_stack([wanted.std(0), np.sqrt(np.mean(gaps**2, axis=0)), gaps.max(0)])
     lines = [[str(i), *(cell_text(value, 3) for value in line)] for i, line in enumerate(figures)]
-    return Table(["Output", "Target's standard deviation", "RMSE", "Largest error"], lines)
-
-
-def first_rows(lesson: TeachingSet) -> Table:
-    """The top left corner of a large set, with every row's weight and label."""
-    top, width = slice(_MOST_ROWS), lesson.X.shape[1]
-    names = header(lesson.X, lesson.y, lesson.sample_weight is not None, lesson._label_name)
-    features = columns_of(take(lesson.X, top))[:_MOST_COLUMNS]
-    weights = [] if lesson.sample_weight is None else columns_of(lesson.sample_weight[top])
-    # The label comes first here, so that it shows without scrolling.
-    columns = [*weights, *columns_of(lesson.y[top])][:_MOST_COLUMNS]
-    names = names[width : width + len(columns)] + names[: len(features)]
-    lines = [
-        [shorten(cell_text(value, 5), 60) for value in line]
-        for line in zip(*columns, *features, strict=True)
-    ]
-    return Table([shorten(name, 60) for name in names], lines)
+    return Grid(["Output", "Target's standard deviation", "RMSE", "Largest error"], lines)

@@ -9,10 +9,12 @@ from typing import Any
 
 import jinja2
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from teachset import __version__, atomic
+from teachset.data.frames import Rows, numbers
 from teachset.errors import TeachingError
 from teachset.html import findings
 from teachset.html.recipe import recipe
@@ -20,9 +22,11 @@ from teachset.models.anatomy import dissect
 from teachset.plot import curves, tables
 from teachset.plot.boundaries import draw_boundary
 from teachset.plot.scene import Scene, make_scene
-from teachset.plot.style import FIGURE_SIZE
+from teachset.plot.scores import draw_scores
 from teachset.report import figures
+from teachset.store.containers import is_documents
 from teachset.store.folder import PathLike, writing
+from teachset.store.preview import first_rows
 from teachset.store.saved import EDITED
 from teachset.teaching_set import TeachingSet
 
@@ -30,6 +34,8 @@ from teachset.teaching_set import TeachingSet
 _MOST_ROWS_TO_COMPARE = 1000
 # Text stays text, so that the browser finds a font for any script.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "teachset", "font.size": 11}
+_FIGURE_SIZE, _MARGIN = (5.4, 4.6), 0.08
+_ROWS_AND_COLUMNS = 200, 100
 
 
 def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any = None) -> None:
@@ -40,17 +46,18 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
     path : str or path-like
         The file to write. It is replaced whole, or not at all.
     teaching_set : TeachingSet
-        The verdict's figures come from its report.
+        The verdict and the figures for each class come from its report.
     model : fitted estimator
         The target.
     X : array-like or data frame of shape (n_rows, n_features), optional
-        The rows that the set stands in for. Up to 4,000 of them are used for the plots, the
-        errors for each class and the timing; the page says that these are not held out.
+        The rows that the set stands in for. Up to 4,000 of them are used for the plots, a
+        regressor's errors for each output and the timing; the page says that these are not held
+        out.
     """
     if Path(path).exists() and not Path(path).is_file():
         raise TeachingError(f"{path} is not a file. Give a file's name, such as report.html.")
     scene = make_scene(teaching_set, model, X)
-    report, speed = teaching_set.report, findings.time_predictions(scene)
+    lesson, report, speed = teaching_set, teaching_set.report, findings.time_predictions(scene)
     try:
         code, no_code = recipe(teaching_set), None
     except TeachingError as error:
@@ -72,13 +79,15 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
         measured=findings.rows_measured(report),
         speed=speed,
         target=findings.kind_of(scene.model),
-        learner=findings.kind_of(scene.student),
+        learner=findings.trained_in(scene.student),
         supports=[_support_vectors(scene.model), _support_vectors(scene.student)],
-        n_sample=0 if scene.sample is None else len(scene.sample),
+        n_sample=0 if scene.sample is None else scene.sample.shape[0],
         pictures=_pictures(scene),
         draws=curves.DRAWS,
         errors=errors(scene),
-        rows=findings.first_rows(teaching_set),
+        rows=first_rows(
+            lesson.X, lesson.y, lesson.sample_weight, lesson._label_name, _ROWS_AND_COLUMNS
+        ),
         code=code,
         no_code=no_code,
         version=__version__,
@@ -95,16 +104,21 @@ def _support_vectors(model: Any) -> int | None:
 
 def _pictures(scene: Scene) -> dict[str, str]:
     lesson = scene.teaching_set
-    # Real rows show more plainly than made ones whether they are images.
-    shape = tables.guess_image_shape(lesson.X if scene.sample is None else scene.sample)
-    pictures = {
-        "boundary": _picture(lambda ax: draw_boundary(scene, ax)),
-        "rows": _picture(lambda ax: tables.rows(lesson, ax=ax, image_shape=shape)),
-    }
+    pictures = {"scores": _picture(lambda ax: draw_scores(scene, ax))}
+    if not is_documents(lesson.X):
+        # Real rows show more plainly than made ones whether they are images.
+        shape = tables.guess_image_shape(scene.rows)
+        pictures["rows"] = _picture(lambda ax: tables.draw_rows(lesson, ax, shape, written=False))
+        if lesson.X.shape[1] <= 2 and all(map(_is_numeric, (lesson.X, scene.rows))):
+            pictures["boundary"] = _picture(lambda ax: draw_boundary(scene, ax))
     small = scene.sample is not None and len(lesson) <= min(_MOST_ROWS_TO_COMPARE, scene.n_rows / 2)
     if small and curves.metric_of(lesson.report):
         pictures["curve"] = _picture(lambda ax: curves.draw_curve([lesson], scene, ax))
     return pictures
+
+
+def _is_numeric(X: Rows) -> bool:
+    return (values := numbers(X)) is not None and bool(np.isfinite(values).all())
 
 
 def _picture(draw: Callable[[Axes], object]) -> str:
@@ -112,7 +126,9 @@ def _picture(draw: Callable[[Axes], object]) -> str:
     content = io.BytesIO()
     with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure = Figure(figsize=FIGURE_SIZE, layout="constrained")
+        # A layout engine, or a "tight" box, would draw everything several times over.
+        figure = Figure(figsize=_FIGURE_SIZE)
         draw(figure.add_subplot())
-        figure.savefig(content, format="svg", dpi=150, bbox_inches="tight", metadata={"Date": None})
+        box = figure.get_tightbbox().padded(_MARGIN)
+        figure.savefig(content, format="svg", dpi=150, bbox_inches=box, metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from teachset.arrays import Floats
-from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import marks, style
 from teachset.plot.plane import Plane, Predict, class_map, find_plane, grid, view_of
-from teachset.plot.scene import Scene, evenly, make_scene
+from teachset.plot.scene import Scene, evenly, make_scene, some_rows
 from teachset.quiet import expected_warnings
 from teachset.teaching_set import TeachingSet
 
@@ -72,7 +71,7 @@ def draw_boundary(scene: Scene, ax: Axes | None, output: int = 0, legend: bool =
     lesson = scene.teaching_set
     shown = evenly(len(lesson), _MOST_ROWS)
     with expected_warnings():
-        plane = find_plane(scene, take(lesson.X, shown))
+        plane = find_plane(scene, some_rows(lesson, shown))
     ax, view = style.axes(ax), view_of(plane.rows, plane.sample)
     ax.set(xlim=view[0], xlabel=style.label(plane.names[0], 48))
     if len(view) == 2:
@@ -112,7 +111,7 @@ def _classes(ax: Axes, scene: Scene, plane: Plane, view: Floats, y: NDArray[Any]
     names, codes = [style.label(name) for name in scene.classes], scene.codes(y)
     colours = np.array([to_rgb(style.colour(code)) for code in range(len(names) + 1)])
     rows, dots = plane.rows, plane.sample
-    wanted = codes[:0] if dots is None else scene.codes(scene.wanted.labels)
+    wanted = codes[:0] if dots is None else scene.codes(scene.wanted)
     if len(view) == 1:
         # With one feature, the class takes the second axis.
         line = np.linspace(view[0, 0], view[0, 1], 1000)[:, None]
@@ -168,7 +167,7 @@ def _values(
         for (name, _, colour, width), surface in zip(_models(plane), surfaces, strict=True):
             ax.plot(points, surface, color=colour, linewidth=width, gid=name)
         if plane.sample is not None:
-            wanted = np.asarray(scene.wanted.values)[:, output]
+            wanted = scene.wanted.reshape(len(scene.wanted), -1)[:, output]
             _dots(ax, np.column_stack([plane.sample, wanted]), "dimgrey")
         view = np.vstack([view, view_of(labels[:, None], surfaces[0][:, None])])
         ax.set(ylim=view[1], ylabel=what)

@@ -1,7 +1,7 @@
 """Error against size, for teaching sets and for random rows."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
-from sklearn.exceptions import ConvergenceWarning
 
-from teachset.arrays import Floats
-from teachset.checking.measure import Outputs, compare, outputs_of
+from teachset.arrays import Floats, Ints
+from teachset.checking.measure import compare
+from teachset.checking.verify import ask_target
 from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import style
@@ -24,8 +24,11 @@ from teachset.teaching_set import TeachingSet
 DRAWS = 5
 _MOST_ADDED_ROWS = 512
 _MOST_TEST_ROWS = 1000
+_SHARES = ("disagreement", "worst-class")
 _NAMES = {
     "disagreement": "disagreement with the target",
+    "worst-class": "largest share of a class missed or added",
+    "probability": "mean error in the probabilities",
     "rmse": "RMSE, over the target's standard deviation",
     "max": "largest error",
     "risk": "risk gap",
@@ -98,9 +101,11 @@ def draw_curve(
             # One point makes no curve, so show how many random rows would do as well.
             larger = (sizes[0] * 2**doubling for doubling in range(1, 6))
             trials |= {size: sets[0] for size in larger if size <= _MOST_ADDED_ROWS}
-        found = {size: _random_errors(scene, kind, size, metric) for size, kind in trials.items()}
-        if found := {size: draws for size, draws in found.items() if len(draws)}:
-            low, middle, high = np.transpose([np.quantile(d, [0, 0.5, 1]) for d in found.values()])
+        found = _random_errors(scene, trials, metric)
+        if found := {size: draws for size, draws in found.items() if np.isfinite(draws).any()}:
+            low, middle, high = np.transpose(
+                [np.nanquantile(d, [0, 0.5, 1]) for d in found.values()]
+            )
             ax.vlines(list(found), low, high, color=style.colour(5), alpha=0.5)
             name = f"random rows (median and range of {DRAWS})"
             handles += ax.plot(list(found), middle, "s--", color=style.colour(5), label=name)
@@ -113,11 +118,11 @@ def draw_curve(
             ticks.append(size)
     ax.set_xticks(ticks, [f"{size:,}" for size in ticks])
     ax.xaxis.set_minor_locator(NullLocator())
-    if metric != "disagreement" and 0 < 10 * errors.min() < errors.max():
+    if metric not in _SHARES and 0 < 10 * errors.min() < errors.max():
         ax.set_yscale("log")
     else:
         ax.set_ylim(0, 1.08 * errors.max() or 0.01)
-    if metric == "disagreement":
+    if metric in _SHARES:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(color="#E4E4E4")
     ax.set_axisbelow(True)
@@ -126,28 +131,48 @@ def draw_curve(
     return ax
 
 
-def _random_errors(scene: Scene, kind: TeachingSet, size: int, metric: Metric) -> Floats:
-    """The errors of ``kind``'s learner on random rows, over the draws that it can be fitted to."""
-    sample, wanted, errors = scene.sample, scene.wanted, []
-    assert sample is not None
-    labels = wanted.labels if scene.classifier else wanted.values
-    assert labels is not None
-    for draw in range(DRAWS if size <= 0.8 * len(sample) else 0):
-        order = np.random.default_rng([draw, size]).permutation(len(sample))
-        if scene.classifier:
-            firsts = np.unique(scene.codes(labels[order]), return_index=True)[1]
-            order = np.concatenate([order[firsts], np.delete(order, firsts)])
-        chosen, rest = order[:size], order[size:][-_MOST_TEST_ROWS:]
-        y = labels[chosen].reshape(size, *kind.y.shape[1:])
-        random = replace(kind, X=take(sample, chosen), y=y, sample_weight=None)
-        with expected_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            try:
+def _random_errors(
+    scene: Scene, trials: Mapping[int, TeachingSet], metric: Metric
+) -> dict[int, Floats]:
+    """For each size, the errors of that set's learner on random rows."""
+    n_rows = len(scene.wanted)
+    n_spare = max(math.ceil(0.2 * n_rows), n_rows - 2 * max(trials))
+    n_pool = n_rows - min(n_spare, _MOST_TEST_ROWS, n_rows // 2)
+    # The first row of each class comes first, so that none is only among the rows measured on.
+    order = _each_class_first(scene, np.arange(n_rows))
+    pool, rest = order[:n_pool], take(scene.rows, order[n_pool:])
+    if n_pool == n_rows:
+        return {}
+    target = ask_target(scene.model, rest, scene.classifier, None)
+
+    def error(student: Any, size: int) -> float | None:
+        found = ask_target(student, rest, scene.classifier, 1)
+        return error_of(compare(Report(size=size), target, found), metric)
+
+    return {
+        size: np.array([error(s, size) for s in _students(scene, kind, pool, size)], dtype=float)
+        for size, kind in trials.items()
+        if size <= n_pool
+    }
+
+
+def _students(scene: Scene, kind: TeachingSet, pool: Ints, size: int) -> Iterator[Any]:
+    """``kind``'s learner, fitted to each random draw that it can be fitted to."""
+    for draw in range(DRAWS):
+        order = np.random.default_rng([draw, size]).permutation(pool)
+        chosen = _each_class_first(scene, order)[:size]
+        y = scene.wanted[chosen].reshape(size, *kind.y.shape[1:])
+        random = replace(kind, X=take(scene.rows, chosen), y=y, sample_weight=None)
+        try:
+            with expected_warnings():
                 student = random.fit()
-            except ValueError:  # One class, or rows that a hard margin cannot separate.
-                continue
-        found = outputs_of(student, take(sample, rest), classifier=scene.classifier)
-        parts = (None if part is None else part[rest] for part in (wanted.labels, wanted.values))
-        target = Outputs(next(parts), next(parts), wanted.positive)
-        errors.append(error_of(compare(Report(size=size), target, found), metric))
-    return np.array(errors, dtype=float)
+        except ValueError:  # One class, or rows that a hard margin cannot separate.
+            continue
+        yield student
+
+
+def _each_class_first(scene: Scene, order: Ints) -> Ints:
+    if not scene.classifier:
+        return order
+    firsts = np.unique(scene.codes(scene.wanted[order]), return_index=True)[1]
+    return np.concatenate([order[firsts], np.delete(order, firsts)])

@@ -1,27 +1,32 @@
 """The line or plane that a boundary is drawn in, and the two models' answers on it."""
 
+import copy
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, sparse
 from sklearn.utils.extmath import randomized_svd
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset.arrays import Floats, Ints, blocks, dense
 from teachset.data.frames import Rows, like, numbers, take
+from teachset.data.steps import Steps
 from teachset.errors import TeachingError
 from teachset.models.anatomy import dissect
-from teachset.plot.scene import Scene
+from teachset.plot.scene import Scene, busiest_columns
 from teachset.quiet import expected_warnings
+from teachset.store.containers import is_documents
 from teachset.store.rows import feature_names
 
 Predict = Callable[[Floats], NDArray[Any]]
 
 _COARSE_CELLS = 64
+_MOST_SPARSE_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -43,16 +48,16 @@ def find_plane(scene: Scene, rows: Rows) -> Plane:
     steps, student = dissect(scene.student)
     tables = [rows] if scene.sample is None else [rows, scene.sample]
     own_steps, target = dissect(scene.model)
-    probe = take(tables[-1], slice(20))
+    probe = take(tables[-1], np.arange(min(20, tables[-1].shape[0])))
     shared = False
     with suppress(TeachingError):
-        seen = own_steps.transform(probe), steps.transform(probe)
-        shared = seen[0].shape == seen[1].shape and np.allclose(*seen)
+        own, seen = _seen(own_steps, probe), _seen(steps, probe)
+        shared = own.shape == seen.shape and abs(own - seen).max() <= 1e-8 + 1e-5 * abs(seen).max()
 
-    plain = [values for values in map(numbers, tables) if values is not None]
-    usable = len(plain) == len(tables) and all(np.isfinite(values).all() for values in plain)
-    if usable and (rows.shape[1] <= 2 or not shared or not steps.named):
-        plane = _plane(plain, feature_names(rows), scene.model, scene.student, rows)
+    plain = [] if is_documents(rows) or sparse.issparse(rows) else list(map(numbers, tables))
+    finite = [values for values in plain if values is not None and np.isfinite(values).all()]
+    if len(finite) == len(tables) and (rows.shape[1] <= 2 or not shared or not steps.named):
+        plane = _plane(finite, feature_names(rows), scene.model, scene.student, partial(like, rows))
         view = view_of(plane.rows, plane.sample)
         corners = np.array(list(product(*view)))
         # A step may refuse made points: an encoder of numbered categories, or a logarithm.
@@ -60,12 +65,44 @@ def find_plane(scene: Scene, rows: Rows) -> Plane:
             for predict in filter(None, [plane.target, plane.student]):
                 predict(corners)
             return plane
-    points = [steps.transform(table) for table in tables]
-    names = [f"learner's input {i + 1}" for i in range(points[0].shape[1])]
-    return _plane(points, names, target if shared else None, student, None)
+    points, width = [_seen(steps, table) for table in tables], _seen(steps, probe).shape[1]
+    names = [f"learner's input {i + 1}" for i in range(min(width, 2))]
+    target = target if shared else None
+    if not sparse.issparse(points[0]):
+        return _plane([dense(table) for table in points], names, target, student, np.asarray)
+    kept = busiest_columns(sparse.vstack(points), _MOST_SPARSE_COLUMNS)
+
+    def spread_out(values: Floats) -> Rows:
+        narrow = sparse.csr_matrix(values)
+        parts = narrow.data, kept[narrow.indices].astype(np.int32), narrow.indptr
+        return sparse.csr_matrix(parts, shape=(len(values), width))
+
+    narrowed = [dense(sparse.csr_matrix(table)[:, kept]) for table in points]
+    plane = _plane(narrowed, names, target, student, spread_out)
+    if len(kept) == width:
+        return plane
+    note = f"Only the {len(kept):,} fullest of {width:,} sparse columns; the rest are taken as zero"
+    return replace(plane, remark=f"{plane.remark}\n{note}")
 
 
-def _plane(tables: list[Floats], names: list[str], target: Any, student: Any, kind: Rows) -> Plane:
+def _seen(steps: Steps, X: Rows) -> Rows:
+    """The learner's inputs, which stay sparse if the steps leave them so."""
+    found = copy.deepcopy(X)
+    with suppress(ValueError, TypeError, KeyError, AttributeError):  # `transform` says why.
+        for _, step in steps.named:
+            found = step.transform(found)
+        if sparse.issparse(found):
+            return found
+    return steps.transform(X)
+
+
+def _plane(
+    tables: list[Floats],
+    names: list[str],
+    target: Any,
+    student: Any,
+    as_input: Callable[[Floats], Rows],
+) -> Plane:
     width, remark = tables[0].shape[1], ""
     centre, basis = np.zeros(width), np.eye(min(width, 2))
     if width > 2:
@@ -81,7 +118,7 @@ def _plane(tables: list[Floats], names: list[str], target: Any, student: Any, ki
         def ask(coordinates: Floats) -> NDArray[Any]:
             parts = (coordinates[part] for part in blocks(len(coordinates), 1, 1000))
             with expected_warnings():
-                answers = [model.predict(like(kind, centre + part @ basis)) for part in parts]
+                answers = [model.predict(as_input(centre + part @ basis)) for part in parts]
             return np.concatenate(answers)
 
         return ask

@@ -7,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
+from teachset.display import shorten
 from teachset.errors import TeachingError
 
 # Palettes for colour-blind readers. Eleven colours and eight shapes make 88 pairs.
@@ -28,12 +29,6 @@ def colour(position: int) -> str:
 
 def marker(position: int) -> str:
     return _MARKERS[position % len(_MARKERS)]
-
-
-def shorten(value: Any, width: int) -> str:
-    """A cell or a name on one line of at most ``width`` characters."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(value)[: width + 1])
-    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def label(value: Any, width: int = 24) -> str:

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from scipy import sparse
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Floats, Ints, dense
 from teachset.data.frames import Rows, numbers, take
 from teachset.errors import TeachingError
+from teachset.limits import MAX_COLUMNS
 from teachset.plot import style
-from teachset.plot.scene import check_set, evenly
-from teachset.store.containers import columns_of
+from teachset.plot.scene import busiest_columns, check_set, evenly, some_rows
+from teachset.store.containers import columns_of, is_documents
+from teachset.store.preview import cell_text
 from teachset.store.rows import feature_names
 from teachset.teaching_set import TeachingSet
 
@@ -31,7 +34,8 @@ def rows(
     """Draw the teaching rows, sorted by label, as a heat map or as pictures.
 
     The heat map shades each column from its lowest value to its highest, and text in
-    alphabetical order. A small table has its values written in.
+    alphabetical order. A small table has its values written in. Wide sparse rows show their fullest
+    columns, and documents their first words.
 
     Parameters
     ----------
@@ -48,34 +52,45 @@ def rows(
     matplotlib.axes.Axes
     """
     check_set(teaching_set)
-    X, y = teaching_set.X, teaching_set.y
-    shape = guess_image_shape(X) if image_shape == "auto" else image_shape
-    if shape is not None and not _fits(shape, X):
+    return draw_rows(teaching_set, ax, image_shape)
+
+
+def draw_rows(lesson: TeachingSet, ax: Axes | None, image_shape: Any, written: bool = True) -> Axes:
+    """``written`` lets a small heat map have its values written in."""
+    y, probe = lesson.y, some_rows(lesson, evenly(len(lesson), _MOST_ROWS))
+    width = 1 if is_documents(probe) else probe.shape[1]
+    shape = guess_image_shape(probe) if image_shape == "auto" else image_shape
+    if shape is not None and not _fits(shape, probe):
         raise TeachingError(
             "image_shape must be (height, width) or (height, width, 3), for rows of that many "
-            f"numbers; got {image_shape!r} for rows of {X.shape[1]:,} values."
+            f"numbers; got {image_shape!r} for rows of {width:,} values."
         )
     first = y.reshape(len(y), -1)[:, 0]
     order = np.argsort(pd.factorize(first, sort=True)[0], kind="stable")
-    order = order[evenly(len(y), _MOST_ROWS if shape is None else _MOST_IMAGES)]
-    ax = style.axes(ax)
+    most = _MOST_TICKS if is_documents(probe) else _MOST_ROWS if shape is None else _MOST_IMAGES
+    order = order[evenly(len(y), most)]
+    ax, X = style.axes(ax), some_rows(lesson, order)
     shown = [f"{len(order):,} of {len(y):,} rows"] * (len(order) < len(y))
-    if shape is None:
-        _heat_map(ax, take(X, order), first[order])
+    if is_documents(X):
+        _openings(ax, X, first[order])
+    elif shape is None:
+        _heat_map(ax, X, first[order], written)
         ax.set_ylabel("label" if y.size == len(y) else "first label")
-        shown += [f"{_MOST_COLUMNS} of {X.shape[1]:,} features"] * (X.shape[1] > _MOST_COLUMNS)
+        shown += [f"{_MOST_COLUMNS} of {width:,} features"] * (width > _MOST_COLUMNS)
     else:
-        images = np.asarray(take(X, order), dtype=float).reshape(len(order), *shape)
+        images = dense(X).reshape(len(order), *shape)
         _pictures(ax, images, first[order])
     style.remark(ax, ", ".join(shown))
     return ax
 
 
 def guess_image_shape(X: Rows) -> tuple[int, int] | None:
+    if is_documents(X) or X.shape[1] > MAX_COLUMNS:
+        return None
     side = math.isqrt(X.shape[1])
     if side < 8 or side**2 != X.shape[1]:
         return None
-    values = numbers(take(X, evenly(len(X), 200)))
+    values = numbers(take(X, evenly(X.shape[0], 200)))
     if values is None or not np.isfinite(values).all():
         return None
     # In an image the pixel below is more alike than one half a line away. In a series it is less.
@@ -83,26 +98,27 @@ def guess_image_shape(X: Rows) -> tuple[int, int] | None:
     return (side, side) if below < 0.7 * across else None
 
 
-def cell_text(value: Any, digits: int) -> str:
-    if pd.isna(value):
-        return ""
-    if not isinstance(value, float | np.floating):
-        return str(value)
-    return (
-        f"{value:.0f}" if 10 ** (digits - 1) <= abs(float(value)) < 1e7 else f"{value:.{digits}g}"
-    )
-
-
 def _fits(shape: Any, X: Rows) -> bool:
     if not isinstance(shape, tuple | list) or len(shape) < 2 or list(shape[2:]) not in ([], [3]):
         return False
     whole = all(isinstance(length, int | np.integer) and length > 0 for length in shape)
-    return whole and math.prod(shape) == X.shape[1] and numbers(take(X, slice(50))) is not None
+    return whole and (math.prod(shape),) == X.shape[1:] and numbers(X) is not None
 
 
-def _heat_map(ax: Axes, X: Rows, labels: Any) -> None:
-    kept, names, table = evenly(X.shape[1], _MOST_COLUMNS), feature_names(X), columns_of(X)
-    columns = [table[position] for position in kept]
+def _openings(ax: Axes, documents: Rows, labels: Any) -> None:
+    for row, text in enumerate(documents):
+        ax.text(0.02, row, style.label(text, 56), va="center", fontsize="small", clip_on=True)
+    ax.set_yticks(range(len(labels)), [style.label(cell_text(name, 3), 14) for name in labels])
+    ax.set(xticks=[], ylim=(len(labels) - 0.5, -0.5), xlabel="document", ylabel="label")
+
+
+def _heat_map(ax: Axes, X: Rows, labels: Any, written: bool) -> None:
+    if sparse.issparse(X):
+        kept = busiest_columns(X, _MOST_COLUMNS)
+        names, columns = [f"x{position}" for position in kept], columns_of(dense(X[:, kept]))
+    else:
+        kept, every, table = evenly(X.shape[1], _MOST_COLUMNS), feature_names(X), columns_of(X)
+        names, columns = [every[i] for i in kept], [table[i] for i in kept]
     shades = np.column_stack([_shades(column) for column in columns])
     colours = colormaps["cividis"].with_extremes(bad="white")
     image = ax.imshow(shades, cmap=colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
@@ -112,7 +128,7 @@ def _heat_map(ax: Axes, X: Rows, labels: Any) -> None:
 
     ticks: Ints = np.arange(0, len(kept), math.ceil(len(kept) / _MOST_NAMES))
     size = "small" if len(ticks) <= 20 else "x-small"
-    ax.set_xticks(ticks, [style.label(names[kept[i]], 18) for i in ticks], fontsize=size)
+    ax.set_xticks(ticks, [style.label(names[i], 18) for i in ticks], fontsize=size)
     if len(kept) > 3:
         ax.tick_params(axis="x", labelrotation=90)
     ax.set_xlabel("feature")
@@ -124,7 +140,7 @@ def _heat_map(ax: Axes, X: Rows, labels: Any) -> None:
         ticks, [style.label(cell_text(labels[i], 3), 14) for i in ticks], fontsize="small"
     )
 
-    if len(labels) <= _MOST_TICKS and len(kept) <= _MOST_WRITTEN_COLUMNS:
+    if written and len(labels) <= _MOST_TICKS and len(kept) <= _MOST_WRITTEN_COLUMNS:
         for (row, column), shade in np.ndenumerate(shades):
             value = columns[column][row]
             text = style.label(

@@ -22,7 +22,7 @@ _OF_FORMAT_1 = _by_name(
         "teachset": "KernelPerceptron",
     }
 )
-_WRAPPERS = _by_name(
+WRAPPERS = _by_name(
     {
         "sklearn.pipeline": "Pipeline FeatureUnion",
         "sklearn.frozen": "FrozenEstimator",
@@ -56,7 +56,7 @@ def _taught() -> Iterable[type]:
 def nameable() -> dict[str, str]:
     """Each class's name and its public module, which is imported only when it is needed."""
     taught = {kind.__name__: _public_module(kind) for kind in _taught()}
-    return taught | _OF_FORMAT_1 | _WRAPPERS | STEPS
+    return taught | _OF_FORMAT_1 | WRAPPERS | STEPS
 
 
 def named(name: str) -> type:

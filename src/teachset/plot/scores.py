@@ -1,0 +1,115 @@
+"""The student's scores against the target's, which shows any model whatever its features."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from sklearn.pipeline import Pipeline
+
+from teachset.arrays import Floats
+from teachset.models.anatomy import dissect
+from teachset.plot import style
+from teachset.plot.scene import Scene, ask
+
+_MOST_DOTS = 6000
+_MOST_OUTPUTS_IN_LEGEND = 8
+_METHODS = {"score": "decision_function", "probability": "predict_proba"}
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What one model says of each row, in a column for each class, pair of classes or output."""
+
+    kind: str
+    columns: dict[Any, Floats]
+
+
+def draw_scores(scene: Scene, ax: Axes) -> Axes:
+    target, student = _both_answers(scene)
+    keys = [key for key in target.columns if key in student.columns]
+    # With two classes, one column mirrors the other.
+    keys = keys[-1:] if scene.classifier and len(scene.classes) == 2 else keys
+    shown = slice(max(50, _MOST_DOTS // max(len(keys), 1)))
+    x, y = (np.array([one.columns[key][shown] for key in keys]) for one in (target, student))
+    handles: list[Artist] = []
+
+    def dots(where: Any, name: str, colour: str, **more: Any) -> None:
+        options = {"s": 9 if x.size > 300 else 22, "alpha": 0.55, "linewidths": 0, **more}
+        handles.append(
+            ax.scatter(x[where], y[where], c=colour, label=name, rasterized=x.size > 300, **options)
+        )
+
+    if not keys:
+        style.remark(ax, "The two models have no class in common")
+    elif scene.classifier:
+        differs = (scene.codes(scene.wanted) != scene.codes(scene.found))[shown]
+        if target.kind == "prediction":
+            # Spread out, or every dot would lie on one of two lines.
+            x = x + np.random.default_rng(0).uniform(-0.2, 0.2, x.shape)
+            ax.set_xticks([0, 1], ["another class", "this class"])
+        dots(np.s_[:, ~differs], f"same class ({np.sum(~differs):,} rows)", style.colour(0))
+        name = f"classes differ ({np.sum(differs):,})"
+        dots(np.s_[:, differs], name, style.colour(5), marker="x", linewidths=0.9, alpha=0.9)
+        if len(keys) > 1:
+            each = "pair of classes" if target.kind == "pairwise score" else "class"
+            style.remark(ax, f"A dot for each row and each {each}")
+    elif 1 < len(keys) <= _MOST_OUTPUTS_IN_LEGEND:
+        for key in keys:
+            dots(key, f"output {key}", style.colour(key))
+    else:
+        dots(np.s_[:], "a row" if len(keys) == 1 else "one output of a row", style.colour(0))
+    if target.kind == student.kind and keys:
+        ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+        # The dots alone set the view, or a student with small scores would be a flat line.
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+        handles += ax.plot(ends, ends, color=style.TARGET_COLOUR, zorder=0, label="equal")
+    of = f" for class {style.label(keys[0])}" if scene.classifier and len(keys) == 1 else ""
+    ax.set(xlabel=f"target's {target.kind}{of}", ylabel=f"student's {student.kind}{of}")
+    ax.locator_params(axis="y", nbins=6)
+    if handles:
+        style.legend_below(ax, handles)
+    return ax
+
+
+def _both_answers(scene: Scene) -> list[Answers]:
+    models, predictions = (scene.model, scene.student), (scene.wanted, scene.found)
+    if not scene.classifier:
+        tables = (found.reshape(len(found), -1).astype(float) for found in predictions)
+        return [Answers("prediction", dict(enumerate(table.T))) for table in tables]
+    kinds = ["score", "probability"]
+    kinds = kinds[::-1] if scene.teaching_set.report.keeps == "probabilities" else kinds
+    # A kind that both models give comes first.
+    kinds.sort(key=lambda kind: not all(hasattr(model, _METHODS[kind]) for model in models))
+    paired = [_with_pairs(model) for model in models]
+    if kinds[0] == "score" and None not in paired and _classes(models[0]) == _classes(models[1]):
+        tables = (ask(model, "decision_function", scene.rows) for model in paired)
+        return [Answers("pairwise score", dict(enumerate(table.T))) for table in tables]
+    return [_by_class(scene, *pair, kinds) for pair in zip(models, predictions, strict=True)]
+
+
+def _by_class(scene: Scene, model: Any, predictions: Any, kinds: list[str]) -> Answers:
+    for kind in kinds:
+        if hasattr(model, _METHODS[kind]) and (classes := _classes(model)):
+            table = ask(model, _METHODS[kind], scene.rows).reshape(len(predictions), -1)
+            table = np.column_stack([-table, table]) if table.shape[1] == 1 else table
+            if table.shape[1] == len(classes):
+                return Answers(kind, dict(zip(classes, table.T, strict=True)))
+    codes = scene.codes(predictions)
+    return Answers("prediction", {c: 1.0 * (codes == i) for i, c in enumerate(scene.classes)})
+
+
+def _classes(model: Any) -> list[Any]:
+    return np.ravel(getattr(model, "classes_", [])).tolist()
+
+
+def _with_pairs(model: Any) -> Any:
+    """A copy that scores each pair of classes, if the model's usual scores are only votes."""
+    steps, final = dissect(model)
+    if not hasattr(final, "decision_function_shape") or len(_classes(final)) <= 2:
+        return None
+    final = copy.copy(final)
+    final.decision_function_shape = "ovo"
+    return Pipeline([*steps.named, (steps.final_name or "final", final)])
