@@ -7,8 +7,9 @@ import click
 
 import teachset
 from teachset.cli import flags as shared
-from teachset.cli.output import echo, print_json, progress_bar, say
+from teachset.cli.output import echo, print_json, say
 from teachset.errors import TeachingError
+from teachset.progress import progress_bar
 
 
 @click.command(cls=shared.Command, short_help="Decide whether any rows teach a perceptron.")

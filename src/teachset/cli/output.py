@@ -4,8 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import click
 
 from teachset.errors import TeachingError
-from teachset.report import Progress, Report, printed
+from teachset.report import Report, printed
 from teachset.wording import COMMAND, spelt
 
 
@@ -82,31 +81,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return spelt(value, COMMAND)
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-@contextmanager
-def progress_bar(stage: str) -> Iterator[Callable[[Progress], None]]:
-    """A callback that draws a bar on standard error, if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda step: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    with progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(stage, total=None)
-
-        def show(step: Progress) -> None:
-            # A task that reaches its total stops its clock, and more stages may follow.
-            done = min(step.done, 0.999 * step.total)
-            bar.update(task, description=step.stage, completed=done, total=step.total)
-
-        yield show

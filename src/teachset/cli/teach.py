@@ -17,18 +17,11 @@ import teachset
 from teachset.cli import flags as shared
 from teachset.cli.flags import flag_of
 from teachset.cli.learners import check_settings, learner_flags
-from teachset.cli.output import (
-    Failure,
-    interrupted,
-    message,
-    print_report,
-    progress_bar,
-    say,
-    with_warnings,
-)
+from teachset.cli.output import Failure, interrupted, message, print_report, say, with_warnings
 from teachset.cli.teachers import choose_teacher, make_teacher, teacher_flags
 from teachset.errors import TeachingError, ToleranceNotMet
 from teachset.fitting.kinds import KINDS, OF_LIBSVM, Settings
+from teachset.progress import progress_bar
 
 if TYPE_CHECKING:
     from teachset.fitting.rehearsal import Request

@@ -7,7 +7,8 @@ import click
 
 import teachset
 from teachset.cli import flags as shared
-from teachset.cli.output import Failure, print_report, progress_bar, say, with_warnings
+from teachset.cli.output import Failure, print_report, say, with_warnings
+from teachset.progress import progress_bar
 
 
 @click.command(cls=shared.Command, short_help="Refit a saved set, and compare it with the model.")
