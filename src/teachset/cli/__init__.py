@@ -42,7 +42,7 @@ class _Commands(click.Group):
             ctx.exit(interrupted())
 
 
-def _show_warning(shown: Warning | str, *where: Any, **more: Any) -> None:
+def _show_warning(shown: Warning | str, /, *where: Any, **more: Any) -> None:
     text = shown.args[0] if isinstance(shown, Warning) and len(shown.args) == 1 else shown
     echo(f"Warning: {spelt(text if isinstance(text, str) else str(text), COMMAND)}", err=True)
 
