@@ -42,8 +42,8 @@ class _Commands(click.Group):
             ctx.exit(interrupted())
 
 
-def _show_warning(shown: Warning | str, /, *where: Any, **more: Any) -> None:
-    text = shown.args[0] if isinstance(shown, Warning) and len(shown.args) == 1 else shown
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    text = message.args[0] if isinstance(message, Warning) and len(message.args) == 1 else message
     echo(f"Warning: {spelt(text if isinstance(text, str) else str(text), COMMAND)}", err=True)
 
 
