@@ -11,8 +11,9 @@ import pytest
 
 import teachset
 from teachset.cli import main
-from teachset.cli.output import message, print_json, progress_bar
+from teachset.cli.output import message, print_json
 from teachset.fitting import target
+from teachset.progress import progress_bar
 from teachset.report import ClassFigures
 from teachset.wording import Words
 
