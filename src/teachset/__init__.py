@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from teachset.dimension import teaching_dimension
     from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet, UnsupportedModel
     from teachset.html import write_report
-    from teachset.models.libsvm.model import read_libsvm
+    from teachset.models.libsvm.reading import read_libsvm
     from teachset.perceptron import KernelPerceptron
     from teachset.report import Bounds, Certificate, Progress, Report
     from teachset.teachers.exact import Exact
@@ -58,7 +58,7 @@ _MODULES = {
     "dimension": ["teaching_dimension"],
     "errors": ["NotTeachable", "TeachingError", "ToleranceNotMet", "UnsupportedModel"],
     "html": ["write_report"],
-    "models.libsvm.model": ["read_libsvm"],
+    "models.libsvm.reading": ["read_libsvm"],
     "perceptron": ["KernelPerceptron"],
     "report": ["Bounds", "Certificate", "Progress", "Report"],
     "teachers.exact": ["Exact"],

@@ -166,9 +166,10 @@ def test_the_sigmoid_has_scikit_learns_signs(tmp_path, labels):
 def test_a_regressor(tmp_path):
     path = trained(tmp_path, "-s 3 -c 2 -p 0.25 -g 0.125", X[:, 0] * X[:, 1])
     with pytest.raises(TeachingError, match=r"epsilon.*-p"):
-        read_libsvm(path, C=2)
+        teach(read_libsvm(path, C=2), X)
     model, wanted = read_libsvm(path, C=2, epsilon=0.25), svm_predict(path, PROBES)
     np.testing.assert_allclose(model.predict(PROBES), wanted, atol=1e-5)
+    assert (read_libsvm(path, C=2).predict(PROBES) == model.predict(PROBES)).all()
     reading = read_estimator(model)
     assert reading.learner.get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
     np.testing.assert_allclose(reading.scores(PROBES)[:, 0], wanted, atol=1e-5)

@@ -1,5 +1,7 @@
 """The command line. Each command imports the numerical libraries only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -16,6 +18,10 @@ from teachset.cli.teach import teach
 from teachset.cli.verify import verify
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.wording import COMMAND, spelt
+
+# Collecting the imported libraries' objects at exit takes a third of a second, and frees nothing
+# that the end of the process would not.
+atexit.register(gc.freeze)
 
 
 class _Commands(click.Group):

@@ -27,6 +27,7 @@ def read_libsvm_model(model: LibsvmClassifier | LibsvmRegressor) -> Reading:
             f"means something else on a tiny set. Pass X and learner={kind.__name__}(C=10, kernel="
             f"{model.kernel!r}, gamma={model.gamma:.6g}) to imitate the model."
         )
+    model._check_settings()
     reading = linear.read_svc(model) if kind is SVC else svm.read_svr(model)
     notes = list(reading.notes)
     weights = np.repeat(model.class_weight_, model.n_support_) if kind is SVC else 1.0
