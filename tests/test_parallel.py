@@ -179,9 +179,14 @@ def test_a_cluster_finishes_when_a_worker_is_killed(client, local):
 
 
 def test_a_task_that_keeps_killing_its_worker_gets_a_clear_error(client, monkeypatch):
+    def die_in_a_worker(caller):
+        if os.getpid() != caller:
+            os._exit(1)
+
+    client.wait_for_workers(2)  # With one worker, the work stays in this process.
     # Each death costs a new process, so the scheduler is made to give up at the first.
     client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
     monkeypatch.setattr("teachset.cluster._ATTEMPTS", 1)
     failure = pytest.raises(teachset.TeachingError, match=r"dask, failed .*(KilledWorker|lost)")
     with joblib.parallel_config(backend="dask"), failure:
-        list(run(call, [int, partial(os._exit, 1)], 2))
+        list(run(call, [int, partial(die_in_a_worker, os.getpid())], 2))
