@@ -7,7 +7,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     header: Sequence[str]
     lines: Sequence[Sequence[str]]
     caption: str = ""
@@ -20,12 +20,12 @@ def shorten(value: Any, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
-def for_notebook(grids: Iterable[Grid]) -> str:
+def for_notebook(grids: Iterable[TextTable]) -> str:
     # These classes stop a notebook from reading text between dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_table, grids))}</div>'
 
 
-def _table(grid: Grid) -> str:
+def _table(grid: TextTable) -> str:
     def line(tag: str, cells: Sequence[str]) -> str:
         parts = (f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)
         return f"<tr>{''.join(parts)}</tr>"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from teachset.display import Grid, for_notebook, shorten
+from teachset.display import TextTable, for_notebook, shorten
 from teachset.wording import PYTHON, Spelling, Words, spelt
 
 if TYPE_CHECKING:
@@ -227,19 +227,19 @@ def summary(report: Report) -> str:
     return ", ".join(parts + [f"{n} warning{'s' * (n != 1)}"] * bool(n))
 
 
-def grids(report: Report) -> list[Grid]:
+def grids(report: Report) -> list[TextTable]:
     """What a notebook shows: the warnings first, the figures, and the classes that fare worst."""
     lines = [*(("warning", text) for text in report.warnings), *figures(report)]
     lines += [("pinned", ", ".join(report.pinned))] * bool(report.pinned)
     lines += [("note", text) for text in report.notes[:_NOTES_SHOWN]]
     more = len(report.notes) - _NOTES_SHOWN
-    shown = [Grid((), lines, f"{more} more in report.notes." * (more > 0))]
+    shown = [TextTable((), lines, f"{more} more in report.notes." * (more > 0))]
     if not report.classes:
         return shown
     worst = sorted(report.classes, key=lambda one: -max(one.missed, one.added))[:_CLASSES_SHOWN]
     caption = f"The worst {len(worst)} of {len(report.classes)} classes."
     lines_of = [class_line(one) for one in worst]
-    return [*shown, Grid(CLASS_HEADER, lines_of, caption * (len(worst) < len(report.classes)))]
+    return [*shown, TextTable(CLASS_HEADER, lines_of, caption * (len(worst) < len(report.classes)))]
 
 
 def class_line(one: ClassFigures) -> list[str]:

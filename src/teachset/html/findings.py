@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from teachset.data.frames import Rows, take
-from teachset.display import Grid, shorten
+from teachset.display import TextTable, shorten
 from teachset.errors import TeachingError
 from teachset.models.anatomy import dissect
 from teachset.plot.scene import Scene
@@ -123,17 +123,17 @@ def _percent(share: float) -> str:
     return "100%" if share == 1 else f"{min(share, 0.9999):.2%}"
 
 
-def class_errors(scene: Scene) -> Grid:
+def class_errors(scene: Scene) -> TextTable:
     """The report's own figures, beside the number of teaching rows."""
     taught = Counter(scene.teaching_set.y.ravel().tolist())
     if not (measured := scene.teaching_set.report.classes):
         lines = [[shorten(name, 40), f"{taught[name]:,}"] for name in scene.classes]
-        return Grid(["Class", "Teaching rows"], lines)
+        return TextTable(["Class", "Teaching rows"], lines)
     lines = [[*class_line(one), f"{taught[one.label]:,}"] for one in measured]
-    return Grid([*CLASS_HEADER, "Teaching rows"], lines)
+    return TextTable([*CLASS_HEADER, "Teaching rows"], lines)
 
 
-def output_errors(scene: Scene) -> Grid | None:
+def output_errors(scene: Scene) -> TextTable | None:
     if scene.sample is None:
         return None
     wanted, found = (values.reshape(len(values), -1) for values in (scene.wanted, scene.found))
@@ -145,4 +145,4 @@ def output_errors(scene: Scene) -> Grid | None:
     gaps = np.abs(found - wanted)
     figures = np.column_stack([wanted.std(0), np.sqrt(np.mean(gaps**2, axis=0)), gaps.max(0)])
     lines = [[str(i), *(cell_text(value, 3) for value in line)] for i, line in enumerate(figures)]
-    return Grid(["Output", "Target's standard deviation", "RMSE", "Largest error"], lines)
+    return TextTable(["Output", "Target's standard deviation", "RMSE", "Largest error"], lines)

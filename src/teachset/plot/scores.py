@@ -20,7 +20,7 @@ _METHODS = {"score": "decision_function", "probability": "predict_proba"}
 
 
 @dataclass(frozen=True)
-class Answers:
+class ScoreColumns:
     """What one model says of each row, in a column for each class, pair of classes or output."""
 
     kind: str
@@ -74,11 +74,11 @@ def draw_scores(scene: Scene, ax: Axes) -> Axes:
     return ax
 
 
-def _both_answers(scene: Scene) -> list[Answers]:
+def _both_answers(scene: Scene) -> list[ScoreColumns]:
     models, predictions = (scene.model, scene.student), (scene.wanted, scene.found)
     if not scene.classifier:
         tables = (found.reshape(len(found), -1).astype(float) for found in predictions)
-        return [Answers("prediction", dict(enumerate(table.T))) for table in tables]
+        return [ScoreColumns("prediction", dict(enumerate(table.T))) for table in tables]
     kinds = ["score", "probability"]
     kinds = kinds[::-1] if scene.teaching_set.report.keeps == "probabilities" else kinds
     # A kind that both models give comes first.
@@ -86,19 +86,19 @@ def _both_answers(scene: Scene) -> list[Answers]:
     paired = [_with_pairs(model) for model in models]
     if kinds[0] == "score" and None not in paired and _classes(models[0]) == _classes(models[1]):
         tables = (ask(model, "decision_function", scene.rows) for model in paired)
-        return [Answers("pairwise score", dict(enumerate(table.T))) for table in tables]
+        return [ScoreColumns("pairwise score", dict(enumerate(table.T))) for table in tables]
     return [_by_class(scene, *pair, kinds) for pair in zip(models, predictions, strict=True)]
 
 
-def _by_class(scene: Scene, model: Any, predictions: Any, kinds: list[str]) -> Answers:
+def _by_class(scene: Scene, model: Any, predictions: Any, kinds: list[str]) -> ScoreColumns:
     for kind in kinds:
         if hasattr(model, _METHODS[kind]) and (classes := _classes(model)):
             table = ask(model, _METHODS[kind], scene.rows).reshape(len(predictions), -1)
             table = np.column_stack([-table, table]) if table.shape[1] == 1 else table
             if table.shape[1] == len(classes):
-                return Answers(kind, dict(zip(classes, table.T, strict=True)))
+                return ScoreColumns(kind, dict(zip(classes, table.T, strict=True)))
     codes = scene.codes(predictions)
-    return Answers("prediction", {c: 1.0 * (codes == i) for i, c in enumerate(scene.classes)})
+    return ScoreColumns("prediction", {c: 1.0 * (codes == i) for i, c in enumerate(scene.classes)})
 
 
 def _classes(model: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from teachset.arrays import Floats
 from teachset.data.frames import Rows, take
-from teachset.display import Grid, shorten
+from teachset.display import TextTable, shorten
 from teachset.store.containers import columns_of, is_documents
 from teachset.store.rows import header
 
@@ -18,7 +18,7 @@ _WIDTH = 60
 
 def first_rows(
     X: Rows, y: NDArray[Any], weights: Floats | None, label: str, shape: tuple[int, int]
-) -> Grid:
+) -> TextTable:
     """At most ``shape`` rows and features. Weights and labels come first, to show unscrolled."""
     top, most = slice(shape[0]), shape[1]
     if sparse.issparse(X):
@@ -35,7 +35,7 @@ def first_rows(
     left_out = [f"{len(lines):,} of {len(y):,} rows"] * (len(lines) < len(y))
     left_out += [f"{most:,} of {width:,} features"] * (most < width)
     caption = f"The first {' and '.join(left_out)}." * bool(left_out)
-    return Grid([shorten(name, _WIDTH) for name in names], lines, caption)
+    return TextTable([shorten(name, _WIDTH) for name in names], lines, caption)
 
 
 def cell_text(value: Any, digits: int) -> str:
