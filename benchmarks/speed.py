@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
+from teachset.teachers.optimize.duals import PairDuals
 
 import peers
 import tasks
@@ -16,7 +17,6 @@ import teachset
 from measure import agreement, in_new_process, run_checks, timed, with_peak
 from teachset.kernels import Gaussian
 from teachset.parallel import one_blas_thread
-from teachset.teachers.optimize.duals import PairDuals
 from teachset.teachers.optimize.outer import evaluate, make_blocks
 
 SEEDS = range(3)

@@ -8,10 +8,10 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
+from teachset.models.families import READERS
 
 import teachset
 from cases import CASES, data, fitted, support_table
-from teachset.models.families import READERS
 from teachset.models.target import read_model
 
 TEACHERS = {

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import qr
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -32,3 +33,15 @@ def spread_of(values: Floats) -> Floats:
     """Each column's standard deviation, or 1 where it is constant but for rounding."""
     spread = values.std(axis=0)
     return np.where(spread > 1e-12 * np.abs(values).max(axis=0), spread, 1.0)
+
+
+def spanning_rows(A: Floats, tolerance: float) -> Ints:
+    """Rows that span the others to within ``tolerance``, best first. May overwrite ``A``."""
+    triangle, order = qr(A.T, overwrite_a=True, mode="r", pivoting=True, check_finite=False)
+    return order[: np.count_nonzero(np.abs(triangle.diagonal()) > tolerance)]
+
+
+def same_points(found: Floats, wanted: Floats, tolerance: float = 1e-6) -> bool:
+    if found.shape != wanted.shape:
+        return False
+    return bool(abs(found - wanted).max() <= tolerance * max(abs(wanted).max(), 1e-300))

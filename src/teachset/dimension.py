@@ -3,9 +3,10 @@
 from typing import Any
 
 from teachset.checking.verify import check_tolerance
-from teachset.models.target import read_model
+from teachset.models import read
+from teachset.models.anatomy import check_model
 from teachset.report import Bounds
-from teachset.teachers.exact import construction
+from teachset.teachers.exact import CONSTRUCTIONS
 
 
 def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
@@ -25,14 +26,14 @@ def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
         learner, its one optimum.
     """
     check_tolerance(tolerance)
-    target = read_model(model)
-    form = target.reading.form
-    if form is not None:
-        return construction(form).bounds(form, tolerance)
-    lower = 1 if target.classes is None else len(target.classes)
+    check_model(model)
+    learner = read(model)
+    if type(form := learner.form) in CONSTRUCTIONS:
+        return CONSTRUCTIONS[type(form)].bounds(form, None if learner.needs_scale else tolerance)
+    lower = 1 if learner.classes is None else len(learner.classes)
     return Bounds(
         lower,
         float("inf"),
-        f"Rows that give this {target.name} its one optimum. No closed form is known, so the lower "
+        f"Rows that give this {learner.name} its one optimum. No closed form is known, so the lower "
         "bound is only the least that the learner accepts; teach measures an approximate set.",
     )

@@ -9,6 +9,8 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 """Rows times columns, once dense: 4 GB of doubles."""
+MAX_SPARSE_COLUMNS = 5_000_000
+MAX_NON_ZEROS = 300_000_000
 MAX_FILE_BYTES = 2_000_000_000
 MAX_CLASSES = 200
 MAX_SIZE = 4_000
@@ -34,6 +36,19 @@ def check_shape(n_rows: int, n_columns: int, what: str) -> None:
             f"{what} has {n_rows:,} x {n_columns:,} cells, above the limit of {MAX_CELLS:,} for "
             f"a dense table. Use a random sample of at most {MAX_CELLS // n_columns:,} rows."
         )
+
+
+def check_sparse(n_rows: int, n_columns: int, n_non_zeros: int, what: str) -> None:
+    """The same for a table that stays sparse."""
+    for count, most, things, remedy in [
+        (n_rows, MAX_ROWS, "rows", "Use a random sample."),
+        (n_columns, MAX_SPARSE_COLUMNS, "columns", "Reduce the features first."),
+        (n_non_zeros, MAX_NON_ZEROS, "non-zero cells", "Use a random sample."),
+    ]:
+        if count > most:
+            raise TeachingError(
+                f"{what} has {count:,} {things}, above the limit of {most:,}.", remedy
+            )
 
 
 def check_count(value: Any, what: str) -> None:

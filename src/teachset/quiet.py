@@ -44,3 +44,14 @@ def expected_warnings() -> Iterator[None]:
         warnings.filterwarnings("ignore", category=LinAlgWarning)
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
         yield
+
+
+_RECORDING = threading.RLock()
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[warnings.WarningMessage]]:
+    """Catch every warning, for one thread at a time."""
+    with expected_warnings(), _RECORDING, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield caught

@@ -24,6 +24,8 @@ METRIC_FIELDS: Mapping[Metric, str] = {
     "max": "max_error",
     "risk": "risk_gap",
 }
+CLASS_LIMIT = 0.1
+"""The share of a class that a set may miss or add, unless a metric is named."""
 _KEPT: Mapping[Keeps, str] = {
     "parameters": "the target's parameters",
     "boundary": "the target's boundary, not the scale of its scores",

@@ -1,30 +1,25 @@
-"""`teach` and `curve`: read the model, pick a teacher, and measure what it makes."""
+"""`teach` and `curve`: read the request, pick a teacher, and measure what it makes."""
 
-import copy
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from teachset.checking.verify import check_tolerance
 from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet
-from teachset.lesson import Lesson
 from teachset.limits import check_count
-from teachset.models.reading import Squares
+from teachset.progress import progress_bar
 from teachset.quiet import expected_warnings
-from teachset.report import Metric, Progress
-from teachset.teachers.base import Draft, Job, Teacher
-from teachset.teachers.exact import Exact
-from teachset.teachers.optimize import Optimize
-from teachset.teachers.select import Select
-from teachset.teachers.taylor import Taylor
+from teachset.report import CLASS_LIMIT, Metric, Progress
+from teachset.request import Request, Seed, read_request
+from teachset.teachers.base import Candidate, Job
+from teachset.teachers.defaults import approximate_teacher, exact_if_any
+from teachset.teachers.judge import Judge
+from teachset.teachers.teacher import Teacher
 from teachset.teaching_set import TeachingSet
+from teachset.wording import Words
 
 _DEFAULT_TOLERANCE = 0.01
-
-Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 def teach(
@@ -40,7 +35,7 @@ def teach(
     y_eval: Any = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
-    progress: Callable[[Progress], object] | None = None,
+    progress: Callable[[Progress], object] | bool | None = None,
 ) -> TeachingSet:
     """Build a tiny training set from which the learner trains back to ``model``.
 
@@ -53,19 +48,21 @@ def teach(
         The target: a supported learner, alone or in a pipeline or a search; or, with ``learner``,
         anything that has ``predict``.
     X : array-like, sparse matrix or data frame of shape (n_rows, n_features), optional
-        Rows that show where the model is used. They need no labels. `Exact` needs none.
+        Rows, or documents, that show where the model is used. They need no labels, and `Exact`
+        needs none.
     size : int, optional
         A ceiling on the rows.
     tolerance : float, optional
         Ask for the smallest set found whose error is within this.
-    metric : {"disagreement", "rmse", "max", "risk"}, optional
-        What ``tolerance`` bounds. By default "disagreement" for a classifier and "rmse" for a
-        regressor. See `Report`.
+    metric : {"disagreement", "worst-class", "rmse", "max", "probability", "risk"}, optional
+        What to keep: the teacher aims at it, and ``tolerance`` bounds it. See `Report`. By default
+        "rmse" for a regressor, "probability" for a calibrated classifier, and for any other
+        "disagreement", with a search that also asks for a worst class within 10%.
     teacher : Exact, Taylor, Optimize or Select, optional
         By default the first that applies of `Exact`, `Optimize` and `Select`.
-    learner : unfitted estimator, optional
+    learner : "auto" or unfitted estimator, optional
         Teach this in place of the model's own kind. It replaces the last step of a pipeline or,
-        if it is a pipeline itself, the whole model.
+        if it is a pipeline itself, the whole model. "auto" chooses a pipeline that suits the data.
     X_eval : array-like or data frame of shape (n_eval, n_features), optional
         Rows to measure on, best ones that the model was not trained on. By default a fifth of
         ``X`` is set aside.
@@ -76,8 +73,8 @@ def teach(
     n_jobs : int, optional
         Workers, as joblib counts them. By default the work runs on threads, as many as BLAS may
         use, or on the joblib back end that is active.
-    progress : callable, optional
-        Called with one `Progress` at each step.
+    progress : bool or callable, optional
+        True draws a bar. A function is called with one `Progress` at each step.
 
     Returns
     -------
@@ -94,32 +91,23 @@ def teach(
     """
     check_count(size, "size")
     check_tolerance(tolerance)
-    _check_teacher(teacher)
-    with expected_warnings():
-        lesson = Lesson(model, X, learner, X_eval, y_eval, metric, random_state, n_jobs, progress)
-        job = lesson.job(size, tolerance)
+    real_only = _checked(teacher)
+    with expected_warnings(), _reporter(progress) as tell:
+        options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
+        request = read_request(model, X, *options, real_only=real_only)
+        job = replace(request.job, size=None if size is None else int(size))
+
         notes: tuple[str, ...] = ()
         if teacher is None:
-            draft, notes = _exact_if_any(lesson, job)
-            if draft is not None:
-                return lesson.finish(_smaller_if_any(lesson, job, draft), tolerance)
-            teacher = _approximate_teacher(job)
-
-        if size is None and tolerance is None and not _fixes_the_size(teacher):
-            job = lesson.job(None, _DEFAULT_TOLERANCE)
-        if job.tolerance is not None and not isinstance(teacher, Exact):
-            job = lesson.with_judge(job)
-        draft = _noted(teacher._draft(job), notes)
-        teaching_set = lesson.finish(draft, job.tolerance)
-        if job.judge is not None and not (verdict := job.judge(draft)).passes:
-            raise ToleranceNotMet(
-                f"No set came safely within tolerance={job.tolerance:g}. The closest has "
-                f"{len(draft):,} rows, and its {job.metric} on the selection rows is "
-                f"{verdict.error:.3g}. Raise tolerance{' or size' if size else ''}, or take that "
-                "set from this error's `best`.",
-                teaching_set,
-            )
-        return teaching_set
+            exact, notes = exact_if_any(job, boundary_only=tolerance is not None)
+            if exact is not None:
+                return request.finish(_smaller_if_any(job, exact, tolerance), tolerance)
+            teacher, notes = approximate_teacher(job, notes)
+        if size is None and tolerance is None and not teacher._has_a_size:
+            tolerance = _DEFAULT_TOLERANCE
+        if tolerance is None or teacher._is_exact or not job.n_rows:
+            return request.finish(teacher._build(job).remarking(*notes), tolerance)
+        return _searched(request, job, teacher, tolerance, notes, guard_classes=metric is None)
 
 
 def curve(
@@ -134,7 +122,7 @@ def curve(
     y_eval: Any = None,
     random_state: Seed = 0,
     n_jobs: int | None = None,
-    progress: Callable[[Progress], object] | None = None,
+    progress: Callable[[Progress], object] | bool | None = None,
 ) -> list[TeachingSet]:
     """Teach ``model`` at several sizes, all measured on the same rows.
 
@@ -155,70 +143,96 @@ def curve(
         raise TeachingError(f"sizes must list at least one size, such as [8, 16]; got {sizes!r}.")
     for size in ceilings:
         check_count(size, "Each size")
-    _check_teacher(teacher)
-    with expected_warnings():
-        lesson = Lesson(model, X, learner, X_eval, y_eval, metric, random_state, n_jobs, progress)
-        found: dict[int, tuple[Draft | None, tuple[str, ...]]] = {
-            size: (None, ()) if teacher else _exact_if_any(lesson, lesson.job(size, None))
-            for size in ceilings
-        }
-        drafts = {size: draft for size, (draft, _) in found.items() if draft is not None}
-        if rest := [size for size in found if size not in drafts]:
-            job = lesson.job(max(rest), None)
-            built = (teacher or _approximate_teacher(job))._drafts(job, rest)
-            drafts |= {s: _noted(draft, found[s][1]) for s, draft in zip(rest, built, strict=True)}
-        return [lesson.finish(drafts[size], None) for size in ceilings]
+    real_only = _checked(teacher)
+    with expected_warnings(), _reporter(progress) as tell:
+        options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
+        request = read_request(model, X, *options, real_only=real_only)
+        job, found, notes = request.job, {}, dict.fromkeys(ceilings, tuple[str, ...]())
+        for size in () if teacher else ceilings:
+            exact, notes[size] = exact_if_any(replace(job, size=size), boundary_only=False)
+            found |= {} if exact is None else {size: exact}
+        if rest := [size for size in notes if size not in found]:
+            chosen, hints = (teacher, ()) if teacher else approximate_teacher(job, ())
+            for size, candidate in zip(rest, chosen._build_each(job, rest), strict=True):
+                found[size] = candidate.remarking(*notes[size], *hints)
+        return [request.finish(found[size], None) for size in ceilings]
 
 
-def _exact_if_any(lesson: Lesson, job: Job) -> tuple[Draft | None, tuple[str, ...]]:
-    """The exact set, or else why there is none."""
-    target = job.target
-    approximate = job.points is not None
-    if target.reading.form is None:
-        return None, ()
-    if approximate and (target.placement is None or target.imitated):
-        return None, ()
-    # A tolerance asks for the smallest set, and predictions need only the boundary.
-    teacher = Exact(boundary_only=job.tolerance is not None and job.metric == "disagreement")
-    try:
-        draft = teacher._draft(replace(job, rng=copy.deepcopy(job.rng)))
-        return replace(draft, rows=lesson.rows_of(draft)), ()
-    except NotTeachable as error:
-        if not approximate:
-            raise
-        return None, (f"The set is approximate. {str(error).split('. ')[0].rstrip('.')}.",)
-
-
-def _smaller_if_any(lesson: Lesson, job: Job, exact: Draft) -> Draft:
-    """A polynomial kernel ridge's exact set can be far larger than a tolerance needs."""
-    if not isinstance(job.target.reading.problem, Squares) or len(exact) <= 4:
-        return exact
-    job = lesson.with_judge(replace(job, size=len(exact) - 1))
-    if job.judge is None:
-        return exact
-    with suppress(NotTeachable):
-        if job.judge(draft := Optimize()._draft(job)).passes:
-            return draft
-    return exact
-
-
-def _approximate_teacher(job: Job) -> Teacher:
-    movable = job.target.placement is not None and job.target.reading.problem is not None
-    return Optimize() if movable or job.points is None else Select()
-
-
-def _fixes_the_size(teacher: Teacher) -> bool:
-    return isinstance(teacher, Exact) or (
-        isinstance(teacher, Taylor) and teacher.degree is not None
+def _searched(
+    request: Request,
+    job: Job,
+    teacher: Teacher,
+    tolerance: float,
+    notes: tuple[str, ...],
+    *,
+    guard_classes: bool,
+) -> TeachingSet:
+    """Build on the building rows alone, and let the selection rows choose the size."""
+    judge = Judge(
+        job, tolerance, guard_classes=guard_classes and job.objective.metric == "disagreement"
+    )
+    candidate = teacher._smallest(replace(job, n_rows=job.split.n_building), judge)
+    verdict = judge(candidate.draft)
+    warning = Words(
+        "No set was found that also keeps every class within {limit:.0%}: on the selection points, "
+        "the worst is at {worst:.0%}. {metric:worst-class} with a larger {size} aims at that alone.",
+        limit=CLASS_LIMIT,
+        worst=verdict.worst_class,
+    )
+    warnings = (warning,) * (verdict.meets and verdict.worst_class > CLASS_LIMIT)
+    draft = replace(candidate.draft, notes=(*candidate.draft.notes, judge.note))
+    candidate = replace(candidate, draft=draft).remarking(*notes, warnings=warnings)
+    lesson = request.finish(candidate, tolerance)
+    if verdict.meets:
+        return lesson
+    cause = (
+        "No set came safely within {tolerance:{limit:g}}. The closest has {n:,} rows, and its {name} "
+        "on the selection rows is {error:.3g}."
+    )
+    raise ToleranceNotMet(
+        Words(
+            cause, limit=tolerance, n=len(lesson), name=job.objective.metric, error=verdict.error
+        ),
+        lesson,
+        Words(
+            "Raise {tolerance}" + " or {size}" * bool(job.size) + ", or take that set from {best}."
+        ),
     )
 
 
-def _noted(draft: Draft, notes: tuple[str, ...]) -> Draft:
-    return replace(draft, notes=(*notes, *draft.notes))
+def _smaller_if_any(job: Job, exact: Candidate, tolerance: float | None) -> Candidate:
+    """A polynomial kernel ridge's exact set can be far larger than a tolerance needs."""
+    movable = job.n_rows and job.learner.problem.differentiable and not job.target.n_classes
+    if tolerance is None or not movable or len(exact) <= 4:
+        return exact
+    judge = Judge(job, tolerance, guard_classes=False)
+    job = replace(job, size=len(exact) - 1, n_rows=job.split.n_building)
+    with suppress(NotTeachable):
+        smaller = approximate_teacher(job, ())[0]._smallest(job, judge)
+        if judge(smaller.draft).meets:
+            return smaller.remarking(judge.note)
+    return exact
 
 
-def _check_teacher(teacher: Any) -> None:
+def _checked(teacher: Any) -> bool:
+    """Whether the teacher uses only real rows."""
     if teacher is not None and not isinstance(teacher, Teacher):
         raise TeachingError(
             f"teacher must be None, Exact(), Taylor(), Optimize() or Select(); got {teacher!r:.60}."
+        )
+    return teacher is not None and teacher._real_rows_only
+
+
+@contextmanager
+def _reporter(progress: Any) -> Iterator[Callable[[Progress], object]]:
+    if progress is True:
+        with progress_bar("teaching", always=True) as show:
+            yield show
+    elif progress is None or progress is False:
+        yield lambda step: None
+    elif callable(progress):
+        yield progress
+    else:
+        raise TeachingError(
+            f"progress must be True or a function of one Progress; got {progress!r}."
         )

@@ -17,6 +17,7 @@ from teachset.data.frames import Rows
 from teachset.display import for_notebook
 from teachset.errors import TeachingError
 from teachset.export import svm_train
+from teachset.models.training import train
 from teachset.report import Report, grids, summary
 from teachset.store import saved
 from teachset.store.folder import PathLike, Writer
@@ -33,11 +34,12 @@ class TeachingSet:
     Attributes
     ----------
     X : ndarray or data frame of shape (n_rows, n_features)
-        In the user's units, and a data frame of the user's kind if they gave one.
+        In the user's units, and a data frame of the user's kind if they gave one. Real rows
+        stay sparse, or documents, if that is what they were.
     y : ndarray of shape (n_rows,) or (n_rows, n_outputs)
         The user's own labels.
     sample_weight : ndarray of shape (n_rows,) or None
-        None unless ``Exact(weighted=True)`` asked for weights.
+        None unless ``weighted=True`` asked for weights.
     indices : ndarray of shape (n_rows,) or None
         From `Select`: each row's position in the ``X`` that was given.
     report : Report
@@ -79,13 +81,7 @@ class TeachingSet:
 
     def fit(self) -> Any:
         """The learner, fitted to this set with its weights: the student."""
-        learner = self.learner()
-        if self.sample_weight is None:
-            return learner.fit(self.X, self.y)
-        prefix = f"{learner.steps[-1][0]}__" if isinstance(learner, Pipeline) else ""
-        return learner.fit(
-            self.X, self.y, **{f"{prefix}sample_weight": np.array(self.sample_weight)}
-        )
+        return train(self.learner(), self.X, self.y, self.sample_weight)
 
     def save(self, path: PathLike) -> None:
         """Write the set as a folder that `load` opens: ``rows.csv`` and ``manifest.json``.

@@ -89,6 +89,10 @@ class Words(str):
         return (self.template,), self.values
 
 
+APPROXIMATE = Words("Pass {X} and {no_teacher} for an approximate set.")
+IMITATE = Words("To imitate the model with a stock learner, pass {X} and {auto}.")
+
+
 def spelt(text: str, spelling: Spelling) -> str:
     """``text`` with its options in the given spelling. Plain text names none."""
     if not isinstance(text, Words):

@@ -20,11 +20,11 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 from sklearn.svm import SVC
+from teachset.models.svm import pair_scores
 
 import teachset
 from cases import data
 from teachset import Optimize, teach
-from teachset.models.svm import pair_scores
 
 QUICK = Optimize(max_iter=40)
 NAMES = ["mass", "length", "age"]

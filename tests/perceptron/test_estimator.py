@@ -14,10 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
+from teachset.models.perceptron import distance, read_perceptron
 
 from polynomials import features, polynomial
 from teachset import KernelPerceptron, TeachingError
-from teachset.models.perceptron import distance, read_perceptron
 
 MOONS = make_moons(120, noise=0.25, random_state=0)
 

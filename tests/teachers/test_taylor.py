@@ -6,10 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris, make_circles, make_moons
 from sklearn.svm import SVC
+from teachset.models.perceptron import distance
 
 from teachset import KernelPerceptron, NotTeachable, Taylor, TeachingError, ToleranceNotMet, teach
 from teachset.kernels import Gaussian
-from teachset.models.perceptron import distance
 from teachset.teachers.truncation import Truncation, best_anchors
 
 GAMMA = 1 / (2 * 0.9**2)

@@ -18,7 +18,7 @@ from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Polynomial
 from teachset.limits import MAX_FEATURES, check_shape
 from teachset.models.anatomy import check_model, dissect, fitted_to_width
-from teachset.models.perceptron import perceptron_form
+from teachset.models.learners.perceptron import PaperPerceptron
 from teachset.perceptron import KernelPerceptron
 from teachset.quiet import expected_warnings
 from teachset.report import Certificate
@@ -136,7 +136,7 @@ def _signed_rows(X: Any, y: Any, model: Any) -> tuple[Floats, Floats]:
             f"certify takes a KernelPerceptron; got a {type(final).__name__}. For other learners, "
             "verify measures a refit."
         )
-    form = perceptron_form(final)
+    form = PaperPerceptron(final).form
     if not isinstance(form.kernel, Polynomial):
         raise UnsupportedModel(
             "certify needs a linear or polynomial kernel: no finite set pins down a Gaussian "
@@ -151,14 +151,14 @@ def _signed_rows(X: Any, y: Any, model: Any) -> tuple[Floats, Floats]:
 
     table, labels = as_rows(X, "X"), np.asarray(y)
     fitted_to_width(model, table)
-    if labels.shape not in ((len(table),), (len(table), 1)):
+    if labels.shape not in ((table.shape[0],), (table.shape[0], 1)):
         raise TeachingError(
-            f"y must hold one label for each of the {len(table):,} rows; got shape {labels.shape}."
+            f"y must hold one label for each of the {table.shape[0]:,} rows; got shape {labels.shape}."
         )
     classes, given = final.classes_.tolist(), labels.ravel().tolist()
     if unknown := [label for label in given if label not in classes]:
         raise TeachingError(f"y holds {unknown[0]!r}, but the model's classes are {classes}.")
-    check_shape(len(table), r, "X in the kernel's feature space")
+    check_shape(table.shape[0], r, "X in the kernel's feature space")
     with expected_warnings():
         points = form.kernel.homogenised(steps.transform(table))
     # Only each point's direction counts, and scaling it first keeps its features from overflowing.

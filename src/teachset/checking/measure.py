@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from teachset.arrays import Floats, blocks, spread_of
+from teachset.arrays import Bools, Floats, Ints, blocks, spread_of
 from teachset.data.frames import Rows, take
 from teachset.errors import TeachingError
-from teachset.models.anatomy import dissect
+from teachset.models.anatomy import dissect, has_pairs, pairwise
 from teachset.parallel import run
 from teachset.perceptron import KernelPerceptron
 from teachset.quiet import expected_warnings
-from teachset.report import Metric, Report
+from teachset.report import ClassFigures, Metric, Report
+from teachset.wording import Words
 
 # A kernel ridge's predict builds its whole kernel matrix, so it gets few rows at a time.
 _BLOCK_ROWS = 400
@@ -26,77 +27,174 @@ class Outputs:
     labels: NDArray[Any] | None
     """A classifier's predictions."""
     values: Floats | None
-    """A regressor's predictions or a unit-norm perceptron's scores: shape (n, n_outputs)."""
+    """A regressor's predictions or a classifier's scores: shape (n, n_outputs)."""
     positive: Any = None
     """The class on a perceptron's positive side."""
+    probabilities: Floats | None = None
+    classes: NDArray[Any] | None = None
+    pairs: bool = False
+    """Whether the scores are for pairs of classes."""
+
+    def __getitem__(self, rows: Ints) -> "Outputs":
+        parts = {name: getattr(self, name) for name in ("labels", "values", "probabilities")}
+        return replace(self, **{name: a[rows] for name, a in parts.items() if a is not None})
 
 
 def is_perceptron(model: Any) -> bool:
     return isinstance(dissect(model)[1], KernelPerceptron)
 
 
-def metrics_for(classifier: bool, perceptrons: bool) -> tuple[Metric, ...]:
-    """The metrics that apply. The first is the default."""
-    if not classifier:
-        return "rmse", "max"
-    return ("disagreement", "rmse", "max", "risk") if perceptrons else ("disagreement",)
-
-
-def choose_metric(metric: Any, allowed: tuple[Metric, ...]) -> Metric:
+def choose_metric(
+    metric: Any, model: Any, *, classifier: bool, perceptrons: bool, default: Metric | None = None
+) -> Metric:
+    """``metric`` if it applies to the model; with None, ``default`` or else the usual one."""
+    allowed: list[Metric] = ["disagreement", "worst-class"] if classifier else []
+    allowed += ["rmse", "max"] if not classifier or hasattr(model, "decision_function") else []
+    allowed += ["probability"] if classifier and hasattr(model, "predict_proba") else []
+    allowed += ["risk"] if perceptrons else []
     if metric is not None and metric not in allowed:
         raise TeachingError(
-            f"metric must be {' or '.join(map(repr, allowed))} for this model; got {metric!r}. "
-            "'disagreement' is for classifiers, 'rmse' and 'max' for regressors and kernel "
-            "perceptrons, and 'risk' for kernel perceptrons."
+            Words(
+                "{metric} must be {allowed} for this model; got {given!r}.",
+                allowed=" or ".join(map(repr, allowed)),
+                given=metric,
+            ),
+            "A classifier needs decision_function for 'rmse' and 'max', and predict_proba for "
+            "'probability'. 'risk' is for kernel perceptrons.",
         )
-    return metric or allowed[0]
+    return metric or (default if default in allowed else allowed[0])
 
 
-def outputs_of(model: Any, X: Rows, *, classifier: bool, n_jobs: int | None = 1) -> Outputs:
+def outputs_of(
+    model: Any,
+    X: Rows,
+    *,
+    classifier: bool,
+    n_jobs: int | None = 1,
+    scores: bool = False,
+    probabilities: bool = False,
+) -> Outputs:
+    """``scores`` and ``probabilities`` ask a classifier for those too, if it has them."""
     perceptron = is_perceptron(model)
-    method = "decision_function" if perceptron else "predict"
-    parts = [take(X, np.r_[rows]) for rows in blocks(X.shape[0], 1, _BLOCK_ROWS)]
-    found = np.concatenate(list(run(partial(_ask, model, method), parts, n_jobs, threads=True)))
-    if perceptron:
-        return Outputs(model.classes_[(found > 0).astype(int)], found[:, None], model.classes_[1])
-    return Outputs(found, None) if classifier else Outputs(None, found.reshape(len(found), -1))
+    methods = {"predict": model.predict}
+    if classifier and (scores or perceptron) and hasattr(model, "decision_function"):
+        methods["scores"] = pairwise(model)
+    if classifier and probabilities and hasattr(model, "predict_proba"):
+        methods["probabilities"] = model.predict_proba
+    parts = [take(X, rows) for rows in blocks(X.shape[0], 1, _BLOCK_ROWS)]
+    answers = list(run(partial(_ask, list(methods.values())), parts, n_jobs, threads=True))
+    found = dict(zip(methods, map(np.concatenate, zip(*answers, strict=True)), strict=True))
+    if not classifier:
+        return Outputs(None, found["predict"].reshape(X.shape[0], -1))
+    values = found["scores"].reshape(X.shape[0], -1) if "scores" in found else None
+    classes = np.asarray(model.classes_) if hasattr(model, "classes_") else None
+    positive = model.classes_[1] if perceptron else None
+    labels = found["predict"].ravel()
+    return Outputs(labels, values, positive, found.get("probabilities"), classes, has_pairs(model))
 
 
-def _ask(model: Any, method: str, X: Rows) -> NDArray[Any]:
+def _ask(methods: list[Any], X: Rows) -> list[NDArray[Any]]:
     with expected_warnings():
-        return np.asarray(getattr(model, method)(X))
+        # A step with copy=False overwrites its rows.
+        return [np.asarray(method(take(X, slice(None)))) for method in methods]
 
 
-def compare(report: Report, target: Outputs, student: Outputs, y: Any = None) -> Report:
-    """Fill in the figures that the outputs allow. ``y`` holds true labels, if there are any."""
+def compare(
+    report: Report, target: Outputs, student: Outputs, y: Any = None, distinct: Bools | None = None
+) -> Report:
+    """Fill in the figures that the outputs allow.
+
+    ``y`` holds true labels, if there are any. Only the ``distinct`` rows narrow a bound.
+    """
+    baselines: dict[Metric | None, float] = {}
     if target.labels is not None and student.labels is not None:
-        n, wrong = len(target.labels), int(np.sum(target.labels != student.labels))
-        report = replace(
-            report, n_eval=n, disagreement=wrong / n, disagreement_bound=upper_bound(wrong, n)
-        )
+        counted = np.ones(len(target.labels), dtype=bool) if distinct is None else distinct
+        report = _compare_labels(report, target, student.labels, counted)
+        commonest = max(one.rows for one in report.classes) / report.n_eval
+        baselines |= {"disagreement": 1 - commonest, "worst-class": float(commonest < 1)}
         if y is not None:
-            report = replace(
-                report,
-                target_accuracy=float(np.mean(target.labels == y)),
-                student_accuracy=float(np.mean(student.labels == y)),
-            )
-    if target.values is None or student.values is None:
-        return report
-    if target.values.shape != student.values.shape:
-        raise TeachingError(
-            f"The model has {target.values.shape[1]} outputs, but the teaching set has "
-            f"{student.values.shape[1]}. Pass the model that the set was built for."
-        )
-    gap = student.values - target.values
-    rmse = np.sqrt(np.mean((gap / spread_of(target.values)) ** 2))
-    report = replace(report, n_eval=len(gap), rmse=float(rmse), max_error=float(np.abs(gap).max()))
-    if target.labels is None:
-        return report
-    signs = np.where((target.labels if y is None else y) == target.positive, 1.0, -1.0)[:, None]
-    risks = [np.maximum(-signs * values, 0).mean() for values in (target.values, student.values)]
-    return replace(report, risk_gap=float(abs(risks[0] - risks[1])))
+            right = [float(np.mean(labels == y)) for labels in (target.labels, student.labels)]
+            report = replace(report, target_accuracy=right[0], student_accuracy=right[1])
+
+    if target.probabilities is not None and student.probabilities is not None:
+        wanted, found = target.probabilities, _by_the_targets_classes(student, target)
+        report = replace(report, probability_error=_largest_gap(wanted, found))
+        constants = wanted.mean(axis=0), np.median(wanted, axis=0)
+        baselines["probability"] = min(_largest_gap(wanted, c / (c.sum() or 1)) for c in constants)
+
+    if (aligned := _aligned_scores(target, student)) is not None:
+        wanted, found = aligned
+        spread, gap = spread_of(wanted), found - wanted
+        rmse, largest = np.sqrt(np.mean((gap / spread) ** 2)), np.abs(gap).max()
+        report = replace(report, n_eval=len(gap), rmse=float(rmse), max_error=float(largest))
+        baselines["rmse"] = float(np.sqrt(np.mean(wanted.var(axis=0) / spread**2)))
+        baselines["max"] = float(np.ptp(wanted, axis=0).max() / 2)
+        if target.positive is not None and student.positive is not None:
+            signs = np.where((target.labels if y is None else y) == target.positive, 1.0, -1.0)
+            risks = [np.maximum(-signs * values[:, 0], 0).mean() for values in aligned]
+            report = replace(report, risk_gap=float(abs(risks[0] - risks[1])))
+            baselines["risk"] = float(risks[0])
+    return replace(report, baseline=baselines.get(report.metric))
 
 
-def upper_bound(wrong: int, n: int) -> float:
+def _compare_labels(report: Report, target: Outputs, found: NDArray[Any], counted: Bools) -> Report:
+    wanted = target.labels
+    assert wanted is not None
+    wrong = wanted != found
+    known = [] if target.classes is None else target.classes.tolist()
+    figures = []
+    for label in dict.fromkeys([*known, *sorted({*wanted.tolist(), *found.tolist()}, key=str)]):
+        sides = wanted == label, found == label
+        missed, added = (float(wrong[side].mean()) if side.any() else 0.0 for side in sides)
+        bound = max(_bound(wrong[side], counted[side]) for side in sides)
+        figures.append(ClassFigures(label, int(sides[0].sum()), missed, added, bound))
+    return replace(
+        report,
+        n_eval=len(wrong),
+        disagreement=float(wrong.mean()),
+        disagreement_bound=_bound(wrong, counted),
+        classes=tuple(figures),
+        worst_class=max(max(one.missed, one.added) for one in figures),
+    )
+
+
+def _bound(wrong: Bools, counted: Bools) -> float:
+    """The rate is the larger of those with and without the copies. Its sample is without them."""
+    n = int(counted.sum())
+    return upper_bound(max(wrong[counted].sum(), wrong.mean() * n), n) if n else 1.0
+
+
+def upper_bound(wrong: float, n: int) -> float:
     """The one-sided 95% Clopper-Pearson bound on a rate."""
-    return 1.0 if wrong == n else float(betaincinv(wrong + 1, n - wrong, 0.95))
+    return 1.0 if wrong >= n else float(betaincinv(wrong + 1, n - wrong, 0.95))
+
+
+def _largest_gap(wanted: Floats, found: Floats) -> float:
+    return float(np.abs(found - wanted).max(axis=1).mean())
+
+
+def _by_the_targets_classes(student: Outputs, target: Outputs) -> Floats:
+    """A class that the set leaves out has no probability."""
+    assert student.probabilities is not None
+    if student.classes is None or target.classes is None:
+        return student.probabilities
+    return student.probabilities @ (student.classes[:, None] == target.classes)
+
+
+def _aligned_scores(target: Outputs, student: Outputs) -> tuple[Floats, Floats] | None:
+    """Beside scores for pairs, one score for each class counts as its differences."""
+    if target.values is None or student.values is None:
+        return None
+    sides = [target.values, student.values]
+    for side, own in enumerate((target, student)):
+        if (target.pairs or student.pairs) and not own.pairs:
+            first, second = np.triu_indices(sides[side].shape[1], 1)
+            sides[side] = sides[side][:, first] - sides[side][:, second]
+    if sides[0].shape == sides[1].shape:
+        return sides[0], sides[1]
+    if target.labels is not None:
+        return None
+    raise TeachingError(
+        f"The model has {sides[0].shape[1]} outputs, but the teaching set has {sides[1].shape[1]}.",
+        "Pass the model that the set was built for.",
+    )

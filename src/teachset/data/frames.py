@@ -1,61 +1,89 @@
-"""Users' rows at the edge: arrays, sparse matrices and data frames in, and the same kind out."""
+"""Users' rows at the edge: arrays, sparse matrices, data frames and documents."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from narwhals.exceptions import DuplicateError
+from numpy.typing import NDArray
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Floats, Ints, blocks
 from teachset.errors import TeachingError
-from teachset.limits import check_shape
+from teachset.limits import check_shape, check_sparse
 
 Rows = Any
-"""A two-dimensional array, or an eager data frame that narwhals knows."""
+"""An array, a CSR matrix, an eager data frame that narwhals knows, or a column of documents."""
 
 
 def is_frame(X: Any) -> bool:
     try:
         return isinstance(nw.from_native(X, pass_through=True), nw.DataFrame)
     except DuplicateError:
-        raise TeachingError("Two of the table's columns have the same name. Rename one.") from None
+        raise TeachingError(
+            "Two of the table's columns have the same name.", "Rename one."
+        ) from None
 
 
 def as_rows(X: Any, what: str) -> Rows:
-    """Check a table's shape, and make it dense. Arrays and frames are not copied."""
-    if not is_frame(X) and not sparse.issparse(X):
+    """Check a table's shape. Arrays, frames and CSR matrices are not copied."""
+    if isinstance(X, list | tuple) and X and isinstance(X[0], str | bytes | dict):
+        # Left to itself, numpy would give every document the room of the longest.
+        X = np.fromiter(X, dtype=object, count=len(X))
+    elif not (is_frame(X) or sparse.issparse(X) or nw.dependencies.is_into_series(X)):
         try:
             X = np.asarray(X)
         except ValueError as error:
             raise TeachingError(f"{what} must be a table whose rows have one length.") from error
-    if len(X.shape) != 2 or 0 in X.shape:
+    shape = X.shape if hasattr(X, "shape") else (len(X),)
+    if len(shape) == 1 and not sparse.issparse(X) and np.asarray(X[:1]).dtype.kind in "OUS":
+        shape = shape[0], 1
+    if len(shape) != 2 or 0 in shape:
         raise TeachingError(
-            f"{what} must be a table of shape (n_rows, n_features) with at least one of each; got "
-            f"shape {tuple(X.shape)}. Use reshape(-1, 1) for one feature, and collect a lazy frame."
+            f"{what} must be documents, or a table of shape (n_rows, n_features) with at least one "
+            f"of each; got shape {tuple(shape)}.",
+            "Use reshape(-1, 1) for one feature, and collect a lazy frame.",
         )
-    check_shape(X.shape[0], X.shape[1], what)
-    return X.toarray() if sparse.issparse(X) else X
+    if sparse.issparse(X):
+        check_sparse(X.shape[0], X.shape[1], X.nnz, what)
+        return X.tocsr()
+    check_shape(shape[0], shape[1], what)
+    return X
+
+
+def width(X: Rows) -> int:
+    """The number of columns. Documents are one."""
+    return X.shape[1] if len(X.shape) == 2 else 1
 
 
 def columns(X: Rows) -> list[Any] | None:
     return list(nw.from_native(X, eager_only=True).columns) if is_frame(X) else None
 
 
+def column(X: Rows, position: int) -> Rows:
+    """One column, as the table's own kind of series."""
+    if hasattr(X, "iloc"):
+        return X.iloc[:, position]
+    return nw.from_native(X)[:, position].to_native() if is_frame(X) else X[:, position]
+
+
 def take(X: Rows, positions: Ints | slice) -> Rows:
     """Some rows, as a copy: a step with ``copy=False`` overwrites what it is given."""
     if isinstance(positions, slice):
-        positions = np.arange(*positions.indices(len(X)))
-    if not is_frame(X):
+        positions = np.arange(*positions.indices(X.shape[0]))
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
         return X[positions]
-    return X.take(positions) if hasattr(X, "iloc") else nw.from_native(X)[positions].to_native()
+    if hasattr(X, "iloc"):
+        return X.take(positions)
+    return nw.from_native(X, allow_series=True)[positions].to_native()
 
 
 def numbers(X: Any) -> Floats | None:
-    """The table as doubles, or None if it holds text."""
+    """The table as dense doubles, or None if it holds text."""
     if sparse.issparse(X):
-        check_shape(X.shape[0], X.shape[1], "The pipeline's output")
+        check_shape(X.shape[0], X.shape[1], "Made dense, the table")
         X = X.toarray()
     try:
         return np.asarray(X, dtype=float)
@@ -66,8 +94,6 @@ def numbers(X: Any) -> Floats | None:
 def like(template: Rows | None, values: Floats, names: Sequence[Any] | None = None) -> Rows:
     """``values`` as a table of the template's kind; with no template, as pandas under ``names``."""
     if template is None and names is not None:
-        import pandas as pd
-
         return pd.DataFrame(values, columns=list(names))
     if template is None or not is_frame(template):
         return values
@@ -75,3 +101,66 @@ def like(template: Rows | None, values: Floats, names: Sequence[Any] | None = No
         return type(template)(values, columns=template.columns)
     frame = nw.from_native(template, eager_only=True)
     return nw.from_numpy(values, list(frame.columns), backend=frame.implementation).to_native()
+
+
+def kinds(X: Rows | None) -> str:
+    """numpy's letter for the type of each column of a frame. Other tables have none."""
+    if not is_frame(X):
+        return ""
+    dtypes = nw.from_native(X, eager_only=True).schema.dtypes()
+    return "".join("b" if t == nw.Boolean else "i" if t.is_integer() else "f" for t in dtypes)
+
+
+def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
+    """Columns as a table of the template's kind, with its dtypes wherever they fit the values."""
+    if not is_frame(template):
+        table = np.column_stack([np.asarray(part, dtype=object) for part in parts])
+        return table if template.dtype.kind in "OUS" else table.astype(float)
+    if hasattr(template, "iloc"):
+        series = [pd.Series(part).reset_index(drop=True) for part in parts]
+        pairs = zip(series, template.dtypes, strict=True)
+        frame = pd.concat(
+            [s.astype(t) if _fits(s, t.kind in "biu") else s for s, t in pairs], axis=1
+        )
+        return frame.set_axis(template.columns, axis=1)
+    own, made = nw.from_native(template, eager_only=True), {}
+    for (name, dtype), part in zip(own.schema.items(), parts, strict=True):
+        if isinstance(part, np.ndarray):
+            fits = _fits(part[~np.isnan(part)], dtype.is_integer() or dtype == nw.Boolean)
+            part = nw.new_series(name, part, backend=own.implementation).fill_nan(None)
+            part = part.cast(dtype) if fits else part
+        made[name] = part
+    return nw.from_dict(made, backend=own.implementation).to_native()
+
+
+def _fits(values: Any, whole: bool) -> bool:
+    return not whole or values.dtype.kind != "f" or not np.any(np.asarray(values) % 1 > 0)
+
+
+def row_keys(X: Rows) -> NDArray[np.uint64]:
+    """A hash of each row, equal for its copies. Integer arithmetic does not round."""
+    odd = np.random.default_rng(0).integers(2**63, size=width(X), dtype=np.uint64) * 2 + 1
+    if sparse.issparse(X):
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(X.data) * odd[X.indices])])
+        return np.diff(sums[X.indptr])
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        return np.concatenate([_bits(X[rows]) @ odd for rows in blocks(*X.shape)])
+    keys = np.zeros(X.shape[0], dtype=np.uint64)
+    for position, factor in enumerate(odd):
+        cells = np.asarray(column(X, position) if len(X.shape) == 2 else X)
+        text = cells.dtype.kind not in "biuf"
+        hashes = np.array([hash(str(c)) for c in cells]).view(np.uint64) if text else _bits(cells)
+        keys += factor * hashes
+    return keys
+
+
+def _bits(values: NDArray[Any]) -> NDArray[np.uint64]:
+    bits = np.ascontiguousarray(values + 0.0, dtype=float).view(np.uint64)
+    bits = (bits ^ bits >> 32) * np.uint64(0x9E3779B97F4A7C15)
+    return bits ^ bits >> 29
+
+
+def copies(X: Rows) -> Ints:
+    """For each row, the position of the first row that equals it."""
+    _, first, group = np.unique(row_keys(X), return_index=True, return_inverse=True)
+    return first[group]

@@ -4,14 +4,17 @@ from teachset.errors import UnsupportedModel
 from teachset.kernels.base import DotKernel, Kernel
 from teachset.kernels.gaussian import Gaussian
 from teachset.kernels.laplacian import Laplacian
+from teachset.kernels.matern import Matern
 from teachset.kernels.polynomial import Polynomial
 from teachset.kernels.stretched import Stretched
+from teachset.wording import IMITATE
 
 __all__ = [
     "DotKernel",
     "Gaussian",
     "Kernel",
     "Laplacian",
+    "Matern",
     "Polynomial",
     "Stretched",
     "named_kernel",
@@ -27,7 +30,9 @@ def named_kernel(name: object, *, gamma: float, degree: float, coef0: float) -> 
             if degree < 1 or degree != int(degree) or coef0 < 0:
                 raise UnsupportedModel(
                     "A polynomial kernel needs a whole degree of at least 1 and coef0 >= 0 to be "
-                    f"positive definite; got degree={degree}, coef0={coef0}. Refit with those."
+                    f"positive definite; got degree={degree}, coef0={coef0}.",
+                    "Refit with those.",
+                    IMITATE,
                 )
             return Polynomial(degree=int(degree), gamma=float(gamma), coef0=float(coef0))
         case "rbf":
@@ -37,6 +42,7 @@ def named_kernel(name: object, *, gamma: float, degree: float, coef0: float) -> 
     kind = repr(name) if isinstance(name, str) else "a callable"
     raise UnsupportedModel(
         f"The kernel is {kind}, but teachset can only place rows for the 'linear', 'poly', 'rbf' "
-        "and 'laplacian' kernels. Refit with one of those, or pass learner=SVC() or "
-        "learner=KernelRidge(kernel='rbf') to imitate the model."
+        "and 'laplacian' kernels.",
+        "Refit with one of those.",
+        IMITATE,
     )

@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
-from teachset.arrays import Floats, blocks
+from teachset.arrays import Floats, blocks, dense
 
 
 class Kernel(ABC):
@@ -22,10 +24,14 @@ class Kernel(ABC):
     def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
         """The gradient in ``Z`` of ``sum(weighted * k(X, Z))``, given ``gram = k(X, Z)``."""
 
+    @abstractmethod
+    def jacobian(self, X: Floats, Z: Floats) -> Floats:
+        """The derivative of ``k(x_n, z_i)`` in ``z_i``, of shape (n, m, d)."""
+
     def expand(self, X: Floats, Z: Floats, weights: Floats) -> Floats:
         """``gram(X, Z) @ weights``, in memory that does not grow with the product of the sizes."""
-        out = np.empty((len(X), *weights.shape[1:]))
-        for rows in blocks(len(X), len(Z), 1 << 19):
+        out = np.empty((X.shape[0], *weights.shape[1:]))
+        for rows in blocks(X.shape[0], Z.shape[0], 1 << 19):
             out[rows] = self.gram(X[rows], Z) @ weights
         return out
 
@@ -54,16 +60,30 @@ class DotKernel(Kernel):
     def through_right(self, Z: Floats, gradient: Floats) -> Floats:
         """Turn a gradient in ``right(Z)`` into one in ``Z``. Leading axes broadcast."""
 
+    @abstractmethod
+    def of_products(self, products: Floats, X_squares: Floats, Z_squares: Floats) -> Floats:
+        """The kernel from inner products and squared lengths, which sparse rows give cheaply."""
+
+    def jacobian(self, X: Floats, Z: Floats) -> Floats:
+        origin = self.origin(Z)
+        left = self.left(X - origin)
+        slope = self.link_and_slope(left @ self.right(Z - origin).T)[1]
+        return self.through_right(Z - origin, slope[:, :, None] * left[:, None, :])
+
     def origin(self, Z: Floats) -> Floats:
         """Where to measure points from, so that the products do not cancel."""
         return Z.mean(axis=0) if self.stationary else np.zeros(Z.shape[1])
 
     def gram(self, X: Floats, Z: Floats) -> Floats:
+        if sparse.issparse(X) or sparse.issparse(Z):
+            return self.of_products(dense(X @ Z.T), row_norms(X, True), row_norms(Z, True))
         origin = self.origin(Z)
         return self.link(self.left(X - origin) @ self.right(Z - origin).T)
 
     def expand(self, X: Floats, Z: Floats, weights: Floats) -> Floats:
         """As for any kernel, but computed in the precision of ``weights``."""
+        if sparse.issparse(X) or sparse.issparse(Z):
+            return super().expand(X, Z, weights)
         origin, dtype = self.origin(Z), weights.dtype
         right = np.ascontiguousarray(self.right(Z - origin).T, dtype)
         out = np.empty((len(X), *weights.shape[1:]))

@@ -48,6 +48,9 @@ class Gaussian(DotKernel):
         origin, pull = self.origin(Z), weighted * gram
         return 2 * self.gamma * (pull.T @ (X - origin) - pull.sum(axis=0)[:, None] * (Z - origin))
 
+    def of_products(self, products: Floats, X_squares: Floats, Z_squares: Floats) -> Floats:
+        return self.link(self.gamma * (2 * products - X_squares[:, None] - Z_squares))
+
     def taylor_features(self, X: Floats, degree: int) -> Floats:
         """The paper's Eq. 9: the first ``C(d + degree, degree)`` coordinates of the feature map.
 

@@ -28,3 +28,6 @@ class Laplacian(Kernel):
                 for x, z in zip(X.T, Z.T, strict=True)
             ]
         )
+
+    def jacobian(self, X: Floats, Z: Floats) -> Floats:
+        return self.gamma * self.gram(X, Z)[:, :, None] * np.sign(X[:, None] - Z)

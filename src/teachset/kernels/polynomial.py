@@ -11,6 +11,7 @@ from teachset.arrays import Floats, blocks
 from teachset.errors import TeachingError
 from teachset.kernels.base import DotKernel
 from teachset.limits import MAX_COLUMNS, MAX_FEATURES
+from teachset.wording import Words
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Polynomial(DotKernel):
         _, slope = self.link_and_slope(self.left(X) @ self.right(Z).T)
         return self.gamma * (weighted * slope).T @ X
 
+    def of_products(self, products: Floats, X_squares: Floats, Z_squares: Floats) -> Floats:
+        return self.link(self.gamma * products + self.coef0)
+
     def n_features(self, n_columns: int) -> int:
         """The dimension ``r`` of the feature space."""
         return math.comb(n_columns + self.degree - self.homogeneous, self.degree)
@@ -58,7 +62,8 @@ class Polynomial(DotKernel):
             raise TeachingError(
                 f"Degree {self.degree} in {n_columns} variables has "
                 f"{self.n_features(n_columns):,} features, above the limit of {MAX_FEATURES:,} "
-                "for an explicit feature space. Lower the degree, or use teacher=Optimize()."
+                "for an explicit feature space.",
+                Words("Lower the degree, or use {optimize}."),
             )
 
     def homogenised(self, X: Floats) -> Floats:

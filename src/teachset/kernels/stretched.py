@@ -21,3 +21,6 @@ class Stretched(Kernel):
     def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
         stretch = self.factors
         return stretch * self.inner.gradient(X * stretch, Z * stretch, weighted, gram)
+
+    def jacobian(self, X: Floats, Z: Floats) -> Floats:
+        return self.factors * self.inner.jacobian(X * self.factors, Z * self.factors)

@@ -1,1 +1,6 @@
-"""Read fitted models and pin their settings: the only place that touches their internals."""
+"""Read fitted models: the only place that relies on how scikit-learn's estimators work inside."""
+
+from teachset.models import learners
+from teachset.models.learner import FAMILIES, Learner, read
+
+__all__ = ["FAMILIES", "Learner", "learners", "read"]

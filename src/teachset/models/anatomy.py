@@ -1,6 +1,8 @@
 """Take pipelines and searches apart, and check that a model suits its rows."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
@@ -9,9 +11,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from teachset.arrays import Floats
 from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError, UnsupportedModel
+from teachset.link import FrozenLink
+from teachset.wording import IMITATE
 
 
 def dissect(model: Any) -> tuple[Steps, Any]:
@@ -43,6 +48,36 @@ def _flatten(name: str | None, part: Any, last: bool = True) -> Iterator[tuple[s
         yield name, part
 
 
+def thawed(estimator: Any) -> Any:
+    """Inside a calibrator or a threshold, being frozen only says that it was fitted earlier."""
+    return estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
+
+
+def _scoring(model: Any) -> tuple[Steps, Any]:
+    steps, final = dissect(model)
+    return steps, final.estimator_ if isinstance(final, FrozenLink) else final
+
+
+def has_pairs(model: Any) -> bool:
+    """Whether the model scores pairs of classes, and its usual scores are only votes."""
+    final = _scoring(model)[1]
+    return hasattr(final, "decision_function_shape") and len(getattr(final, "classes_", ())) > 2
+
+
+def pairwise(model: Any) -> Callable[[Rows], Floats]:
+    """The model's ``decision_function``, with one score for each pair if it `has_pairs`."""
+    if not has_pairs(model):
+        return model.decision_function
+    steps, final = _scoring(model)
+    final = copy.copy(final)
+    final.decision_function_shape = "ovo"
+    return partial(_scores_behind, steps, final)
+
+
+def _scores_behind(steps: Steps, final: Any, X: Rows) -> Floats:
+    return final.decision_function(steps.apply(X))
+
+
 def check_model(model: Any) -> None:
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise UnsupportedModel(
@@ -61,11 +96,10 @@ def check_model(model: Any) -> None:
 
 def check_same_kind(model: Any, learner: Any) -> None:
     if _kind(model) not in (None, _kind(learner)):
-        remedy = "SVC(C=10)" if _kind(model) == "classifier" else "KernelRidge(kernel='rbf')"
         name = type(dissect(learner)[1]).__name__
         raise UnsupportedModel(
-            f"The model is a {_kind(model)}, but the learner ({name}) is a "
-            f"{_kind(learner)}. Such a model needs a learner like {remedy}."
+            f"The model is a {_kind(model)}, but the learner ({name}) is a {_kind(learner)}.",
+            IMITATE,
         )
 
 
@@ -77,7 +111,7 @@ def _kind(model: Any) -> str | None:
 
 def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
     """The model, once ``X`` is known to have the columns that it was fitted on."""
-    if X is None:
+    if X is None or len(X.shape) == 1:
         return model
     if hasattr(model, "_widened") and X.shape[1] > model.n_features_in_:
         return model._widened(X.shape[1])

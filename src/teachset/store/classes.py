@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from itertools import takewhile
 
-from sklearn.linear_model import SGDClassifier, SGDRegressor
+from teachset.models import FAMILIES
 
 
 def _by_name(modules: dict[str, str]) -> dict[str, str]:
@@ -50,7 +50,7 @@ STEPS = _by_name(
 
 def _taught() -> Iterable[type]:
     """The classes of the learners that are trained."""
-    return SGDClassifier, SGDRegressor
+    return [kind for kind in FAMILIES if kind.__module__.startswith("sklearn.")]
 
 
 def nameable() -> dict[str, str]:

@@ -1,79 +1,112 @@
 """What a teacher is given, and what it returns."""
 
-import copy
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from teachset.arrays import Floats, Ints
-from teachset.models.reading import Pins
-from teachset.models.target import Target
+from teachset.data.frames import Rows, take
+from teachset.data.space import RowSpace
+from teachset.data.split import Split
+from teachset.models import Learner
+from teachset.models.learner import student_target
+from teachset.models.pins import Pins
+from teachset.models.target import Classifier, Link, Linked, Target
+from teachset.objectives import Objective
 from teachset.parallel import Mapper, run
-from teachset.report import Keeps, Metric
+from teachset.report import Keeps
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A teaching set as the learner's final step sees it, not yet measured."""
+    """A teaching set as the learner's final step sees it."""
 
     points: Floats
     labels: Ints | Floats
-    """Positions in ``target.classes``, or real labels of shape (m,) or (m, n_outputs)."""
+    """Positions in the learner's classes, or real labels of shape (m,) or (m, n_outputs)."""
     weights: Floats | None = None
     keeps: Keeps = "predictions"
     pins: Pins = field(default_factory=dict)
+    link: Link | None = None
     notes: tuple[str, ...] = ()
-    chosen: Ints | None = None
-    """Positions in ``job.points``, when the rows are real ones."""
-    rows: Floats | None = None
-    """The rows in the user's units, when the teacher knows them better than an inverse would."""
+    warnings: tuple[str, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.points)
+        return self.points.shape[0]
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """A real refit's error on the selection rows, and whether it is safely within tolerance."""
+class Candidate:
+    """A draft with the user's own rows, not yet measured."""
 
-    error: float
-    passes: bool
+    draft: Draft
+    X: Rows
+    indices: Ints | None = None
+    """Positions in the user's ``X``, if the rows are real ones."""
+
+    def __len__(self) -> int:
+        return len(self.draft)
+
+    def remarking(self, *notes: str, warnings: tuple[str, ...] = ()) -> Candidate:
+        draft = self.draft
+        more = replace(draft, notes=(*notes, *draft.notes), warnings=(*warnings, *draft.warnings))
+        return replace(self, draft=more)
 
 
 @dataclass(frozen=True)
 class Job:
-    target: Target
-    points: Floats | None
-    """The rows of ``X`` that may be used for building, as the final step sees them."""
-    size: int | None
-    """A ceiling on the rows."""
-    tolerance: float | None
-    metric: Metric
-    judge: Callable[[Draft], Verdict] | None
-    """Present when there are both ``points`` and a ``tolerance``.
+    """Everything that a teacher may know. The evaluation rows are not for it to read."""
 
-    A teacher with a choice returns the smallest draft that passes. If none does it returns the
-    closest, and `teach` raises `ToleranceNotMet`.
-    """
-    rng: np.random.Generator
+    learner: Learner
+    target: Target
+    objective: Objective
+    split: Split
+    space: RowSpace
+    n_rows: int
+    """How many of the space's real rows, from the first, may build the set."""
+    size: int | None
+    """A ceiling on the set's rows."""
+    seed: int
     n_jobs: int | None
     progress: Callable[[str, int, int], None]
+
+    @property
+    def points(self) -> Floats:
+        """The building rows as the final step sees them. There are none without ``X``."""
+        return self.space.real_points[: self.n_rows]
 
     @property
     def mapper(self) -> Mapper:
         """Maps over blocks of points, on threads or on joblib's active back end."""
         return partial(run, n_jobs=self.n_jobs, threads=True)
 
+    def rng(self, *purpose: int) -> np.random.Generator:
+        """The same stream for the same purpose, whatever has been drawn before."""
+        return np.random.default_rng([self.seed, *purpose])
 
-class Teacher(ABC):
-    """A way to make rows. Teachers are frozen dataclasses of options."""
+    def real(self, draft: Draft, chosen: Ints) -> Candidate:
+        """The draft, whose points are the real rows at ``chosen``."""
+        return Candidate(draft, take(self.space.real, chosen), self.split.positions[chosen])
 
-    @abstractmethod
-    def _draft(self, job: Job) -> Draft: ...
+    def made(self, draft: Draft, rows: Rows | None = None) -> Candidate:
+        """The draft with made rows: by default, those that the steps turn into its points."""
+        rows = self.space.solve(draft.points) if rows is None else rows
+        if self.learner.needs_sparse and isinstance(rows, np.ndarray) and rows.dtype.kind == "f":
+            # With dense rows of the user's, it is a step that makes them sparse.
+            given = self.space.real
+            rows = sparse.csr_matrix(rows) if given is None or sparse.issparse(given) else rows
+        return Candidate(draft, rows)
 
-    def _drafts(self, job: Job, sizes: Sequence[int]) -> list[Draft]:
-        """One draft for each ceiling on the size."""
-        return [self._draft(replace(job, size=size, rng=copy.deepcopy(job.rng))) for size in sizes]
+
+def student_of(learner: Learner, draft: Draft) -> Target:
+    """What the real learner says once it is fitted to the draft."""
+    student = student_target(learner.refit(draft.points, draft.labels, draft.pins, draft.weights))
+    if draft.link is None:
+        return student
+    assert isinstance(student, Classifier)
+    return Linked(student, draft.link)

@@ -6,92 +6,137 @@ import numpy as np
 
 from teachset.arrays import Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.models.target import Target, one_class
+from teachset.models.learner import at_points
+from teachset.models.schemes import rival_classes
+from teachset.models.target import Classifier, Link, Linked, Target, one_class
+from teachset.objectives import Objective, Said
+from teachset.objectives.predictions import at_the_boundary
+from teachset.parallel import Mapper
 from teachset.teachers.base import Job
 from teachset.teachers.reference import Cloud, made_cloud, real_cloud
+from teachset.wording import Words
 
 _MAX_REAL = 50_000
-# Odds beyond exp(30) change nothing, and would overflow or turn subnormal in single precision.
-MAX_LOGIT = 30.0
+_LINK_CELLS = 400_000
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Classes that the target never predicts near ``X`` are left out, and the rest renumbered."""
+    """The real rows come first. Classes that the set leaves out are gone, the rest renumbered."""
 
     cloud: Cloud
+    n_real: int
     classes: Ints
     """The position in the target's classes of each class that is kept."""
-    labels: Ints
-    rivals: Floats
-    """Each rival's score against a point's own class, scaled so that a typical margin is 1."""
+    said: Said
+    margin: float
+    """The size of a typical rival."""
     weight: Floats
     """Each point's share of the data. They sum to 1."""
+    emphasis: Floats
+    """A factor on each point's weight in the loss, larger near a rare class."""
+    notes: tuple[str, ...]
+
+    def closeness(self, width: float) -> Floats:
+        return closeness(self.said.rivals, width)
+
+    def members(self, label: int, among: int | None = None) -> Ints:
+        """The points of a class or, if it is never predicted, those where it comes closest."""
+        said = self.said[:among]
+        own = np.flatnonzero(said.labels == label)
+        if len(own):
+            return own
+        lead = said.rivals[rival_classes(said.labels, len(self.classes)) == label]
+        return np.argsort(-lead)[: len(lead) // 50 + 1]
 
     def draw(self, interest: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """About ``count`` points, by their ``interest``, with weights that undo the bias."""
-        chance = self.weight * (interest / (interest @ self.weight) + 0.15)
+        weight = self.weight * self.emphasis
+        weight /= weight.sum()
+        chance = weight * (interest / (interest @ weight) + 0.15)
         for _ in range(4):
             chance = np.minimum(chance * min(count, len(chance)) / chance.sum(), 1.0)
         chosen = np.flatnonzero(rng.random(len(chance)) < chance)
-        return chosen, self.weight[chosen] / chance[chosen]
+        return chosen, weight[chosen] / chance[chosen]
 
-    def check_size(self, size: int | None) -> None:
-        if size is not None and size < len(self.classes):
-            raise NotTeachable(
-                f"The model predicts {len(self.classes)} classes on X, and each needs a row, so "
-                f"size={size} is too small. Raise it to {len(self.classes)} or more."
+    def tried(
+        self, objective: Objective, student: Target, mapper: Mapper
+    ) -> tuple[Link | None, Said]:
+        """The link that a student needs, if any, and what it then says at every point."""
+        assert isinstance(student, Classifier)
+        link = None
+        if objective.keeps == "probabilities":
+            some = slice(
+                None, None, len(self.cloud) * len(self.classes) ** 2 // 8 // _LINK_CELLS + 4
             )
+            some = some if len(self.cloud) > 20_000 else slice(None)
+            scores = student.outputs(at_points(self.cloud[some].points()))
+            link = objective.link(student.scheme, scores, self.said[some], self.weight[some])
+        linked = student if link is None else Linked(student, link)
+        return link, self.cloud.said(objective, linked, mapper, self.said.labels)
 
-    def notes(self, target: Target) -> tuple[str, ...]:
-        scores = "The student keeps the target's predictions, not the scale of its scores."
-        assert target.classes is not None
-        missing = np.delete(target.classes, self.classes).tolist()
-        if not missing:
-            return (scores,)
-        return scores, f"The set leaves out {missing}: the target predicts that on no building row."
+    def error(self, objective: Objective, found: Said) -> float:
+        """It ranks attempts, and is never reported."""
+        return objective.error(self.said, found, self.weight * self.emphasis)
 
 
 def make_pool(
-    job: Job, n_made: int, n_real: int = _MAX_REAL, *, real_classes_only: bool = False
+    job: Job, n_made: int, n_real: int = _MAX_REAL, *, real_classes: bool = False
 ) -> Pool:
-    assert job.points is not None and job.target.classes is not None
-    cloud = real_cloud(job.points[: min(n_real, _MAX_REAL)])
-    labels, rivals = cloud.scored(job.target.scorer, job.mapper)
-    scale, weight = typical_margin(rivals), np.ones(len(labels))
-    kept = np.bincount(labels, minlength=len(job.target.classes)) > 0
-    if n_made:
-        made, fair = made_cloud(cloud.rows, n_made, job.rng, closeness(rivals / scale, 0.5), labels)
-        more = made.scored(job.target.scorer, job.mapper)
-        cloud, weight = cloud + made, np.concatenate([weight, fair])
-        labels, rivals = np.concatenate([labels, more[0]]), np.concatenate([rivals, more[1]])
+    """With ``real_classes``, a class that only made points reach is left out."""
+    objective, classes, rng = job.objective, job.learner.classes, job.rng(1)
+    assert classes is not None
+    rows = np.arange(min(job.n_rows, n_real, _MAX_REAL))
+    cloud = real_cloud(job.space, rows)
+    said = cloud.said(objective, job.target, job.mapper)
+    counts = np.bincount(said.labels, minlength=len(classes))
+    margin, interest = boundary_interest(objective, said)
+    made, fair = made_cloud(job.space, rows, said.labels, n_made, rng, interest)
+    if len(made):
+        said = Said.joined([said, made.said(objective, job.target, job.mapper)])
+    cloud, weight = cloud + made, np.concatenate([np.ones(len(rows)), fair])
 
     # A class that only stray made points reach is not worth a row, unless there is no other.
-    shares = np.bincount(labels, weight, minlength=len(kept)) / weight.sum()
-    if not real_classes_only:
+    shares = np.bincount(said.labels, weight, minlength=len(classes)) / weight.sum()
+    kept = (counts > 0) | (objective.keeps != "predictions")
+    if not real_classes:
         kept |= shares > (1e-3 if kept.sum() > 1 else 0)
     if kept.sum() < 2:
-        raise one_class(job.target.classes[labels[0]])
+        raise one_class(classes[said.labels[0]])
+    check_size(job.size, kept.sum())
+    notes: tuple[str, ...] = ()
     if not kept.all():
-        inside = kept[labels]
-        cloud = Cloud(cloud.rows, cloud.parents[inside], cloud.mixture[inside])
-        labels, rivals, weight = labels[inside], rivals[inside], weight[inside]
-        others = np.arange(len(kept) - 1)
-        rivals = rivals[kept[others + (others >= labels[:, None])]].reshape(len(labels), -1)
-        labels = (np.cumsum(kept) - 1)[labels]
-    rivals = (rivals / scale).astype(np.float32)
-    return Pool(cloud, np.flatnonzero(kept), labels, rivals, weight / weight.sum())
+        notes = (
+            f"The set leaves out {classes[~kept].tolist()}, which X gives the target no row of.",
+        )
+        inside = kept[said.labels]
+        cloud, said, weight = cloud[inside], said[inside], weight[inside]
+        rivals = said.rivals[kept[rival_classes(said.labels, len(kept))]].reshape(len(weight), -1)
+        said = Said((np.cumsum(kept) - 1)[said.labels], rivals, said.values)
+    emphasis = at_the_boundary(objective.emphasis(np.maximum(shares[kept], 1e-4)), said)
+    return Pool(
+        cloud, len(rows), np.flatnonzero(kept), said, margin, weight / weight.sum(), emphasis, notes
+    )
 
 
-def typical_margin(rivals: Floats) -> float:
-    return max(float(np.median(np.abs(rivals.max(axis=1)))), 1e-30)
+def boundary_interest(objective: Objective, said: Said) -> tuple[float, Floats]:
+    """A typical margin, and how many made points each row deserves."""
+    counts = np.bincount(said.labels)[said.labels]
+    rarity = np.maximum(0.3 * len(counts) / (said.rivals.shape[1] + 1) / counts, 1.0)
+    depth = np.abs(said.rivals.max(axis=1))
+    margin = max(float(np.quantile(depth, 0.5, weights=rarity, method="inverted_cdf")), 1e-30)
+    near = closeness(said.rivals, 2 * objective.width(said, margin, 0))
+    return margin, rarity * (near / max(near.mean(), 1e-30) + 0.3)
 
 
-def closeness(rivals: Floats, temperature: float) -> Floats:
+def check_size(size: int | None, n_classes: int) -> None:
+    if size is not None and size < n_classes:
+        cause = "The set needs {n} classes, and each needs a row, so {size:{given}} is too small."
+        raise NotTeachable(
+            Words(cause, n=n_classes, given=size), f"Raise it to {n_classes} or more."
+        )
+
+
+def closeness(rivals: Floats, width: float) -> Floats:
     """Near 1 on a boundary, and near 0 far from all."""
-    return np.exp(-np.minimum(np.abs(rivals.max(axis=1)) / temperature, 50))
-
-
-def rival_chances(logits: Floats) -> Floats:
-    odds = np.exp(np.clip(logits, -MAX_LOGIT, MAX_LOGIT))
-    return odds / (1 + odds.sum(axis=1, keepdims=True))
+    return np.exp(-np.minimum(np.abs(rivals.max(axis=1)) / width, 50))

@@ -1,50 +1,72 @@
 """The search for the smallest size that meets a tolerance."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sized
+from typing import TypeVar
 
-from teachset.teachers.base import Draft, Job
+from teachset.teachers.judge import Verdict
 
-Builder = Callable[[int, Draft | None], Draft]
-"""A draft of at most the given size, started from a smaller one if there is one."""
+T = TypeVar("T", bound=Sized)
 
-# Bisection stops when the bracket is this narrow: closer sizes differ by less than two seeds do.
+# The search stops when the bracket is this narrow: closer sizes differ by less than two seeds do.
 _RESOLUTION = 0.12
+# Errors fall about as this power of the size, which says how far to jump.
+_POWER = 1.3
 
 
-def smallest(build: Builder, job: Job, least: int, most: int) -> Draft:
-    """Grow until a draft passes, then bisect. With none that passes, return the closest."""
-    assert job.judge is not None and job.tolerance is not None
-    failed: list[tuple[int, float, Draft]] = []
-    size, passed = min(max(least, 4), most), None
-    while passed is None:
-        draft = build(size, failed[-1][2] if failed else None)
-        verdict = job.judge(draft)
-        if verdict.passes:
-            passed = draft
-            continue
-        failed.append((size, verdict.error, draft))
-        if size == most or _hopeless([error for _, error, _ in failed], size, most, job.tolerance):
-            return min(failed, key=lambda attempt: attempt[1])[2]
-        far = verdict.error > 8 * job.tolerance and size < 64
-        size = min(most, size * (3 if far else 2))
+def smallest(
+    build: Callable[[int, T | None], T], judge: Callable[[T], Verdict], least: int, most: int
+) -> tuple[T, Verdict]:
+    """Grow until a set passes, then narrow the bracket. With none that passes, take the closest.
+
+    ``build`` makes a set of at most the given size, from a smaller one if there is one.
+    """
+    failed: list[tuple[int, Verdict, T]] = []
+    size = min(max(least, 4), most)
+    while True:
+        found = build(size, failed[-1][2] if failed else None)
+        verdict = judge(found)
+        if verdict.shortfall <= 1:
+            break
+        failed.append((size, verdict, found))
+        if size == most or _hopeless([verdict for _, verdict, _ in failed], size, most):
+            return _closest(failed)
+        jump = min(max(verdict.shortfall ** (1 / _POWER), 1 + _RESOLUTION), 3 if size < 64 else 2)
+        size = min(most, max(size + 1, int(size * jump)))
 
     below, start = (failed[-1][0], failed[-1][2]) if failed else (least - 1, None)
-    while len(passed) - below > max(1, _RESOLUTION * len(passed)):
-        size = (below + len(passed)) // 2
-        draft = build(size, start)
-        if job.judge(draft).passes:
-            passed = draft
+    while len(found) - below > max(1, _RESOLUTION * len(found)):
+        # Aim where the passing set's slack would run out, but at least a quarter of the way in.
+        guess, quarter = len(found) * verdict.shortfall ** (1 / _POWER), (len(found) - below) / 4
+        if len(found) - guess < _RESOLUTION * len(found) / 2 and len(found) > 16:
+            break
+        size = round(min(max(guess, below + 2 * quarter), len(found) - quarter))
+        size = min(max(size, below + 1), len(found) - 1)
+        trial = build(size, start)
+        if (result := judge(trial)).shortfall <= 1:
+            found, verdict = trial, result
         else:
-            below, start = size, draft
-    return passed
+            below, start = size, trial
+    return found, verdict
 
 
-def _hopeless(errors: list[float], size: int, most: int, tolerance: float) -> bool:
+def _closest(failed: list[tuple[int, Verdict, T]]) -> tuple[T, Verdict]:
+    best = min(verdict.rank for _, verdict, _ in failed)
+    # Among sets that meet the tolerance, a much larger one must be clearly better.
+    slack = 1.0 if best[0] else 1.15
+    close = (
+        attempt for attempt in failed if attempt[1].rank <= (best[0], slack * best[1], best[2])
+    )
+    _, verdict, found = next(close)
+    return found, verdict
+
+
+def _hopeless(verdicts: list[Verdict], size: int, most: int) -> bool:
     """Large sets are slow to build, so stop once growing has ceased to pay."""
-    if size < 128 or len(errors) < 3:
+    if size < 128 or len(verdicts) < 3:
         return False
-    stalled = min(errors[-2:]) > 0.75 * min(errors[:-2])
+    finite = math.isfinite(verdicts[-1].shortfall)
+    errors = [verdict.shortfall if finite else verdict.error for verdict in verdicts]
+    stalled = min(errors[-2:]) > 0.85 * min(errors[:-2])
     # Even an error that fell as the square of the size would not get there.
-    out_of_reach = tolerance * math.pow(most / size, 2) < min(errors)
-    return stalled or out_of_reach
+    return stalled or math.pow(most / size, 2) < min(verdict.shortfall for verdict in verdicts)

@@ -8,22 +8,21 @@ from teachset.arrays import Floats, Ints
 _MAX_POINTS = 3000
 
 
-def centres(points: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """At most ``count`` distinct k-means centres of a sample of the points.
+def centres(points: Floats, values: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """The means of ``values`` over at most ``count`` k-means clusters of a sample of the points.
 
     scikit-learn's KMeans sums in an order that depends on its threads, so one seed would not give
     one result.
     """
-    points = points[rng.permutation(len(points))[: max(_MAX_POINTS, 4 * count)]]
-    mean = points.mean(axis=0)
-    points = points - mean
+    some = rng.permutation(len(points))[: max(_MAX_POINTS, 4 * count)]
+    points = points[some] - points[some].mean(axis=0)
     seed = int(rng.integers(2**31))
     found = kmeans_plusplus(points, min(count, len(points)), random_state=seed)[0]
     for _ in range(6):
         nearest = (points @ found.T - 0.5 * (found**2).sum(axis=1)).argmax(axis=1)
         members = (nearest == np.unique(nearest)[:, None]).astype(float)
         found = members @ points / members.sum(axis=1, keepdims=True)
-    return found + mean
+    return members @ values[some] / members.sum(axis=1, keepdims=True)
 
 
 def share_out(total: int, need: Floats, start: Ints) -> Ints:

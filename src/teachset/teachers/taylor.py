@@ -1,6 +1,5 @@
 """The paper's construction for the Gaussian perceptron."""
 
-import copy
 import itertools
 import math
 from collections.abc import Iterator
@@ -13,9 +12,12 @@ from teachset.arrays import Floats
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Polynomial
 from teachset.limits import MAX_FEATURES, check_count
-from teachset.models.perceptron import Perceptron
-from teachset.teachers.base import Draft, Job, Teacher
+from teachset.models.forms import PerceptronForm
+from teachset.teachers.base import Candidate, Draft, Job
+from teachset.teachers.judge import Judge
+from teachset.teachers.teacher import Teacher
 from teachset.teachers.truncation import Truncation, best_anchors, boundary_points, probes
+from teachset.wording import Words
 
 _PATIENCE = 8
 """Degrees in a row that may fail to cut the error by a tenth before the search ends."""
@@ -47,23 +49,39 @@ class Taylor(Teacher):
         if isinstance(self.anchors, bool | float) or self.anchors not in (1, 2):
             raise TeachingError(f"anchors must be 1 or 2; got {self.anchors!r}.")
 
-    def _draft(self, job: Job) -> Draft:
+    @property
+    def _has_a_size(self) -> bool:
+        return self.degree is not None
+
+    def _build(self, job: Job) -> Candidate:
+        lowest = self._lowest(job)
+        if self.degree is not None:
+            return self._finished(lowest, self._rows(lowest, job), job)
+        if job.size is None:
+            raise TeachingError(
+                Words("Taylor needs {X} to choose a degree."),
+                Words("Pass {X}, {size} or a degree."),
+            )
+        return self._finished(*self._highest_that_fits(lowest, job), job)
+
+    def _smallest(self, job: Job, judge: Judge) -> Candidate:
+        if self.degree is not None:
+            return self._build(job)
+        return self._finished(*self._lowest_that_passes(self._lowest(job), job, judge), job)
+
+    def _lowest(self, job: Job) -> Truncation:
         lowest = _truncation(job, int(self.degree or 1))
         Polynomial(lowest.degree, 1.0, 1.0).check_features(len(lowest.centre))
         if not self._fits(lowest, job):
+            cause = "Taylor degree {degree} takes up to {n:,} rows, above {size:{s}}."
             raise NotTeachable(
-                f"Taylor degree {lowest.degree} takes up to {self._size(lowest):,} rows, above "
-                f"size={job.size}. Raise size, lower the degree, or use teacher=Optimize()."
+                Words(cause, degree=lowest.degree, n=self._size(lowest), s=job.size),
+                Words("Raise {size}, lower the degree, or use {optimize}."),
             )
-        if self.degree is not None:
-            truncation, draft = lowest, self._rows(lowest, job)
-        elif job.judge is not None:
-            truncation, draft = self._lowest_that_passes(lowest, job)
-        elif job.size is not None:
-            truncation, draft = self._highest_that_fits(lowest, job)
-        else:
-            raise TeachingError("Taylor needs X to choose a degree. Pass X, size or a degree.")
-        return replace(draft, notes=_notes(truncation, draft, self.anchors, job))
+        return lowest
+
+    def _finished(self, truncation: Truncation, draft: Draft, job: Job) -> Candidate:
+        return job.made(replace(draft, notes=_notes(truncation, draft, self.anchors, job)))
 
     def _size(self, truncation: Truncation) -> int:
         return 2 * (truncation.n_features - 1) + self.anchors
@@ -76,16 +94,17 @@ class Taylor(Teacher):
         every = (replace(lowest, degree=degree) for degree in itertools.count(1))
         return itertools.takewhile(lambda truncation: self._fits(truncation, job), every)
 
-    def _lowest_that_passes(self, lowest: Truncation, job: Job) -> tuple[Truncation, Draft]:
-        assert job.judge is not None
+    def _lowest_that_passes(
+        self, lowest: Truncation, job: Job, judge: Judge
+    ) -> tuple[Truncation, Draft]:
         best, least, last_gain = None, math.inf, 0
         total = sum(1 for _ in self._ladder(lowest, job))
         for truncation in self._ladder(lowest, job):
             job.progress("raising the degree", truncation.degree - 1, total)
             with suppress(NotTeachable):
                 draft = self._rows(truncation, job)
-                verdict = job.judge(draft)
-                if verdict.passes:
+                verdict = judge(draft)
+                if verdict.shortfall <= 1:
                     return truncation, draft
                 if verdict.error < 0.9 * least:
                     last_gain = truncation.degree
@@ -104,11 +123,11 @@ class Taylor(Teacher):
         raise _no_degree()
 
     def _rows(self, truncation: Truncation, job: Job) -> Draft:
-        form, rng = job.target.reading.form, copy.deepcopy(job.rng)
-        assert isinstance(form, Perceptron)
-        ends = probes(truncation, truncation.points if job.points is None else job.points, rng)
+        form, rng = job.learner.form, job.rng()
+        assert isinstance(form, PerceptronForm)
+        ends = probes(truncation, job.points if job.n_rows else truncation.points, rng)
         zeros = boundary_points(truncation, ends, rng)
-        candidates = ends if job.points is None else job.points
+        candidates = job.points if job.n_rows else ends
         anchors = best_anchors(truncation, zeros, candidates, self.anchors, rng)
         return Draft(
             np.vstack([np.repeat(zeros, 2, axis=0), anchors]),
@@ -118,45 +137,45 @@ class Taylor(Teacher):
 
 
 def _truncation(job: Job, degree: int) -> Truncation:
-    form = job.target.reading.form
-    if not (isinstance(form, Perceptron) and isinstance(form.kernel, Gaussian)):
-        got = "one with another kernel" if isinstance(form, Perceptron) else f"a {job.target.name}"
+    form = job.learner.form
+    if not (isinstance(form, PerceptronForm) and isinstance(form.kernel, Gaussian)):
+        got = (
+            "one with another kernel"
+            if isinstance(form, PerceptronForm)
+            else f"a {job.learner.name}"
+        )
         raise UnsupportedModel(
-            f"Taylor teaches a KernelPerceptron with kernel='rbf'; got {got}. Leave teacher=None."
+            f"Taylor teaches a KernelPerceptron with kernel='rbf'; got {got}.",
+            Words("For this model, {no_teacher}."),
         )
     assert form.points is not None
     assert form.weights is not None
-    rows: Floats = form.points if job.points is None else job.points
+    rows: Floats = job.points if job.n_rows else form.points
     return Truncation(form.kernel, form.points, form.weights, rows.mean(axis=0), degree)
 
 
 def _no_degree() -> NotTeachable:
     return NotTeachable(
         "At no Taylor degree that was tried does the truncated model have a boundary near the data "
-        "(the paper's Assumption 2 fails). Use teacher=Optimize()."
+        "(the paper's Assumption 2 fails).",
+        Words("Use {optimize}."),
     )
 
 
 def _notes(truncation: Truncation, draft: Draft, anchors: int, job: Job) -> tuple[str, ...]:
     zeros, needed = draft.points[:-anchors:2], truncation.n_features - 1
-    student = job.target.refit(draft.points, draft.labels, draft.pins)
+    student = job.learner.refit(draft.points, draft.labels, draft.pins)
     features = truncation.features(zeros)
     overlap, allowed = np.abs(np.triu(features @ features.T, 1)).max(), 1 / (2 * needed)
-    if len(zeros) == needed:
-        rank = f"Assumption 2 held: the boundary points have rank {needed:,}, as needed."
-    else:
-        rank = (
-            f"Assumption 2 failed in double precision: the boundary points found have rank "
-            f"{len(zeros):,} of the {needed:,} needed, and only the independent ones were kept."
-        )
+    rank = f"{'held' if len(zeros) == needed else 'failed in double precision'}"
+    sums = [np.abs(weights).sum() for weights in (student.dual_coef_, truncation.weights)]
     return (
+        f"Assumption 2 {rank} (rank {len(zeros):,} of {needed:,}); the smoothness condition "
+        f"{'held' if overlap <= allowed else 'failed'}.",
         f"Taylor degree {truncation.degree} has {needed + 1:,} features, which hold "
         f"{truncation.coef @ truncation.coef:.2%} of the target's squared norm.",
-        rank,
-        f"Assumption 3 asks for bounded coefficients: their absolute values sum to "
-        f"{np.abs(student.dual_coef_).sum():.3g} in the student and "
-        f"{np.abs(truncation.weights).sum():.3g} in the target.",
-        f"The smoothness condition {'held' if overlap <= allowed else 'failed'}: the largest inner "
-        f"product of two boundary points is {overlap:.3g}, and Theorem 10 allows {allowed:.3g}.",
-        "The set keeps the target's predictions; its scores are only close.",
+        f"The coefficients, which must be bounded, sum in size to {sums[0]:.3g} in the student and "
+        f"{sums[1]:.3g} in the target.",
+        f"The largest inner product of two boundary points is {overlap:.3g}, and Theorem 10 allows "
+        f"{allowed:.3g}.",
     )

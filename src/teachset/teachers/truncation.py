@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.optimize.elementwise import find_root
 
-from teachset.arrays import Floats, blocks, unit_rows
+from teachset.arrays import Floats, blocks, spanning_rows, unit_rows
 from teachset.errors import NotTeachable
 from teachset.kernels import Gaussian
 from teachset.perceptron.spaces import GramSpace, pivoted_cholesky
+from teachset.wording import Words
 
 _RANK_TOLERANCE = 1e-8
 _CANDIDATE_ANCHORS = 400
@@ -73,8 +74,8 @@ def boundary_points(truncation: Truncation, ends: Floats, rng: np.random.Generat
     if not values.max() > 0 > values.min():
         raise NotTeachable(
             f"No boundary was found at Taylor degree {truncation.degree}: the truncated model has "
-            "one sign near the data (the paper's Assumption 2 fails). Try another degree, or "
-            "teacher=Optimize()."
+            "one sign near the data (the paper's Assumption 2 fails).",
+            Words("Try another degree, or {optimize}."),
         )
     starts = rng.choice(ends[values > 0], count)
     spans = rng.choice(ends[values < 0], count) - starts
@@ -88,14 +89,13 @@ def boundary_points(truncation: Truncation, ends: Floats, rng: np.random.Generat
     roots = find_root(along, (0.0, 1.0), args=(np.arange(count),), tolerances=closeness)
     zeros = (starts + roots.x[:, None] * spans)[roots.success]
     if len(zeros):
-        columns = truncation.features(zeros).T
-        triangle, order = qr(columns, overwrite_a=True, mode="r", pivoting=True, check_finite=False)
-        rank = int((np.abs(np.diag(triangle)) > _RANK_TOLERANCE).sum())
-        zeros = zeros[order[: min(rank, truncation.n_features - 1)]]
+        order = spanning_rows(truncation.features(zeros), _RANK_TOLERANCE)
+        zeros = zeros[order[: truncation.n_features - 1]]
     if not len(zeros):
         raise NotTeachable(
             f"At Taylor degree {truncation.degree} the boundary lies too many sigmas from the "
-            "centre of the data for the series to reach. Use teacher=Optimize()."
+            "centre of the data for the series to reach.",
+            Words("Use {optimize}."),
         )
     return zeros
 
@@ -142,6 +142,6 @@ def best_anchors(
 def _no_anchor(truncation: Truncation) -> NotTeachable:
     return NotTeachable(
         f"No anchor was found at Taylor degree {truncation.degree}: for one class, no row lies "
-        "clear of the boundary on the same side of the target and of its truncation. Try another "
-        "degree, pass rows from both sides, or use teacher=Optimize()."
+        "clear of the boundary on the same side of the target and of its truncation.",
+        Words("Try another degree, pass rows from both sides, or use {optimize}."),
     )

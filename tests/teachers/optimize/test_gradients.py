@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.svm import SVC
+from teachset.models.reading import Squares, Tube
+from teachset.teachers.labelling import Outputs, fit_weights
+from teachset.teachers.optimize.duals import PairDuals
 
 from teachset import KernelPerceptron
 from teachset.kernels import Gaussian, Laplacian, Polynomial
-from teachset.models.reading import Squares, Tube
-from teachset.teachers.labelling import Outputs, fit_weights
 from teachset.teachers.optimize.curvature import jacobian
 from teachset.teachers.optimize.descent import descend
-from teachset.teachers.optimize.duals import PairDuals
 from teachset.teachers.optimize.outer import evaluate, make_blocks
 from teachset.teachers.optimize.regression import loss_and_gradient
 

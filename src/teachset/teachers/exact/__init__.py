@@ -5,14 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from teachset.errors import NotTeachable, UnsupportedModel
-from teachset.models.linear import BinaryForm, MulticlassForm, OnlineForm, RidgeForm
-from teachset.models.perceptron import Perceptron
-from teachset.models.reading import Form
-from teachset.models.ridge import KernelRidgeForm
+from teachset.models.forms import (
+    BinaryForm,
+    Form,
+    KernelRidgeForm,
+    MulticlassForm,
+    OnlineForm,
+    PerceptronForm,
+    RidgeForm,
+)
 from teachset.report import Bounds
-from teachset.teachers.base import Draft, Job, Teacher
+from teachset.teachers.base import Candidate, Draft, Job
 from teachset.teachers.exact import kernel_ridge, perceptron
 from teachset.teachers.exact.linear import binary, multiclass, online, ridge
+from teachset.teachers.teacher import Teacher
+from teachset.wording import APPROXIMATE, Words
 
 
 @dataclass(frozen=True)
@@ -35,20 +42,39 @@ class Exact(Teacher):
     boundary_only: bool = False
     weighted: bool = False
 
-    def _draft(self, job: Job) -> Draft:
-        form = job.target.reading.form
-        if form is None:
+    @property
+    def _has_a_size(self) -> bool:
+        return True
+
+    @property
+    def _is_exact(self) -> bool:
+        return True
+
+    def _build(self, job: Job) -> Candidate:
+        form = job.learner.form
+        if type(form) not in CONSTRUCTIONS:
             raise UnsupportedModel(
-                f"There is no closed form for this {job.target.name}. Exact teaches linear models "
-                "and polynomial perceptrons and kernel ridges. Pass X and leave teacher=None."
+                f"There is no closed form for this {job.learner.name}. Exact teaches linear models "
+                "and polynomial perceptrons and kernel ridges.",
+                APPROXIMATE,
             )
-        draft = construction(form).build(form, self, job)
+        draft = CONSTRUCTIONS[type(form)].build(form, self, job)
         if job.size is not None and len(draft) > job.size:
-            raise NotTeachable(
-                f"The exact set has {len(draft):,} rows, above size={job.size}. Raise size, or "
-                "pass X and leave teacher=None for an approximate set."
+            cause = Words(
+                "The exact set has {n:,} rows, above {size:{s}}.", n=len(draft), s=job.size
             )
-        return draft
+            raise NotTeachable(cause, Words("Raise {size}."), APPROXIMATE)
+        if draft.keeps == "boundary" and needs_parameters(job):
+            raise NotTeachable(
+                "The exact set would keep only the boundary, and this needs the scores too.",
+                Words("Use {exact_weighted}."),
+                APPROXIMATE,
+            )
+        return job.made(draft)
+
+
+def needs_parameters(job: Job) -> bool:
+    return job.learner.needs_scale or job.objective.keeps != "predictions"
 
 
 @dataclass(frozen=True)
@@ -59,14 +85,11 @@ class Construction:
     """The teaching dimension, given the form and a tolerance."""
 
 
-def construction(form: Form) -> Construction:
-    """The closed form for a kind of model. A new kind takes one row here."""
-    table: dict[type[Form], Construction] = {
-        Perceptron: Construction(perceptron.build, perceptron.bounds),
-        RidgeForm: Construction(ridge.build, ridge.bounds),
-        BinaryForm: Construction(binary.build, binary.bounds),
-        MulticlassForm: Construction(multiclass.build, multiclass.bounds),
-        OnlineForm: Construction(online.build, online.bounds),
-        KernelRidgeForm: Construction(kernel_ridge.build, kernel_ridge.bounds),
-    }
-    return table[type(form)]
+CONSTRUCTIONS: dict[type[Form], Construction] = {
+    PerceptronForm: Construction(perceptron.build, perceptron.bounds),
+    RidgeForm: Construction(ridge.build, ridge.bounds),
+    BinaryForm: Construction(binary.build, binary.bounds),
+    MulticlassForm: Construction(multiclass.build, multiclass.bounds),
+    OnlineForm: Construction(online.build, online.bounds),
+    KernelRidgeForm: Construction(kernel_ridge.build, kernel_ridge.bounds),
+}

@@ -3,11 +3,14 @@
 import numpy as np
 from scipy import linalg
 
+from teachset.arrays import spanning_rows
 from teachset.errors import NotTeachable
-from teachset.models.ridge import KernelRidgeForm, explicit_weights
+from teachset.models import read
+from teachset.models.forms import KernelRidgeForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.labelling import SOLVED
+from teachset.teachers.fitted_labels import SOLVED
+from teachset.wording import Words
 
 
 def build(form: KernelRidgeForm, options: object, job: Job) -> Draft:
@@ -22,19 +25,18 @@ def build(form: KernelRidgeForm, options: object, job: Job) -> Draft:
     else:
         # The coefficients lie in the span of the model's own rows; pivoting picks a sound basis.
         count = min(len(form.points), 3 * len(coef) + 1000)
-        points = form.points[np.sort(job.rng.choice(len(form.points), count, replace=False))]
-        triangle, order = linalg.qr(kernel.features(points).T, mode="r", pivoting=True)
-        heights = np.abs(triangle.diagonal())
-        points = points[order[: np.count_nonzero(heights > 1e-11 * heights[0])]]
+        points = form.points[np.sort(job.rng().choice(len(form.points), count, replace=False))]
+        features = kernel.features(points)
+        points = points[spanning_rows(features, 1e-11 * np.linalg.norm(features, axis=1).max())]
 
     features = kernel.features(points)
     weights = linalg.lstsq(features.T, coef)[0]
     labels = features @ coef + form.alpha * weights
-    found = explicit_weights(job.target.refit(points, labels, {}))
-    if found is None or np.linalg.norm(found - coef) > 1e-5 * np.linalg.norm(coef):
+    found = read(job.learner.refit(points, labels, {})).parameters()
+    if found is None or np.linalg.norm(found.T - coef) > 1e-5 * np.linalg.norm(coef):
         raise NotTeachable(
-            "The kernel's features are too nearly dependent on these rows for an exact set. Scale "
-            "the columns and refit, or pass X and teacher=Optimize()."
+            "The kernel's features are too nearly dependent on these rows for an exact set.",
+            Words("Scale the columns and refit, or pass {X} and {optimize}."),
         )
     return Draft(points, labels, keeps="parameters", notes=(SOLVED,))
 

@@ -1,26 +1,28 @@
 """Rows moved by gradient, with the learner's own problem inside the loop."""
 
+import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.limits import check_count
-from teachset.models.reading import Hinge
 from teachset.teachers.base import Job
-from teachset.teachers.optimize.box import make_box
-from teachset.teachers.optimize.classes import ClassifierRun
-from teachset.teachers.optimize.regression import RegressorRun
-from teachset.teachers.runs import Run, RunTeacher
+from teachset.teachers.builders import Builder, SizedTeacher
+from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.classes import ClassMover
+from teachset.teachers.optimize.regression import OutputMover
+from teachset.wording import Words
 
 
 @dataclass(frozen=True)
-class Optimize(RunTeacher):
+class Optimize(SizedTeacher):
     """Teach by moving made rows until the learner's optimum predicts as the target does.
 
-    A classifier keeps the target's predictions, not the scale of its scores or its probabilities.
-    The rows can hold fractions in whole-number columns; `Select` gives real rows.
+    What it keeps is set by `teach`'s ``metric``. In a table with categories or missing values,
+    every row is valid and has the table's own types.
 
     Parameters
     ----------
@@ -34,11 +36,15 @@ class Optimize(RunTeacher):
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.
+    decimals : int, "data" or None, default=None
+        Round the rows, while they are being optimised, to this many decimals. "data" is as many as
+        each column of ``X`` shows, so that whole-number columns get whole numbers.
     """
 
     bounds: Any = "data"
     max_iter: int | None = None
     restarts: int = 1
+    decimals: int | Literal["data"] | None = None
 
     def __post_init__(self) -> None:
         check_count(self.max_iter, "max_iter")
@@ -47,27 +53,31 @@ class Optimize(RunTeacher):
             raise TeachingError(
                 f"bounds must be 'data', None or limits for each column; got {self.bounds!r}."
             )
+        whole = isinstance(self.decimals, numbers.Integral) and not isinstance(self.decimals, bool)
+        if not (self.decimals in (None, "data") or (whole and self.decimals in range(16))):
+            raise TeachingError(
+                f"decimals must be 'data', None or a whole number up to 15; got {self.decimals!r}."
+            )
 
+    @property
     def _restarts(self) -> int:
         return self.restarts
 
-    def _prepare(self, job: Job) -> Run:
-        target, problem = job.target, job.target.reading.problem
-        if problem is None:
+    def _builder(self, job: Job) -> Builder:
+        problem, space = job.learner.problem, job.space
+        if not problem.differentiable:
             raise UnsupportedModel(
-                f"Optimize cannot move rows for a {target.name}. It supports SVC, SVR, "
-                "KernelPerceptron, KernelRidge and GaussianProcessRegressor. Use teacher=Exact() "
-                "or Select(), or imitate the model with learner=SVC(kernel='linear')."
+                f"Optimize cannot move rows for a {job.learner.name}. It supports support vector "
+                "machines, kernel perceptrons, kernel ridges and Gaussian processes.",
+                Words("Use {exact} or {select}."),
             )
-        if target.placement is None:
+        if not isinstance(space, LinearSpace):
             raise NotTeachable(
-                "Optimize makes new rows, but the pipeline's steps cannot be inverted, or X holds "
-                "text or missing values. Use teacher=Select() for real rows."
+                "Optimize makes new rows, but X holds documents or too many columns, or the "
+                "pipeline's steps join columns in a way that cannot be inverted.",
+                Words("Use {select} for real rows."),
             )
-        assert job.points is not None
-        stationary = problem.kernel.stationary
-        origin = job.points.mean(axis=0) if stationary else np.zeros(job.points.shape[1])
-        box = make_box(target.placement, self.bounds, origin)
-        if isinstance(problem, Hinge):
-            return ClassifierRun(job, problem, box, self.max_iter)
-        return RegressorRun(job, problem, box, self.max_iter)
+        points = job.points
+        origin = points.mean(axis=0) if problem.kernel.stationary else np.zeros(points.shape[1])
+        box = Box(space, self.bounds, self.decimals, origin)
+        return (ClassMover if job.target.n_classes else OutputMover)(job, box, self.max_iter)

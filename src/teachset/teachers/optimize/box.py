@@ -1,135 +1,159 @@
 """The coordinates in which rows move, and the box that holds them."""
 
-from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from teachset.arrays import Floats
-from teachset.errors import TeachingError
-from teachset.models.placement import Placement, same_points
+from teachset.data.columns import Numbers
+from teachset.data.columns.warps import Warp
+from teachset.data.frames import Rows, column
+from teachset.data.space import LinearSpace
+from teachset.errors import NotTeachable, TeachingError
+from teachset.teachers.optimize.bounds import read_bounds
+from teachset.wording import Words
 
-MADE = "The rows are made, and can hold fractions in whole-number columns. Select gives real rows."
 
-
-@dataclass(frozen=True)
 class Box:
-    """Coordinates are places, shifted and stretched so that the learner sees them isotropically.
+    """A row's numbers come first, stretched so that the learner sees them isotropically.
 
-    `lift` gives points measured from ``origin``, which keeps single precision accurate.
+    Each category follows as a *group* of amounts between 0 and 1, which count as shares of their
+    sum. `lift` gives points measured from ``origin``, which keeps single precision accurate.
     """
 
-    placement: Placement
-    origin: Floats
-    shift: Floats
-    stretch: Floats
-    matrix: Floats | None
-    limits: Floats
-    """In the user's units: shape (2, n_features)."""
-    low: Floats
-    high: Floats
+    def __init__(self, space: LinearSpace, bounds: Any, decimals: Any, origin: Floats) -> None:
+        self.space, self.origin, self.given = space, origin, not isinstance(bounds, str)
+        none = Numbers(np.zeros((1, 0)), np.arange(0), Warp(), np.zeros(0, dtype=bool))
+        self.numbers = numbers = next((p for p in space.parts if isinstance(p, Numbers)), none)
+        self.discrete = [part for part in space.parts if part.discrete]
+        own = zip(space.parts, space.coordinate_spans(), strict=True)
+        self.movable = np.concatenate([span.start + part.movable() for part, span in own])
+        ends = np.cumsum([len(numbers.positions), *(len(p.movable()) for p in self.discrete)])
+        self.n_numbers, self.groups = ends[0], [slice(*pair) for pair in pairwise(ends)]
+
+        self.limits = numbers.extent
+        if self.given:
+            n_features = sum(len(part.positions) for part in space.parts)
+            self.limits = read_bounds(bounds, n_features)[:, numbers.positions]
+        self.decimals = np.full(self.n_numbers, np.inf)
+        if decimals is not None:
+            self.decimals[:] = numbers.decimals() if decimals == "data" else decimals
+        self.decimals[numbers.integers] = 0
+
+        self.shift, self.stretch = origin, np.ones(self.n_numbers)
+        self.matrix: Floats | None = None
+        if space.slopes is not None:
+            slopes = space.slopes[self.movable]
+            lengths, spans = np.linalg.norm(slopes[: ends[0]], axis=1), np.ptp(numbers.span, axis=0)
+            # Columns that the steps barely see should not swing across their range for nothing.
+            floor = 0.1 * (lengths * spans).max(initial=0) / np.where(spans > 0, spans, np.inf)
+            floor = np.minimum(floor, np.where(lengths > 0, 10 * lengths, np.inf))
+            self.stretch = np.maximum(np.maximum(lengths, floor), 1e-150)
+            self.shift = numbers.span.mean(axis=0)
+            self.image = space.offset + self.shift @ slopes[: ends[0]] - origin
+            self.matrix = slopes / np.append(self.stretch, np.ones(ends[-1] - ends[0]))[:, None]
+        shares = np.outer([0, 1], np.ones(ends[-1] - ends[0]))
+        self.low, self.high = np.hstack(
+            [(self._warped_limits() - self.shift) * self.stretch, shares]
+        )
+
+    def _warped_limits(self) -> Floats:
+        finite = np.isfinite(self.limits)
+        try:
+            with np.errstate(all="ignore"):
+                mapped = self.numbers.warp.forward(
+                    np.where(finite, self.limits, self.numbers.extent)
+                )
+        except ValueError:
+            mapped = np.array(np.nan)
+        if not np.isfinite(mapped).all():
+            raise TeachingError(
+                "bounds reach values that the pipeline's steps cannot take.", "Narrow them."
+            )
+        return np.sort(np.where(finite, mapped, self.limits), axis=0)
+
+    def shares(self, coordinates: Floats) -> Floats:
+        """With each group scaled to sum to one."""
+        found = coordinates.copy() if self.groups else coordinates
+        for group in self.groups:
+            found[:, group] += 1e-9
+            found[:, group] /= found[:, group].sum(axis=1, keepdims=True)
+        return found
+
+    def through_shares(self, coordinates: Floats, gradient: Floats) -> Floats:
+        """Turn a gradient in `shares` into one in the coordinates, in place."""
+        shares = self.shares(coordinates).astype(gradient.dtype)
+        for group in self.groups:
+            own = gradient[..., group]
+            own -= np.einsum("...rk,rk->...r", own, shares[:, group])[..., None]
+            own /= np.maximum(coordinates[:, group].sum(axis=1, keepdims=True), 1e-3)
+        return gradient
 
     def lift(self, coordinates: Floats) -> Floats:
         if self.matrix is None:
             return coordinates
-        return coordinates @ self.matrix + (self.placement.image - self.origin)
+        return self.shares(coordinates) @ self.matrix + self.image
 
-    def pull(self, gradient: Floats) -> Floats:
+    def pull(self, coordinates: Floats, gradient: Floats) -> Floats:
         """Turn a gradient in lifted points into one in coordinates. Leading axes broadcast."""
-        return gradient if self.matrix is None else gradient @ self.matrix.T.astype(gradient.dtype)
+        if self.matrix is None:
+            return gradient
+        flat = gradient.reshape(-1, gradient.shape[-1]) @ self.matrix.T.astype(gradient.dtype)
+        return self.through_shares(coordinates, flat.reshape(*gradient.shape[:-1], -1))
 
-    def enter(self, points: Floats) -> Floats:
-        """Coordinates in the box for points as the learner sees them."""
-        coordinates = (self.placement.lower(points) - self.shift) * self.stretch
-        return np.clip(coordinates, self.low, self.high)
+    def enter(self, cells: Floats) -> Floats:
+        coordinates = self.space.relax(cells)[:, self.movable]
+        coordinates[:, : self.n_numbers] -= self.shift
+        coordinates[:, : self.n_numbers] *= self.stretch
+        return self.shares(np.clip(coordinates, self.low, self.high))
 
-    def resume(self, rows: Floats) -> Floats:
-        """The inverse of `rows`."""
-        coordinates = (self.placement.from_user(rows) - self.shift) * self.stretch
-        return np.clip(coordinates, self.low, self.high)
+    def values(self, coordinates: Floats) -> Floats:
+        """The numbers in the user's units."""
+        cells = coordinates[:, : self.n_numbers] / self.stretch + self.shift
+        return np.clip(self.numbers.to_user(cells), *self.limits)
+
+    def rounded(self, values: Floats) -> Floats:
+        """To their decimals, and within the limits wherever those hold such a number."""
+        coarse = np.isfinite(self.decimals)
+        unit = 10.0 ** np.where(coarse, self.decimals, 0)
+        low, high = np.ceil(self.limits[0] * unit - 1e-9), np.floor(self.limits[1] * unit + 1e-9)
+        whole = np.round(values * unit)
+        return np.where(
+            coarse, np.where(low <= high, whole.clip(low, high), whole) / unit + 0.0, values
+        )
+
+    def at(self, values: Floats) -> Floats:
+        """The coordinates of numbers in the user's units."""
+        return (self.numbers.warp.forward(values) - self.shift) * self.stretch
 
     def settled(self, coordinates: Floats) -> Floats:
         """Where rows land after a trip to the user's units: a quantile map has gaps at ties."""
-        return self.resume(self.rows(coordinates))
+        numbers = self.at(self.values(coordinates))
+        return np.hstack([numbers, self.shares(coordinates)[:, self.n_numbers :]]).clip(
+            self.low, self.high
+        )
 
-    def admit(self, points: Floats) -> Floats | None:
-        """Given points in the user's units, if the steps allow that and they are within bounds."""
-        rows = self.placement.to_user(self.placement.lower(points))
+    def rows(self, coordinates: Floats) -> Rows:
+        """The nearest valid rows."""
+        columns = [list(self.rounded(self.values(coordinates)).T)] * bool(self.n_numbers)
+        for part, group in zip(self.discrete, self.groups, strict=True):
+            columns.append(part.decode(part.project(coordinates[:, group])))
+        return self.space.table(columns)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        note = Words("Made rows hold fractions in whole-number columns. {decimals} avoids that.")
+        return (note,) * bool((self.numbers.whole & (self.decimals > 0)).any())
+
+    def admit(self, points: Floats) -> Rows | None:
+        """Given points as the user's rows, if the steps and the user's options allow them."""
+        try:
+            rows = self.space.solve(points)
+        except NotTeachable:
+            return None
+        values = np.array([column(rows, int(i)) for i in self.numbers.positions], dtype=float).T
+        values = values.reshape(len(points), -1)
         # The range of `X` does not bind the model's own rows, which are data too.
-        if self.limits is not self.placement.extent:
-            rows = np.clip(rows, *self.limits)
-        return rows if same_points(self.placement.seen(rows), points) else None
-
-    def points(self, coordinates: Floats) -> Floats:
-        return self.lift(coordinates) + self.origin
-
-    def rows(self, coordinates: Floats) -> Floats:
-        """In the user's units. A place that no value maps to gets the nearer end of the data."""
-        assert self.placement.extent is not None
-        places, (low, high) = coordinates / self.stretch + self.shift, self.placement.extent
-        with np.errstate(all="ignore"):
-            rows = self.placement.to_user(places)
-        ends = self.placement.from_user(self.placement.extent)
-        nearer = np.where(np.abs(places - ends[0]) < np.abs(places - ends[1]), low, high)
-        return np.clip(np.where(np.isfinite(rows), rows, nearer), *self.limits)
-
-
-def make_box(placement: Placement, bounds: Any, origin: Floats) -> Box:
-    assert placement.extent is not None
-    limits = _limits(bounds, placement.extent)
-    finite = np.isfinite(limits)
-    try:
-        with np.errstate(all="ignore"):
-            mapped = placement.from_user(np.where(finite, limits, placement.extent))
-    except ValueError:
-        mapped = np.array(np.nan)
-    if not np.isfinite(mapped).all():
-        raise TeachingError(
-            "bounds reach values that the pipeline's steps cannot take. Narrow them."
-        )
-    places = np.sort(np.where(finite, mapped, limits), axis=0)
-    if placement.matrix is None:
-        shift, stretch, matrix = origin, np.ones(len(origin)), None
-    else:
-        lengths = np.linalg.norm(placement.matrix, axis=1)
-        # Columns that the steps barely see should not swing across their range for nothing.
-        spans = np.ptp(placement.from_user(placement.extent), axis=0)
-        floor = 0.1 * (lengths * spans).max() / np.where(spans > 0, spans, np.inf)
-        stretch = np.maximum(np.maximum(lengths, floor), 1e-150)
-        shift, matrix = np.asarray(placement.centre), placement.matrix / stretch[:, None]
-    low, high = (places - shift) * stretch
-    return Box(placement, origin, shift, stretch, matrix, limits, low, high)
-
-
-def _limits(bounds: Any, extent: Floats) -> Floats:
-    if isinstance(bounds, str):
-        return extent
-    n_features = extent.shape[1]
-    if bounds is None:
-        return np.array([[-np.inf], [np.inf]]).repeat(n_features, axis=1)
-    pairs = bounds
-    try:
-        if len(bounds) == 2 and not _one_pair_a_column(bounds, n_features):
-            pairs = list(zip(*(np.broadcast_to(side, n_features) for side in bounds), strict=True))
-        limits = np.array(pairs, dtype=float).reshape(len(pairs), 2).T
-    except (KeyError, TypeError, ValueError):
-        limits = np.empty((2, 0))
-    if limits.shape[1] != n_features:
-        raise TeachingError(
-            f"bounds must be 'data', None, a tuple (low, high) of numbers or of {n_features} "
-            f"numbers each, or a list of {n_features} pairs (low, high); got {bounds!r:.80}."
-        )
-    limits = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
-    if (limits[0] > limits[1]).any():
-        column = int(np.argmax(limits[0] > limits[1]))
-        raise TeachingError(
-            f"bounds give column {column} a low of {limits[0, column]:g}, above its high of "
-            f"{limits[1, column]:g}. A tuple is read as (lows, highs), and a list as one pair for "
-            "each column."
-        )
-    return limits
-
-
-def _one_pair_a_column(bounds: Any, n_features: int) -> bool:
-    """With two columns both spellings have one shape, so a tuple means (lows, highs)."""
-    return n_features == 2 and not isinstance(bounds, tuple) and np.ndim(bounds[0]) == 1
+        within = not self.given or np.allclose(values, values.clip(*self.limits))
+        return rows if within and not np.isfinite(self.decimals).any() else None

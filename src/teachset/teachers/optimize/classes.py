@@ -1,4 +1,4 @@
-"""Move labelled rows until the classifier that they train predicts as the target does."""
+"""Move labelled rows until the classifier that they train does as the target does."""
 
 import math
 from collections.abc import Callable
@@ -8,23 +8,23 @@ import numpy as np
 
 from teachset.arrays import Bools, Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.kernels import DotKernel
-from teachset.models.reading import Hinge, Pins
-from teachset.models.target import scorer_of, unresolved, used_rows
+from teachset.models.learner import student_target, unresolved, used_rows
+from teachset.models.problems import Hinge
+from teachset.objectives import Said
 from teachset.parallel import Mapper, thread_map
-from teachset.teachers.base import Draft, Job
-from teachset.teachers.optimize.box import MADE, Box
-from teachset.teachers.optimize.duals import PairDuals
-from teachset.teachers.optimize.stage import Reference, Stage
-from teachset.teachers.pool import closeness, make_pool, typical_margin
-from teachset.teachers.runs import Attempt, Run, Tell
+from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.optimize import rounding
+from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.class_stage import ClassStage, Setting
+from teachset.teachers.pool import closeness, make_pool
 from teachset.teachers.seeding import centres, share_out
 
 STEPS = 600
 _STEPS_PER_STAGE = 60
+_STEPS_PER_ROUND = 30
 # Each runs from its first value to its last over the stages.
 _BARRIER = 3e-2, 1e-4
-_TEMPERATURE = 0.25, 0.10
 _SAMPLE = 10_000, 36_000
 _MADE_POINTS = 150_000
 # A weight this far above a typical one stands in for a hard margin.
@@ -36,7 +36,9 @@ class _State:
     coordinates: Floats
     labels: Ints
     log_scales: Floats | None = None
-    """At a temperature of 1."""
+    """At a width of 1."""
+    typical: float = 0.0
+    """The size of a row's weight, once it is known."""
 
 
 @dataclass(frozen=True)
@@ -44,187 +46,273 @@ class _Trial:
     """A real refit, scored on the pool."""
 
     attempt: Attempt
-    said: Ints
-    wrong: Bools
-    rivals: Floats
+    found: Said
+    misses: Floats
 
 
-class ClassifierRun(Run):
-    def __init__(self, job: Job, problem: Hinge, box: Box, steps: int | None) -> None:
-        assert isinstance(problem.kernel, DotKernel) and job.points is not None
-        self.target, self.kernel, self.box = job.target, problem.kernel, box
-        self.steps, self.intercept = steps or STEPS, problem.intercept
-        gram = self.kernel.gram(job.points[:200], job.points[:200])
+class ClassMover(Builder):
+    def __init__(self, job: Job, box: Box, steps: int | None) -> None:
+        super().__init__(job)
+        problem, objective = job.learner.problem, job.objective
+        assert isinstance(problem, Hinge)
+        self.box, self.steps = box, steps or STEPS
+        gram = problem.kernel.gram(job.points[:200], job.points[:200])
         height = gram.diagonal().mean()
         # LIBSVM keeps kernel values in single precision.
-        if not self.kernel.stationary and not 1e-6 * height < height - gram.mean() < 1e36:
+        if not problem.kernel.stationary and not 1e-6 * height < height - gram.mean() < 1e36:
             raise unresolved()
 
-        self.pins: Pins = {}
-        penalties = problem.penalties
-        if np.isinf(penalties).any() and not self.kernel.stationary:
+        self.pins, penalties = dict(objective.pins()), problem.penalties
+        if "C" in self.pins:
+            penalties = penalties * self.pins["C"][0] / job.learner.settings()["C"]
+        if np.isinf(penalties).any() and not problem.kernel.stationary:
             why = "at C=inf the learner rescales its rows, which Optimize cannot follow"
             penalties = np.full(2, float(f"{100 / height:.1g}"))
-            self.pins = {"C": (float(penalties[0]), why)}
+            self.pins["C"] = float(penalties[0]), why
         # Few steps cannot overfit, so they need few points.
         self.effort = min(self.steps / STEPS, 1.0)
         n_points = int(_MADE_POINTS * self.effort)
-        self.pool = make_pool(job, n_points if self.steps >= 20 else 0, max(n_points, 4000))
-        self.pool.check_size(job.size)
-        self.penalties = np.minimum(penalties, _HARD_MARGIN / height)[self.pool.classes]
-
-    @property
-    def least(self) -> int:
-        return len(self.pool.classes)
-
-    @property
-    def n_own(self) -> float:
-        support = self.target.reading.support
-        return math.inf if support is None else len(support.points)
+        self.pool = pool = make_pool(job, n_points if self.steps >= 20 else 0, max(n_points, 4000))
+        self.least = len(pool.classes)
+        penalties = np.minimum(penalties, _HARD_MARGIN / height)[pool.classes]
+        problem = replace(problem, penalties=penalties)
+        self.setting = Setting(problem, job.learner.scheme(self.least), objective, box)
+        if not job.learner.imitates and (support := job.learner.support()) is not None:
+            self.n_own = support.points.shape[0]
 
     def own(self) -> Attempt | None:
-        support = self.target.reading.support
+        job, support = self.job, self.job.learner.support()
         rows = None if support is None else self.box.admit(support.points)
         if support is None or rows is None or len(np.unique(support.labels)) < 2:
             return None
+        draft = Draft(support.points, support.labels, keeps=job.objective.keeps)
         try:
-            student = self.target.refit(support.points, support.labels, {})
+            student = student_of(job.learner, draft)
         except NotTeachable:
             return None
-        some = slice(None, None, len(self.pool.labels) // 20_000 + 1)
-        said = np.unique(support.labels)[scorer_of(student)(self.pool.cloud[some])[0]]
-        wrong = said != self.pool.classes[self.pool.labels[some]]
-        error = float(np.average(wrong, weights=self.pool.weight[some]))
-        return Attempt(Draft(support.points, support.labels, rows=rows), error)
+        if student.n_classes == self.least:
+            link, found = self.pool.tried(job.objective, student, map)
+            draft = replace(draft, link=link)
+        else:
+            found = self.pool.cloud.said(job.objective, student, map)
+            found = replace(found, labels=np.searchsorted(self.pool.classes, found.labels))
+        return Attempt(job.made(draft, rows), self.pool.error(job.objective, found), np.zeros(0))
+
+    def sketch(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+    ) -> Attempt:
+        return self._built(size, start, math.ceil(0.4 * self.steps), rng, n_threads, tell)
 
     def build(
-        self, size: int, start: Draft | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        # A search builds many sizes, each from the last, and so takes fewer steps for each.
-        steps = self.steps if start is None else math.ceil(0.6 * self.steps)
-        n_stages = int(np.clip(steps // _STEPS_PER_STAGE, 1 + (steps >= 40), 20))
+        return self._built(size, start, self.steps, rng, n_threads, tell)
+
+    def _built(
+        self,
+        size: int,
+        start: Attempt | None,
+        steps: int,
+        rng: np.random.Generator,
+        n_threads: int,
+        tell: Tell,
+    ) -> Attempt:
+        n_stages = int(np.clip(steps // _STEPS_PER_STAGE, 1 + (steps >= 16), 20))
         ends = np.linspace(0, steps, n_stages + 1).astype(int)
-        best: Attempt | None = None
+        per_round = max(3, _STEPS_PER_ROUND * steps // STEPS)
+        total = steps + per_round * rounding.n_rounds(self.box)
+        best: tuple[_Trial, _State] | None = None
         trial: _Trial | None = None
+
+        def tick(done: int) -> None:
+            tell(done, total)
+
         with thread_map(n_threads) as mapper:
-            if start is None or start.rows is None:
+            if start is None:
                 state = self._seeded(size, rng)
             else:
-                labels = np.searchsorted(self.pool.classes, start.labels)
-                state = _State(self.box.resume(start.rows), labels)
-                trial = self._tried(state, mapper)
-                best, state = trial.attempt, self._grown(state, trial, size, rng)
+                labels = np.searchsorted(self.pool.classes, start.candidate.draft.labels)
+                trial = self._tried(state := _State(start.state, labels), mapper)
+                best, state = (trial, state), self._grown(state, trial, size, rng)
 
             for number in range(n_stages):
                 lateness = number / (n_stages - 1) if n_stages > 1 else 0.3
-                part = range(ends[number], ends[number + 1])
-                state, idle = self._moved(
-                    state, trial, lateness, part, rng, mapper, lambda done: tell(done, steps)
-                )
+                stage, width = self._stage(state, trial, lateness, rng, mapper)
+                state = self._moved(stage, width, state, range(*ends[number : number + 2]), tick)
                 try:
-                    trial = self._tried(state, mapper)
+                    trial = self._tried(state, mapper, relaxed=total > steps)
                 except NotTeachable:
                     if best is None:
                         raise
                     break
-                if best is None or trial.attempt.error <= best.error:
-                    best = trial.attempt
-                if not trial.wrong.any():
+                if best is None or trial.attempt.error <= best[0].attempt.error:
+                    best = trial, state
+                if not trial.misses.any():
                     break
                 # A new row needs two stages to settle.
                 if number < n_stages - 2:
-                    kept = _State(state.coordinates[~idle], state.labels[~idle], state.log_scales)
-                    state = self._grown(kept, trial, size, rng)
-        tell(steps, steps)
-        assert best is not None
-        return best
+                    state = self._grown(self._busy(stage, state), trial, size, rng)
+
+            assert best is not None
+            trial, state = best
+            if total > steps:
+                rounds = (range(at, at + per_round) for at in range(steps, total, per_round))
+
+                def move(coordinates: Floats, fixed: Bools, pressure: float) -> Floats:
+                    nonlocal state
+                    state = replace(state, coordinates=coordinates)
+                    stage, width = self._stage(state, trial, 0.6 if pressure else 1.0, rng, mapper)
+                    state = self._moved(stage, width, state, next(rounds), tick, fixed, pressure)
+                    return state.coordinates
+
+                valid = rounding.made_valid(self.box, state.coordinates, move)
+                trial = self._tried(replace(state, coordinates=valid), mapper)
+        tick(total)
+        return trial.attempt
 
     def _seeded(self, size: int, rng: np.random.Generator) -> _State:
         """k-means centres of the points near the boundary, shared almost evenly by the classes."""
-        pool = self.pool
+        pool, found = self.pool, []
         # Rows near the boundary end better, but take many steps to sort themselves out.
-        near = closeness(pool.rivals, 0.4 if self.steps >= _STEPS_PER_STAGE else 4.0) * pool.weight
-        counts = share_out(size, np.bincount(pool.labels, near) ** 0.25, np.ones(self.least, int))
-        found = []
-        for label, n_rows in enumerate(counts):
-            members = np.flatnonzero(pool.labels == label)
+        width = self.job.objective.width(pool.said, pool.margin, 0)
+        near = pool.closeness(width * (1.6 if self.steps >= _STEPS_PER_STAGE else 16)) * pool.weight
+        members = [pool.members(label) for label in range(self.least)]
+        need = np.array([(near * pool.emphasis)[own].sum() for own in members]) ** 0.25
+        counts = share_out(size, need, np.ones(self.least, int))
+        for own, n_rows in zip(members, counts, strict=True):
             n_drawn = max(int(3000 * self.effort) // len(counts), min(20 * n_rows, 8000))
-            chosen = rng.choice(members, n_drawn, p=near[members] / near[members].sum())
-            found.append(centres(pool.cloud[chosen], n_rows, rng))
+            cells = pool.cloud[rng.choice(own, n_drawn, p=near[own] / near[own].sum())].cells()
+            found.append(centres(self.box.space.points(cells), self.box.enter(cells), n_rows, rng))
         labels = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
-        return _State(self.box.enter(np.vstack(found)), labels)
+        return _State(np.vstack(found), labels)
 
-    def _moved(
+    def _stage(
         self,
         state: _State,
         trial: _Trial | None,
         lateness: float,
-        steps: range,
         rng: np.random.Generator,
         mapper: Mapper,
-        tick: Callable[[int], None],
-    ) -> tuple[_State, Bools]:
-        """Descend on a fresh sample from near both boundaries. Also says which rows ended idle."""
-        barrier, temperature, n_points = (
-            first * (last / first) ** lateness for first, last in (_BARRIER, _TEMPERATURE, _SAMPLE)
-        )
-        pool = self.pool
-        interest = closeness(pool.rivals, 1.5 * temperature)
+    ) -> tuple[ClassStage, float]:
+        """On a fresh sample from near both models' boundaries."""
+        barrier, n_points = (a * (b / a) ** lateness for a, b in (_BARRIER, _SAMPLE))
+        pool, objective = self.pool, self.job.objective
+        width = objective.width(pool.said, pool.margin, lateness)
+        interest, focus = pool.closeness(1.5 * width), np.ones(len(pool.weight))
         if trial is not None:
-            interest += closeness(trial.rivals, 1.5 * temperature) + trial.wrong
-        chosen, weight = pool.draw(interest, int(n_points * max(self.effort, 0.15)), rng)
-        points, logits = pool.cloud[chosen] - self.box.origin, pool.rivals[chosen] / temperature
-        duals = PairDuals(state.labels, self.penalties, intercept=self.intercept)
-        reference = Reference(points, pool.labels[chosen], logits, weight)
-        stage = Stage(self.kernel, self.box, duals, reference, barrier, rng, mapper)
+            own_margin = np.median(np.abs(trial.found.rivals[: pool.n_real].max(axis=1))) + 1e-30
+            rivals = trial.found.rivals * np.float32(pool.margin / own_margin)
+            mean = trial.misses @ pool.weight + 1e-300
+            interest += closeness(rivals, 1.5 * width) + np.minimum(trial.misses / mean, 1)
+            focus *= objective.focus(pool.said, trial.found, pool.weight)
+        count = int(n_points * max(self.effort, 0.15))
+        chosen, weight = pool.draw(interest * focus, count, rng)
+        weight = weight * focus[chosen] / (focus @ pool.weight)
+        aim = objective.aim(pool.said[chosen], weight, width)
+        contest = objective.bend(aim)
+        if trial is not None and objective.free_scale:
+            theirs = objective.aim(replace(pool.said[chosen], rivals=rivals[chosen]), weight, width)
+            contest = contest + weight[:, None] * theirs.wanted
+        stage = ClassStage(
+            self.setting,
+            state.labels,
+            pool.cloud[chosen].points() - self.box.origin,
+            aim,
+            contest,
+            barrier=barrier,
+            typical=state.typical,
+            precise=state.typical > 300
+            or (self.setting.problem.normalised and not objective.free_scale),
+            rng=rng,
+            mapper=mapper,
+        )
+        return stage, width
 
-        shift = math.log(temperature)
-        log_scales = None if state.log_scales is None else state.log_scales - shift
+    def _moved(
+        self,
+        stage: ClassStage,
+        width: float,
+        state: _State,
+        steps: range,
+        tick: Callable[[int], None],
+        fixed: Bools | bool = False,
+        pressure: float = 0.0,
+    ) -> _State:
+        free_scale, pool = self.job.objective.free_scale, self.pool
+        shift = math.log(width) if free_scale else 0.0
         try:
-            coordinates, log_scales = stage.run(state.coordinates, log_scales, steps, tick)
-            coordinates = self.box.settled(coordinates)
-            influence = stage.influence(coordinates)
+            log_scales = state.log_scales
+            if log_scales is None:
+                log_scales = np.zeros(self.setting.scheme.scale_groups().max() + 1)
+                if free_scale:
+                    # Start where the student's scores are about as large as the target's.
+                    wanted = np.abs(np.sort(pool.said.rivals[:2000])[:, -10:]).mean() + 1e-30
+                    log_scales += np.log(
+                        0.3 * wanted / (stage.typical_term(state.coordinates) + 1e-30)
+                    )
+            own = log_scales[stage.scale_groups] - shift
+            coordinates, own = stage.run(
+                state.coordinates,
+                own,
+                steps,
+                tick,
+                scale_room=10.0 * free_scale,
+                fixed=fixed,
+                pressure=pressure,
+            )
+            typical = float(np.median(stage.weights(coordinates)[0])) if self.pins else 0.0
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
-        # The barrier alone gives a row a weight of about this much.
-        idle = influence < 0.8 * math.sqrt(barrier) * np.median(influence)
-        for label in range(self.least):
-            idle[np.argmax(np.where(state.labels == label, influence, -1))] = False
-        return _State(coordinates, state.labels, log_scales + shift), idle
+        log_scales = log_scales.copy()
+        log_scales[stage.scale_groups] = own + shift
+        return _State(coordinates, state.labels, log_scales, 0.1 * typical)
 
-    def _tried(self, state: _State, mapper: Mapper) -> _Trial:
+    def _busy(self, stage: ClassStage, state: _State) -> _State:
+        """Without the rows that have little weight, or are far from every reference point."""
+        weights, nearest = stage.weights(state.coordinates)
+        influence = weights * np.sqrt(nearest)
+        # The barrier alone gives a row a weight of about this much.
+        busy = influence >= 0.8 * math.sqrt(stage.barrier) * np.median(influence)
+        for label in range(self.least):
+            busy[np.argmax(np.where(state.labels == label, influence, -1))] = True
+        return replace(state, coordinates=state.coordinates[busy], labels=state.labels[busy])
+
+    def _tried(self, state: _State, mapper: Mapper, *, relaxed: bool = False) -> _Trial:
         """Refit for real, without the rows that the learner does not use."""
-        rows, labels = self.box.rows(state.coordinates), self.pool.classes[state.labels]
+        job, box = self.job, self.box
+        coordinates, labels = state.coordinates, self.pool.classes[state.labels]
         while True:
-            points = self.box.placement.seen(rows)
-            student = self.target.refit(points, labels, self.pins)
+            rows = box.rows(coordinates)
+            points = (
+                box.lift(coordinates) + box.origin if relaxed else box.space.steps.transform(rows)
+            )
+            student = job.learner.refit(points, labels, self.pins)
             used = used_rows(student, points, labels)
             if used.all():
                 break
-            rows, labels = rows[used], labels[used]
-        said, rivals = self.pool.cloud.scored(scorer_of(student), mapper)
-        wrong = said != self.pool.labels
-        notes = (*self.pool.notes(self.target), MADE)
-        draft = Draft(points, labels, pins=self.pins, notes=notes, rows=rows)
-        margin = typical_margin(rivals[: len(self.pool.cloud.rows)])
-        return _Trial(Attempt(draft, float(wrong @ self.pool.weight)), said, wrong, rivals / margin)
+            coordinates, labels = coordinates[used], labels[used]
+        link, found = self.pool.tried(job.objective, student_target(student), mapper)
+        keeps, notes = job.objective.keeps, (*self.pool.notes, *box.notes)
+        draft = Draft(points, labels, keeps=keeps, pins=self.pins, link=link, notes=notes)
+        attempt = Attempt(job.made(draft, rows), self.pool.error(job.objective, found), coordinates)
+        return _Trial(attempt, found, job.objective.misses(self.pool.said, found))
 
     def _grown(self, state: _State, trial: _Trial, size: int, rng: np.random.Generator) -> _State:
         """Add rows where the student errs, in the classes that its errors involve most."""
-        pool, wrong = self.pool, trial.wrong
-        errors = np.zeros(self.least)
-        for side in pool.labels, trial.said:
-            errors += np.bincount(side[wrong], pool.weight[wrong], minlength=self.least)
+        pool, misses = self.pool, trial.misses / (trial.misses.max() + 1e-300)
+        weighted = misses * pool.weight * pool.emphasis
+        errors = sum(np.bincount(s.labels, weighted, self.least) for s in (pool.said, trial.found))
         have = np.bincount(state.labels, minlength=self.least)
         extra = share_out(size, errors + 1e-12, have) - have
+        near = 1e-3 * pool.closeness(0.25 * pool.margin).astype(float) if extra.any() else misses
         for label in np.flatnonzero(extra):
-            members = np.flatnonzero(pool.labels == label)
-            need = wrong[members] + 1e-3 * closeness(pool.rivals[members], 0.25).astype(float)
-            n_new = min(extra[label], len(members))
+            members = pool.members(label)
+            need, n_new = misses[members] + near[members], min(extra[label], len(members))
             chosen = rng.choice(members, n_new, replace=False, p=need / need.sum())
+            new = self.box.enter(pool.cloud[chosen].cells())
             state = replace(
                 state,
-                coordinates=np.vstack([state.coordinates, self.box.enter(pool.cloud[chosen])]),
+                coordinates=np.vstack([state.coordinates, new]),
                 labels=np.append(state.labels, [label] * n_new),
             )
         return state

@@ -7,7 +7,7 @@ import numpy as np
 
 from teachset.arrays import Bools, Floats
 
-Objective = Callable[[Floats], tuple[float, Floats]]
+Landscape = Callable[[Floats], tuple[float, Floats]]
 Preconditioner = Callable[[Floats], Floats]
 
 _MEMORY = 30
@@ -15,7 +15,7 @@ _BACKTRACKS = 6
 
 
 def descend(
-    objective: Objective,
+    objective: Landscape,
     x: Floats,
     low: Floats,
     high: Floats,

@@ -1,60 +1,36 @@
-"""The outer loss: how far the student's class scores are from the target's, with its gradient.
+"""A classifier's outer loss: train the student on the rows, and compare it with the target.
 
-A reference point of class ``c`` has one score against each rival class. The loss is the
-cross-entropy between a softmax of the target's scores and one of the student's. Each pair's scores
-have a free scale, since only their signs decide a prediction.
+The reference points fall into groups, and a group's terms are linear in the student's scores. The
+scores have learned scales wherever only their signs matter.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from teachset.arrays import Floats, Ints, blocks
 from teachset.kernels import DotKernel
-from teachset.models.scoring import rival_pairs
+from teachset.models.problems.duals import Duals, DualSolution
+from teachset.objectives import Aim
 from teachset.parallel import Mapper
-from teachset.teachers.optimize.duals import DualSolution, PairDuals
-from teachset.teachers.pool import MAX_LOGIT, rival_chances
+
+Loss = Callable[[Floats, Floats, Floats], tuple[float, Floats]]
 
 
 @dataclass(frozen=True)
 class Block:
-    """Reference points of one class, few enough for their kernel values to stay in cache."""
+    """Reference points of one group, few enough for their kernel values to stay in cache."""
 
-    label: int
+    terms: slice
+    rows: Ints
+    """The rows that those terms depend on."""
     left: Floats
     """The kernel's ``left`` of the points, transposed: shape (n_columns + 1 or 2, n)."""
     weight: Floats
     wanted: Floats
-    """The target's probability of each rival, times ``weight``: shape (n_classes - 1, n)."""
-
-
-def make_blocks(
-    kernel: DotKernel, points: Floats, labels: Ints, logits: Floats, weight: Floats, n_rows: int
-) -> list[Block]:
-    """Group reference points by class. ``logits`` are each point's log-odds of its rivals."""
-    dtype: type = np.float32 if kernel.stationary else np.float64
-    wanted = rival_chances(logits) * weight[:, None]
-    made = []
-    for label in np.unique(labels):
-        members = np.flatnonzero(labels == label)
-        for part in blocks(len(members), n_rows, 3 << 16):
-            chosen = members[part]
-            arrays = kernel.left(points[chosen]).T, weight[chosen], wanted[chosen].T
-            made.append(Block(int(label), *[np.array(a, dtype, order="C") for a in arrays]))
-    return made
-
-
-def softmax_loss(logits: Floats, block: Block) -> tuple[float, Floats]:
-    """A block's loss, and its gradient in the rivals' log-odds."""
-    odds = np.clip(logits, -MAX_LOGIT, MAX_LOGIT)
-    excess = np.maximum(logits.max(axis=0) - MAX_LOGIT, 0)
-    np.exp(odds, out=odds)
-    total = 1 + odds.sum(axis=0)
-    loss = float(block.weight @ (np.log(total) + excess)) - float(np.vdot(block.wanted, logits))
-    odds *= block.weight / total
-    odds -= block.wanted
-    return loss, odds
+    """Shape (n_terms, n)."""
 
 
 @dataclass(frozen=True)
@@ -62,61 +38,115 @@ class Evaluation:
     loss: float
     d_rows: Floats
     d_log_scales: Floats
+    """One for each dual."""
     solution: DualSolution
 
 
-def evaluate(
-    kernel: DotKernel,
-    duals: PairDuals,
-    rows: Floats,
-    log_scales: Floats,
-    reference: list[Block],
-    barrier: float,
-    mapper: Mapper = map,
-) -> Evaluation:
-    """Train the student on ``rows``, and return its loss with the gradients."""
-    gram = kernel.gram(rows, rows)
-    solution = duals.solve(gram, barrier)
-    weights = duals.spread(solution.weights)
-    pairs, signs = rival_pairs(duals.second[-1] + 1)
-    factors = signs * np.exp(log_scales)[pairs]
-    dtype = reference[0].left.dtype
-    right = kernel.right(rows).astype(dtype)
-    coef = (factors[..., None] * weights[pairs]).astype(dtype)
-    offset = (factors * solution.intercepts[pairs]).astype(dtype)
+class OuterLoss:
+    def __init__(
+        self,
+        kernel: DotKernel,
+        duals: Duals,
+        loss: Loss,
+        maps: Sequence[sparse.csr_array],
+        kept: Sequence[Ints],
+        points: Floats,
+        aim: Aim,
+        *,
+        dtype: type,
+        normalised: bool = False,
+    ) -> None:
+        """Group ``g`` has the terms ``kept[g]``, which ``maps[g]`` makes from the duals' scores."""
+        self.kernel, self.duals, self.loss, self.normalised = kernel, duals, loss, normalised
+        self.map, self.dtype, self.blocks = sparse.vstack(maps, format="csr"), dtype, []
+        self.pull_back, start = self.map.T.tocsr(), 0
+        for group, (own, terms) in enumerate(zip(maps, kept, strict=True)):
+            used = np.unique(own.indices)
+            rows = np.unique(duals.rows[used][duals.signs[used] != 0])
+            members = np.flatnonzero(aim.groups == group)
+            for part in blocks(len(members), len(rows), 3 << 16):
+                at = members[part]
+                arrays = kernel.left(points[at]).T, aim.weight[at], aim.wanted[at][:, terms].T
+                arrays = tuple(np.array(array, dtype, order="C") for array in arrays)
+                self.blocks.append(Block(slice(start, start + len(terms)), rows, *arrays))
+            start += len(terms)
 
-    def one(block: Block) -> tuple[float, Floats, Floats, Floats]:
-        return block_pass(kernel, right, coef[block.label], offset[block.label], block)
+    def scales(self, solution: DualSolution, gram: Floats, log_scales: Floats) -> Floats:
+        if not self.normalised:
+            return np.exp(log_scales)
+        weights = self.duals.spread(solution.weights)[0]
+        return np.exp(log_scales) / np.sqrt(weights @ gram @ weights)
 
-    loss, d_right = 0.0, np.zeros(right.shape)
-    d_weights, d_intercepts = np.zeros_like(weights), np.zeros(len(weights))
-    for block, (part, d_lifted, d_coef, d_offset) in zip(
-        reference, mapper(one, reference), strict=True
-    ):
-        loss += part
-        d_right += d_lifted
-        d_weights[pairs[block.label]] += factors[block.label, :, None] * d_coef
-        d_intercepts[pairs[block.label]] += factors[block.label] * d_offset
+    def __call__(
+        self, rows: Floats, log_scales: Floats, barrier: float, mapper: Mapper = map
+    ) -> Evaluation:
+        kernel, duals = self.kernel, self.duals
+        gram = kernel.gram(rows, rows)
+        solution = duals.solve(gram, barrier)
+        weights, scales = duals.spread(solution.weights), self.scales(solution, gram, log_scales)
+        right = kernel.right(rows).astype(self.dtype)
+        coef = (self.map @ (scales[:, None] * weights)).astype(self.dtype)
+        offset = (self.map @ (scales * solution.intercepts)).astype(self.dtype)
 
-    d_own = np.take_along_axis(d_weights, duals.rows, axis=1)
-    d_gram = duals.backward(solution, gram, d_own, d_intercepts)
-    d_rows = kernel.through_right(rows, d_right)
-    d_rows += kernel.gradient(rows, rows, d_gram + d_gram.T, gram)
-    d_log_scales = (d_weights * weights).sum(axis=1) + d_intercepts * solution.intercepts
-    return Evaluation(loss, d_rows, d_log_scales, solution)
+        def one(block: Block) -> tuple[float, Floats, Floats, Floats]:
+            own = coef[block.terms][:, block.rows]
+            return block_pass(kernel, self.loss, right[block.rows], own, offset[block.terms], block)
+
+        loss, d_right = 0.0, np.zeros(right.shape)
+        d_coef, d_offset = np.zeros(coef.shape), np.zeros(len(offset))
+        for block, found in zip(self.blocks, mapper(one, self.blocks), strict=True):
+            loss += found[0]
+            d_right[block.rows] += found[1]
+            d_coef[block.terms, block.rows] += found[2]
+            d_offset[block.terms] += found[3]
+
+        d_weights = scales[:, None] * (self.pull_back @ d_coef)
+        d_intercepts = scales * (self.pull_back @ d_offset)
+        d_log_scales = (d_weights * weights).sum(axis=1) + d_intercepts * solution.intercepts
+        d_gram = np.zeros_like(gram)
+        if self.normalised:
+            share = d_log_scales[0] / (weights[0] @ gram @ weights[0])
+            d_weights -= share * weights @ gram
+            d_gram -= share / 2 * weights.T @ weights
+        d_own = np.take_along_axis(d_weights, duals.rows, axis=1)
+        d_gram += duals.backward(solution, gram, d_own, d_intercepts)
+        d_rows = kernel.through_right(rows, d_right)
+        d_rows += kernel.gradient(rows, rows, d_gram + d_gram.T, gram)
+        return Evaluation(loss, d_rows, d_log_scales, solution)
 
 
 def block_pass(
-    kernel: DotKernel, right: Floats, coef: Floats, offset: Floats, block: Block
+    kernel: DotKernel, loss: Loss, right: Floats, coef: Floats, offset: Floats, block: Block
 ) -> tuple[float, Floats, Floats, Floats]:
     """One block's loss, and its gradients in ``right``, ``coef`` and ``offset``."""
     values, slope = kernel.link_and_slope(right @ block.left)
-    loss, d_logits = softmax_loss(coef @ values + offset[:, None], block)
+    total, d_terms = loss(coef @ values + offset[:, None], block.wanted, block.weight)
     if len(coef) == 1 and slope is values:
-        # With one rival the weights have rank one, and never need to be formed. The column of
+        # With one term the weights have rank one, and never need to be formed. The column of
         # ones in `left` then gives the gradient in `coef` for nothing.
-        moments = values @ (block.left * d_logits).T
-        return loss, coef.T * moments, moments[:, -1:].T, d_logits.sum(axis=1)
-    pull = coef.T @ d_logits
+        moments = values @ (block.left * d_terms).T
+        return total, coef.T * moments, moments[:, -1:].T, d_terms.sum(axis=1)
+    pull = coef.T @ d_terms
     pull *= slope
-    return loss, pull @ block.left.T, d_logits @ values.T, d_logits.sum(axis=1)
+    return total, pull @ block.left.T, d_terms @ values.T, d_terms.sum(axis=1)
+
+
+def jacobian(
+    kernel: DotKernel, rows: Floats, solution: DualSolution, dual: int, left: Floats
+) -> tuple[Floats, Floats]:
+    """A dual's scores at the points, and their derivative in its rows: shape (n, width, d)."""
+    weights, width = solution.weights[dual], len(rows)
+    right, own = kernel.right(rows), kernel.left(rows)
+    # How moving row j changes the score at row i, and so the weights and the intercept.
+    slope = kernel.link_and_slope(own @ right.T)[1]
+    forcing = kernel.through_right(rows, (slope * weights)[:, :, None] * own[:, None, :])
+    forcing[np.diag_indices(width)] += kernel.through_right(rows, (slope * weights) @ own)
+
+    dtype = left.dtype
+    values, slope = kernel.link_and_slope(left @ right.T.astype(dtype))
+    basis = np.column_stack([values, np.ones(len(left))])
+    response = np.linalg.solve(solution.newton[dual], basis.T)[:-1].T.astype(dtype)
+    moved = (slope * weights.astype(dtype))[:, :, None] * left[:, None, :]
+    found = kernel.through_right(rows.astype(dtype), moved)
+    found -= (response @ forcing.reshape(width, -1).astype(dtype)).reshape(found.shape)
+    return values @ weights + solution.intercepts[dual], found

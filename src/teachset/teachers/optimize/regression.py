@@ -1,147 +1,201 @@
-"""Move rows by variable projection: at every step the weights are the least-squares ones."""
+"""Move a regressor's rows by variable projection: at every step the weights are the best ones."""
 
-import itertools
 import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
-from scipy.optimize import Bounds, minimize
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Bools, Floats
 from teachset.errors import NotTeachable
-from teachset.models.reading import Squares, Tube
-from teachset.models.svm import Expansion
-from teachset.models.target import unresolved
+from teachset.models.learner import unresolved
+from teachset.models.problems import Regression
+from teachset.models.problems.regression import Fit
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.labelling import Fit, Outputs, fit_weights, labelled, reference_outputs
-from teachset.teachers.optimize.box import MADE, Box
-from teachset.teachers.runs import Attempt, Run, Tell
+from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.fitted_labels import Response, labelled, response
+from teachset.teachers.optimize import curvature, rounding
+from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.descent import Preconditioner
+from teachset.teachers.optimize.stage import Stage
 from teachset.teachers.seeding import centres
 
 STEPS = 300
-_POINTS = 24_000
+_STEPS_PER_STAGE = 75
+_POINTS = 40_000
 
 
 def loss_and_gradient(
-    problem: Squares | Tube, rows: Floats, reference: Outputs, start: Fit | None
+    problem: Regression, rows: Floats, reference: Response, start: Fit | None
 ) -> tuple[float, Floats, Fit]:
     """The weights are optimal, so the gradient in the rows may treat them as fixed."""
     kernel, points = problem.kernel, reference.points
     features, gram = kernel.gram(points, rows), kernel.gram(rows, rows)
-    fit = fit_weights(problem, features, gram, reference.values, start)
+    fit = problem.fit(features, gram, reference.values, start)
     weights = fit.weights / reference.spread
     gaps = (features @ fit.weights + fit.intercepts - reference.values) / reference.spread
     loss = 0.5 * (np.vdot(gaps, gaps) / len(points) + fit.ridge * np.vdot(weights, weights))
     gradient = kernel.gradient(points, rows, gaps @ (weights.T / len(points)), features)
-    if isinstance(problem, Squares) and problem.centred:
-        # The constraint on the weights moves with the rows.
-        pull = weights @ (fit.multipliers / reference.spread)
-        gradient += kernel.gradient(rows, rows, pull + pull[:, None], gram)
+    if (d_gram := problem.gram_gradient(weights, fit.multipliers / reference.spread)) is not None:
+        gradient += kernel.gradient(rows, rows, d_gram, gram)
     return float(loss), gradient, fit
 
 
-class RegressorRun(Run):
-    least = 1
+class OutputStage(Stage):
+    def __init__(
+        self, problem: Regression, box: Box, n_rows: int, sample: Response, rng: np.random.Generator
+    ) -> None:
+        super().__init__(problem.kernel, box, n_rows, sample.points - box.origin)
+        self.problem, self.rng, self.width = problem, rng, n_rows
+        self.sample = replace(sample, points=self.points)
+        self.fit: Fit | None = None
 
-    def __init__(self, job: Job, problem: Squares | Tube, box: Box, steps: int | None) -> None:
-        self.target, self.problem, self.box, self.steps = job.target, problem, box, steps or STEPS
-        effort = float(np.clip(self.steps / STEPS, 0.2, 1))
-        self.reference = reference_outputs(job, int(_POINTS * effort))
+    def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
+        rows = self.box.lift(coordinates)
+        loss, gradient, self.fit = loss_and_gradient(self.problem, rows, self.sample, self.fit)
+        return loss, gradient, np.zeros(1)
 
-    @property
-    def n_own(self) -> float:
-        model = self.target.reading.scores
-        return len(model.points) if isinstance(model, Expansion) else math.inf
+    def curvature(
+        self, coordinates: Floats, log_scales: Floats, free: Bools, plan: curvature.Plan
+    ) -> Preconditioner:
+        """Kaufman's matrix: moves of the rows, less what a change of weights could do."""
+        assert self.fit is not None
+        kernel, rows = self.problem.kernel, self.box.lift(coordinates)
+        points = self.points[
+            self.rng.permutation(len(self.points))[: max(plan.n_points, 3 * len(rows))]
+        ]
+        slopes = self.box.pull(coordinates, kernel.jacobian(points, rows))
+        flat = slopes.reshape(len(points), -1)
+        basis = np.linalg.qr(kernel.gram(points, rows))[0]
+        flat = flat - self.problem.absorbs(self.fit) * basis @ (basis.T @ flat)
+        # Several outputs count as their few leading mixtures.
+        mixtures, sizes, _ = np.linalg.svd(
+            self.fit.weights / self.sample.spread, full_matrices=False
+        )
+
+        def slice_of(weights: Floats) -> curvature.Slice:
+            found = (flat.reshape(slopes.shape) * weights[:, None]).astype(np.float32)
+            return curvature.Slice(
+                np.arange(len(rows)), found, 0, np.zeros(len(points)), 1 / len(points)
+            )
+
+        tasks = list((mixtures * sizes).T[:3])
+        return curvature.preconditioner(slice_of, tasks, self.shape, free, plan, map)
+
+
+class OutputMover(Builder):
+    def __init__(self, job: Job, box: Box, steps: int | None) -> None:
+        super().__init__(job)
+        assert isinstance(job.learner.problem, Regression)
+        self.problem, self.box, self.steps = job.learner.problem, box, steps or STEPS
+        effort = float(np.clip(self.steps / STEPS, 0.15, 1))
+        self.reference = response(
+            job, int(min(_POINTS * effort, 4e7 // job.points.shape[1] + 4000))
+        )
+        if not job.learner.imitates:
+            self.n_own = job.learner.expansion().points.shape[0]
 
     def own(self) -> Attempt | None:
-        model = self.target.reading.scores
-        rows = self.box.admit(model.points) if isinstance(model, Expansion) else None
-        if rows is None or not isinstance(model, Expansion):
+        learner, support = self.job.learner, self.job.learner.support()
+        rows = None if support is None else self.box.admit(support.points)
+        if support is None or rows is None:
             return None
-        spread = self.reference.spread
-        draft = labelled(self.target, model.points, model.weights, model.intercepts, spread)
+        pins = learner.remarks(learner.expansion().weights, self.reference.spread)[0]
+        draft = Draft(support.points, support.labels, pins=pins)
         try:
-            return self.reference.attempt(self.target, replace(draft, rows=rows, notes=()))
+            error = self.reference.error(self.job, draft)
         except NotTeachable:
             return None
+        return Attempt(self.job.made(draft, rows), error, np.zeros(0))
+
+    def sketch(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+    ) -> Attempt:
+        return self._built(size, start, math.ceil(self.steps / 2), rng, tell)
 
     def build(
-        self, size: int, start: Draft | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        # A search builds many sizes, each from the last, and so takes fewer steps for each.
-        steps = self.steps if start is None else math.ceil(self.steps / 2)
+        return self._built(size, start, self.steps, rng, tell)
+
+    def _built(
+        self, size: int, start: Attempt | None, steps: int, rng: np.random.Generator, tell: Tell
+    ) -> Attempt:
+        n_stages, per_round = max(steps // _STEPS_PER_STAGE, 1), max(3, steps // 15)
+        ends = np.linspace(0, steps, n_stages + 1).astype(int).tolist()
+        ends += [steps + per_round * (i + 1) for i in range(rounding.n_rounds(self.box))]
+        parts = map(range, ends, ends[1:])
+
+        def move(coordinates: Floats, fixed: Bools | bool = False, pressure: float = 0.0) -> Floats:
+            sample = self._sample(coordinates, rng)
+            stage = OutputStage(self.problem, self.box, len(coordinates), sample, rng)
+            return stage.run(
+                coordinates,
+                np.zeros(1),
+                next(parts),
+                lambda done: tell(done, ends[-1]),
+                fixed=fixed,
+                pressure=pressure,
+            )[0]
+
         try:
             with one_blas_thread():
-                coordinates, fit = self._moved(self._seeded(size, start, rng), steps, rng, tell)
+                coordinates = self._seeded(size, start, rng)
+                for _ in range(n_stages):
+                    coordinates = move(coordinates)
+                attempt = self._attempt(rounding.made_valid(self.box, coordinates, move), rng)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
-        tell(steps, steps)
-        points, spread = self.box.points(coordinates), self.reference.spread
-        draft = labelled(self.target, points, fit.weights, fit.intercepts, spread)
-        draft = replace(draft, rows=self.box.rows(coordinates), notes=(*draft.notes, MADE))
-        return self.reference.attempt(self.target, draft)
+        tell(ends[-1], ends[-1])
+        return attempt
 
-    def _seeded(self, size: int, start: Draft | None, rng: np.random.Generator) -> Floats:
-        points, kernel = self.reference.points, self.problem.kernel
-        if start is None or start.rows is None:
-            coordinates = self.box.enter(centres(points, size, rng))
-        else:
-            # New rows go where the smaller set errs most.
-            coordinates = self.box.resume(start.rows)
-            fit = self._fitted(coordinates, self.reference)
-            outputs = kernel.expand(points, self.box.points(coordinates), fit.weights)
-            gaps = (outputs + fit.intercepts - self.reference.values) / self.reference.spread
-            need = (gaps**2).sum(axis=1) + 1e-30
-            worst = rng.choice(len(points), 4 * size, p=need / need.sum())
-            new = centres(points[worst], size - len(coordinates), rng)
-            coordinates = np.vstack([coordinates, self.box.enter(new)])
-        if isinstance(self.problem, Tube):
-            return coordinates  # its weights are bounded, so that dependent rows still add strength
-        return coordinates[_independent(kernel.gram(*[self.box.points(coordinates)] * 2))]
-
-    def _fitted(self, coordinates: Floats, reference: Outputs, start: Fit | None = None) -> Fit:
-        rows, kernel = self.box.points(coordinates), self.problem.kernel
-        features = kernel.gram(reference.points, rows)
-        return fit_weights(self.problem, features, kernel.gram(rows, rows), reference.values, start)
-
-    def _moved(
-        self, coordinates: Floats, steps: int, rng: np.random.Generator, tell: Tell
-    ) -> tuple[Floats, Fit]:
-        box, shape, whole = self.box, coordinates.shape, self.reference
-        n_points = int(
-            np.clip(60 * coordinates.size, 4000, max(3_000_000 // shape[0], 3 * shape[0]))
-        )
-        some = rng.permutation(len(whole.points))[:n_points]
-        reference = replace(whole, points=whole.points[some], values=whole.values[some])
-        unit = float(np.sqrt(reference.points.var(axis=0).sum())) or 1.0
-        fits: list[Fit | None] = [None]
-        done = itertools.count(1)
-
-        def objective(x: Floats) -> tuple[float, Floats]:
-            rows = box.points(unit * x.reshape(shape))
-            loss, gradient, fits[0] = loss_and_gradient(self.problem, rows, reference, fits[0])
-            # The loss falls by orders of magnitude, and its logarithm keeps the steps in scale.
-            return math.log(loss + 1e-20), unit * box.pull(gradient).ravel() / (loss + 1e-20)
-
-        found = minimize(
-            objective,
-            coordinates.ravel() / unit,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(np.tile(box.low, shape[0]) / unit, np.tile(box.high, shape[0]) / unit),
-            callback=lambda x: tell(next(done), steps),
-            options={"maxiter": steps, "maxcor": 30, "ftol": 1e-7},
-        )
-        coordinates = box.settled(unit * found.x.reshape(shape))
-        fit = self._fitted(coordinates, whole if shape[0] <= 1000 else reference, fits[0])
+    def _attempt(self, coordinates: Floats, rng: np.random.Generator) -> Attempt:
+        box, whole = self.box, self.reference
+        points = box.space.steps.transform(box.rows(coordinates))
+        fit = self._fitted(points, whole if len(points) <= 600 else self._sample(coordinates, rng))
         used = np.abs(fit.weights).max(axis=1) > 0
         used[0] |= not used.any()
-        return coordinates[used], replace(fit, weights=fit.weights[used])
+        fit = replace(fit, weights=fit.weights[used])
+        draft = labelled(self.job.learner, points[used], fit, whole.spread)
+        candidate = self.job.made(draft, box.rows(coordinates[used])).remarking(*box.notes)
+        return Attempt(candidate, whole.error(self.job, draft), coordinates[used])
 
+    def _seeded(self, size: int, start: Attempt | None, rng: np.random.Generator) -> Floats:
+        whole, box = self.reference, self.box
+        if start is None:
+            some = whole[rng.permutation(len(whole.points))[: max(3000, 4 * size)]]
+            coordinates = centres(some.points, box.enter(some.cells), size, rng)
+        else:
+            # New rows go where the smaller set errs most.
+            need = self._misses(start.state, whole) + 1e-30
+            some = whole[rng.choice(len(need), 4 * size, p=need / need.sum())]
+            new = centres(some.points, box.enter(some.cells), size - len(start.state), rng)
+            coordinates = np.vstack([start.state, new])
+        rows = box.lift(coordinates)
+        return coordinates[self.problem.useful(self.problem.kernel.gram(rows, rows))]
 
-def _independent(gram: Floats) -> Ints:
-    """Rows that span the others in feature space: past the kernel's rank, more would be padding."""
-    _, order, rank, _ = dpstrf(gram, tol=1e-14 * gram.diagonal().max())
-    return np.sort(order[: max(rank, 1)] - 1)
+    def _sample(self, coordinates: Floats, rng: np.random.Generator) -> Response:
+        size, whole = len(coordinates), self.reference
+        count = int(np.clip(40 * coordinates.size, 4000, max(1_000_000 // size, 3 * size)))
+        order = rng.permutation(len(whole.points))
+        sample = whole[order[:count]]
+        if self.job.objective.metric != "max":
+            return sample
+        # Copies of the points that err most bring the largest error down.
+        need = self._misses(coordinates, sample) ** 2 + 1e-300
+        return whole[
+            np.append(
+                order[: count // 2], rng.choice(order, count // 2, p=need[order] / need.sum())
+            )
+        ]
+
+    def _misses(self, coordinates: Floats, sample: Response) -> Floats:
+        """The squared error at every reference point, of weights fitted to ``sample``."""
+        whole, rows = self.reference, self.box.lift(coordinates) + self.box.origin
+        fit = self._fitted(rows, sample)
+        outputs = self.problem.kernel.expand(whole.points, rows, fit.weights) + fit.intercepts
+        return (((outputs - whole.values) / whole.spread) ** 2).sum(axis=1)
+
+    def _fitted(self, rows: Floats, sample: Response) -> Fit:
+        gram = self.problem.kernel.gram
+        return self.problem.fit(gram(sample.points, rows), gram(rows, rows), sample.values)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from teachset.teachers.base import Job
-from teachset.teachers.runs import Run, RunTeacher
-from teachset.teachers.select.classes import ClassifierRun
-from teachset.teachers.select.regression import RegressorRun
+from teachset.teachers.builders import Builder, SizedTeacher
+from teachset.teachers.select.classes import ClassPicker
+from teachset.teachers.select.regression import OutputPicker
 
 
 @dataclass(frozen=True)
-class Select(RunTeacher):
+class Select(SizedTeacher):
     """Teach with real, distinct rows of ``X``. The set's ``indices`` give their positions.
 
     It works for every supported learner and any pipeline, and needs more rows than `Optimize` for
@@ -17,5 +17,9 @@ class Select(RunTeacher):
     labels are solved for.
     """
 
-    def _prepare(self, job: Job) -> Run:
-        return RegressorRun(job) if job.target.classes is None else ClassifierRun(job)
+    @property
+    def _real_rows_only(self) -> bool:
+        return True
+
+    def _builder(self, job: Job) -> Builder:
+        return ClassPicker(job) if job.target.n_classes else OutputPicker(job)

@@ -3,24 +3,24 @@
 import numpy as np
 
 from teachset.arrays import Floats, Ints, blocks
-from teachset.models.target import Target
+from teachset.data.frames import copies
+from teachset.models.problems import Problem
 
 MAX_CANDIDATES = 4000
 
 
 def candidates(points: Floats, interest: Floats, rng: np.random.Generator) -> Ints:
     """Positions of distinct points; if they are many, a sample that favours high ``interest``."""
-    distinct = np.sort(np.unique(points @ rng.normal(size=points.shape[1]), return_index=True)[1])
+    distinct = np.unique(copies(points))
     keys = rng.exponential(size=len(distinct)) / interest[distinct]
     return distinct[np.sort(np.argsort(keys)[:MAX_CANDIDATES])]
 
 
 def likeness(
-    target: Target, rows: Floats, points: Floats, dtype: type = np.float32
+    problem: Problem, rows: Floats, points: Floats, dtype: type = np.float32
 ) -> tuple[Floats, float]:
     """The learner's kernel (linear if it has none) over a typical height, and that height."""
-    problem = target.reading.problem
-    if problem is None:
+    if not problem.differentiable:
         origin = points.mean(axis=0)
         found = (rows - origin).astype(dtype) @ (points - origin).astype(dtype).T
         height = max(float(np.abs(found).max()), 1e-30)

@@ -1,64 +1,74 @@
 """Choose a classifier's rows: the gradient proposes additions and swaps, and real refits decide."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 
 from teachset.arrays import Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.models.reading import Hinge
-from teachset.models.target import scorer_of, used_rows
+from teachset.models.learner import at_points, student_target, used_rows
+from teachset.models.problems import Hinge
+from teachset.objectives.predictions import Disagreement, rival_chances
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.pool import closeness, make_pool, rival_chances, typical_margin
-from teachset.teachers.runs import Attempt, Run, Tell
+from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.pool import make_pool
 from teachset.teachers.select.candidates import candidates
 from teachset.teachers.select.gains import Gains, Trial
 
 _MADE_POINTS = 20_000
 _REFERENCE_POINTS = 5000
-_TEMPERATURE = 0.2
 _SWAPS_PER_ROW = 10
 _PROPOSALS = 3
 
 
-class ClassifierRun(Run):
+class ClassPicker(Builder):
     def __init__(self, job: Job) -> None:
-        assert job.points is not None
-        self.target = job.target
-        n_made = min(_MADE_POINTS, 20 * len(job.points))
-        self.pool = pool = make_pool(job, n_made, real_classes_only=True)
-        pool.check_size(job.size)
-        real = pool.cloud.rows
-        labels, near = pool.labels[: len(real)], closeness(pool.rivals[: len(real)], 1.0) + 0.05
+        super().__init__(job)
+        objective, rng = job.objective, job.rng(4)
+        self.pool = pool = make_pool(job, min(_MADE_POINTS, 20 * job.n_rows), real_classes=True)
+        self.least, self.pins = len(pool.classes), objective.pins()
+        real, labels = job.points[: pool.n_real], pool.said.labels[: pool.n_real].copy()
+        for label in np.setdiff1d(np.arange(self.least), labels):
+            labels[pool.members(label, pool.n_real)] = label
+        near = pool.closeness(pool.margin)[: pool.n_real] + 0.05
         # Rare classes must keep their few rows.
-        positions = candidates(real, near / np.sqrt(np.bincount(labels)[labels]), job.rng)
+        positions = candidates(real, near / np.sqrt(np.bincount(labels)[labels]), rng)
         absent = np.setdiff1d(np.arange(self.least), labels[positions])
         self.positions = np.union1d(positions, np.unique(labels, return_index=True)[1][absent])
         self.rows, self.labels = real[self.positions], labels[self.positions]
 
-        near = closeness(pool.rivals, 3 * _TEMPERATURE)
-        chosen, self.weight = pool.draw(near, _REFERENCE_POINTS, job.rng)
-        self.points, self.truth = pool.cloud[chosen], pool.labels[chosen]
-        self.wanted = rival_chances(pool.rivals[chosen] / _TEMPERATURE)
+        width = objective.width(pool.said, pool.margin, 0.25)
+        near = pool.closeness(3 * width)
+        chosen, self.weight = pool.draw(near, _REFERENCE_POINTS, rng)
+        self.points, self.said = pool.cloud[chosen].points(), pool.said[chosen]
+        self.aim = objective.aim(self.said, self.weight, width)
+        self.wanted = np.ascontiguousarray(self.aim.wanted.T)
+        # How each group's terms change with each class's score.
+        scheme = job.learner.scheme(self.least)
+        by_class = sparse.csr_array(scheme.signs(np.arange(self.least)).astype(np.float32))
+        groups = range(self.aim.groups.max() + 1)
+        self.effects = [(objective.terms(scheme, group) @ by_class).toarray() for group in groups]
+        strength = self.pins["C"][0] / job.learner.settings()["C"] if "C" in self.pins else 1.0
         with one_blas_thread():
-            bend = self.weight * near[chosen]
-            self.gains = Gains(self.target, self.rows, self.labels, pool.classes, self.points, bend)
-
-    @property
-    def least(self) -> int:
-        return len(self.pool.classes)
+            bend, problem = self.weight * near[chosen], job.learner.problem
+            self.gains = Gains(
+                problem, self.rows, self.labels, pool.classes, self.points, bend, strength
+            )
 
     def build(
-        self, size: int, start: Draft | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
         size = min(size, len(self.rows))
         # A refit costs more on more rows, so large sets get fewer swaps. So do a search's sizes.
         n_swaps = int(min(max(_SWAPS_PER_ROW * size, 100), 50_000 / size)) // (1 + bool(start))
         with one_blas_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
-            if start is None or start.chosen is None:
+            if start is None:
                 trial = self._tried(self._typical_rows())
             else:
-                trial = self._tried(np.searchsorted(self.positions, start.chosen))
+                trial = self._tried(start.state)
             best = trial
             while len(trial.members) < size and trial.error > 0:
                 count = min(1 + len(trial.members) // 48, size - len(trial.members))
@@ -74,10 +84,11 @@ class ClassifierRun(Run):
             best = self._pruned(best)
         tell(size + n_swaps, size + n_swaps)
         rows, labels = self.rows[best.members], self.pool.classes[self.labels[best.members]]
-        notes = self.pool.notes(self.target)
-        return Attempt(
-            Draft(rows, labels, notes=notes, chosen=self.positions[best.members]), best.error
-        )
+        objective, pool = self.job.objective, self.pool
+        link, found = pool.tried(objective, student_target(best.student), map)
+        draft = Draft(rows, labels, None, objective.keeps, self.pins, link, pool.notes)
+        candidate = self.job.real(draft, self.positions[best.members])
+        return Attempt(candidate, pool.error(objective, found), best.members)
 
     def _typical_rows(self) -> Ints:
         """For each class, the row nearest its mean."""
@@ -90,34 +101,35 @@ class ClassifierRun(Run):
 
     def _tried(self, members: Ints, fallback: Trial | None = None) -> Trial:
         try:
-            student = self.target.refit(
-                self.rows[members], self.pool.classes[self.labels[members]], {}
+            student = self.job.learner.refit(
+                self.rows[members], self.pool.classes[self.labels[members]], self.pins
             )
         except NotTeachable:
             if fallback is None:
                 raise
             return fallback
-        said, rivals = scorer_of(student)(self.points, self.truth)
-        scale = self._best_scale(rivals)
-        logits = scale * rivals
-        top = np.maximum(logits.max(axis=1), 0)
-        total = np.exp(-top) + np.exp(logits - top[:, None]).sum(axis=1)
-        loss = self.weight @ (top + np.log(total) - (self.wanted * logits).sum(axis=1))
+        objective, model = self.job.objective, student_target(student)
+        # Until the rows are chosen there is no link, so the loss stands in for its error.
+        linked = objective.keeps == "probabilities"
+        asking = Disagreement(self.job.learner) if linked else objective
+        found = asking.ask(model, at_points(self.points), self.said.labels)
+        terms = np.ascontiguousarray(objective.terms_of(found).T)
+        scale = self._best_scale(terms) if objective.free_scale else 1.0
+        loss, slopes = objective.loss(scale * terms, self.wanted, self.weight)
+        pulls = np.empty((len(self.weight), self.least), dtype=np.float32)
+        for group, effect in enumerate(self.effects):
+            own = self.aim.groups == group
+            pulls[own] = -scale * slopes[:, own].T @ effect
+        reached = objective.aim(replace(found, rivals=scale * found.rivals), self.weight, 1.0)
+        stiffness = scale**2 * objective.bend(reached).sum()
+        error = loss if linked else objective.error(self.said, found, self.weight)
+        return Trial(members, student, loss, error, pulls, float(stiffness))
 
-        chances = rival_chances(logits)
-        residuals = scale * self.weight[:, None] * (chances - self.wanted)
-        pulls = np.empty((len(said), self.least), dtype=np.float32)
-        own = np.arange(self.least) == self.truth[:, None]
-        pulls[~own], pulls[own] = -residuals.ravel(), residuals.sum(axis=1)
-        stiffness = scale**2 * np.sum(self.weight @ (chances * (1 - chances)))
-        error = self.weight @ (said != self.truth)
-        return Trial(members, student, float(loss), float(error), pulls, float(stiffness))
-
-    def _best_scale(self, rivals: Floats) -> float:
+    def _best_scale(self, terms: Floats) -> float:
         """Only signs decide a prediction, so the scores get the scale that suits them best."""
-        unit = typical_margin(rivals[::8])
-        scores, scale = rivals / unit, 2.0
-        wanted = self.weight @ (self.wanted * scores).sum(axis=1)
+        unit = max(float(np.median(np.abs(terms.max(axis=0)[::8]))), 1e-30)
+        scores, scale = terms.T / unit, 2.0
+        wanted = self.weight @ (self.aim.wanted * scores).sum(axis=1)
         for _ in range(3):
             moments = rival_chances(scale * scores) * scores
             mean = moments.sum(axis=1)
@@ -137,7 +149,7 @@ class ClassifierRun(Run):
         top = others[np.argsort(-gains[others], kind="stable")[: max(8, 3 * count)]]
         proposals = [top[:count]]
         proposals += [rng.choice(top, count, replace=False) for _ in range(_PROPOSALS - 1)]
-        if not isinstance(self.target.reading.problem, Hinge):
+        if not isinstance(self.job.learner.problem, Hinge):
             # The gradient says less about a linear learner's step, so chance gets a turn.
             proposals += [rng.choice(others, count, replace=False) for _ in range(_PROPOSALS - 1)]
         options = [self._tried(np.append(trial.members, new)) for new in proposals]

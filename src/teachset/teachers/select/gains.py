@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from teachset.arrays import Floats, Ints
-from teachset.models.reading import Hinge
-from teachset.models.target import Target, scorer_of
+from teachset.models.learner import at_points, student_target
+from teachset.models.problems import Hinge, Problem
 from teachset.teachers.select.candidates import likeness
 
 # A constant added to the kernel, large enough to act as a free intercept.
@@ -31,21 +31,23 @@ class Trial:
 class Gains:
     def __init__(
         self,
-        target: Target,
+        problem: Problem,
         rows: Floats,
         labels: Ints,
         classes: Ints,
         points: Floats,
         bend: Floats,
+        strength: float,
     ) -> None:
         """``bend`` says how much of the loss's curvature lies at each reference point."""
         self.problem, self.rows, self.labels, self.classes = (
-            target.reading.problem,
+            problem,
             rows,
             labels,
             classes,
         )
-        self.features, self.height = likeness(target, rows, points)
+        self.strength = strength
+        self.features, self.height = likeness(problem, rows, points)
         bend = (bend / bend.sum()).astype(np.float32)
         centred = (self.features - (self.features @ bend)[:, None]) * np.sqrt(bend)
         self.overlap = centred @ centred.T
@@ -66,7 +68,9 @@ class Gains:
             return pull[own_class] / np.sqrt(bend + 1e-30)
 
         # A new row takes the weight that brings it to the margin, and rows on the margin give way.
-        shortfall = 1 + scorer_of(trial.student)(self.rows, self.labels)[1].max(axis=1)
+        shortfall = 1 + student_target(trial.student).decide(at_points(self.rows), self.labels)[
+            1
+        ].max(axis=1)
         free = trial.members[np.abs(shortfall[trial.members]) < 0.01]
         constant = _INTERCEPT * problem.intercept
         across = np.zeros((len(pull), 0))
@@ -74,7 +78,7 @@ class Gains:
             across = problem.kernel.gram(self.rows, self.rows[free]) / self.height + constant
         shares = across @ np.linalg.inv(across[free] + 1e-6 * np.eye(len(free)))
         novelty = np.maximum(self.own + constant - (shares * across).sum(axis=1), 1e-6)
-        limit = self.height * problem.penalties[self.classes[self.labels]]
+        limit = self.height * self.strength * problem.penalties[self.classes[self.labels]]
         weight = np.clip(shortfall / novelty, 0, limit)
 
         pull = pull + constant * trial.pulls.sum(axis=0)

@@ -1,53 +1,50 @@
 """Choose a regressor's rows by orthogonal least squares, and solve for their labels."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from teachset.arrays import Floats
-from teachset.models.reading import Squares, Tube
-from teachset.models.target import scorer_of
-from teachset.teachers.base import Draft, Job
-from teachset.teachers.labelling import SOLVED, fit_weights, labelled, reference_outputs
-from teachset.teachers.runs import Attempt, Run, Tell
+from teachset.models.learner import at_points
+from teachset.models.problems import Regression
+from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.fitted_labels import SOLVED, labelled, response
 from teachset.teachers.select.candidates import candidates, likeness
 
 _POINTS = 8000
 _MAX_CANDIDATES = 2000
 
 
-class RegressorRun(Run):
-    least = 1
-
+class OutputPicker(Builder):
     def __init__(self, job: Job) -> None:
-        assert job.points is not None
-        self.target, self.reference = job.target, reference_outputs(job, _POINTS)
-        found = candidates(job.points, np.ones(len(job.points)), job.rng)
+        super().__init__(job)
+        self.learner, self.reference = job.learner, response(job, _POINTS)
+        found = candidates(job.points, np.ones(job.n_rows), job.rng(4))
         self.positions = found[:_MAX_CANDIDATES]
         self.rows = job.points[self.positions]
 
     def build(
-        self, size: int, start: Draft | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        problem, reference = self.target.reading.problem, self.reference
+        problem, reference = self.learner.problem, self.reference
         members = self._greedy(size, tell)
         rows = self.rows[members]
-        if isinstance(problem, Squares | Tube):
+        if isinstance(problem, Regression):
             features, gram = (problem.kernel.gram(A, rows) for A in (reference.points, rows))
-            fit = fit_weights(problem, features, gram, reference.values)
-            draft = labelled(self.target, rows, fit.weights, fit.intercepts, reference.spread)
+            fit = problem.fit(features, gram, reference.values)
+            draft = labelled(self.learner, rows, fit, reference.spread)
         else:
             draft = Draft(rows, self._probed_labels(rows), notes=(SOLVED,))
         tell(size, size)
-        return reference.attempt(self.target, replace(draft, chosen=self.positions[members]))
+        candidate = self.job.real(draft, self.positions[members])
+        return Attempt(candidate, reference.error(self.job, draft), np.array(members))
 
     def _greedy(self, size: int, tell: Tell) -> list[int]:
         """Add the row that explains most of what is left, until none is independent of the rest."""
-        problem, reference = self.target.reading.problem, self.reference
-        features = likeness(self.target, self.rows, reference.points, np.float64)[0]
+        problem, reference = self.learner.problem, self.reference
+        features = likeness(problem, self.rows, reference.points, np.float64)[0]
         left = reference.values / reference.spread
         members: list[int] = []
-        if not isinstance(problem, Squares) or problem.centred:
+        if problem.intercept:
             # The intercept costs one row, and only differences from that row count.
             members.append(int(np.argmin(((self.rows - self.rows.mean(axis=0)) ** 2).sum(axis=1))))
             features -= features[members[0]].copy()
@@ -79,7 +76,8 @@ class RegressorRun(Run):
         """A ridge's predictions are linear in its labels, so one refit for each row maps them."""
         points, values = self.reference.points, self.reference.values
         units = np.eye(len(rows))[:, :, None].repeat(values.shape[1], axis=2)
-        responses = np.stack([scorer_of(self.target.refit(rows, y, {}))(points)[1] for y in units])
+        students = (student_of(self.learner, Draft(rows, y)) for y in units)
+        responses = np.stack([student.outputs(at_points(points)) for student in students])
         return np.column_stack(
             [np.linalg.lstsq(responses[..., k].T, values[:, k])[0] for k in range(values.shape[1])]
         )

@@ -7,10 +7,10 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
+from teachset.models.families import read_estimator
 
 from linear_cases import assert_same_boundary, assert_same_parameters, fitted
 from teachset import Exact, NotTeachable, teach, teaching_dimension
-from teachset.models.families import read_estimator
 from teachset.teachers.exact.linear import stationary
 
 X, Y = load_iris(return_X_y=True)

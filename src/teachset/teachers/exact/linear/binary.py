@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from teachset.errors import NotTeachable
-from teachset.models.linear import BinaryForm
+from teachset.models.forms import BinaryForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear import unpenalised
@@ -24,6 +24,7 @@ from teachset.teachers.exact.linear.shared import (
     rehearsed,
     repeated,
 )
+from teachset.wording import Words
 
 if TYPE_CHECKING:
     from teachset.teachers.exact import Exact
@@ -109,8 +110,8 @@ def _fewest(form: BinaryForm) -> tuple[int, int]:
         high *= 2
         if high > _MOST_ROWS:
             raise NotTeachable(
-                f"The coefficients are far too large for C={form.C:g} to have produced them. "
-                "Refit the model, or use Exact(boundary_only=True)."
+                f"The coefficients are far too large for C={form.C:g} to have produced them.",
+                Words("Refit the model, or use {boundary_only}."),
             )
     size = bisect_left(range(high), True, lo=max(2, high // 2), key=enough)
     return best_split(size), size - best_split(size)

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 from scipy.optimize import brentq
 
-from teachset.models.linear import BinaryForm
+from teachset.models.forms import BinaryForm
 
 Pair = tuple[float, float]
 """A value for the negative class, and one for the positive."""

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import lambertw
 
 from teachset.errors import NotTeachable
-from teachset.models.linear import MulticlassForm
+from teachset.models.forms import MulticlassForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear.margins import LOSSES
@@ -22,7 +22,8 @@ from teachset.teachers.exact.linear.shared import (
     rehearsed,
     repeated,
 )
-from teachset.teachers.exact.linear.stationary import Conditions, Placement
+from teachset.teachers.exact.linear.stationary import Conditions, Layout
+from teachset.wording import APPROXIMATE
 
 if TYPE_CHECKING:
     from teachset.teachers.exact import Exact
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 _MAX_EQUATIONS = 1_000
 """Classes times one more than the rank of the coefficients: each step factorises that order."""
 _POINTS_A_CLASS = np.array([1, 2, 4])
-_REMEDY = "Pass X and leave teacher=None for a set of real rows."
 
 
 def build(form: MulticlassForm, options: Exact, job: Job) -> Draft:
@@ -50,9 +50,9 @@ def build(form: MulticlassForm, options: Exact, job: Job) -> Draft:
     if boundary:
         conditions, found = boundary
     if found is None or _size(found, options.weighted) > ceiling(form, job):
-        within = "" if job.size is None else f" within size={job.size}"
+        within = "" if job.size is None else f" within {job.size:,} rows"
         raise NotTeachable(
-            f"No exact set was found for these {len(form.coef)} classes{within}. {_REMEDY}"
+            f"No exact set was found for these {len(form.coef)} classes{within}.", APPROXIMATE
         )
     labels = np.arange(len(found.weights)) % len(form.coef)
     keeps: Keeps = "boundary" if boundary else "parameters"
@@ -80,7 +80,7 @@ def bounds(form: MulticlassForm, tolerance: float | None) -> Bounds:
     )
 
 
-def _size(found: Placement, weighted: bool) -> int:
+def _size(found: Layout, weighted: bool) -> int:
     return len(found.weights) if weighted else round(found.weights.sum())
 
 
@@ -88,7 +88,7 @@ def _conditions(form: MulticlassForm) -> Conditions:
     refuse_constant(form)
     refuse_ignored_class(form.class_weights)
     if math.isinf(form.C):
-        raise NotTeachable(f"There is no exact set for many classes with no penalty. {_REMEDY}")
+        raise NotTeachable("There is no exact set for many classes with no penalty.", APPROXIMATE)
     if form.loss == "softmax" or (form.loss == "squares" and form.has_intercept):
         # These learners' scores have a fixed sum. A stored model is off it by its solver's error.
         mean = 0.0 if form.loss == "softmax" else 2 / len(form.coef) - 1
@@ -98,7 +98,8 @@ def _conditions(form: MulticlassForm) -> Conditions:
     if conditions.needed.size > _MAX_EQUATIONS:
         raise NotTeachable(
             f"An exact set for these {len(form.coef)} classes takes {conditions.needed.size:,} "
-            f"equations, above the limit of {_MAX_EQUATIONS:,}. {_REMEDY}"
+            f"equations, above the limit of {_MAX_EQUATIONS:,}.",
+            APPROXIMATE,
         )
     return conditions
 
@@ -112,7 +113,7 @@ def _least_weight(form: MulticlassForm) -> float:
     return float(work.max() / (capacity * LOSSES[form.loss].peak))
 
 
-def _parameters(conditions: Conditions, weighted: bool) -> Placement | None:
+def _parameters(conditions: Conditions, weighted: bool) -> Layout | None:
     form = conditions.form
     for n_points in len(form.coef) * _POINTS_A_CLASS:
         for room in (2, 8, 32):
@@ -129,7 +130,7 @@ def _parameters(conditions: Conditions, weighted: bool) -> Placement | None:
     return found
 
 
-def _grown(form: MulticlassForm) -> Placement | None:
+def _grown(form: MulticlassForm) -> Layout | None:
     """Follow a solution up from a much shrunken model, where one is easier to find."""
     scale, step, reweigh = 0.05, 1.3, not form.balanced
     small = Conditions(_shrunk(form, scale))
@@ -156,7 +157,7 @@ def _shrunk(form: MulticlassForm, scale: float) -> MulticlassForm:
     )
 
 
-def _lightest(conditions: Conditions, found: Placement) -> Placement:
+def _lightest(conditions: Conditions, found: Layout) -> Layout:
     """Lower the total weight for as long as a solution can be followed."""
     factor = 0.7
     while factor < 0.99 and found.weights.sum() > len(found.weights) / 2:
@@ -169,7 +170,7 @@ def _lightest(conditions: Conditions, found: Placement) -> Placement:
     return found
 
 
-def _whole(conditions: Conditions, found: Placement) -> Placement | None:
+def _whole(conditions: Conditions, found: Layout) -> Layout | None:
     """Round the weights up to counts, with more room each time that no solution is near."""
     for room in (1, 1.03, 1.1, 1.25, 1.5, 2, 3):
         start = replace(found, weights=np.ceil(room * found.weights))
@@ -179,7 +180,7 @@ def _whole(conditions: Conditions, found: Placement) -> Placement | None:
     return None
 
 
-def _boundary(form: MulticlassForm) -> tuple[Conditions, Placement] | None:
+def _boundary(form: MulticlassForm) -> tuple[Conditions, Layout] | None:
     """Shrink the model, which keeps every prediction, until a few rows a class can hold it."""
     for n_points in len(form.coef) * _POINTS_A_CLASS:
         largest = min(1.0, math.sqrt(n_points / _least_weight(form)))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from teachset.models.linear import OnlineForm
+from teachset.models.forms import OnlineForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear.shared import (

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from teachset.arrays import Floats, unit_rows
-from teachset.models.linear import RidgeForm
+from teachset.models.forms import RidgeForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear.shared import (

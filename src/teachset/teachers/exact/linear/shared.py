@@ -8,12 +8,13 @@ import numpy as np
 from teachset import limits
 from teachset.arrays import Floats, Ints
 from teachset.errors import NotTeachable
-from teachset.models.linear import LinearForm
-from teachset.models.linear_solvers import refit, tighter_settings
+from teachset.models.forms import LinearForm
+from teachset.models.learners.solvers import rehearse, tighter_settings
 from teachset.report import Keeps
 from teachset.teachers.base import Draft, Job
+from teachset.wording import Words
 
-_FAR = "Exact rows can lie far outside the data. teacher=Select() gives real rows."
+_FAR = Words("Exact rows can lie far outside the data. {select} gives real rows.")
 _CLOSE_ENOUGH = 1e-6
 
 
@@ -50,10 +51,12 @@ def ceiling(form: LinearForm, job: Job) -> int:
 
 def boundary_note(needed: str, form: LinearForm, job: Job) -> str:
     most = ceiling(form, job)
-    limit = f"size={most}" if most == job.size else f"the limit of {most:,}"
-    return (
-        f"The exact parameters take {needed} rows, above {limit}, so this set keeps the boundary "
-        "but not the scale of the scores. Exact(weighted=True) keeps both with few rows."
+    limit = Words("{size:{n}}", n=most) if most == job.size else f"the limit of {most:,}"
+    return Words(
+        "The exact parameters take {needed} rows, above {limit}, so this set keeps the boundary "
+        "but not the scale of the scores. {exact_weighted} keeps both with few rows.",
+        needed=needed,
+        limit=limit,
     )
 
 
@@ -83,13 +86,11 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
 
     Every draft is exact on paper. They differ in how well a given solver copes with them.
     """
-    reading, classes = job.target.reading, job.target.classes
     trials: list[tuple[bool, float, Draft]] = []
-    for pins in tighter_settings(reading.learner, *drafts[0].points.shape):
+    for pins in tighter_settings(job.learner.blank(), *drafts[0].points.shape):
         for draft in drafts:
-            y = draft.labels if classes is None else classes[draft.labels.astype(int)]
-            coef, intercept, complained = refit(
-                reading.learner, {**reading.pins, **pins}, draft.points, y, draft.weights
+            coef, intercept, complained = rehearse(
+                job.learner, pins, draft.points, draft.labels, draft.weights
             )
             trials.append(
                 (complained, _error(coef, intercept, expected), replace(draft, pins=pins))
@@ -99,9 +100,9 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
     complained, error, best = min(trials, key=lambda trial: trial[:2])
     if complained or not error < 1e-2:
         raise NotTeachable(
-            f"The {job.target.name}'s solver does not converge on the exact rows. That happens "
-            "when the boundary is far from the origin or C is extreme. Put a StandardScaler in "
-            "front of the model, or pass X and teacher=Select()."
+            f"The {job.learner.name}'s solver does not converge on the exact rows. That happens "
+            "when the boundary is far from the origin or C is extreme.",
+            Words("Put a StandardScaler in front of the model, or pass {X} and {select}."),
         )
     notes = [*best.notes, _FAR]
     if error > 1e-5:

@@ -12,7 +12,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, softmax
 
 from teachset.arrays import Floats
-from teachset.models.linear import MulticlassForm
+from teachset.models.forms import MulticlassForm
 from teachset.teachers.exact.linear.shared import row_space
 
 _SOLVED = 1e-13
@@ -21,7 +21,7 @@ _SOFTNESS = (0.3, 0.1, 0.03, 0.01)
 
 
 @dataclass(frozen=True)
-class Placement:
+class Layout:
     positions: Floats
     """Of shape (n_points, rank): the scores' coordinates. Point ``i`` has class ``i mod K``."""
     weights: Floats
@@ -39,7 +39,7 @@ class Conditions:
         needed = self.left * self.values**2 + np.outer(pull, self.shift)
         self.needed = np.column_stack([needed, pull]) if form.has_intercept else needed
 
-    def start(self, n_points: int, total: float) -> Placement:
+    def start(self, n_points: int, total: float) -> Layout:
         """Each point a little inside its own class. Fixed noise tells a class's points apart."""
         n_classes = len(self.base)
         own = self._own(n_points)
@@ -48,43 +48,43 @@ class Conditions:
         else:
             scores = (2 * own - 1) * (0.7 if self.form.loss == "squared_hinge" else 1.5)
         scores = scores + 0.1 * np.random.default_rng(0).standard_normal(own.shape)
-        return Placement(scores @ self.left, np.full(n_points, total / n_points))
+        return Layout(scores @ self.left, np.full(n_points, total / n_points))
 
-    def points(self, placement: Placement) -> Floats:
-        return (placement.positions - self.shift) / self.values @ self.right
+    def points(self, layout: Layout) -> Floats:
+        return (layout.positions - self.shift) / self.values @ self.right
 
-    def find(self, placement: Placement, *, reweigh: bool) -> Placement | None:
+    def find(self, layout: Layout, *, reweigh: bool) -> Layout | None:
         """As `solve`, from a start that may be far off."""
         if self.form.loss == "squared_hinge":
             # A point past the hinge feels no gradient and never returns, so round the hinge first.
             for softness in _SOFTNESS:
-                eased = Conditions(self.form, softness).solve(placement, reweigh=reweigh)
-                placement = eased or placement
-        return self.solve(placement, reweigh=reweigh)
+                eased = Conditions(self.form, softness).solve(layout, reweigh=reweigh)
+                layout = eased or layout
+        return self.solve(layout, reweigh=reweigh)
 
-    def solve(self, start: Placement, *, reweigh: bool) -> Placement | None:
+    def solve(self, start: Layout, *, reweigh: bool) -> Layout | None:
         """Levenberg-Marquardt, by shortest steps as the unknowns outnumber the equations.
 
         With ``reweigh`` the weights move too, and keep their sum. None if it finds no solution.
         """
-        placement, residual = start, self._residual(start)
+        layout, residual = start, self._residual(start)
         history, damping = [], 1.0
         for _ in range(_MAX_STEPS):
             size = float(np.linalg.norm(residual))
             history.append(size)
             if size < _SOLVED:
-                return placement
+                return layout
             if len(history) > 10 and size > 0.9 * history[-10]:
                 break
-            jacobian = self._jacobian(placement, reweigh)
+            jacobian = self._jacobian(layout, reweigh)
             normal = jacobian @ jacobian.T
             floor = 1e-14 * np.trace(normal)
             for _ in range(12):
                 damped = normal + (damping * size**2 + floor) * np.eye(len(normal))
-                trial = _moved(placement, -jacobian.T @ cho_solve(cho_factor(damped), residual))
+                trial = _moved(layout, -jacobian.T @ cho_solve(cho_factor(damped), residual))
                 after = self._residual(trial)
                 if np.linalg.norm(after) < size:
-                    placement, residual, damping = trial, after, max(damping / 3, 1e-3)
+                    layout, residual, damping = trial, after, max(damping / 3, 1e-3)
                     break
                 damping *= 5
             else:
@@ -98,17 +98,17 @@ class Conditions:
         ones = np.ones((len(positions), int(self.form.has_intercept)))
         return np.hstack([positions, ones])
 
-    def _forces(self, placement: Placement) -> tuple[Floats, Floats]:
+    def _forces(self, layout: Layout) -> tuple[Floats, Floats]:
         """``R`` over the total capacity, and its derivative in each point's own position."""
-        form, own = self.form, self._own(len(placement.weights))
-        scores = placement.positions @ self.left.T + self.base
+        form, own = self.form, self._own(len(layout.weights))
+        scores = layout.positions @ self.left.T + self.base
         signs = 2 * own - 1
         # liblinear weights a row's class only in that class's own problem.
         shared = form.loss in ("softmax", "squares")
         scale = (
             (own @ form.class_weights)[:, None] if shared else own * form.class_weights + 1 - own
         )
-        scale = scale * (placement.weights / placement.weights.sum())[:, None]
+        scale = scale * (layout.weights / layout.weights.sum())[:, None]
         if form.loss == "softmax":
             p = softmax(scores, axis=1)
             slopes = p[:, :, None] * ((p @ self.left)[:, None] - self.left)
@@ -124,13 +124,13 @@ class Conditions:
             force = curvature * (signs - scores)
         return scale * force, -(scale * curvature)[:, :, None] * self.left
 
-    def _residual(self, placement: Placement) -> Floats:
-        supplied = self._forces(placement)[0].T @ self._extended(placement.positions)
-        return (supplied - self.needed / (self.form.C * placement.weights.sum())).ravel()
+    def _residual(self, layout: Layout) -> Floats:
+        supplied = self._forces(layout)[0].T @ self._extended(layout.positions)
+        return (supplied - self.needed / (self.form.C * layout.weights.sum())).ravel()
 
-    def _jacobian(self, placement: Placement, reweigh: bool) -> Floats:
-        forces, slopes = self._forces(placement)
-        extended, rank = self._extended(placement.positions), len(self.values)
+    def _jacobian(self, layout: Layout, reweigh: bool) -> Floats:
+        forces, slopes = self._forces(layout)
+        extended, rank = self._extended(layout.positions), len(self.values)
         by_position = np.einsum("gjm,gl->jlgm", slopes, extended)
         for axis in range(rank):
             by_position[:, axis, :, axis] += forces.T
@@ -138,12 +138,12 @@ class Conditions:
         if not reweigh:
             return jacobian
         terms = np.einsum("gj,gl->jlg", forces, extended).reshape(self.needed.size, -1)
-        shares = placement.weights / placement.weights.sum()
+        shares = layout.weights / layout.weights.sum()
         return np.hstack([jacobian, terms - np.outer(terms.sum(axis=1), shares)])
 
 
-def _moved(placement: Placement, step: Floats) -> Placement:
-    positions, weights = placement.positions, placement.weights
+def _moved(layout: Layout, step: Floats) -> Layout:
+    positions, weights = layout.positions, layout.weights
     if len(step) > positions.size:
         weights = weights.sum() * softmax(np.log(weights) + np.clip(step[positions.size :], -2, 2))
-    return Placement(positions + step[: positions.size].reshape(positions.shape), weights)
+    return Layout(positions + step[: positions.size].reshape(positions.shape), weights)

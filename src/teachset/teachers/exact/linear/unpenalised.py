@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from teachset.arrays import Floats
-from teachset.models.linear import BinaryForm
+from teachset.models.forms import BinaryForm
 from teachset.teachers.base import Draft
 from teachset.teachers.exact.linear.shared import on_the_normal, refuse_wide
 

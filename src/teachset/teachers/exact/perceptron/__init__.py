@@ -17,12 +17,13 @@ from teachset.arrays import Floats, unit_rows
 from teachset.errors import NotTeachable
 from teachset.kernels import Polynomial
 from teachset.limits import MAX_FEATURES
-from teachset.models.perceptron import Perceptron
+from teachset.models.forms import PerceptronForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.perceptron.obstacles import explain, proved_rank
 from teachset.teachers.exact.perceptron.relations import find_relation
 from teachset.teachers.exact.perceptron.zeros import Boundary, Sphere, find_boundary
+from teachset.wording import APPROXIMATE, Words
 
 if TYPE_CHECKING:
     from teachset.teachers.exact import Exact
@@ -33,39 +34,41 @@ _NUDGE = 1e-11
 Rounded points are not exactly dependent, and could leave ``f = 0`` as the only minimiser.
 """
 _QUICK_FEATURES = 500
-_INSTEAD = "Pass X and leave teacher=None for an approximate set."
 
 
-def build(form: Perceptron, options: Exact, job: Job) -> Draft:
+def build(form: PerceptronForm, options: Exact, job: Job) -> Draft:
     kernel = form.kernel
     if not isinstance(kernel, Polynomial):
         raise NotTeachable(
-            "No finite set teaches a Gaussian perceptron exactly. Pass X for an approximate set, "
-            "from teacher=None or from the paper's teacher=Taylor()."
+            "No finite set teaches a Gaussian perceptron exactly.",
+            APPROXIMATE,
+            Words("The paper's own approximation is {taylor}."),
         )
     r = kernel.n_features(form.n_columns)
     if form.coef is None or r > MAX_FEATURES:
         raise NotTeachable(
             f"Degree {kernel.degree} in {form.n_columns:,} variables has {r:,} features, above "
-            f"the limit of {MAX_FEATURES:,} for an exact set. {_INSTEAD}"
+            f"the limit of {MAX_FEATURES:,} for an exact set.",
+            APPROXIMATE,
         )
     fewest = max(2 * r - 1, 2) if options.paired else r + 1
     if job.size is not None and job.size < fewest:
         raise NotTeachable(
-            f"The exact set has at least {fewest:,} rows, above size={job.size}. Raise size, or "
-            "pass X and leave teacher=None for an approximate set."
+            Words("The exact set has at least {n:,} rows, above {size:{s}}.", n=fewest, s=job.size),
+            Words("Raise {size}."),
+            APPROXIMATE,
         )
 
-    sphere = _sphere(form, kernel, form.coef)
+    sphere, rng = _sphere(form, kernel, form.coef), job.rng()
     if r == 1:
         points, signs = _one_feature(sphere)
     elif kernel.degree == 1 and kernel.homogeneous:
         points, signs = _theorem_4(form.coef, paired=options.paired)
     else:
         hints = _hints(sphere, job.points, form.points)
-        boundary = _full_boundary(sphere, hints, job.rng, job.progress)
-        points, signs = _labelled(sphere, boundary, job.rng, paired=options.paired)
-        anchor = _anchor(sphere, hints, job.rng)[None]
+        boundary = _full_boundary(sphere, hints, rng, job.progress)
+        points, signs = _labelled(sphere, boundary, rng, paired=options.paired)
+        anchor = _anchor(sphere, hints, rng)[None]
         points, signs = np.vstack([points, anchor]), np.append(signs, np.sign(sphere(anchor)))
 
     notes = [
@@ -85,7 +88,7 @@ def build(form: Perceptron, options: Exact, job: Job) -> Draft:
     )
 
 
-def bounds(form: Perceptron, tolerance: float | None) -> Bounds:
+def bounds(form: PerceptronForm, tolerance: float | None) -> Bounds:
     counted = "Rows that make every non-zero minimiser of the loss point along the target."
     kernel, d = form.kernel, form.n_columns
     if not isinstance(kernel, Polynomial):
@@ -116,23 +119,27 @@ def bounds(form: Perceptron, tolerance: float | None) -> Bounds:
             try:
                 _full_boundary(sphere, hints, rng, lambda *_: None)
             except NotTeachable as error:
-                return Bounds(r + 1, math.inf, f"{counted} {error}")
+                return Bounds(r + 1, math.inf, f"{counted} {error.cause}")
             return Bounds(r + 1, 2 * r - 1, f"{counted} {theorem}. Assumption 1 holds.")
     return Bounds(r + 1, 2 * r - 1, f"{counted} {theorem} if Assumption 1 holds, not checked here.")
 
 
-def _sphere(form: Perceptron, kernel: Polynomial, coef: Floats) -> Sphere:
+def _sphere(form: PerceptronForm, kernel: Polynomial, coef: Floats) -> Sphere:
     return Sphere(kernel, coef, form.n_columns + (not kernel.homogeneous))
 
 
 def _hints(sphere: Sphere, *tables: Floats | None) -> Floats:
-    parts = [sphere.kernel.homogenised(table[:1000]) for table in tables if table is not None]
+    parts = [
+        sphere.kernel.homogenised(table[:1000])
+        for table in tables
+        if table is not None and len(table)
+    ]
     points = unit_rows(np.vstack([np.zeros((0, sphere.n_variables)), *parts]))
     return points[points.any(axis=1)]
 
 
-def _typical_length(points: Floats | None) -> float:
-    if points is None:
+def _typical_length(points: Floats) -> float:
+    if not len(points):
         return 1.0
     return float(np.median(np.linalg.norm(points[:1000], axis=1))) or 1.0
 
@@ -162,10 +169,10 @@ def _full_boundary(
     progress: Callable[[str, int, int], None],
 ) -> Boundary:
     if (rank := proved_rank(sphere)) is not None:
-        raise NotTeachable(explain(sphere, rank, proved=True))
+        raise NotTeachable(explain(sphere, rank, proved=True), APPROXIMATE)
     boundary = find_boundary(sphere, hints, rng, progress)
     if len(boundary.basis) < len(sphere.coef) - 1:
-        raise NotTeachable(explain(sphere, len(boundary.basis), proved=False))
+        raise NotTeachable(explain(sphere, len(boundary.basis), proved=False), APPROXIMATE)
     return boundary
 
 

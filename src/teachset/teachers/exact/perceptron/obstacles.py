@@ -57,4 +57,4 @@ def explain(sphere: Sphere, rank: int, *, proved: bool) -> str:
             f"{rank:,} of the {needed:,} needed (the paper's Assumption 1; see its Lemma 7). The "
             "search can miss a small component of the boundary, or a zero with no change of sign."
         )
-    return f"{cause} Pass X and leave teacher=None for an approximate set."
+    return cause

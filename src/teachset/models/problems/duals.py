@@ -1,6 +1,6 @@
-"""The learner's own problem: one SVM dual for each pair of classes, solved all at once.
+"""The hinge loss: one SVM dual for each of a classifier's scores, solved all at once.
 
-In signed weights ``w = y a`` a pair's dual is ``min w'Kw / 2 - y'w`` over a box, with
+In signed weights ``w = y a`` a dual is ``min w'Kw / 2 - y'w`` over a box, with
 ``sum(w) = 0`` when there is an intercept ``b``. A log barrier ``mu`` on the box makes the solution
 smooth in ``K``, and leaves a gradient on rows that are not support vectors.
 """
@@ -9,14 +9,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Floats
+from teachset.models.problems.base import Problem
 
 _MAX_NEWTON_STEPS = 60
 
 
+@dataclass(frozen=True, kw_only=True)
+class Hinge(Problem):
+    """A soft-margin classifier."""
+
+    penalties: Floats
+    """``C`` for each class, class weights included. Infinite for a hard margin."""
+    normalised: bool = False
+    """Whether the learner scales its solution to norm one."""
+
+    differentiable = True
+
+
 @dataclass(frozen=True)
 class DualSolution:
-    """Arrays have one line for each pair, padded to the longest pair."""
+    """Arrays have one line for each dual, padded to the longest."""
 
     weights: Floats
     intercepts: Floats
@@ -26,34 +39,35 @@ class DualSolution:
     """The derivative of the intercept's shift (see ``_recentre``) in the rows' residuals."""
 
 
-class PairDuals:
-    """The duals for rows with fixed labels. Each solve starts from the last one's solution.
+class Duals:
+    """The duals for rows with fixed labels. Each solve starts from the last one's solution."""
 
-    Pair ``(i, j)`` has ``i < j``, and its score is positive for class ``i``.
-    """
+    def __init__(
+        self, signs: Floats, limits: Floats, *, intercept: bool, typical: float = 0.0
+    ) -> None:
+        """``signs`` holds each row's label in each dual, or zero, and ``limits`` each row's C.
 
-    def __init__(self, labels: Ints, penalties: Floats, *, intercept: bool) -> None:
-        self.first, self.second = np.triu_indices(len(penalties), 1)
-        signs = (labels == self.first[:, None]).astype(float) - (labels == self.second[:, None])
+        ``typical`` is the size of a weight, if it is known.
+        """
         width = np.count_nonzero(signs, axis=1).max()
         self.rows = np.argsort(signs == 0, axis=1, kind="stable")[:, :width]
         self.signs = np.take_along_axis(signs, self.rows, axis=1)
         self.intercept = intercept
-        self._limits = penalties[labels][self.rows]
-        self._cells = self.rows[:, :, None] * len(labels) + self.rows[:, None, :]
-        self.n_rows = len(labels)
-        self._typical = 0.0
+        self._limits = limits[self.rows]
+        self._cells = self.rows[:, :, None] * len(limits) + self.rows[:, None, :]
+        self.n_rows = len(limits)
+        self._typical = typical
         self._state: list[Floats] | None = None
 
     def solve(self, gram: Floats, barrier: float) -> DualSolution:
         """Solve by primal-dual Newton. ``barrier`` is relative to a typical weight."""
         y, used = self.signs, np.abs(self.signs)
-        n_pairs, width = y.shape
+        n_duals, width = y.shape
         K = gram.ravel()[self._cells] * (used[:, :, None] * used[:, None, :])
         # Fixed at the first solve, so that the barrier does not move with the rows.
         self._typical = self._typical or min(self._limits.min() / 10, 1 / gram.diagonal().mean())
         mu = barrier * self._typical
-        newton = np.zeros((n_pairs, width + 1, width + 1))
+        newton = np.zeros((n_duals, width + 1, width + 1))
         newton[:, :-1, :-1] = K
         newton[:, -1, :-1] = newton[:, :-1, -1] = used * self.intercept
         newton[:, -1, -1] = not self.intercept
@@ -62,13 +76,13 @@ class PairDuals:
 
         if self._state is None:
             a = np.minimum(self._limits / 2, 5 * self._typical)
-            self._state = [a, self._limits - a, np.ones_like(a), np.ones_like(a), np.zeros(n_pairs)]
+            self._state = [a, self._limits - a, np.ones_like(a), np.ones_like(a), np.zeros(n_duals)]
         # `room` is C - a, kept apart so that it does not round to zero; `low` and `high` are the
         # multipliers of a >= 0 and room >= 0.
         a, room, low, high, b = self._state
-        active = np.arange(n_pairs)
+        active = np.arange(n_duals)
         for _ in range(_MAX_NEWTON_STEPS):
-            p = active if len(active) < n_pairs else slice(None)
+            p = active if len(active) < n_duals else slice(None)
             # Far from the central path, aim at a point that Newton's method can reach.
             gap = (used[p] * (a[p] * low[p] + room[p] * high[p])).sum(1) / (2 * used[p].sum(1))
             aim = np.maximum(mu, gap / 10)[:, None]
@@ -116,10 +130,11 @@ class PairDuals:
             ]
         )
         adjoint = np.linalg.solve(solution.newton, right[..., None])[:, :-1, 0]
-        return -self.spread(adjoint + d_residual).T @ self.spread(solution.weights)
+        products = (adjoint + d_residual)[:, :, None] * solution.weights[:, None, :]
+        return -np.bincount(self._cells.ravel(), products.ravel(), gram.size).reshape(gram.shape)
 
     def spread(self, values: Floats) -> Floats:
-        """Lay each pair's values out over all rows: shape (n_pairs, n_rows)."""
+        """Lay each dual's values out over all rows: shape (n_duals, n_rows)."""
         out = np.zeros((len(values), self.n_rows))
         np.put_along_axis(out, self.rows, values, axis=1)
         return out

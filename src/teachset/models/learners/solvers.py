@@ -1,17 +1,18 @@
 """Solver settings under which a linear learner reaches its optimum on a tiny set."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.svm import SVC, LinearSVC
 
 from teachset.arrays import Floats, dense
-from teachset.models.reading import Pins
+from teachset.models.learner import Learner
+from teachset.models.pins import Pins
+from teachset.models.training import train
+from teachset.quiet import recorded_warnings
 
 _STOPS_SHORT = "the solver would stop short of the optimum"
 _OTHER_SOLVER = "the model's own is less accurate on these rows; the objective is the same"
@@ -27,6 +28,8 @@ def tighter_settings(learner: Any, n_rows: int, n_features: int) -> Iterator[Pin
 
     if isinstance(learner, Perceptron):
         yield {"shuffle": (False, "the result depends on the order of the rows")}
+    elif isinstance(learner, LinearRegression):
+        yield {}
     elif isinstance(learner, SVC):
         yield tight(1e-10, 10**6) | {"max_iter": (10**6, "rounding can keep the solver going")}
     elif isinstance(learner, LinearSVC):
@@ -50,14 +53,12 @@ def tighter_settings(learner: Any, n_rows: int, n_features: int) -> Iterator[Pin
         yield {"solver": ("svd", _OTHER_SOLVER)}
 
 
-def refit(
-    learner: Any, pins: Pins, X: Floats, y: NDArray[Any], weights: Floats | None
+def rehearse(
+    learner: Learner, pins: Pins, X: Floats, y: NDArray[Any], weights: Floats | None
 ) -> tuple[Floats, Floats, bool]:
     """A real fit's coefficients and intercepts, and whether its solver complained."""
-    student = clone(learner).set_params(**{name: value for name, (value, _) in pins.items()})
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        student.fit(X, y, sample_weight=weights)
+    with recorded_warnings() as caught:
+        student = train(learner.trainer(pins), X, learner.labels(y), weights)
     coef = np.atleast_2d(dense(student.coef_))
     # Deprecations and remarks on the settings are the model's own, whatever the rows.
     complained = any(w.category not in (FutureWarning, UserWarning) for w in caught) or any(

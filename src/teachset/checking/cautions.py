@@ -1,0 +1,80 @@
+"""The warnings that keep a report's figures from giving a false impression."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+from teachset.checking.measure import Outputs
+from teachset.report import CLASS_LIMIT, Report, error_of
+from teachset.wording import Words, listing
+
+# With fewer rows than this, even no error at all leaves a class's bound above the limit.
+_ENOUGH_ROWS = 30
+_SMALL_CHANGE = 0.01
+
+
+def about_figures(report: Report) -> Iterator[str]:
+    shares = {one: max(one.missed, one.added) for one in report.classes}
+    harmed = sorted((one for one in shares if shares[one] > CLASS_LIMIT), key=lambda c: -shares[c])
+    if harmed:
+        worst = harmed[0]
+        how = "is mostly lost" if worst.missed > 0.5 else "is poorly kept"
+        what = f"misses {worst.missed:.0%} of the {worst.rows:,} rows that the target gives it"
+        if worst.added > worst.missed and worst.missed <= 0.5:
+            what = f"adds rows to it, so that {worst.added:.0%} of those it gets are wrong"
+        rest = [one.label for one in harmed[1:]]
+        also = f" The share is above {CLASS_LIMIT:.0%} for {listing(rest, 3)} too." if rest else ""
+        remedy = "Allow more rows."
+        if report.metric != "worst-class":
+            remedy = Words("Ask for {metric:worst-class}, with more rows or a {tolerance}.")
+        text = "The class {label!r:.40} {how}: the student {what}.{also} {remedy}"
+        yield Words(text, label=worst.label, how=how, what=what, also=also, remedy=remedy)
+
+    error = error_of(report, report.metric)
+    if (
+        report.baseline
+        and error is not None
+        and error >= report.baseline
+        and report.metric != "risk"
+    ):
+        yield (
+            f"The set is no better than a constant: one answer for every row has a {report.metric} "
+            f"of {report.baseline:.3g}, and the student {error:.3g}."
+        )
+
+    # Equal parameters settle every class.
+    settled = report.keeps in ("parameters", "boundary") and report.disagreement == 0
+    few = [one for one in report.classes if one.rows < _ENOUGH_ROWS]
+    if few and not settled:
+        counts = sorted({min(one.rows for one in few), max(one.rows for one in few)})
+        yield Words(
+            "Too few evaluation rows to tell how well {which} is kept: the target gives {it} {n}. "
+            "Pass {X_eval} with more of them.",
+            which=f"{'the class' if len(few) == 1 else 'each of'} {listing([c.label for c in few], 3)}",
+            it="it" if len(few) == 1 else "them",
+            n=" to ".join(map(str, counts)),
+        )
+
+
+def about_probabilities(report: Report) -> Iterator[str]:
+    """For a student that, like its target, has ``predict_proba``."""
+    error = report.probability_error
+    if report.keeps in ("boundary", "predictions") and (error is None or error > _SMALL_CHANGE):
+        yield Words(
+            "The set keeps only the boundary, so the probabilities have changed{by}. To keep them, "
+            "ask for {metric:probability}.",
+            by="" if error is None else f", by {error:.2g} on average",
+        )
+
+
+def about_labels(y: NDArray[Any] | None, target: Outputs) -> Iterator[str]:
+    if y is None or target.classes is None:
+        return
+    known = set(target.classes.tolist())
+    unknown = [label for label in y.tolist() if label not in known]
+    if unknown:
+        yield (
+            f"The model does not know the true labels {listing(list(dict.fromkeys(unknown)), 3)}, on "
+            f"{len(unknown):,} of {len(y):,} rows. The accuracies count those rows as wrong."
+        )

@@ -1,0 +1,105 @@
+"""Measure a teaching set by a real refit. Both `teach` and `verify` end here."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from teachset.arrays import Bools, same_points
+from teachset.checking import cautions
+from teachset.checking.measure import Outputs, compare, is_perceptron, outputs_of
+from teachset.data.frames import Rows, copies, take
+from teachset.errors import TeachingError
+from teachset.models import read
+from teachset.report import Report, error_of
+from teachset.teaching_set import TeachingSet
+
+
+@dataclass(frozen=True)
+class Exam:
+    model: Any
+    X: Rows | None
+    """The rows to measure on. Without them only parameters are compared."""
+    y: NDArray[Any] | None
+    unseen: Bools | bool
+    """Which of the rows took no part in building the set."""
+    n_jobs: int | None
+    _answers: dict[tuple[bool, bool], Outputs] = field(default_factory=dict, init=False)
+
+    def __call__(self, lesson: TeachingSet, report: Report, tolerance: float | None) -> Report:
+        """``report``, with its figures and warnings filled in."""
+        if is_classifier(lesson._learner) and len(set(lesson.y.tolist())) < 2:
+            return replace(
+                report, met=False, notes=("The set has one class, so it trains nothing.",)
+            )
+        student, warnings = lesson.fit(), []
+        classifier = is_classifier(student)
+        probabilities = hasattr(student, "predict_proba") and hasattr(self.model, "predict_proba")
+        if self.X is not None:
+            scores = report.metric in ("rmse", "max") or report.keeps in ("parameters", "scores")
+            asked = {"scores": scores or is_perceptron(self.model), "probabilities": probabilities}
+            if (key := (asked["scores"], probabilities)) not in self._answers:
+                self._answers[key] = ask_target(
+                    self.model, self.X, classifier, self.n_jobs, **asked
+                )
+            found = outputs_of(student, self.X, classifier=classifier, **asked)
+            distinct = (copies(self.X) == np.arange(self.X.shape[0])) & self.unseen
+            counted = None if report.in_sample else distinct
+            report = compare(report, self._answers[key], found, self.y, counted)
+            warnings += [
+                *cautions.about_figures(report),
+                *cautions.about_labels(self.y, self._answers[key]),
+            ]
+        if probabilities:
+            warnings += cautions.about_probabilities(report)
+        if report.keeps in ("parameters", "boundary") or is_perceptron(student):
+            error = _parameter_error(self.model, student, lesson.X, report.keeps == "boundary")
+            report = replace(report, parameter_error=error)
+        error = error_of(report, report.metric)
+        met = None if tolerance is None or error is None else error <= tolerance
+        return replace(report, tolerance=tolerance, met=met, warnings=(*warnings, *report.warnings))
+
+
+def ask_target(model: Any, X: Rows, classifier: bool, n_jobs: int | None, **what: bool) -> Outputs:
+    try:
+        return outputs_of(model, X, classifier=classifier, n_jobs=n_jobs, **what)
+    except TeachingError:
+        raise
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise TeachingError(f"The model cannot predict on these rows: {error}") from error
+
+
+def _parameter_error(model: Any, student: Any, X: Rows, scale_free: bool) -> float | None:
+    """Parameters compare only over the same features and the same classes."""
+    try:
+        wanted, found = read(model), read(student)
+    except TeachingError:
+        return None
+    some = take(X, slice(None, None, X.shape[0] // 50 + 1))
+    seen = [side.steps.transform(some, "the teaching set") for side in (wanted, found)]
+    if (
+        not same_points(*seen)
+        or np.asarray(wanted.classes).tolist() != np.asarray(found.classes).tolist()
+    ):
+        return None
+    return wanted.distance(found, scale_free=scale_free)
+
+
+def true_labels(y: Any, X: Rows | None, model: Any, what: str) -> NDArray[Any] | None:
+    if y is None or X is None:
+        return None
+    labels, n_rows = np.asarray(y), X.shape[0]
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise TeachingError(
+            f"{what} must hold one label for each of the {n_rows:,} rows; got shape {labels.shape}."
+        )
+    classes = np.asarray(getattr(model, "classes_", labels)).ravel().tolist()
+    if set(classes).isdisjoint(given := labels.ravel().tolist()):
+        raise TeachingError(
+            f"No label in {what}, such as {given[0]!r:.40}, is one of the model's classes, "
+            f"{classes[:5]}.",
+            "Pass the labels as the model was given them.",
+        )
+    return labels.ravel()

@@ -1,0 +1,10 @@
+"""The kinds of column. A new kind takes one file here, and one line in `KINDS`."""
+
+from teachset.data.columns.base import Columns, Reader
+from teachset.data.columns.categories import Category
+from teachset.data.columns.numbers import Numbers
+
+__all__ = ["KINDS", "Columns", "Numbers", "Reader"]
+
+KINDS: tuple[type[Columns], ...] = (Numbers, Category)
+"""Each is offered the columns that those before it did not claim."""

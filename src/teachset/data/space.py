@@ -1,0 +1,199 @@
+"""The rows that a teacher may use: real ones, ones made near them, and ones placed at will."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from teachset.arrays import Floats, Ints, same_points
+from teachset.data import frames
+from teachset.data.columns import Columns, Numbers
+from teachset.data.frames import Rows
+from teachset.data.steps import Steps
+from teachset.errors import NotTeachable, TeachingError
+from teachset.wording import Words
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Rows to ask a model about. Each form is worked out only if it is wanted."""
+
+    rows: Callable[[], Rows]
+    points: Callable[[], Floats]
+
+
+class RowSpace:
+    """Real rows only, as for documents. A row's one cell is its position."""
+
+    makes_rows = False
+    """Whether `mix` makes new valid rows."""
+    linear = False
+    """Whether a point is linear in a row's coordinates, so that a gradient can move the row."""
+    plain = False
+    """Whether every column is a number that the steps can give back."""
+
+    def __init__(self, real: Rows | None, steps: Steps, real_points: Floats) -> None:
+        self.real, self.steps, self.real_points = real, steps, real_points
+
+    @property
+    def invertible(self) -> bool:
+        """Whether `solve` can be expected to work for any points."""
+        return self.plain or not self.steps.named
+
+    def mix(self, parents: Ints, mixture: Floats) -> Floats:
+        return parents[:, :1]
+
+    def valid(self, cells: Floats) -> Floats:
+        return cells
+
+    def scattered(self, cells: Floats, rng: np.random.Generator) -> Floats:
+        return cells
+
+    def rows(self, cells: Floats) -> Rows:
+        return frames.take(self.real, cells[:, 0].astype(int))
+
+    def points(self, cells: Floats) -> Floats:
+        return self.real_points[cells[:, 0].astype(int)]
+
+    def probe(self, cells: Floats) -> Probe:
+        return Probe(partial(self.rows, cells), partial(self.points, cells))
+
+    def solve(self, points: Floats) -> Rows:
+        """The user's rows that the learner sees as ``points``."""
+        if not self.steps.named:
+            return points
+        raise NotTeachable(
+            "The pipeline's steps cannot be inverted at the rows that this teacher needs.",
+            Words("Pass {X} and {select} for real rows, or teach the final step alone."),
+        )
+
+
+class TableSpace(RowSpace):
+    """Valid rows can be made column by column. The real steps turn them into points."""
+
+    makes_rows = True
+
+    def __init__(
+        self,
+        real: Rows | None,
+        steps: Steps,
+        real_points: Floats,
+        parts: Sequence[Columns],
+        names: Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(real, steps, real_points)
+        self.parts, self.names = parts, names
+        ends = np.cumsum([0, *(len(part.positions) for part in parts)])
+        self.spans = [slice(*pair) for pair in pairwise(ends)]
+
+    def each(self, cells: Floats) -> list[tuple[Columns, Floats]]:
+        return [(part, cells[:, span]) for part, span in zip(self.parts, self.spans, strict=True)]
+
+    def mix(self, parents: Ints, mixture: Floats) -> Floats:
+        return _joined([part.mix(parents, mixture) for part in self.parts])
+
+    def valid(self, cells: Floats) -> Floats:
+        return _joined([part.valid(own) for part, own in self.each(cells)])
+
+    def rows(self, cells: Floats) -> Rows:
+        return self.table([part.decode(own) for part, own in self.each(cells)])
+
+    def table(self, decoded: Sequence[Sequence[Rows]]) -> Rows:
+        """Each part's columns, as a table of the user's kind."""
+        order = np.argsort(np.concatenate([part.positions for part in self.parts]))
+        found = [column for own in decoded for column in own]
+        found = [found[i] for i in order]
+        if self.plain and set(frames.kinds(self.real)) <= {"f"}:
+            return frames.like(self.real, np.column_stack(found), self.names)
+        return frames.assembled(self.real, found)
+
+    def points(self, cells: Floats) -> Floats:
+        return self.steps.transform(self.rows(cells), "a made row")
+
+
+class LinearSpace(TableSpace):
+    """A point is ``coordinates @ slopes + offset``. The slopes are found by probing the steps."""
+
+    linear = True
+    slopes: Floats | None = None
+    """None for the identity."""
+    offset: Floats | float = 0.0
+
+    def find_slopes(self) -> None:
+        """This covers encoders, imputers, PCA and anything else that turns out to be linear."""
+        centres, varied = zip(*(part.probes() for part in self.parts), strict=True)
+        centre = np.concatenate(centres)[None]
+        origin, slopes = self._exactly(centre), []
+        for part, span, own in zip(self.parts, self.spans, varied, strict=True):
+            cells = centre.repeat(len(own), axis=0)
+            cells[:, span] = own
+            slopes.append(part.slopes(self._exactly(cells) - origin))
+        self.slopes = np.vstack(slopes)
+        self.offset = origin[0] - (self.relax(centre) @ self.slopes)[0]
+
+    def _exactly(self, cells: Floats) -> Floats:
+        return self.steps.transform(self._unrounded(cells), "a made row")
+
+    def _unrounded(self, cells: Floats) -> Rows:
+        return self.table(
+            [
+                list(part.to_user(own).T) if isinstance(part, Numbers) else part.decode(own)
+                for part, own in self.each(cells)
+            ]
+        )
+
+    def holds_at(self, cells: Floats, tolerance: float) -> bool:
+        return same_points(self.points(cells), self._exactly(cells), tolerance)
+
+    def relax(self, cells: Floats) -> Floats:
+        return _joined([part.relax(own) for part, own in self.each(cells)])
+
+    def coordinate_spans(self) -> list[slice]:
+        widths = [part.relax(np.zeros((0, len(part.positions)))).shape[1] for part in self.parts]
+        return [slice(*pair) for pair in pairwise(np.cumsum([0, *widths]))]
+
+    def points(self, cells: Floats) -> Floats:
+        if self.slopes is None:
+            return cells
+        points = np.tile(self.offset, (len(cells), 1))
+        for (part, own), span in zip(self.each(cells), self.coordinate_spans(), strict=True):
+            points += part.contribution(own, self.slopes[span])
+        return points
+
+    def scattered(self, cells: Floats, rng: np.random.Generator) -> Floats:
+        return _joined([part.scattered(own, rng) for part, own in self.each(cells)])
+
+    def solve(self, points: Floats) -> Rows:
+        cells = points
+        if self.slopes is not None:
+            # Of the rows that the learner cannot tell apart, take the one nearest the centre.
+            centre = np.concatenate([part.probes()[0] for part in self.parts])[None]
+            moves = np.linalg.lstsq(self.slopes.T, (points - self.points(centre)).T)[0].T
+            moved, spans = self.relax(centre) + moves, self.coordinate_spans()
+            pairs = zip(self.parts, spans, strict=True)
+            cells = _joined([part.project(moved[:, span]) for part, span in pairs])
+        try:
+            with np.errstate(all="ignore"):
+                rows = self._unrounded(cells)
+                if same_points(self.steps.transform(rows), points):
+                    return rows
+        except (TeachingError, ValueError):
+            pass
+        return super().solve(points)
+
+
+def _joined(parts: list[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def probe_of(rows: Rows, steps: Steps) -> Probe:
+    """Real rows, kept sparse if they are."""
+    return Probe(lambda: rows, partial(steps.transform, rows, keep_sparse=True))
+
+
+def is_wide(points: Floats) -> bool:
+    """Whether points are sparse, and would lose by being made dense."""
+    return sparse.issparse(points) and points.shape[1] > 2000

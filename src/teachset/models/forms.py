@@ -1,0 +1,113 @@
+"""A model's parameters, as the closed-form teachers need them."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from teachset.arrays import Floats, blocks
+from teachset.kernels import Kernel, Polynomial
+from teachset.models.pins import Pins
+
+LossName = Literal["hinge", "squared_hinge", "squares", "logistic", "softmax"]
+
+
+@dataclass(frozen=True)
+class Form:
+    """By itself, the form of a model that no known construction teaches exactly."""
+
+
+@dataclass(frozen=True)
+class LinearForm(Form):
+    """The scores ``x @ coef.T + intercept``."""
+
+    coef: Floats
+    """Of shape (n_scores, n_features)."""
+    intercept: Floats
+    intercept_scale: float
+    """The penalty is on ``intercept / intercept_scale``: infinite if it is free, 0 if absent."""
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.intercept_scale > 0
+
+    @property
+    def intercept_pull(self) -> Floats:
+        """The penalty's gradient in the intercept, which the rows have to balance."""
+        return self.intercept / (self.intercept_scale if self.has_intercept else math.inf) ** 2
+
+
+@dataclass(frozen=True)
+class RidgeForm(LinearForm):
+    alpha: Floats
+    """One for each output."""
+    flat: bool
+    """Whether the labels are a vector and not a table."""
+
+
+@dataclass(frozen=True)
+class ClassifierForm(LinearForm):
+    """The minimiser of ``|coef|^2 / 2 + C sum(class_weight * loss)``."""
+
+    loss: LossName
+    C: float
+    """Infinite when there is no penalty."""
+    class_weights: Floats
+    balanced: bool
+    """Whether the learner gives each class of the set the same total weight."""
+
+
+@dataclass(frozen=True)
+class BinaryForm(ClassifierForm):
+    """One score, positive for the second class."""
+
+
+@dataclass(frozen=True)
+class MulticlassForm(ClassifierForm):
+    """One score for each class. Every loss but the softmax takes one class against the rest."""
+
+
+@dataclass(frozen=True)
+class OnlineForm(LinearForm):
+    """Rosenblatt's perceptron: each mistake adds ``step * y * (x, 1)`` to the parameters."""
+
+    steps: Floats
+    """One for each class."""
+
+
+@dataclass(frozen=True)
+class KernelRidgeForm(Form):
+    """A kernel ridge whose feature space is small enough to build."""
+
+    kernel: Polynomial
+    alpha: Floats
+    points: Floats
+    weights: Floats
+    """Shape (n_points, n_outputs)."""
+
+    def coef(self) -> Floats:
+        """Shape (n_kernel_features, n_outputs)."""
+        parts = blocks(len(self.points), self.kernel.n_features(self.points.shape[1]), 1 << 21)
+        return np.sum([self.kernel.features(self.points[p]).T @ self.weights[p] for p in parts], 0)
+
+
+@dataclass(frozen=True)
+class PerceptronForm(Form):
+    """A unit vector of the kernel's space, positive for the second class.
+
+    It has ``coef`` where the features can be built, and otherwise ``points`` and ``weights``.
+    """
+
+    kernel: Kernel
+    n_columns: int
+    C: float
+    coef: Floats | None
+    points: Floats | None
+    weights: Floats | None
+
+    @property
+    def hard_margin(self) -> Pins:
+        """The pin that turns the model's own learner into the paper's."""
+        why = "the set is built for the paper's learner, which allows no loss"
+        return {} if math.isinf(self.C) else {"C": (math.inf, why)}

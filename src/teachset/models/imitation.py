@@ -1,0 +1,96 @@
+"""Any model with ``predict`` as a target, and a stand-in from which its learner is read."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_outlier_detector
+from sklearn.pipeline import Pipeline
+
+from teachset.data.frames import Rows, take
+from teachset.data.space import probe_of
+from teachset.data.split import Split
+from teachset.data.steps import Steps
+from teachset.errors import TeachingError
+from teachset.models.anatomy import check_same_kind, dissect, has_pairs, pairwise
+from teachset.models.learner import Learner, family, read
+from teachset.models.schemes import Pairs, by_class
+from teachset.models.target import (
+    AskedClassifier,
+    AskedForProbabilities,
+    AskedForScores,
+    AskedRegressor,
+    Target,
+    ask,
+    one_class,
+)
+from teachset.models.training import train
+from teachset.wording import Words
+
+_STAND_IN_ROWS = 2000
+
+
+def check_learner(model: Any, learner: Any, X: Rows | None) -> None:
+    if not isinstance(learner, BaseEstimator):
+        raise TeachingError(
+            f"learner must be 'auto' or an estimator, such as SVC(); got {learner!r:.60}."
+        )
+    family(dissect(learner)[1])
+    if X is None:
+        raise TeachingError(Words("{learner} needs {X}, the rows on which to imitate the model."))
+    check_same_kind(model, learner)
+
+
+def asked(model: Any, X: Rows, *, classifier: bool) -> Target:
+    """A classifier is asked for the richest output that decides its predictions."""
+    if not classifier:
+        return AskedRegressor(model)
+    classes = getattr(model, "classes_", [-1, 1] if _detects_outliers(model) else None)
+    if classes is None:
+        classes = np.unique(ask(model.predict, probe_of(X, Steps())))
+    if len(classes) < 2:
+        raise one_class(classes[0])
+    scheme = Pairs(len(classes)) if has_pairs(model) else by_class(len(classes))
+    scores = pairwise(model) if hasattr(model, "decision_function") else None
+    parts = model, np.asarray(classes), scheme, scores
+    probe = probe_of(take(X, slice(None, None, X.shape[0] // 1000 + 1)), Steps())
+    said = AskedClassifier(*parts).decide(probe)[0]
+    for method, kind in (
+        ("decision_function", AskedForScores),
+        ("predict_proba", AskedForProbabilities),
+    ):
+        if hasattr(model, method) and np.mean(kind(*parts).decide(probe)[0] != said) < 0.005:
+            return kind(*parts)
+    return AskedClassifier(*parts)
+
+
+def _detects_outliers(model: Any) -> bool:
+    final = dissect(model)[1]
+    return isinstance(final, BaseEstimator) and is_outlier_detector(final)
+
+
+def stand_in(model: Any, target: Target, split: Split, estimator: Any) -> Learner:
+    """Fit ``estimator`` to the model's predictions, which fixes its steps and its settings.
+
+    A pipeline replaces the whole model, and any other estimator its last step.
+    """
+    count = min(split.n_building, _STAND_IN_ROWS)
+    rows = take(split.X, split.positions[:count])
+    steps = Steps() if isinstance(estimator, Pipeline) else dissect(model)[0]
+    if isinstance(target, AskedClassifier):
+        labels = split.labels[:count].copy()
+        # A class that is never predicted still has a score and a probability.
+        absent = np.setdiff1d(np.arange(target.n_classes), labels)
+        labels[np.flatnonzero(labels == np.bincount(labels).argmax())[: len(absent)]] = absent
+        y = target.classes[labels]
+    else:
+        y = ask(model.predict, probe_of(rows, steps))
+    seen = rows if isinstance(estimator, Pipeline) else steps.transform(rows, keep_sparse=True)
+    try:
+        fitted = train(clone(estimator), seen, y)
+    except ValueError as error:
+        raise TeachingError(
+            f"The learner cannot be fitted to the model's predictions: {error}"
+        ) from error
+    learner = read(fitted)
+    learner.steps, learner.imitates = steps + learner.steps, True
+    return learner

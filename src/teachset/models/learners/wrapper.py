@@ -1,0 +1,39 @@
+"""What the families that wrap another estimator share."""
+
+from typing import Any
+
+from teachset.arrays import Floats
+from teachset.models.expansions import Expansion
+from teachset.models.learner import Learner, read
+from teachset.models.pins import Pins
+from teachset.models.schemes import Scheme
+
+
+class Wrapper(Learner):
+    """The set trains the estimator inside. Any steps before that move out in front."""
+
+    def __init__(self, fitted: Any, inner: Any) -> None:
+        super().__init__(fitted)
+        self.inner = own = read(inner)
+        self.steps, self.pins, self.notes = own.steps, own.pins, own.notes
+        self.problem, self.form, self.name = own.problem, own.form, own.name
+        self.needs_sparse = own.needs_sparse
+
+    @classmethod
+    def expansion_of(cls, fitted: Any) -> Expansion:
+        return cls(fitted).inner.expansion()  # type: ignore[call-arg]
+
+    def check(self) -> None:
+        """The estimator inside has been checked."""
+
+    def scheme(self, n_classes: int) -> Scheme:
+        return self.inner.scheme(n_classes)
+
+    def parameters(self) -> Floats | None:
+        return self.inner.parameters()
+
+    def blank(self) -> Any:
+        return self.inner.blank()
+
+    def remarks(self, weights: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
+        return self.inner.remarks(weights, spread)

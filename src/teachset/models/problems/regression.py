@@ -1,0 +1,164 @@
+"""A regressor's labels are free, so any expansion that the learner can return can be taught.
+
+Fit the expansion's weights to the target, and work out the labels that give them.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpstrf
+
+from teachset.arrays import Floats, Ints
+from teachset.models.problems.base import Problem
+
+# A label is off the target's output by alpha times its weight; this much of that counts as error.
+_LABEL_COST = 3e-6
+_LEAST_RIDGE = 1e-14
+_MAX_ACTIVE_SET_STEPS = 200
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: Floats
+    """Shape (n_rows, n_outputs)."""
+    intercepts: Floats
+    multipliers: Floats
+    """Of the learner's linear constraint on each output's weights."""
+    ridge: float
+
+
+@dataclass(frozen=True)
+class Regression(Problem, ABC):
+    differentiable = True
+
+    def fit(self, features: Floats, gram: Floats, values: Floats, start: Fit | None = None) -> Fit:
+        """Least squares over the expansions that the learner can return.
+
+        ``features`` holds the kernel between the reference points and the rows, and ``gram`` that
+        between the rows. The objective is half the mean squared error plus half the ridge term.
+        """
+        n_points, n_outputs = values.shape
+        normal, right = features.T @ features / n_points, features.T @ values / n_points
+        ridge = self._label_cost() + _LEAST_RIDGE * normal.trace() + 1e-300
+        ridge = ridge if start is None else start.ridge
+        normal[np.diag_indices_from(normal)] += ridge
+        if not self.intercept:
+            weights = np.linalg.solve(normal, right)
+            return Fit(weights, np.zeros(n_outputs), np.zeros(n_outputs), ridge)
+        means, levels = features.mean(axis=0), values.mean(axis=0)
+        normal -= np.outer(means, means)
+        right -= np.outer(means, levels)
+        first = np.zeros(right.shape) if start is None else start.weights
+        weights, multipliers = self._solve(normal, right, gram, first)
+        return Fit(weights, levels - means @ weights, multipliers, ridge)
+
+    def _label_cost(self) -> float:
+        return 0.0
+
+    @abstractmethod
+    def _solve(
+        self, normal: Floats, right: Floats, gram: Floats, start: Floats
+    ) -> tuple[Floats, Floats]:
+        """The weights under the constraint that an intercept brings, and its multipliers."""
+
+    @abstractmethod
+    def labels(self, outputs: Floats, weights: Floats) -> Floats:
+        """The labels that give ``weights``, for rows at which the expansion has ``outputs``."""
+
+    def gram_gradient(self, weights: Floats, multipliers: Floats) -> Floats | None:
+        """The loss's gradient in ``gram``, where the constraint moves with the rows."""
+        return None
+
+    def absorbs(self, fit: Fit) -> float:
+        """The share of a change in the rows' kernel functions that new weights can make up for."""
+        return 1.0
+
+    def useful(self, gram: Floats) -> Ints:
+        """The rows that add something to the others."""
+        return np.arange(len(gram))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Squares(Regression):
+    """Kernel ridge: the weights are ``(K + alpha I)^-1 y``. An intercept is the labels' mean."""
+
+    alpha: Floats
+    """One for each output."""
+
+    def _label_cost(self) -> float:
+        return _LABEL_COST * self.alpha.min() ** 2
+
+    def _solve(
+        self, normal: Floats, right: Floats, gram: Floats, start: Floats
+    ) -> tuple[Floats, Floats]:
+        # The labels less their mean sum to zero: sum((K + alpha I) w) = 0.
+        return _constrained(normal, right, gram.sum(axis=0) + self.alpha[0], 0.0)
+
+    def labels(self, outputs: Floats, weights: Floats) -> Floats:
+        return outputs + self.alpha * weights
+
+    def gram_gradient(self, weights: Floats, multipliers: Floats) -> Floats | None:
+        pull = weights @ multipliers
+        return pull + pull[:, None] if self.intercept else None
+
+    def useful(self, gram: Floats) -> Ints:
+        # Past the kernel's rank, more rows would be padding.
+        _, order, rank, _ = dpstrf(gram, tol=1e-14 * gram.diagonal().max())
+        return np.sort(order[: max(rank, 1)] - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tube(Regression):
+    """Support vector regression: each output's weights sum to zero, and are at most ``C``."""
+
+    C: float
+    epsilon: float
+
+    def _solve(
+        self, normal: Floats, right: Floats, gram: Floats, start: Floats
+    ) -> tuple[Floats, Floats]:
+        solved = [_boxed(normal, own, self.C, at) for own, at in zip(right.T, start.T, strict=True)]
+        return np.column_stack([w for w, _ in solved]), np.array([m for _, m in solved])
+
+    def labels(self, outputs: Floats, weights: Floats) -> Floats:
+        return outputs + self.epsilon * np.sign(weights)
+
+    def absorbs(self, fit: Fit) -> float:
+        return float(np.mean(np.abs(fit.weights) < self.C))
+
+
+def _constrained(
+    normal: Floats, right: Floats, line: Floats, total: float
+) -> tuple[Floats, Floats]:
+    """Minimise ``w'Nw / 2 - right'w`` where ``line'w = total``. Returns the multipliers too."""
+    solved = np.linalg.solve(normal, np.column_stack([line, right]))
+    multipliers = (line @ solved[:, 1:] - total) / (line @ solved[:, 0])
+    return solved[:, 1:] - solved[:, :1] * multipliers, multipliers
+
+
+def _boxed(normal: Floats, right: Floats, limit: float, start: Floats) -> tuple[Floats, float]:
+    """The same with ``sum(w) = 0`` and ``|w| <= limit``, by an active set from a feasible start.
+
+    Every iterate is feasible, and the next call goes on from this one.
+    """
+    weights, held, multiplier = start.copy(), np.abs(start) >= limit, 0.0
+    held[np.argmin(np.abs(start))] = False
+    for _ in range(_MAX_ACTIVE_SET_STEPS + len(start)):
+        free, slope = np.flatnonzero(~held), normal @ weights - right
+        steps, multipliers = _constrained(
+            normal[np.ix_(free, free)], -slope[free], np.ones(len(free)), -weights.sum()
+        )
+        step, multiplier = steps[:, 0], float(multipliers[0])
+        room = (limit - np.sign(step) * weights[free]) / np.maximum(np.abs(step), 1e-300)
+        if len(free) > 1 and room.min() < 1:
+            weights[free] += room.min() * step
+            blocking = np.argmin(room)
+            weights[free[blocking]], held[free[blocking]] = limit * np.sign(step[blocking]), True
+            continue
+        weights[free] = np.clip(weights[free] + step, -limit, limit)
+        inward = held * np.sign(weights) * (normal @ weights - right + multiplier)
+        if inward.max() <= 1e-10 * np.abs(right).max():
+            break
+        held[np.argmax(inward)] = False
+    return weights, multiplier

@@ -1,0 +1,156 @@
+"""What a teacher aims at. The report measures the result by other code."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from teachset.arrays import Bools, Floats, Ints
+from teachset.data.space import Probe
+from teachset.models import Learner
+from teachset.models.pins import Pins
+from teachset.models.schemes import Scheme
+from teachset.models.target import Link, Target
+from teachset.report import Keeps, Metric
+
+OBJECTIVES: dict[Metric, type["Objective"]] = {}
+
+# The normal quantile of a one-sided 95% bound.
+_Z = 1.645
+
+
+@dataclass(frozen=True)
+class Said:
+    """What one model says at some points. Parts that an objective does not use have no columns."""
+
+    labels: Ints
+    rivals: Floats
+    values: Floats
+
+    def __getitem__(self, which: Ints | Bools | slice) -> "Said":
+        return Said(self.labels[which], self.rivals[which], self.values[which])
+
+    @staticmethod
+    def joined(parts: "list[Said]") -> "Said":
+        return Said(
+            *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
+        )
+
+
+@dataclass(frozen=True)
+class Aim:
+    """A smooth stand-in for the metric, on some reference points.
+
+    Each point belongs to a group, and a group's *terms* are linear in the student's scores.
+    """
+
+    groups: Ints
+    wanted: Floats
+    """For each point and term, in whatever form `Objective.loss` reads."""
+    weight: Floats
+
+
+class Objective(ABC):
+    """``class Mine(Objective, metric="mine")`` registers a metric."""
+
+    metric: ClassVar[Metric]
+    keeps: ClassVar[Keeps]
+    free_scale: ClassVar[bool] = True
+    """Whether the student's scores may be any multiple of the target's."""
+
+    def __init_subclass__(cls, metric: Metric | None = None) -> None:
+        if metric is not None:
+            cls.metric, OBJECTIVES[metric] = metric, cls
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+
+    # The metric
+
+    @abstractmethod
+    def ask(self, model: Target, probe: Probe, own: Ints | None = None) -> Said:
+        """What the metric needs of a target, or of a student with the target's labels ``own``."""
+
+    @abstractmethod
+    def misses(self, wanted: Said, found: Said) -> Floats:
+        """Each point's error."""
+
+    def shares(self, wanted: Said, found: Said) -> Iterator[tuple[Floats, Floats]]:
+        """The metric is the largest ratio of the means of these pairs, passed through `finish`."""
+        yield self.misses(wanted, found), np.ones(len(wanted.labels))
+
+    def finish(self, ratio: float) -> float:
+        return ratio
+
+    def error(self, wanted: Said, found: Said, weight: Floats) -> float:
+        pairs = self.shares(wanted, found)
+        return self.finish(max(float(weight @ a / max(weight @ b, 1e-300)) for a, b in pairs))
+
+    def bound(self, wanted: Said, found: Said, weight: Floats, source: Ints, n_new: int) -> float:
+        """A 95% upper bound on the error that ``n_new`` fresh rows would show.
+
+        Points with one ``source`` were made from one row, and count as one draw.
+        """
+        bounds, weight = [0.0], weight / weight.sum()
+        for above, below in self.shares(wanted, found):
+            if (total := weight @ below) > 0:
+                ratio = weight @ above / total
+                gaps = (above - ratio * below) / total
+                variance = (
+                    np.sum(np.bincount(source, weight * gaps) ** 2) + weight @ gaps**2 / n_new
+                )
+                bounds.append(float(ratio + _Z * math.sqrt(variance)))
+        return self.finish(max(bounds))
+
+    # The student
+
+    def pins(self) -> Pins:
+        """For a classifier that is to reach this objective from few rows."""
+        return {}
+
+    def link(self, scheme: Scheme, scores: Floats, wanted: Said, weight: Floats) -> Link | None:
+        """What must follow a student with these scores."""
+        return None
+
+    # The smooth loss, for classifiers
+
+    def emphasis(self, shares: Floats) -> Floats:
+        """How much more than others a row of each class counts, given the classes' shares."""
+        return np.maximum(0.25 / len(shares) / np.maximum(shares, 1e-12), 1.0)
+
+    @abstractmethod
+    def width(self, wanted: Said, margin: float, lateness: float) -> float:
+        """How far from the boundary points still matter, in units of the target's rivals.
+
+        ``margin`` is a typical rival, and ``lateness`` runs from 0 to 1 during a descent.
+        """
+
+    def focus(self, wanted: Said, found: Said, weight: Floats) -> Floats | float:
+        """A factor on each point's weight in the next stage, given how the last one ended."""
+        return 1.0
+
+    @abstractmethod
+    def aim(self, wanted: Said, weight: Floats, width: float) -> Aim: ...
+
+    @abstractmethod
+    def terms(self, scheme: Scheme, group: int) -> sparse.csr_array:
+        """The matrix that turns the student's scores into a group's terms."""
+
+    @abstractmethod
+    def terms_of(self, found: Said) -> Floats:
+        """The same from a real student: shape (n, n_terms)."""
+
+    @abstractmethod
+    def loss(self, terms: Floats, wanted: Floats, weight: Floats) -> tuple[float, Floats]:
+        """The loss, and its gradient in ``terms``. Here terms come first: shape (n_terms, n)."""
+
+    def least_loss(self, aim: Aim) -> float:
+        return 0.0
+
+    @abstractmethod
+    def bend(self, aim: Aim) -> Floats:
+        """The loss's second derivative in each term, near its minimum: shape (n, n_terms)."""

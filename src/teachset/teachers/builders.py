@@ -1,0 +1,175 @@
+"""What `Optimize` and `Select` share: restarts, the sizes of a curve, and the search by size."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from joblib import effective_n_jobs
+
+from teachset.arrays import Floats, Ints
+from teachset.data.space import probe_of
+from teachset.errors import TeachingError
+from teachset.limits import MAX_SIZE
+from teachset.parallel import n_workers, run
+from teachset.teachers.base import Candidate, Job
+from teachset.teachers.judge import Judge
+from teachset.teachers.pool import check_size
+from teachset.teachers.search import smallest
+from teachset.teachers.teacher import Teacher
+from teachset.wording import Words
+
+Tell = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    candidate: Candidate
+    error: float
+    """A real refit's error on the reference points. It ranks attempts, and is never reported."""
+    state: Floats | Ints
+    """What its builder needs to grow it."""
+
+    def __len__(self) -> int:
+        return len(self.candidate)
+
+
+class Builder(ABC):
+    """A teacher's work on one target, with its reference points scored. It can be pickled."""
+
+    least = 1
+    """The fewest rows that the learner accepts."""
+    n_own: float = np.inf
+    """The rows in `own`."""
+
+    def __init__(self, job: Job) -> None:
+        # What is sent to workers must not hold the caller's progress bar, or all of X.
+        self.job = replace(job, progress=_silent, split=replace(job.split, X=None, evaluation=None))
+
+    @abstractmethod
+    def build(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+    ) -> Attempt:
+        """At most ``size`` rows, grown from ``start`` if there is one."""
+
+    def sketch(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+    ) -> Attempt:
+        """The same for a search, which builds many sizes and so may spend less on each."""
+        return self.build(size, start, rng, n_threads, tell)
+
+    def own(self) -> Attempt | None:
+        """The model's own support vectors: the last resort."""
+        return None
+
+
+class SizedTeacher(Teacher):
+    """A teacher that can aim at any size."""
+
+    @abstractmethod
+    def _builder(self, job: Job) -> Builder: ...
+
+    @property
+    def _restarts(self) -> int:
+        return 1
+
+    def _build(self, job: Job) -> Candidate:
+        return self._build_each(job, [job.size or MAX_SIZE])[0]
+
+    def _smallest(self, job: Job, judge: Judge) -> Candidate:
+        builder, ceiling = self._prepared(job), job.size or np.inf
+        most = int(min(ceiling, MAX_SIZE, max(builder.n_own - 1, builder.least)))
+        found, verdict = smallest(
+            lambda size, start: self._best(builder.sketch, job, [size], start)[0],
+            lambda attempt: judge(attempt.candidate.draft),
+            builder.least,
+            most,
+        )
+        own = None if verdict.shortfall <= 1 or builder.n_own > ceiling else builder.own()
+        # To save a class, the whole model is too high a price unless the set was nearly as large.
+        worth_it = not verdict.meets or builder.n_own <= 3 * len(found)
+        if own is not None and worth_it and judge(own.candidate.draft).rank < verdict.rank:
+            return _as_last_resort(own, "no smaller set came safely within the tolerance")
+        return self._remarked(job, found.candidate)
+
+    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
+        builder = self._prepared(replace(job, size=min(sizes)))
+        own = builder.own() if builder.n_own <= max(sizes) else None
+        # Nothing improves on a set that agrees with the target at all but a few reference points.
+        settled = [s for s in sizes if own and own.error < 1e-3 and builder.n_own <= s]
+        rest = [size for size in sizes if size not in settled]
+        if rest and max(rest) > MAX_SIZE:
+            cause = "{size:{n}} is above the limit of {most:,} rows for {name}."
+            raise TeachingError(
+                Words(cause, n=max(rest), most=MAX_SIZE, name=type(self).__name__),
+                Words("Lower it, or pass {tolerance}."),
+            )
+        built = dict(zip(rest, self._best(builder.build, job, rest, None), strict=True))
+        return [
+            _as_last_resort(own, "they fit within the size and do best")
+            if own and builder.n_own <= size and (size in settled or own.error <= built[size].error)
+            else self._remarked(job, built[size].candidate)
+            for size in sizes
+        ]
+
+    def _remarked(self, job: Job, candidate: Candidate) -> Candidate:
+        """With a note of any rows whose label is not the target's own."""
+        if not job.target.n_classes:
+            return candidate
+        said = job.target.decide(probe_of(candidate.X, job.learner.steps))[0]
+        count = np.count_nonzero(said != candidate.draft.labels)
+        note = (
+            f"The target contradicts the label of {count or 'none'} of the {len(candidate):,} rows."
+        )
+        draft = candidate.draft
+        shown = count or candidate.indices is None
+        return replace(candidate, draft=replace(draft, notes=(*draft.notes, *[note] * bool(shown))))
+
+    def _prepared(self, job: Job) -> Builder:
+        if not job.n_rows:
+            cause = (
+                "There is no exact set for this {name}, or another teacher was asked for, so teach "
+                "needs {X}: rows that show where the model is used."
+            )
+            raise TeachingError(Words(cause, name=job.learner.name))
+        check_size(job.size, len(np.unique(job.split.labels)))
+        job.progress("scoring the target", 0, 1)
+        builder = self._builder(job)
+        job.progress("scoring the target", 1, 1)
+        return builder
+
+    def _best(
+        self, build: Callable[..., Attempt], job: Job, sizes: Sequence[int], start: Attempt | None
+    ) -> list[Attempt]:
+        """The best of the restarts at each size. No result depends on how the work is spread."""
+        restarts = self._restarts
+        tasks = [(size, job.rng(3, size, again)) for size in sizes for again in range(restarts)]
+        attempts = []
+        if len(tasks) > 1 and effective_n_jobs(job.n_jobs) > 1:
+            job.progress("building sets", 0, len(tasks))
+            for attempt in run(partial(_remote, build, start), tasks, job.n_jobs):
+                attempts.append(attempt)
+                job.progress("building sets", len(attempts), len(tasks))
+        else:
+            for size, rng in tasks:
+                tell = partial(job.progress, f"building {size:,} rows")
+                attempts.append(build(size, start, rng, n_workers(job.n_jobs), tell))
+        return [
+            min(attempts[first : first + restarts], key=lambda attempt: attempt.error)
+            for first in range(0, len(tasks), restarts)
+        ]
+
+
+def _silent(*step: object) -> None:
+    pass
+
+
+def _remote(
+    build: Callable[..., Attempt], start: Attempt | None, task: tuple[int, np.random.Generator]
+) -> Attempt:
+    return build(task[0], start, task[1], 1, _silent)
+
+
+def _as_last_resort(own: Attempt, reason: str) -> Candidate:
+    return own.candidate.remarking(f"These rows are the model's own support vectors: {reason}.")

@@ -1,0 +1,72 @@
+"""A regressor's reference points, and the draft that teaches an expansion fitted to them."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from teachset.arrays import Floats, Ints, blocks, spread_of
+from teachset.data.space import RowSpace
+from teachset.models import Learner
+from teachset.models.learner import at_points
+from teachset.models.problems import Regression
+from teachset.models.problems.regression import Fit
+from teachset.models.target import Target
+from teachset.objectives import Said
+from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.reference import Cloud, made_cloud, real_cloud
+
+SOLVED = "The labels are solved for, so that they differ from the target's outputs at the rows."
+
+_WIDE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Response:
+    """Reference points, with the target's outputs there in the trainer's units."""
+
+    cells: Floats
+    points: Floats
+    values: Floats
+    """Shape (n, n_outputs)."""
+    spread: Floats
+
+    def __getitem__(self, which: Ints) -> "Response":
+        return Response(self.cells[which], self.points[which], self.values[which], self.spread)
+
+    def error(self, job: Job, draft: Draft) -> float:
+        """Of a real refit. It ranks attempts, and is never reported."""
+        n, nothing = len(self.values), self.values[:, :0]
+        found = student_of(job.learner, draft).outputs(at_points(self.points))
+        said = [Said(np.zeros(n, dtype=int), nothing, values) for values in (self.values, found)]
+        return job.objective.error(said[0], said[1], np.ones(n))
+
+
+def response(job: Job, n_points: int) -> Response:
+    rows, rng, space = np.arange(min(job.n_rows, n_points // 2)), job.rng(1), job.space
+    made = made_cloud(space, rows, np.zeros(len(rows), dtype=int), n_points - len(rows), rng)[0]
+    anywhere = job.target.takes_any_point and space.linear
+    cloud = real_cloud(space, rows) + made
+    cells = Cloud(space, cloud.parents, cloud.mixture, inside=not anywhere).cells()
+    if job.learner.problem.kernel.stationary and len(made):
+        # Large weights cancel on the data and not beyond it, where a new row may be an outlier.
+        wide = len(rows) + rng.choice(len(made), int(_WIDE_SHARE * len(made)), replace=False)
+        thrown = space.scattered(cells[wide], rng)
+        cells[wide] = thrown if anywhere else space.valid(thrown)
+    parts = [cells[part] for part in blocks(len(cells), max(cells.shape[1], 512), 1 << 21)]
+    values = np.vstack(list(job.mapper(partial(_outputs, space, job.target), parts)))
+    values = job.learner.from_user(values)
+    return Response(cells, space.points(cells), values, spread_of(values))
+
+
+def _outputs(space: RowSpace, target: Target, cells: Floats) -> Floats:
+    return target.outputs(space.probe(cells))
+
+
+def labelled(learner: Learner, points: Floats, fit: Fit, spread: Floats) -> Draft:
+    """The labels from which the learner returns this expansion."""
+    problem = learner.problem
+    assert isinstance(problem, Regression)
+    outputs = problem.kernel.expand(points, points, fit.weights) + fit.intercepts
+    pins, notes = learner.remarks(fit.weights, spread)
+    return Draft(points, problem.labels(outputs, fit.weights), pins=pins, notes=(*notes, SOLVED))

@@ -1,0 +1,106 @@
+"""Decide, on the selection rows, whether a set is within a tolerance."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from teachset.models.learner import at_points
+from teachset.objectives import Said
+from teachset.objectives.predictions import WorstClass
+from teachset.report import CLASS_LIMIT
+from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.pool import boundary_interest
+from teachset.teachers.reference import made_cloud, real_cloud
+
+_MADE_POINTS = 30_000
+# Nearer their rows than a teacher's points, so that they are about as hard as real rows.
+_SPREAD = 0.25
+_FEWEST_ROWS = 20
+_CLASS_MARGIN = 0.7
+
+
+@dataclass(frozen=True)
+class Verdict:
+    error: float
+    """The metric on the selection points."""
+    excess: float
+    """The metric's upper bound over the tolerance."""
+    worst_class: float = 0.0
+    """Zero unless classes are guarded."""
+
+    @property
+    def meets(self) -> bool:
+        return self.excess <= 1
+
+    @property
+    def shortfall(self) -> float:
+        """A set passes when this is at most 1."""
+        return max(self.excess, self.worst_class / (_CLASS_MARGIN * CLASS_LIMIT))
+
+    @property
+    def rank(self) -> tuple[bool, float, float]:
+        """Lower is better. Meeting the tolerance comes first."""
+        return not self.meets, self.shortfall if self.meets else self.excess, self.error
+
+
+class Judge:
+    """A set passes if fresh rows would show an error within the tolerance, with 95% confidence."""
+
+    def __init__(self, job: Job, tolerance: float, *, guard_classes: bool) -> None:
+        self.job, self.tolerance, self.guard_classes = job, tolerance, guard_classes
+        labels, n_building = job.split.labels, job.split.n_building
+        every = np.arange(len(labels))
+        # A class with too few selection rows to judge it by lends its building rows.
+        counts = np.bincount(labels[n_building:], minlength=labels.max() + 1)
+        lent = (every < n_building) & (counts[labels] < _FEWEST_ROWS)
+        rows = every[(every >= n_building) | lent]
+        if len(rows) > 40_000:
+            rows = np.sort(job.rng(2).choice(rows, 40_000, replace=False))
+        weight = (np.bincount(labels) / np.maximum(np.bincount(labels[rows]), 1))[labels[rows]]
+        self.n_rows = len(rows)
+        self.n_new = max(len(rows), min(math.ceil(20 / max(tolerance, 1e-9)), 20_000))
+
+        self.cloud = real_cloud(job.space, rows)
+        self.wanted = self.cloud.said(job.objective, job.target, job.mapper)
+        interest = None
+        if job.target.n_classes:
+            interest = boundary_interest(job.objective, self.wanted)[1]
+        # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
+        made, fair = made_cloud(
+            job.space, rows, labels, _MADE_POINTS, job.rng(2), interest, _SPREAD
+        )
+        if len(made):
+            more = made.said(job.objective, job.target, job.mapper)
+            self.cloud, self.wanted = self.cloud + made, Said.joined([self.wanted, more])
+        self.source = np.searchsorted(rows, self.cloud.parents[:, 0])
+        self.weight = weight[self.source] * np.concatenate([np.ones(len(rows)), fair])
+
+    def __call__(self, draft: Draft) -> Verdict:
+        job, wanted = self.job, self.wanted
+        student = student_of(job.learner, draft)
+        if job.target.n_classes:
+            # The set may lack a class, and then numbers the others differently.
+            present = np.unique(draft.labels).astype(int)
+            own = np.searchsorted(present, wanted.labels).clip(0, len(present) - 1)
+            found = self.cloud.said(job.objective, student, job.mapper, own)
+            found = replace(found, labels=present[found.labels])
+        else:
+            outputs = job.learner.to_user(student.outputs(at_points(self.cloud.points())))
+            found = replace(wanted, values=outputs.reshape(wanted.values.shape))
+        error = job.objective.error(wanted, found, self.weight)
+        bound = job.objective.bound(wanted, found, self.weight, self.source, self.n_new)
+        excess = bound / self.tolerance if self.tolerance else math.inf if bound else 0.0
+        if not self.guard_classes:
+            return Verdict(error, excess)
+        # A class that X has no row of cannot be judged by a few stray made points.
+        real = np.isin(wanted.labels, job.split.labels)
+        worst = WorstClass(job.learner).error(wanted[real], found[real], self.weight[real])
+        return Verdict(error, excess, worst)
+
+    @property
+    def note(self) -> str:
+        return (
+            f"The size was chosen on {self.n_rows:,} selection rows and points made near them, by "
+            "a 95% bound on the error."
+        )

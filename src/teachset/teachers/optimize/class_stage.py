@@ -1,0 +1,146 @@
+"""A classifier's stage: its loss through the learner's duals, and that loss's curvature."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from teachset.arrays import Bools, Floats, Ints
+from teachset.kernels import DotKernel
+from teachset.models.problems import Hinge
+from teachset.models.problems.duals import Duals
+from teachset.models.schemes import Scheme
+from teachset.objectives import Aim, Objective
+from teachset.parallel import Mapper
+from teachset.teachers.optimize import curvature
+from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.descent import Preconditioner
+from teachset.teachers.optimize.outer import OuterLoss, jacobian
+from teachset.teachers.optimize.stage import Stage
+
+# With more rivals than this, a class is scored only against those that compete with it.
+_FEW_RIVALS = 10
+_COMPETING_SHARE = 0.995
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all the stages of one target share."""
+
+    problem: Hinge
+    scheme: Scheme
+    objective: Objective
+    box: Box
+
+
+class ClassStage(Stage):
+    def __init__(
+        self,
+        setting: Setting,
+        labels: Ints,
+        points: Floats,
+        aim: Aim,
+        contest: Floats,
+        *,
+        barrier: float,
+        typical: float,
+        precise: bool,
+        rng: np.random.Generator,
+        mapper: Mapper,
+    ) -> None:
+        """``contest`` says how much each term of each point matters, to target or student."""
+        problem, scheme, objective = setting.problem, setting.scheme, setting.objective
+        assert isinstance(problem.kernel, DotKernel)
+        super().__init__(problem.kernel, setting.box, len(labels), points)
+        self.kernel, self.aim = problem.kernel, aim
+        self.barrier, self.rng, self.mapper = barrier, rng, mapper
+
+        groups = range(aim.groups.max() + 1)
+        kept = [_competing(contest[aim.groups == group].sum(axis=0)) for group in groups]
+        maps = [objective.terms(scheme, group)[kept[group]] for group in groups]
+        active = np.unique(np.concatenate([own.indices for own in maps]))
+        self.scale_groups, self.scale_of = np.unique(
+            scheme.scale_groups()[active], return_inverse=True
+        )
+        signs = scheme.signs(labels)[active].astype(float)
+        limits = problem.penalties[labels]
+        self.duals = Duals(signs, limits, intercept=problem.intercept, typical=typical)
+        self.width = self.duals.rows.shape[1]
+        dtype = np.float32 if self.kernel.stationary and not precise else np.float64
+        self.outer = OuterLoss(
+            self.kernel,
+            self.duals,
+            objective.loss,
+            [own[:, active] for own in maps],
+            kept,
+            points,
+            aim,
+            dtype=dtype,
+            normalised=problem.normalised and not objective.free_scale,
+        )
+        # Each point's terms, as lines of the stacked maps; -1 for those left out.
+        lines = np.full((len(kept), contest.shape[1]), -1)
+        for group, (terms, end) in enumerate(zip(kept, np.cumsum([*map(len, kept)]), strict=True)):
+            lines[group, terms] = np.arange(end - len(terms), end)
+        self.lines = lines
+        self.bend = np.cumsum(objective.bend(aim) * (lines >= 0)[aim.groups])
+        self.floor = objective.least_loss(aim)
+
+    def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
+        rows = self.box.lift(coordinates)
+        found = self.outer(rows, log_scales[self.scale_of], self.barrier, self.mapper)
+        return found.loss, found.d_rows, np.bincount(self.scale_of, found.d_log_scales)
+
+    def weights(self, coordinates: Floats) -> tuple[Floats, Floats]:
+        """Each row's largest weight, and how near it comes to any reference point."""
+        rows = self.box.lift(coordinates)
+        solution = self.duals.solve(self.kernel.gram(rows, rows), self.barrier)
+        nearest = np.abs(self.kernel.gram(self.points[self.probes], rows)).max(axis=0)
+        return np.abs(self.duals.spread(solution.weights)).max(axis=0), nearest
+
+    def typical_term(self, coordinates: Floats) -> float:
+        """The mean size of the student's terms, before any scale."""
+        rows, points = self.box.lift(coordinates), self.points[self.probes]
+        solution = self.duals.solve(self.kernel.gram(rows, rows), self.barrier)
+        scores = self.kernel.expand(points, rows, self.duals.spread(solution.weights).T)
+        terms = (scores + solution.intercepts) @ self.outer.pull_back
+        lines = self.lines[self.aim.groups[self.probes]]
+        return float(np.abs(np.take_along_axis(terms, lines, axis=1))[lines >= 0].mean())
+
+    def curvature(
+        self, coordinates: Floats, log_scales: Floats, free: Bools, plan: curvature.Plan
+    ) -> Preconditioner:
+        rows, duals = self.box.lift(coordinates), self.duals
+        solution = duals.solve(gram := self.kernel.gram(rows, rows), self.barrier)
+        scales = self.outer.scales(solution, gram, log_scales[self.scale_of])
+        count = min(plan.n_points, max(len(self.points), 100))
+        each = self.bend[-1] / count
+        drawn = np.searchsorted(self.bend[:-1], (np.arange(count) + self.rng.random()) * each)
+        point, term = np.divmod(drawn, self.lines.shape[1])
+        left = self.kernel.left(self.points[point]).astype(self.outer.dtype)
+        # A term of two scores is taken as two, which leaves out how they interact.
+        which, dual = self.outer.map[self.lines[self.aim.groups[point], term]].nonzero()
+
+        def slice_of(task: tuple[int, Ints]) -> curvature.Slice:
+            own, members = task
+            used = duals.rows[own, : np.count_nonzero(duals.signs[own])]
+            scores, found = jacobian(
+                self.kernel, rows[duals.rows[own]], solution, own, left[members]
+            )
+            found = self.box.pull(coordinates[used], found[:, : len(used)])
+            return curvature.Slice(used, found, self.scale_of[own], scores, each * scales[own] ** 2)
+
+        tasks = [
+            (int(own), members)
+            for own in np.unique(dual)
+            for members in np.array_split(which[dual == own], 1 + (len(scales) == 1))
+            if len(members)
+        ]
+        return curvature.preconditioner(slice_of, tasks, self.shape, free, plan, self.mapper)
+
+
+def _competing(mass: Floats) -> Ints:
+    if len(mass) <= _FEW_RIVALS:
+        return np.arange(len(mass))
+    order = np.argsort(-mass, kind="stable")
+    count = np.searchsorted(np.cumsum(mass[order]), _COMPETING_SHARE * mass.sum()) + 1
+    return np.sort(order[: max(count, 3)])

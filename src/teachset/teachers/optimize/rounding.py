@@ -1,0 +1,76 @@
+"""Make relaxed rows valid a few cells at a time, while the other cells make up for it.
+
+Rounding everything at once would undo much of the descent.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from teachset.arrays import Bools, Floats
+from teachset.teachers.optimize.box import Box
+
+Mover = Callable[[Floats, Bools, float], Floats]
+"""Descends from some coordinates, but for the fixed ones, under a pressure against mixed shares."""
+
+# The share of the cells that is still free after each round.
+_CATEGORY_ROUNDS = 1.0, 0.8, 0.6, 0.45, 0.33, 0.24, 0.17, 0.12, 0.08, 0.05, 0.025, 0.01, 0.0
+_NUMBER_ROUNDS = 0.6, 0.35, 0.18, 0.08, 0.03, 0.0
+_PRESSURE = 0.1, 3.0
+# Rounding that moves a row by less than this share of the data's spread needs no making up for.
+_NEGLIGIBLE = 3e-4
+
+
+def n_rounds(box: Box) -> int:
+    return len(_CATEGORY_ROUNDS) * bool(box.groups) + len(_NUMBER_ROUNDS) * bool(_coarse(box).any())
+
+
+def made_valid(box: Box, coordinates: Floats, move: Mover) -> Floats:
+    coordinates, fixed = coordinates.copy(), np.zeros(coordinates.shape, dtype=bool)
+    pressures = np.geomspace(*_PRESSURE, len(_CATEGORY_ROUNDS))
+    for left, pressure in zip(_CATEGORY_ROUNDS * bool(box.groups), pressures, strict=False):
+        _fix_categories(box, coordinates, fixed, left)
+        coordinates = move(coordinates, fixed, pressure)
+    for left in _NUMBER_ROUNDS * bool(_coarse(box).any()):
+        _fix_numbers(box, coordinates, fixed, left)
+        coordinates = coordinates if fixed.all() else move(coordinates, fixed, 0.0)
+    return coordinates
+
+
+def _grain(box: Box) -> Floats:
+    """The step between two rounded numbers, in coordinates."""
+    spans, extent = np.ptp(box.at(box.numbers.extent), axis=0), np.ptp(box.numbers.extent, axis=0)
+    return 10.0**-box.decimals * spans / np.where(extent > 0, extent, np.inf)
+
+
+def _coarse(box: Box) -> Bools:
+    if not np.isfinite(box.decimals).any():
+        return np.zeros(box.n_numbers, dtype=bool)
+    return _grain(box) > _NEGLIGIBLE * np.sqrt(box.space.real_points[:2000].var(axis=0).sum())
+
+
+def _fix_categories(box: Box, coordinates: Floats, fixed: Bools, left: float) -> None:
+    """The most decided groups go to their leading level."""
+    leads = np.column_stack([coordinates[:, group].max(axis=1) for group in box.groups])
+    done = np.column_stack([fixed[:, group.start] for group in box.groups])
+    for group, chosen in zip(box.groups, _first(-leads - done, left).T, strict=True):
+        own = coordinates[chosen, group]
+        coordinates[chosen, group] = np.arange(own.shape[1]) == own.argmax(axis=1)[:, None]
+        fixed[chosen, group] = True
+
+
+def _fix_numbers(box: Box, coordinates: Floats, fixed: Bools, left: float) -> None:
+    """Numbers that are nearly round go first, and coarse columns before fine ones."""
+    columns = np.flatnonzero(_coarse(box))
+    grain = _grain(box)[columns]
+    nearest = box.at(box.rounded(box.values(coordinates)))[:, columns]
+    cost = np.abs(nearest - coordinates[:, columns]) / grain - 0.2 * np.log(grain)
+    chosen = _first(np.where(fixed[:, columns], -np.inf, cost), left)
+    coordinates[:, columns] = np.where(chosen, nearest, coordinates[:, columns])
+    fixed[:, columns] |= chosen
+
+
+def _first(keys: Floats, left: float) -> Bools:
+    """All but the share ``left`` that has the largest keys."""
+    ranks = np.argsort(np.argsort(keys, axis=None, kind="stable")).reshape(keys.shape)
+    return ranks < round((1 - left) * keys.size)

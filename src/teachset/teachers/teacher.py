@@ -1,0 +1,36 @@
+"""The base of the public teachers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+from teachset.teachers.base import Candidate, Job
+from teachset.teachers.judge import Judge
+
+
+class Teacher(ABC):
+    """A way to make rows. Teachers are frozen dataclasses of options."""
+
+    @abstractmethod
+    def _build(self, job: Job) -> Candidate:
+        """The best set within ``job.size``. Raises a `TeachingError` if it does not apply."""
+
+    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
+        return [self._build(replace(job, size=size)) for size in sizes]
+
+    def _smallest(self, job: Job, judge: Judge) -> Candidate:
+        """The smallest set that the judge passes, or else the closest."""
+        return self._build(job)
+
+    @property
+    def _has_a_size(self) -> bool:
+        """Whether the teacher's options settle the size, so that no tolerance is implied."""
+        return False
+
+    @property
+    def _is_exact(self) -> bool:
+        return False
+
+    @property
+    def _real_rows_only(self) -> bool:
+        return False
