@@ -10,7 +10,13 @@ from sklearn.datasets import make_blobs, make_moons
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    Perceptron,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.svm import SVC, SVR, LinearSVC
 
 from teachset import KernelPerceptron
@@ -85,6 +91,7 @@ CASES = [
     Case("Perceptron", "no penalty", CLOSED, Perceptron(), "moons"),
     Case("Ridge", "one output or many", CLOSED, Ridge(), "wave"),
     Case("Ridge", "one output or many", CLOSED, Ridge(alpha=np.array([1, 30])), "waves"),
+    Case("LinearRegression", "one output or many", CLOSED, LinearRegression(), "waves"),
     Case("KernelRidge", "rbf", MOVED, KernelRidge(kernel="rbf", gamma=0.3, alpha=0.1), "waves", 20),
     Case("KernelRidge", "laplacian", MOVED, KernelRidge(kernel="laplacian"), "wave", 20, 0.15),
     Case("KernelRidge", "poly, linear", BOTH, KernelRidge(kernel="poly"), "waves"),

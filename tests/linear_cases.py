@@ -24,7 +24,7 @@ def planted(learner, w, b):
     model.intercept_ = np.array([b], dtype=float)
     if isinstance(model, SVC):
         model.dual_coef_ = np.array([[-0.5, 0.5]])
-        model._dual_coef_, model._intercept_ = model.dual_coef_, model.intercept_
+        model._dual_coef_, model._intercept_ = -model.dual_coef_, -model.intercept_
     else:
         model.coef_ = w.reshape(model.coef_.shape)
     return model

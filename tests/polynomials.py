@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from teachset import KernelPerceptron
+from teachset.models import read
 
 
 def features(X, degree, gamma=1.0, coef0=0.0):
@@ -40,3 +41,7 @@ def from_formula(formula, n_variables, degree, coef0=0.0):
     X = np.random.default_rng(0).normal(size=(300, n_variables))
     coef = np.linalg.lstsq(features(X, degree, coef0=coef0), formula(*X.T))[0]
     return polynomial(np.where(np.abs(coef) > 1e-12, coef, 0), degree, coef0=coef0)
+
+
+def distance(first, second):
+    return read(first).distance(read(second), scale_free=False)

@@ -8,11 +8,11 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
-from teachset.models.families import READERS
 
 import teachset
 from cases import CASES, data, fitted, support_table
-from teachset.models.target import read_model
+from teachset.models import FAMILIES, read
+from teachset.models.learner import at_points
 
 TEACHERS = {
     "Exact": teachset.Exact(),
@@ -76,7 +76,8 @@ def test_a_stock_refit_gives_the_reported_error(case, name):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_the_teachers_see_the_models_own_outputs(case):
     model, (X, _) = fitted(case), data(case.data, 300, seed=2)
-    labels, scores = read_model(model).scorer(X)
+    target = read(model).target()
+    labels, scores = target.decide(at_points(X))[0], target.outputs(at_points(X))
     if case.classifier:
         np.testing.assert_array_equal(model.classes_[labels], model.predict(X))
     else:
@@ -93,7 +94,12 @@ def test_the_default_is_exact_where_the_table_says_so(case):
 
 
 def test_the_table_covers_every_reader_and_is_the_manuals():
-    stock = {kind.__name__ for kind in READERS if "Libsvm" not in kind.__name__}
+    stock = {kind.__name__ for kind in FAMILIES} - {
+        "LibsvmClassifier",
+        "LibsvmRegressor",
+        "FrozenLink",
+    }
+    stock -= {"CalibratedClassifierCV", "FixedThresholdClassifier", "TunedThresholdClassifierCV"}
     assert {case.learner for case in CASES} == stock
     manual = (Path(__file__).parents[1] / "docs" / "choosing.md").read_text()
     assert support_table() in manual

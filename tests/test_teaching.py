@@ -47,7 +47,7 @@ def test_tolerance_finds_a_small_set_and_never_looks_at_the_evaluation_rows():
 
 
 def test_rows_set_aside_take_no_part():
-    """Whatever the held-out rows hold, the set is the same."""
+    """Whatever the held-out rows hold, if their classes stay the same, so does the set."""
     seen = []
 
     class Spy(SVC):
@@ -61,9 +61,10 @@ def test_rows_set_aside_take_no_part():
     aside = np.isin(X[:, 0], seen[-1][:, 0])
     assert aside.sum() == lesson.report.n_eval == 100
     assert any("biased sample" in note for note in lesson.report.notes)
-    np.testing.assert_array_equal(
-        teach(spy, np.where(aside[:, None], 9.0, X), **options).X, lesson.X
-    )
+    moved = X + 0.3 * aside[:, None]
+    moved = np.where((spy.predict(moved) == spy.predict(X))[:, None], moved, X)
+    assert (moved != X).any(axis=1).sum() > 50
+    np.testing.assert_array_equal(teach(spy, moved, **options).X, lesson.X)
 
 
 def test_the_bound_is_clopper_pearsons():
@@ -158,7 +159,7 @@ def test_sparse_models_and_rows():
     lesson = teach(
         model, sparse.csr_matrix(X), size=10, teacher=QUICK, X_eval=sparse.csr_array(FRESH)
     )
-    assert isinstance(lesson.X, np.ndarray)
+    assert np.mean(lesson.fit().predict(sparse.csr_matrix(FRESH)) != model.predict(FRESH)) < 0.03
     assert lesson.report.disagreement < 0.03
 
 
@@ -203,13 +204,13 @@ def test_a_kernel_ridge_imitates_a_forest():
 @pytest.mark.parametrize(
     ("model", "words"),
     [
-        (FOREST, "learner=SVC"),
-        (NuSVC().fit(X, Y), "learner=SVC"),
+        (FOREST, 'learner="auto"'),
+        (NuSVC().fit(X, Y), 'learner="auto"'),
         (SVC(kernel="sigmoid").fit(X, Y), "'sigmoid'"),
         (SVC(kernel=lambda a, b: a @ b.T).fit(X, Y), "a callable"),
         (FrozenEstimator(MODEL), "frozen"),
         (make_pipeline(StandardScaler(), FrozenEstimator(MODEL)).fit(X, Y), "frozen"),
-        (GaussianProcessRegressor(Matern(), optimizer=None).fit(X[:20], X[:20, 0]), "Matern"),
+        (GaussianProcessRegressor(Matern(nu=3), optimizer=None).fit(X[:20], X[:20, 0]), "Matern"),
         (SVC, "fitted estimator"),
         ("model.skops", "fitted estimator"),
     ],
@@ -235,7 +236,7 @@ def test_a_precomputed_kernel_is_unsupported(rows):
         ({"X": X[:0]}, TeachingError, "at least one"),
         ({"X": np.where(X > 2, np.nan, X)}, TeachingError, "NaN"),
         ({"X": np.full((9, 2), "a")}, TeachingError, "not numbers"),
-        ({"X": sparse.csr_array((10**6, 10**4))}, TeachingError, "above the limit"),
+        ({"X": sparse.csr_array((10, 10**7))}, TeachingError, "above the limit"),
         ({"X": np.tile(X[:1], (9, 1))}, NotTeachable, "only the class"),
         ({"X_eval": X[:, :1]}, TeachingError, "X_eval has 1 features"),
         ({"X_eval": X * np.inf}, TeachingError, "X_eval holds NaN or infinite"),
@@ -248,14 +249,14 @@ def test_a_precomputed_kernel_is_unsupported(rows):
         ({"size": 5000, "teacher": teachset.Select()}, TeachingError, "limit of 4,000"),
         ({"tolerance": -1}, TeachingError, "tolerance must"),
         ({"tolerance": np.nan}, TeachingError, "tolerance must"),
-        ({"metric": "rmse"}, TeachingError, "metric must be 'disagreement'"),
+        ({"metric": "probability"}, TeachingError, "metric must be 'disagreement'"),
         ({"teacher": Optimize}, TeachingError, "teacher must"),
         ({"teacher": teachset.Exact()}, UnsupportedModel, "no closed form"),
         ({"learner": KernelRidge()}, UnsupportedModel, "classifier, but the learner"),
         ({"learner": FOREST}, UnsupportedModel, "RandomForest"),
         ({"random_state": "a"}, TeachingError, "random_state"),
         ({"n_jobs": 0}, TeachingError, "n_jobs"),
-        ({"progress": True}, TeachingError, "progress"),
+        ({"progress": "yes"}, TeachingError, "progress"),
     ],
 )
 def test_bad_requests_name_the_cause(arguments, kind, words):

@@ -45,3 +45,8 @@ def same_points(found: Floats, wanted: Floats, tolerance: float = 1e-6) -> bool:
     if found.shape != wanted.shape:
         return False
     return bool(abs(found - wanted).max() <= tolerance * max(abs(wanted).max(), 1e-300))
+
+
+def sums(groups: Ints, values: Floats, n_groups: int = 0) -> Floats:
+    """The sum of the values in each group."""
+    return np.bincount(groups, values, n_groups).astype(float, copy=False)

@@ -169,8 +169,8 @@ def _about_the_rows(split: Split) -> tuple[str, ...]:
         return ("No rows were given, so only the parameters were compared.",)
     if split.set_aside:
         text = (
-            "Measured on rows set aside from {X}: a biased sample if the target was trained on them. "
-            "Pass {X_eval} to measure on fresh rows."
+            "Measured on rows set aside from {X}: a biased sample if the target was trained on "
+            "them. Pass {X_eval} to measure on fresh rows."
         )
     elif split.evaluation is split.X or split.in_sample:
         text = "The figures are in-sample: no row could be spared. Pass fresh rows as {X_eval}."

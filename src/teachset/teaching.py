@@ -147,7 +147,8 @@ def curve(
     with expected_warnings(), _reporter(progress) as tell:
         options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
         request = read_request(model, X, *options, real_only=real_only)
-        job, found, notes = request.job, {}, dict.fromkeys(ceilings, tuple[str, ...]())
+        found: dict[int, Candidate] = {}
+        job, notes = request.job, dict.fromkeys(ceilings, tuple[str, ...]())
         for size in () if teacher else ceilings:
             exact, notes[size] = exact_if_any(replace(job, size=size), boundary_only=False)
             found |= {} if exact is None else {size: exact}
@@ -174,8 +175,9 @@ def _searched(
     candidate = teacher._smallest(replace(job, n_rows=job.split.n_building), judge)
     verdict = judge(candidate.draft)
     warning = Words(
-        "No set was found that also keeps every class within {limit:.0%}: on the selection points, "
-        "the worst is at {worst:.0%}. {metric:worst-class} with a larger {size} aims at that alone.",
+        "No set was found that also keeps every class within {limit:.0%}: on the selection "
+        "points, the worst is at {worst:.0%}. {metric:worst-class} with a larger {size} aims at "
+        "that alone.",
         limit=CLASS_LIMIT,
         worst=verdict.worst_class,
     )
@@ -186,8 +188,8 @@ def _searched(
     if verdict.meets:
         return lesson
     cause = (
-        "No set came safely within {tolerance:{limit:g}}. The closest has {n:,} rows, and its {name} "
-        "on the selection rows is {error:.3g}."
+        "No set came safely within {tolerance:{limit:g}}. The closest has {n:,} rows, and its "
+        "{name} on the selection rows is {error:.3g}."
     )
     raise ToleranceNotMet(
         Words(

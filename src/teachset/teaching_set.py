@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
-from sklearn.pipeline import Pipeline
 
 from teachset.arrays import Floats, Ints
 from teachset.data.frames import Rows

@@ -9,7 +9,7 @@ from sklearn.svm import SVC, SVR
 
 from libsvm_tools import dump, needs_libsvm, svm_predict, svm_train
 from teachset import TeachingError, UnsupportedModel, load, read_libsvm, teach
-from teachset.models.families import read_estimator
+from teachset.models import read
 
 X, Y = load_iris(return_X_y=True)
 X = scale(X).round(3)
@@ -98,15 +98,15 @@ def test_scores_match_scikit_learn_in_any_order_of_labels(tmp_path, first):
     model = read_libsvm(path, C=3, class_weight={1: 2})
     assert (model.predict(PROBES) == svm_predict(path, PROBES)).all()
 
-    reading = read_estimator(model)
-    twin = reading.learner.set_params(tol=1e-9).fit(X, y)
+    reading = read(model)
+    twin = reading.blank().set_params(tol=1e-9).fit(X, y)
     assert model.classes_.tolist() == twin.classes_.tolist()
     assert not reading.notes
     for shape in "ovr", "ovo":
         found = model.set_params(decision_function_shape=shape).decision_function(PROBES)
         wanted = twin.set_params(decision_function_shape=shape).decision_function(PROBES)
         np.testing.assert_allclose(found, wanted, atol=1e-4)
-    wanted = read_estimator(twin).scores(PROBES)
+    wanted = read(twin).scores(PROBES)
     np.testing.assert_allclose(reading.scores(PROBES), wanted, atol=1e-3)
 
 
@@ -170,15 +170,15 @@ def test_a_regressor(tmp_path):
     model, wanted = read_libsvm(path, C=2, epsilon=0.25), svm_predict(path, PROBES)
     np.testing.assert_allclose(model.predict(PROBES), wanted, atol=1e-5)
     assert (read_libsvm(path, C=2).predict(PROBES) == model.predict(PROBES)).all()
-    reading = read_estimator(model)
-    assert reading.learner.get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
+    reading = read(model)
+    assert reading.blank().get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
     np.testing.assert_allclose(reading.scores(PROBES)[:, 0], wanted, atol=1e-5)
 
 
 @needs_libsvm
 def test_nu_svc_can_only_be_imitated(tmp_path):
     model = read_libsvm(trained(tmp_path, "-s 1 -t 0", Y // 2), C=None)
-    with pytest.raises(UnsupportedModel, match="learner=SVC"):
+    with pytest.raises(UnsupportedModel, match="auto"):
         teach(model, X)
     lesson = teach(model, PROBES, size=6, learner=SVC(C=10, kernel="linear"))
     assert (lesson.fit().predict(X) == model.predict(X)).mean() > 0.9

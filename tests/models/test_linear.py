@@ -21,8 +21,8 @@ MIXED = {"l1_ratio": 0.5, "solver": "saga"} | ({"penalty": "elasticnet"} if OLD_
         (LogisticRegression(**MIXED), Y, "L1 penalty.*Refit with"),
         (LinearSVC(penalty="l1"), Y, "L1 penalty.*penalty='l2'"),
         (Perceptron(penalty="l1"), Y, "L1 penalty.*penalty=None"),
-        (Ridge(positive=True), Y, "positive=False.*KernelRidge"),
-        (RidgeClassifier(positive=True), Y, "positive=False.*SVC"),
+        (Ridge(positive=True), Y, "positive=False.*auto"),
+        (RidgeClassifier(positive=True), Y, "positive=False.*auto"),
         (RidgeClassifier(), np.column_stack([Y, THREE == 0]), "several labels"),
     ],
 )

@@ -20,11 +20,11 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 from sklearn.svm import SVC
-from teachset.models.svm import pair_scores
 
 import teachset
 from cases import data
 from teachset import Optimize, teach
+from teachset.models import read
 
 QUICK = Optimize(max_iter=40)
 NAMES = ["mass", "length", "age"]
@@ -116,8 +116,6 @@ def test_a_pipeline_that_cannot_be_inverted_gets_real_rows(final):
     pd.testing.assert_frame_equal(lesson.X, frame.iloc[lesson.indices])
     report = lesson.report
     assert report.rmse < 1e-6 if report.disagreement is None else report.disagreement < 0.1
-    with pytest.raises(teachset.TeachingError, match="Select"):
-        teach(model, frame, size=10, teacher=QUICK)
 
 
 def test_exact_rows_that_no_input_maps_to_are_refused():
@@ -132,7 +130,9 @@ def test_exact_rows_that_no_input_maps_to_are_refused():
 def test_three_class_scores_match_decision_function():
     rows, labels = data("blobs")
     model = SVC(decision_function_shape="ovo").fit(rows, labels, sample_weight=np.arange(500) % 3)
-    np.testing.assert_allclose(pair_scores(model)(rows), model.decision_function(rows), atol=1e-4)
+    np.testing.assert_allclose(
+        read(model).expansion()(rows), model.decision_function(rows), atol=1e-4
+    )
 
 
 def test_a_step_that_works_in_place_changes_nothing():

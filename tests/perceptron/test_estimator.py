@@ -14,10 +14,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
-from teachset.models.perceptron import distance, read_perceptron
 
-from polynomials import features, polynomial
+from polynomials import distance, features, polynomial
 from teachset import KernelPerceptron, TeachingError
+from teachset.models import read
 
 MOONS = make_moons(120, noise=0.25, random_state=0)
 
@@ -180,7 +180,7 @@ def test_distance():
 @pytest.mark.parametrize("C", [1.0, math.inf])
 def test_the_support_that_is_read_trains_back_to_the_model(C):
     model = KernelPerceptron(C=C).fit(*make_moons(100, noise=0.08, random_state=0))
-    reading = read_perceptron(model)
+    reading = read(model)
     assert len(reading.support.points) < 50
     assert (
         distance(model, reading.learner.fit(reading.support.points, reading.support.labels)) < 1e-4

@@ -1,10 +1,10 @@
-from types import SimpleNamespace
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teachset.teachers.base import Draft, Verdict
+from teachset.data.steps import Steps
+from teachset.data.survey import survey
+from teachset.teachers.judge import Verdict
 from teachset.teachers.reference import made_cloud
 from teachset.teachers.search import smallest
 from teachset.teachers.seeding import share_out
@@ -17,14 +17,12 @@ def search(error_at, tolerance, least, most):
         assert least <= size <= most
         assert start is None or len(start) < size
         built.append(size)
-        return Draft(np.zeros((size, 1)), np.zeros(size))
+        return range(size)
 
     def judge(draft):
-        return Verdict(error_at(len(draft)), error_at(len(draft)) <= tolerance)
+        return Verdict(error_at(len(draft)), error_at(len(draft)) / tolerance)
 
-    return len(
-        smallest(build, SimpleNamespace(judge=judge, tolerance=tolerance), least, most)
-    ), built
+    return len(smallest(build, judge, least, most)[0]), built
 
 
 @given(st.integers(1, 900), st.integers(1, 12))
@@ -49,7 +47,9 @@ def test_rows_are_shared_out_in_full_and_by_need(need, extra):
 def test_weights_undo_the_bias_of_made_points():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1000, 2))
-    cloud, weights = made_cloud(rows, 50_000, rng, interest=(rows[:, 0] > 1).astype(float))
-    points = cloud[:]
+    cloud, weights = made_cloud(
+        survey(rows, Steps()), np.arange(1000), np.zeros(1000), 50_000, rng, 0.05 + (rows[:, 0] > 1)
+    )
+    points = cloud.points()
     assert points[:, 0].mean() > 0.7
     assert abs(np.average(points[:, 0], weights=weights) - rows[:, 0].mean()) < 0.02

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris, make_circles, make_moons
 from sklearn.svm import SVC
-from teachset.models.perceptron import distance
 
+from polynomials import distance
 from teachset import KernelPerceptron, NotTeachable, Taylor, TeachingError, ToleranceNotMet, teach
 from teachset.kernels import Gaussian
 from teachset.teachers.truncation import Truncation, best_anchors
@@ -71,8 +71,8 @@ def test_the_notes_say_how_far_the_assumptions_held():
     low, high = (teach(MODEL, X, teacher=Taylor(degree)) for degree in (3, 12))
     assert "Assumption 2 held" in " ".join(low.report.notes)
     notes = " ".join(high.report.notes)
-    assert f"rank {len(high) // 2 - 1} of the 90 needed" in notes
-    assert f"sum to {np.abs(high.fit().dual_coef_).sum():.3g} in the student" in notes
+    assert f"rank {len(high) // 2 - 1} of 90" in notes
+    assert f"sum in size to {np.abs(high.fit().dual_coef_).sum():.3g} in the student" in notes
     assert "smoothness condition failed" in notes
 
 

@@ -51,7 +51,7 @@ def about_figures(report: Report) -> Iterator[str]:
         yield Words(
             "Too few evaluation rows to tell how well {which} is kept: the target gives {it} {n}. "
             "Pass {X_eval} with more of them.",
-            which=f"{'the class' if len(few) == 1 else 'each of'} {listing([c.label for c in few], 3)}",
+            which=("each of " if few[1:] else "the class ") + listing([c.label for c in few], 3),
             it="it" if len(few) == 1 else "them",
             n=" to ".join(map(str, counts)),
         )
@@ -74,7 +74,8 @@ def about_labels(y: NDArray[Any] | None, target: Outputs) -> Iterator[str]:
     known = set(target.classes.tolist())
     unknown = [label for label in y.tolist() if label not in known]
     if unknown:
+        names = listing(list(dict.fromkeys(unknown)), 3)
         yield (
-            f"The model does not know the true labels {listing(list(dict.fromkeys(unknown)), 3)}, on "
+            f"The model does not know the true labels {names}, on "
             f"{len(unknown):,} of {len(y):,} rows. The accuracies count those rows as wrong."
         )

@@ -153,7 +153,8 @@ def _signed_rows(X: Any, y: Any, model: Any) -> tuple[Floats, Floats]:
     fitted_to_width(model, table)
     if labels.shape not in ((table.shape[0],), (table.shape[0], 1)):
         raise TeachingError(
-            f"y must hold one label for each of the {table.shape[0]:,} rows; got shape {labels.shape}."
+            f"y must hold one label for each of the {table.shape[0]:,} rows; got shape "
+            f"{labels.shape}."
         )
     classes, given = final.classes_.tolist(), labels.ravel().tolist()
     if unknown := [label for label in given if label not in classes]:

@@ -80,7 +80,7 @@ def _parameter_error(model: Any, student: Any, X: Rows, scale_free: bool) -> flo
     some = take(X, slice(None, None, X.shape[0] // 50 + 1))
     seen = [side.steps.transform(some, "the teaching set") for side in (wanted, found)]
     if (
-        not same_points(*seen)
+        not same_points(seen[0], seen[1])
         or np.asarray(wanted.classes).tolist() != np.asarray(found.classes).tolist()
     ):
         return None

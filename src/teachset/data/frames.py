@@ -37,7 +37,7 @@ def as_rows(X: Any, what: str) -> Rows:
             X = np.asarray(X)
         except ValueError as error:
             raise TeachingError(f"{what} must be a table whose rows have one length.") from error
-    shape = X.shape if hasattr(X, "shape") else (len(X),)
+    shape: tuple[int, ...] = X.shape if hasattr(X, "shape") else (len(X),)
     if len(shape) == 1 and not sparse.issparse(X) and np.asarray(X[:1]).dtype.kind in "OUS":
         shape = shape[0], 1
     if len(shape) != 2 or 0 in shape:
@@ -103,7 +103,7 @@ def like(template: Rows | None, values: Floats, names: Sequence[Any] | None = No
     return nw.from_numpy(values, list(frame.columns), backend=frame.implementation).to_native()
 
 
-def kinds(X: Rows | None) -> str:
+def kinds(X: Rows) -> str:
     """numpy's letter for the type of each column of a frame. Other tables have none."""
     if not is_frame(X):
         return ""
@@ -157,7 +157,7 @@ def row_keys(X: Rows) -> NDArray[np.uint64]:
 def _bits(values: NDArray[Any]) -> NDArray[np.uint64]:
     bits = np.ascontiguousarray(values + 0.0, dtype=float).view(np.uint64)
     bits = (bits ^ bits >> 32) * np.uint64(0x9E3779B97F4A7C15)
-    return bits ^ bits >> 29
+    return (bits ^ bits >> 29).astype(np.uint64, copy=False)
 
 
 def copies(X: Rows) -> Ints:

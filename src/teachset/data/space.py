@@ -44,7 +44,7 @@ class RowSpace:
         return self.plain or not self.steps.named
 
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
-        return parents[:, :1]
+        return parents[:, :1].astype(float)
 
     def valid(self, cells: Floats) -> Floats:
         return cells

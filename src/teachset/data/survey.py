@@ -82,7 +82,7 @@ def _numeric(
     if n_columns > MAX_FEATURES:
         return None
     space.find_slopes()
-    trials = np.random.default_rng(0).uniform(*numbers.span, (16, n_columns))
+    trials = np.random.default_rng(0).uniform(numbers.span[0], numbers.span[1], (16, n_columns))
     # A quantile map is flat where values are tied, so the trials go through it and back.
     trials = np.vstack([warp.forward(numbers.to_user(trials)), numbers.cells[:16]])
     return space if space.holds_at(trials, 1e-6) else None

@@ -12,9 +12,8 @@ from teachset.errors import UnsupportedModel
 from teachset.export.composites import PairSums, count_classes
 from teachset.export.functions import exp, sqrt
 from teachset.export.program import Compare, Value, apply, each, join, table
-from teachset.export.reading import Matern
-from teachset.kernels import Gaussian, Kernel, Laplacian, Polynomial, Stretched
-from teachset.models.svm import Expansion
+from teachset.kernels import Gaussian, Kernel, Laplacian, Matern, Polynomial, Stretched
+from teachset.models.expansions import Expansion
 
 
 def scores_of(expansions: Sequence[Expansion], x: Value) -> Value:
@@ -76,7 +75,7 @@ def _owners(weights: Floats) -> Ints | None:
     return covers.argmax(axis=1) if covers.any(axis=1).all() else None
 
 
-def _similar(kernel: Kernel | Matern, x: Value, points: Floats) -> Value:
+def _similar(kernel: Kernel, x: Value, points: Floats) -> Value:
     """``k(x, point)`` for each point."""
     rows = table("points", points)
     match kernel:

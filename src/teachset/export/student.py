@@ -21,10 +21,10 @@ from teachset.export.expansions import linear, scores_of
 from teachset.export.formulas import monomials
 from teachset.export.functions import isnan
 from teachset.export.program import Input, Reduce, Value, join, where
-from teachset.export.reading import expansion_of
 from teachset.export.transformers import restored, transformed
 from teachset.kernels import Polynomial, named_kernel
 from teachset.link import FrozenLink
+from teachset.models.learner import family
 from teachset.perceptron import KernelPerceptron
 
 
@@ -116,7 +116,7 @@ def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Columns) -> tuple[
         return join(parts), [part.width for part in parts]
     if explicit:
         return _in_feature_space(finals[0][0], columns.numbers(cells)), [1]
-    expansions = [expansion_of(one) for one, _ in finals]
+    expansions = [family(one).expansion_of(one).plain() for one, _ in finals]
     return scores_of(expansions, columns.numbers(cells)), [len(e.intercepts) for e in expansions]
 
 

@@ -1,6 +1,7 @@
 """A fitted model as plain numbers, and its scores in memory that grows with the points alone."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -49,7 +50,7 @@ class OneVsOne(Expansion):
     """
 
     counts: Ints
-    precision: type = np.float64
+    precision: type[np.floating[Any]] = np.float64
 
     def __call__(self, X: Floats) -> Floats:
         if sparse.issparse(X) or sparse.issparse(self.points):
@@ -81,7 +82,7 @@ class OneVsOne(Expansion):
         return Expansion(self.kernel, self.points, weights, self.intercepts)
 
     def quick(self, error: float = 0.002) -> "OneVsOne":
-        """In single precision, about twice as fast, if that keeps the scores to within ``error``."""
+        """In single precision, about twice as fast, if that keeps the scores within ``error``."""
         if sparse.issparse(self.points):
             return self
         rough = replace(self, precision=np.float32)

@@ -88,7 +88,7 @@ class Objective(ABC):
 
     def error(self, wanted: Said, found: Said, weight: Floats) -> float:
         pairs = self.shares(wanted, found)
-        return self.finish(max(float(weight @ a / max(weight @ b, 1e-300)) for a, b in pairs))
+        return self.finish(max(float(weight @ a / (weight @ b + 1e-300)) for a, b in pairs))
 
     def bound(self, wanted: Said, found: Said, weight: Floats, source: Ints, n_new: int) -> float:
         """A 95% upper bound on the error that ``n_new`` fresh rows would show.

@@ -4,6 +4,7 @@ The loss is the cross-entropy between a softmax of the target's rivals and one o
 """
 
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +15,7 @@ from teachset.data.space import Probe
 from teachset.models.schemes import Scheme
 from teachset.models.target import Target
 from teachset.objectives.base import Aim, Objective, Said
+from teachset.report import Keeps
 
 # Odds beyond exp(30) change nothing, and would overflow or turn subnormal in single precision.
 _MAX_LOGIT = 30.0
@@ -22,7 +24,7 @@ _TEMPERATURE = 0.25, 0.10
 
 
 class Disagreement(Objective, metric="disagreement"):
-    keeps = "predictions"
+    keeps: ClassVar[Keeps] = "predictions"
 
     def ask(self, model: Target, probe: Probe, own: Ints | None = None) -> Said:
         labels, rivals = model.decide(probe, own)

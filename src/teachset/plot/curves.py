@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from teachset.arrays import Floats, Ints
+from teachset.checking.exam import ask_target
 from teachset.checking.measure import compare
-from teachset.checking.verify import ask_target
 from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import style

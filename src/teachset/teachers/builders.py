@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
 
-from teachset.arrays import Floats, Ints
 from teachset.data.space import probe_of
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
@@ -28,7 +29,7 @@ class Attempt:
     candidate: Candidate
     error: float
     """A real refit's error on the reference points. It ranks attempts, and is never reported."""
-    state: Floats | Ints
+    state: NDArray[Any]
     """What its builder needs to grow it."""
 
     def __len__(self) -> int:

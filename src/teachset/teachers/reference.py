@@ -79,8 +79,8 @@ def made_cloud(
     """Made points, and weights with a mean of 1 that make them a fair sample.
 
     Each is an anchor plus Gaussian multiples of its offsets to some of its nearest neighbours.
-    Those come from its own class, among the first rows, which have ``labels``. Anchors get points in
-    proportion to their ``interest``.
+    Those come from its own class, among the first rows, which have ``labels``. Anchors get points
+    in proportion to their ``interest``.
     """
     if not (count and space.makes_rows):
         return real_cloud(space, anchors[:0]), np.zeros(0)

@@ -9,15 +9,18 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.svm import SVC
-from teachset.models.reading import Squares, Tube
-from teachset.teachers.labelling import Outputs, fit_weights
-from teachset.teachers.optimize.duals import PairDuals
 
 from teachset import KernelPerceptron
 from teachset.kernels import Gaussian, Laplacian, Polynomial
-from teachset.teachers.optimize.curvature import jacobian
+from teachset.models.problems import Squares, Tube
+from teachset.models.problems.duals import Duals
+from teachset.models.schemes import Classes, Pairs
+from teachset.objectives import Said
+from teachset.objectives.predictions import Disagreement
+from teachset.objectives.scores import MeanSquare
+from teachset.teachers.fitted_labels import Response
 from teachset.teachers.optimize.descent import descend
-from teachset.teachers.optimize.outer import evaluate, make_blocks
+from teachset.teachers.optimize.outer import OuterLoss, jacobian
 from teachset.teachers.optimize.regression import loss_and_gradient
 
 KERNELS = [Gaussian(0.6), Polynomial(2, 0.5, 1.0)]
@@ -31,8 +34,9 @@ def problem(seed, n_classes, n_rows=9):
     return rng, rng.normal(size=(n_rows, 2)), labels
 
 
-def solved(kernel, rows, labels, penalties, barrier, intercept=True):
-    duals = PairDuals(labels, penalties, intercept=intercept)
+def solved(kernel, rows, labels, penalties, barrier, intercept=True, scheme=None):
+    signs = (scheme or Pairs(len(penalties))).signs(labels).astype(float)
+    duals = Duals(signs, penalties[labels], intercept=intercept)
     for _ in range(3):  # each call polishes the last
         solution = duals.solve(kernel.gram(rows, rows), barrier)
     return duals, solution
@@ -53,7 +57,7 @@ def test_the_inner_solve_matches_libsvm(seed, n_classes, C):
     weights, points = rng.uniform(0.5, 2, n_classes), rng.normal(size=(20, 2))
     stock = SVC(C=C, gamma=0.6, class_weight=dict(enumerate(weights)), tol=1e-9)
     stock.set_params(decision_function_shape="ovo").fit(rows, labels)
-    wanted = stock.decision_function(points).reshape(20, -1) * (-1 if n_classes == 2 else 1)
+    wanted = stock.decision_function(points).reshape(20, -1)
     found = pair_scores(
         KERNELS[0], rows, *solved(KERNELS[0], rows, labels, C * weights, 1e-11), points
     )
@@ -65,55 +69,74 @@ def test_with_no_free_vector_the_intercept_is_libsvms_midpoint():
     stock = SVC(C=0.1, gamma=0.6).fit(rows, labels)
     assert np.allclose(np.abs(stock.dual_coef_), 0.1)
     _, solution = solved(KERNELS[0], rows, labels, np.full(2, 0.1), 1e-10)
-    assert solution.intercepts[0] == pytest.approx(-stock.intercept_[0], abs=1e-6)
+    assert solution.intercepts[0] == pytest.approx(stock.intercept_[0], abs=1e-6)
 
 
 def test_without_an_intercept_it_matches_the_perceptron():
     rng, rows, labels = problem(3, 2)
     points = rng.normal(size=(20, 2))
     state = solved(KERNELS[0], rows, labels, np.full(2, 2.0), 1e-11, intercept=False)
-    found = -pair_scores(KERNELS[0], rows, *state, points)[:, 0]
+    found = pair_scores(KERNELS[0], rows, *state, points)[:, 0]
     wanted = KernelPerceptron(gamma=0.6, C=2.0).fit(rows, labels).decision_function(points)
     np.testing.assert_allclose(
         found / np.abs(found).max(), wanted / np.abs(wanted).max(), atol=2e-3
     )
 
 
-def plain_loss(kernel, rows, labels, penalties, intercept, log_scales, reference):
-    points, classes, logits, weight = reference
-    duals, solution = solved(kernel, rows, labels, penalties, 1e-2, intercept)
-    scores = pair_scores(kernel, rows, duals, solution, points) * np.exp(log_scales)
-    pairs = list(zip(duals.first, duals.second, strict=True))
-    total = 0.0
-    for score, own, wanted, share in zip(scores, classes, logits, weight, strict=True):
-        rivals = [
-            score[pairs.index((rival, own))] if rival < own else -score[pairs.index((own, rival))]
-            for rival in range(len(penalties))
-            if rival != own
-        ]
-        total -= share * softmax([0, *wanted]) @ log_softmax([0, *rivals])
+def plain_loss(scores, scheme, said, weight, keeps_scores):
+    if keeps_scores:
+        return 0.5 * weight @ ((scores - said.values) ** 2).sum(axis=1)
+    n, total = scheme.n_classes, 0.0
+    for score, own, wanted, share in zip(scores, said.labels, said.rivals, weight, strict=True):
+        lead = np.zeros((n, n))  # of one class over another
+        if isinstance(scheme, Classes):
+            lead = score[:, None] - score
+        else:
+            lead[np.triu_indices(n, 1)] = -score if n == 2 else score
+            lead -= lead.T
+        total -= share * softmax([0, *wanted]) @ log_softmax([0, *np.delete(lead[:, own], own)])
     return total
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=["rbf", "poly"])
 @pytest.mark.parametrize(
-    ("n_classes", "C", "intercept"), [(2, 3, True), (2, 0.05, True), (3, 3, True), (2, 3, False)]
+    ("scheme", "C", "intercept", "kind"),
+    [
+        (Pairs(2), 3, True, Disagreement),
+        (Pairs(2), 0.05, True, Disagreement),
+        (Pairs(3), 3, True, Disagreement),
+        (Classes(3), 3, True, Disagreement),
+        (Pairs(2), 3, False, Disagreement),
+        (Pairs(3), 30, True, MeanSquare),
+        (Pairs(2), 30, False, MeanSquare),  # a perceptron, whose solution has norm one
+    ],
 )
-def test_the_outer_pass_matches_a_plain_loss_and_its_differences(kernel, n_classes, C, intercept):
-    rng, rows, labels = problem(1, n_classes, 6)
-    labels = np.arange(6) % n_classes
-    penalties, log_scales = np.full(n_classes, float(C)), rng.normal(size=3 if n_classes > 2 else 1)
-    reference = (
-        rng.normal(size=(25, 2)),
-        rng.integers(n_classes, size=25),
-        -rng.exponential(size=(25, n_classes - 1)),
-        rng.random(25),
-    )
-    duals, _ = solved(kernel, rows, labels, penalties, 1e-2, intercept)
-    found = evaluate(kernel, duals, rows, log_scales, make_blocks(kernel, *reference, 6), 1e-2)
+def test_the_outer_pass_matches_a_plain_loss_and_its_differences(
+    kernel, scheme, C, intercept, kind
+):
+    n_classes, objective = scheme.n_classes, kind(None)
+    rng, rows, _ = problem(1, n_classes, 6)
+    labels, penalties = np.arange(6) % n_classes, np.full(n_classes, float(C))
+    n_scores, normalised = len(scheme.scale_groups()), kind is MeanSquare and not intercept
+    log_scales, points, weight = rng.normal(size=n_scores), rng.normal(size=(25, 2)), rng.random(25)
+    rivals, values = -rng.exponential(size=(25, n_classes - 1)), rng.normal(size=(25, n_scores))
+    said = Said(rng.integers(n_classes, size=25), rivals, values)
+    aim = objective.aim(said, weight, 1.0)
+    maps = [objective.terms(scheme, group) for group in range(aim.groups.max() + 1)]
+    kept = [np.arange(own.shape[0]) for own in maps]
+    duals, _ = solved(kernel, rows, labels, penalties, 1e-2, intercept, scheme)
+    options = {"dtype": float, "normalised": normalised}
+    outer = OuterLoss(kernel, duals, objective.loss, maps, kept, points, aim, **options)
+    found = outer(rows, log_scales, 1e-2)
 
     def loss(rows=rows, log_scales=log_scales):
-        return plain_loss(kernel, rows, labels, penalties, intercept, log_scales, reference)
+        for _ in range(3):
+            solution = duals.solve(kernel.gram(rows, rows), 1e-2)
+        scores = pair_scores(kernel, rows, duals, solution, points) * np.exp(log_scales)
+        if normalised:
+            w = duals.spread(solution.weights)[0]
+            scores /= np.sqrt(w @ kernel.gram(rows, rows) @ w)
+        return plain_loss(scores, scheme, said, weight, kind is MeanSquare)
 
     assert found.loss == pytest.approx(loss(), rel=1e-5)
     d_rows = central_differences(loss, rows)
@@ -141,9 +164,9 @@ def test_the_curvatures_jacobian_matches_differences(kernel):
 
 
 REGRESSORS = [
-    Squares(Gaussian(0.6), np.array([0.1, 0.2])),
-    Squares(Laplacian(0.6), np.array([0.1, 0.1])),
-    Squares(Gaussian(0.6), np.array([0.1, 0.1]), centred=True),
+    Squares(Gaussian(0.6), False, alpha=np.array([0.1, 0.2])),
+    Squares(Laplacian(0.6), False, alpha=np.array([0.1, 0.1])),
+    Squares(Gaussian(0.6), True, alpha=np.array([0.1, 0.1])),
     Tube(Gaussian(0.6), C=0.4, epsilon=0.1),
 ]
 
@@ -152,8 +175,8 @@ REGRESSORS = [
 def test_variable_projection_matches_differences(learner):
     rng, rows, _ = problem(4, 2, 5)
     points = rng.normal(size=(60, 2))
-    values = (np.sin(2 * points) + 2)[:, : 1 if isinstance(learner, Tube) else 2]
-    reference = Outputs(points, values, values.std(axis=0))
+    values = np.sin(2 * points) + 2
+    reference = Response(points, points, values, values.std(axis=0))
     _, found, fit = loss_and_gradient(learner, rows, reference, None)
     wanted = central_differences(
         lambda r: loss_and_gradient(learner, r, reference, fit)[0], rows, 1e-6
@@ -165,9 +188,9 @@ def test_variable_projection_matches_differences(learner):
 @given(st.integers(0, 1000), st.sampled_from([0.05, 0.5, 50.0]))
 def test_bounded_weights_match_a_general_solver(seed, C):
     rng, rows, _ = problem(seed, 2, 7)
-    points, tube = rng.normal(size=(50, 2)), Tube(Gaussian(0.6), C, 0.1)
+    points, tube = rng.normal(size=(50, 2)), Tube(Gaussian(0.6), C=C, epsilon=0.1)
     features, values = tube.kernel.gram(points, rows), np.sin(2 * points[:, :1])
-    weights = fit_weights(tube, features, tube.kernel.gram(rows, rows), values).weights[:, 0]
+    weights = tube.fit(features, tube.kernel.gram(rows, rows), values).weights[:, 0]
 
     def loss(w):
         return np.var(features @ w - values[:, 0])

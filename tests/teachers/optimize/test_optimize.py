@@ -23,7 +23,7 @@ def test_default_settings_teach_moons_to_a_percent_with_every_row_at_work():
     student = SVC(C=10, gamma=1 / (2 * X.var())).fit(lesson.X, lesson.y)
     assert np.mean(student.predict(FRESH) != MODEL.predict(FRESH)) < 0.01
     assert len(student.support_) == len(lesson) <= 12
-    assert any("not the scale of its scores" in note for note in lesson.report.notes)
+    assert lesson.report.keeps == "predictions"
 
 
 def test_wide_data_with_many_classes():

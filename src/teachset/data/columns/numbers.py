@@ -25,7 +25,8 @@ class Numbers(Columns):
         self.gaps = np.flatnonzero(np.isnan(values).any(axis=0))
         self.values, self.cells = values, values
         # With no rows, any box will do for probing the steps.
-        self.extent = self.span = np.outer([-1.0, 1.0], np.ones(len(positions)))
+        self.extent: Floats = np.outer([-1.0, 1.0], np.ones(len(positions)))
+        self.span = self.extent
         if len(values):
             self.cells = np.ascontiguousarray(warp.forward(values))
             self.extent = np.stack([np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
@@ -34,7 +35,8 @@ class Numbers(Columns):
 
     @classmethod
     def claim(cls, X: frames.Rows, positions: Sequence[int], seen: Reader) -> list[Self]:
-        found, integers, curves = {}, [], {}
+        found: dict[int, Floats] = {}
+        integers, curves = [], {}
         for position in positions:
             column = pd.Series(np.asarray(frames.column(X, position))).infer_objects()
             # A categorical column of numbers can hold no others.

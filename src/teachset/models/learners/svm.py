@@ -132,8 +132,9 @@ class _FromFile(_Machine):
                 "means something else on a tiny set.",
                 IMITATE,
             )
+        fitted._check_settings()
         super().__init__(fitted)
-        weights = 1.0
+        weights: Floats | float = 1.0
         if self.classes is not None:
             weights = np.repeat(fitted.class_weight_, fitted.n_support_)
         least = float(np.abs(fitted.dual_coef_ / weights).max())

@@ -40,8 +40,8 @@ class Moved(Classifier):
 
     def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
         if self.on_probability:
-            response = self.probabilities(probe)[:, self.positive]
-            excess = _log_odds(response) - _log_odds(np.array(self.threshold))
+            response: Floats = self.probabilities(probe)[:, self.positive]
+            excess: Floats = _log_odds(response) - _log_odds(np.array(self.threshold))
         else:
             response = self.outputs(probe)[:, 0] * (2 * self.positive - 1)
             excess = response - self.threshold

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats
+from teachset.arrays import Floats, sums
 from teachset.models.problems.base import Problem
 
 _MAX_NEWTON_STEPS = 60
@@ -131,7 +131,7 @@ class Duals:
         )
         adjoint = np.linalg.solve(solution.newton, right[..., None])[:, :-1, 0]
         products = (adjoint + d_residual)[:, :, None] * solution.weights[:, None, :]
-        return -np.bincount(self._cells.ravel(), products.ravel(), gram.size).reshape(gram.shape)
+        return -sums(self._cells.ravel(), products.ravel(), gram.size).reshape(gram.shape)
 
     def spread(self, values: Floats) -> Floats:
         """Lay each dual's values out over all rows: shape (n_duals, n_rows)."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats, Ints
+from teachset.arrays import Bools, Floats, Ints, sums
 from teachset.kernels import DotKernel
 from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
@@ -88,7 +88,7 @@ class ClassStage(Stage):
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
         rows = self.box.lift(coordinates)
         found = self.outer(rows, log_scales[self.scale_of], self.barrier, self.mapper)
-        return found.loss, found.d_rows, np.bincount(self.scale_of, found.d_log_scales)
+        return found.loss, found.d_rows, sums(self.scale_of, found.d_log_scales)
 
     def weights(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """Each row's largest weight, and how near it comes to any reference point."""

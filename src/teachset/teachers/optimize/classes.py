@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats, Ints
+from teachset.arrays import Bools, Floats, Ints, sums
 from teachset.errors import NotTeachable
 from teachset.models.learner import student_target, unresolved, used_rows
 from teachset.models.problems import Hinge
@@ -301,11 +301,11 @@ class ClassMover(Builder):
         """Add rows where the student errs, in the classes that its errors involve most."""
         pool, misses = self.pool, trial.misses / (trial.misses.max() + 1e-300)
         weighted = misses * pool.weight * pool.emphasis
-        errors = sum(np.bincount(s.labels, weighted, self.least) for s in (pool.said, trial.found))
+        errors = np.sum([sums(s.labels, weighted, self.least) for s in (pool.said, trial.found)], 0)
         have = np.bincount(state.labels, minlength=self.least)
         extra = share_out(size, errors + 1e-12, have) - have
         near = 1e-3 * pool.closeness(0.25 * pool.margin).astype(float) if extra.any() else misses
-        for label in np.flatnonzero(extra):
+        for label in np.flatnonzero(extra).tolist():
             members = pool.members(label)
             need, n_new = misses[members] + near[members], min(extra[label], len(members))
             chosen = rng.choice(members, n_new, replace=False, p=need / need.sum())

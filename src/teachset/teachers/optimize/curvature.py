@@ -28,7 +28,7 @@ _SCALE_DAMPING = 0.1
 
 @dataclass(frozen=True)
 class Slice:
-    """The derivatives of one score, at points drawn in proportion to the curvature that they add."""
+    """One score's derivatives, at points drawn in proportion to the curvature that they add."""
 
     rows: Ints
     """The rows that the score depends on."""

@@ -6,6 +6,7 @@ scores have learned scales wherever only their signs matter.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -53,7 +54,7 @@ class OuterLoss:
         points: Floats,
         aim: Aim,
         *,
-        dtype: type,
+        dtype: type[np.floating[Any]],
         normalised: bool = False,
     ) -> None:
         """Group ``g`` has the terms ``kept[g]``, which ``maps[g]`` makes from the duals' scores."""
@@ -67,8 +68,8 @@ class OuterLoss:
             for part in blocks(len(members), len(rows), 3 << 16):
                 at = members[part]
                 arrays = kernel.left(points[at]).T, aim.weight[at], aim.wanted[at][:, terms].T
-                arrays = tuple(np.array(array, dtype, order="C") for array in arrays)
-                self.blocks.append(Block(slice(start, start + len(terms)), rows, *arrays))
+                made = [np.array(array, dtype, order="C") for array in arrays]
+                self.blocks.append(Block(slice(start, start + len(terms)), rows, *made))
             start += len(terms)
 
     def scales(self, solution: DualSolution, gram: Floats, log_scales: Floats) -> Floats:

@@ -65,10 +65,7 @@ class ClassPicker(Builder):
         # A refit costs more on more rows, so large sets get fewer swaps. So do a search's sizes.
         n_swaps = int(min(max(_SWAPS_PER_ROW * size, 100), 50_000 / size)) // (1 + bool(start))
         with one_blas_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
-            if start is None:
-                trial = self._tried(self._typical_rows())
-            else:
-                trial = self._tried(start.state)
+            trial = self._tried(self._typical_rows()) if start is None else self._tried(start.state)
             best = trial
             while len(trial.members) < size and trial.error > 0:
                 count = min(1 + len(trial.members) // 48, size - len(trial.members))

@@ -7,10 +7,10 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
-from teachset.models.families import read_estimator
 
 from linear_cases import assert_same_boundary, assert_same_parameters, fitted
 from teachset import Exact, NotTeachable, teach, teaching_dimension
+from teachset.models import read
 from teachset.teachers.exact.linear import stationary
 
 X, Y = load_iris(return_X_y=True)
@@ -63,7 +63,7 @@ def test_no_penalty_has_no_exact_set():
 @pytest.mark.parametrize("learner", LEARNERS, ids=str)
 def test_the_jacobian_matches_finite_differences(learner, softness):
     model = fitted(type(learner)(class_weight={"a": 2.0}), X, Y)
-    conditions = stationary.Conditions(read_estimator(model).form, softness)
+    conditions = stationary.Conditions(read(model).form, softness)
     start = conditions.start(6, 40.0)
     jacobian = conditions._jacobian(start, reweigh=True)
     slow = approx_fprime(
