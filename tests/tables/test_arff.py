@@ -49,9 +49,10 @@ def test_each_kind_of_attribute_in_dense_and_sparse_rows(read):
         (HEAD + ROWS + "1, 2, ?, e, 3\n", "ARFF.*3 not found.*line 14"),
         (HEAD + ROWS + "1, two, ?, e, 2\n", "line 14, column 'date': 'two'"),
         (HEAD.replace("string", "relational") + ROWS, "ARFF.*line 7"),
+        (HEAD.replace("@RELATION tanks", "") + ROWS, "ARFF.*line 4"),
         (HEAD, "no data rows"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_damage_is_named_by_line(read, text, words):
     with pytest.raises(TeachingError, match=words):

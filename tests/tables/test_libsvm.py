@@ -36,7 +36,9 @@ def test_a_bad_line_is_named(read, line):
         read(f"{TEXT}{line}\n1 1:1\n")
 
 
-@pytest.mark.parametrize("text", ["1,3 1:0.5 2:1\n2 1:1\n", "2 1:1\n0,1,2 2:1\n"])
+@pytest.mark.parametrize(
+    "text", ["1,3 1:0.5 2:1\n2 1:1\n", "2 1:1\n0,1,2 2:1\n", " 1:1 2:2\n0,1 1:3\n"]
+)
 def test_multi_label_data_is_refused_by_name(read, text):
     with pytest.raises(TeachingError, match="multi-label"):
         read(text)

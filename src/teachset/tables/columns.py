@@ -42,8 +42,7 @@ def number(cell: str, mark: str) -> float:
     # Compatibility forms cover wide digits and no-break spaces, but would turn 10² into 102.
     if not cell.isascii() and "No" not in map(category, cell):
         cell = normalize("NFKC", cell).replace("\u2212", "-").replace("\u2013", "-")
-    if cell[-1] in ")-":
-        cell = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", cell)
+    cell = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", cell) if cell[-1] in ")-" else cell
     if not (match := _NUMBER[mark].fullmatch(cell)):
         raise ValueError(cell)
     return float(cell.replace(match[1] or " ", "").replace(mark, "."))
@@ -161,9 +160,8 @@ def _stray_word(counts: Counter[str], marks: str) -> tuple[str, str] | None:
         return None
     mark = max(marks, key=lambda mark: sum(fits(cell, mark) for cell in numeric))
     stray = next(cell for cell in cells if not fits(cell, mark))
-    if stray in numeric:
-        return stray, f"is not a number when the decimal mark is {mark!r}"
-    return stray, "is not a finite number, in a column of numbers"
+    why = f"is not a number when the decimal mark is {mark!r}"
+    return stray, why if stray in numeric else "is not a finite number, in a column of numbers"
 
 
 def _stray_spelling(counts: Counter[str]) -> tuple[str, str] | None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, permutations
 
-import numpy as np
+from numpy.dtypes import StringDType
 
 from teachset.errors import TeachingError
 from teachset.tables.columns import fits, looks_numeric
@@ -18,6 +18,7 @@ from teachset.wording import Words
 
 # In order of preference: a comma may be a decimal mark, and the others may not.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_TORN = re.compile(r'^[^"]*,"[^"]*$|\d\.\d+,\S|\S,-?\d+\.\d')
 
 
 def read_delimited(data: bytes, options: TableOptions) -> Grid:
@@ -25,7 +26,7 @@ def read_delimited(data: bytes, options: TableOptions) -> Grid:
     skip = max(options.skip_rows, bool(declared))
     mark = options.delimiter or (declared[1].decode() if declared else _separator(data, skip))
     n_lines = max(data.count(b"\n"), data.count(b"\r"))
-    grid = find_grid(_split(data, mark, skip), n_lines, options, np.dtypes.StringDType())
+    grid = find_grid(_split(data, mark, skip), n_lines, options, StringDType())
     grid.notes.insert(0, f"separated by {_SEPARATORS.get(mark, repr(mark))}")
     # Those who write 1.234 for a thousand and more do not separate fields by commas or spaces.
     return replace(grid, points=mark in ", ")
@@ -57,10 +58,11 @@ def _separator(data: bytes, skip: int) -> str:
     numbers = {m: sum(sum(map(looks_numeric, row)) for row in even[m].values()) for m in even}
     spaced = even.pop(" ", {})
     for mark, other in permutations(list(even), 2):
-        # A mark inside cells splits only some of the separator's rows, or all but the header.
+        # A mark inside cells misses the header or many rows, or it tears quoted values or numbers.
         own, rows = even.get(mark, {}), even.get(other, {})
-        fewer = own and own.keys() < rows.keys() and numbers[other] >= min(numbers[mark], 3)
-        if fewer and mark != "\t" and (min(own) - 1 in rows or len(own) < 0.8 * len(rows)):
+        within = own and own.keys() <= rows.keys() and numbers[other] >= min(numbers[mark], 3)
+        torn = any(_TORN.search(cell) and not fits(cell) for row in own.values() for cell in row)
+        if within and mark != "\t" and (torn or min(own) - 1 in rows or len(own) < 0.8 * len(rows)):
             del even[mark]
     best = max(even, key=lambda mark: len(even[mark]) + numbers[mark], default="")
     if best == "\t" and len(spaced) >= len(even[best]):  # Spaces and tabs may both separate.

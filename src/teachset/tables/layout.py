@@ -38,10 +38,9 @@ def reach(cells: Sequence[str]) -> int:
     return next((i + 1 for i in reversed(range(len(cells))) if cells[i]), 0)
 
 
-def usual_width(records: Sequence[Record]) -> int:
+def usual_width(rows: list[Record]) -> int:
     """The commonest number of fields, in the lower rows above all, which a title cannot be."""
-    lower = records[len(records) // 2 : -1]
-    return Counter(len(cells) for _, cells in [*records, *lower]).most_common(1)[0][0]
+    return Counter(len(cells) for _, cells in rows + rows[len(rows) // 2 : -1]).most_common(1)[0][0]
 
 
 def find_grid(rows: Iterator[Record], last: int, options: TableOptions, dtype: DTypeLike) -> Grid:

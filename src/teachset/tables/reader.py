@@ -20,7 +20,9 @@ from teachset.wording import Words
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _LIBSVM_ROW = re.compile(rb"[-+.\deE]+(,\d+)*(\s+(\d+|qid):[^\s,;:]*)+")
 # The parser cuts fractions off an integer and knows no dates, so it is given both as strings.
-_TYPED = re.compile(r"(?i)^(@attribute +\S.* )((numeric|real|integer)( *\[.*)?|date( +['\"y].*)?)$")
+_TYPED = re.compile(
+    r"(?i)^(@attribute +\S.* )((numeric|real|integer)( *[\[%].*)?|date( +['\"y].*)?)$"
+)
 
 
 def read_table(
@@ -65,10 +67,10 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 def _find_format(data: bytes, skip: int) -> str:
     rows = [row.partition(b"#")[0].strip() for row in data[: 1 << 20].splitlines()[skip:]]
-    if re.match(rb"(?i)@relation\s", next((row for row in rows if row[:1] not in b"%"), b"")):
+    if re.match(rb"(?i)@(rela|attrib)", next((row for row in rows if row[:1] not in b"%"), b"")):
         return "arff"
     # A row of zeros is its label alone, and says nothing.
-    first = next((row for row in rows[:50] if re.search(rb"[\s,;]", row)), b"")
+    first = next((row for row in rows[:50] if re.match(rb"[^:]*[\s,;]", row)), b"")
     return "libsvm" if _LIBSVM_ROW.fullmatch(first) else "csv"
 
 
@@ -93,7 +95,6 @@ def _read_arff(data: bytes) -> Grid:
 
 
 def _read_libsvm(data: bytes, options: TableOptions) -> Table:
-    """The features as x1, x2 and so on, and then ``label``."""
     from sklearn.datasets import load_svmlight_file
 
     check_shape(data.count(b"\n") - options.skip_rows, 1, "it")
@@ -109,7 +110,7 @@ def _read_libsvm(data: bytes, options: TableOptions) -> Table:
         bad = lines[stream.getvalue().count(b"\n", 0, stream.tell()) - 1 :]
     if len(bad):
         place = f"line {bad[0]} ({rows[bad[0]].decode()[:60]!r})"
-        if re.match(rb"\s*[-+.\d]+,\d", rows[bad[0]]):
+        if re.match(rb"\s*[-+.\d]+,\d|\s+\d+:", rows[bad[0]]):
             raise TeachingError(f"{place} is multi-label data.", "Give each row one label.")
         cause = f"{place} is not a label followed by rising index:value pairs of finite numbers."
         raise TeachingError(cause, Words("Correct the line, or pass {format}."))
