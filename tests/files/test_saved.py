@@ -229,7 +229,7 @@ def test_sparse_rows_keep_to_their_limits(tmp_path, monkeypatch):
     lesson = make_set(X=sparse.eye(4, format="csr"))
     lesson.save(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr("teachset.store.sparse_rows.MAX_NON_ZEROS", 3)
+        patch.setattr("teachset.store.sparse_rows.MAX_SAVED_NON_ZEROS", 3)
         for call in (lesson.save, load):
             with pytest.raises(TeachingError, match="4 non-zero values"):
                 call(tmp_path)

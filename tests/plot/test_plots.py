@@ -17,6 +17,7 @@ from teachset import Report, TeachingError, plot
 from teachset.plot.plane import class_map, grid
 from teachset.plot.scene import make_scene
 from teachset.plot.scores import draw_scores
+from teachset.report import METRIC_FIELDS
 
 
 @pytest.fixture
@@ -190,6 +191,17 @@ def test_the_curve_shows_reports_beside_real_refits(ax):
     assert taught.tolist() == [[3, 0.25], [8, 0.125]]
     assert random[0, 1] > 0.1
     assert random[1, 1] < 1e-6
+
+
+@pytest.mark.parametrize("metric", ["worst-class", "probability", "rmse", "max"])
+def test_random_rows_are_measured_by_the_sets_own_metric(ax, metric):
+    # Without noise, many rows give the target back, whatever is measured.
+    lesson, model, X = first_rows(LogisticRegression(), POINTS, POINTS[:, 0] > 0, size=4)
+    report = Report(size=4, n_eval=9, metric=metric, **{METRIC_FIELDS[metric]: 0.125})
+    plot.curve(replace(lesson, y=np.arange(4) < 2, report=report), model, X, ax=ax)
+    taught, random = (line.get_ydata() for line in ax.lines)
+    assert taught.tolist() == [0.125]
+    assert random[0] > 2 * random[-1]
 
 
 def test_random_rows_hold_every_class(ax):

@@ -136,7 +136,7 @@ def class_errors(scene: Scene) -> TextTable:
 def output_errors(scene: Scene) -> TextTable | None:
     if scene.sample is None:
         return None
-    wanted, found = (values.reshape(len(values), -1) for values in (scene.wanted, scene.found))
+    wanted, found = np.asarray(scene.wanted.values), np.asarray(scene.found.values)
     if wanted.shape != found.shape:
         raise TeachingError(
             f"The model has {wanted.shape[1]} outputs, but the teaching set has {found.shape[1]}.",

@@ -111,7 +111,7 @@ def _classes(ax: Axes, scene: Scene, plane: Plane, view: Floats, y: NDArray[Any]
     names, codes = [style.label(name) for name in scene.classes], scene.codes(y)
     colours = np.array([to_rgb(style.colour(code)) for code in range(len(names) + 1)])
     rows, dots = plane.rows, plane.sample
-    wanted = codes[:0] if dots is None else scene.codes(scene.wanted)
+    wanted = codes[:0] if dots is None else scene.codes(scene.wanted.labels)
     if len(view) == 1:
         # With one feature, the class takes the second axis.
         line = np.linspace(view[0, 0], view[0, 1], 1000)[:, None]
@@ -167,7 +167,7 @@ def _values(
         for (name, _, colour, width), surface in zip(_models(plane), surfaces, strict=True):
             ax.plot(points, surface, color=colour, linewidth=width, gid=name)
         if plane.sample is not None:
-            wanted = scene.wanted.reshape(len(scene.wanted), -1)[:, output]
+            wanted = np.asarray(scene.wanted.values)[:, output]
             _dots(ax, np.column_stack([plane.sample, wanted]), "dimgrey")
         view = np.vstack([view, view_of(labels[:, None], surfaces[0][:, None])])
         ax.set(ylim=view[1], ylabel=what)

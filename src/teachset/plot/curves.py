@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from teachset.arrays import Floats, Ints
-from teachset.checking.exam import ask_target
 from teachset.checking.measure import compare
 from teachset.data.frames import take
 from teachset.errors import TeachingError
@@ -135,7 +134,7 @@ def _random_errors(
     scene: Scene, trials: Mapping[int, TeachingSet], metric: Metric
 ) -> dict[int, Floats]:
     """For each size, the errors of that set's learner on random rows."""
-    n_rows = len(scene.wanted)
+    n_rows = scene.rows.shape[0]
     n_spare = max(math.ceil(0.2 * n_rows), n_rows - 2 * max(trials))
     n_pool = n_rows - min(n_spare, _MOST_TEST_ROWS, n_rows // 2)
     # The first row of each class comes first, so that none is only among the rows measured on.
@@ -143,10 +142,10 @@ def _random_errors(
     pool, rest = order[:n_pool], take(scene.rows, order[n_pool:])
     if n_pool == n_rows:
         return {}
-    target = ask_target(scene.model, rest, scene.classifier, None)
+    target = scene.wanted[order[n_pool:]]
 
     def error(student: Any, size: int) -> float | None:
-        found = ask_target(student, rest, scene.classifier, 1)
+        found = scene.outputs(student, rest)
         return error_of(compare(Report(size=size), target, found), metric)
 
     return {
@@ -158,10 +157,11 @@ def _random_errors(
 
 def _students(scene: Scene, kind: TeachingSet, pool: Ints, size: int) -> Iterator[Any]:
     """``kind``'s learner, fitted to each random draw that it can be fitted to."""
+    labels = scene.wanted.labels if scene.classifier else scene.wanted.values
     for draw in range(DRAWS):
         order = np.random.default_rng([draw, size]).permutation(pool)
         chosen = _each_class_first(scene, order)[:size]
-        y = scene.wanted[chosen].reshape(size, *kind.y.shape[1:])
+        y = np.asarray(labels)[chosen].reshape(size, *kind.y.shape[1:])
         random = replace(kind, X=take(scene.rows, chosen), y=y, sample_weight=None)
         try:
             with expected_warnings():
@@ -174,5 +174,5 @@ def _students(scene: Scene, kind: TeachingSet, pool: Ints, size: int) -> Iterato
 def _each_class_first(scene: Scene, order: Ints) -> Ints:
     if not scene.classifier:
         return order
-    firsts = np.unique(scene.codes(scene.wanted[order]), return_index=True)[1]
+    firsts = np.unique(scene.codes(scene.wanted[order].labels), return_index=True)[1]
     return np.concatenate([order[firsts], np.delete(order, firsts)])

@@ -1,6 +1,5 @@
 """The line or plane that a boundary is drawn in, and the two models' answers on it."""
 
-import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +14,6 @@ from sklearn.utils.extmath import randomized_svd
 
 from teachset.arrays import Floats, Ints, blocks, dense
 from teachset.data.frames import Rows, like, numbers, take
-from teachset.data.steps import Steps
 from teachset.errors import TeachingError
 from teachset.models.anatomy import dissect
 from teachset.plot.scene import Scene, busiest_columns
@@ -48,10 +46,10 @@ def find_plane(scene: Scene, rows: Rows) -> Plane:
     steps, student = dissect(scene.student)
     tables = [rows] if scene.sample is None else [rows, scene.sample]
     own_steps, target = dissect(scene.model)
-    probe = take(tables[-1], np.arange(min(20, tables[-1].shape[0])))
+    probe = take(tables[-1], slice(20))
     shared = False
     with suppress(TeachingError):
-        own, seen = _seen(own_steps, probe), _seen(steps, probe)
+        own, seen = (side.transform(probe, keep_sparse=True) for side in (own_steps, steps))
         shared = own.shape == seen.shape and abs(own - seen).max() <= 1e-8 + 1e-5 * abs(seen).max()
 
     plain = [] if is_documents(rows) or sparse.issparse(rows) else list(map(numbers, tables))
@@ -65,7 +63,8 @@ def find_plane(scene: Scene, rows: Rows) -> Plane:
             for predict in filter(None, [plane.target, plane.student]):
                 predict(corners)
             return plane
-    points, width = [_seen(steps, table) for table in tables], _seen(steps, probe).shape[1]
+    points = [steps.transform(table, keep_sparse=True) for table in tables]
+    width = points[0].shape[1]
     names = [f"learner's input {i + 1}" for i in range(min(width, 2))]
     target = target if shared else None
     if not sparse.issparse(points[0]):
@@ -83,17 +82,6 @@ def find_plane(scene: Scene, rows: Rows) -> Plane:
         return plane
     note = f"Only the {len(kept):,} fullest of {width:,} sparse columns; the rest are taken as zero"
     return replace(plane, remark=f"{plane.remark}\n{note}")
-
-
-def _seen(steps: Steps, X: Rows) -> Rows:
-    """The learner's inputs, which stay sparse if the steps leave them so."""
-    found = copy.deepcopy(X)
-    with suppress(ValueError, TypeError, KeyError, AttributeError):  # `transform` says why.
-        for _, step in steps.named:
-            found = step.transform(found)
-        if sparse.issparse(found):
-            return found
-    return steps.transform(X)
 
 
 def _plane(

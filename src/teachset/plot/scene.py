@@ -1,7 +1,7 @@
 """What a picture compares: the target, a real refit of the learner, and a sample of the rows."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,18 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import is_classifier
 
-from teachset.arrays import Ints, blocks
-from teachset.data.frames import Rows, as_rows, take
+from teachset.arrays import Ints
+from teachset.checking.exam import ask_target
+from teachset.checking.measure import Outputs
+from teachset.data.frames import Rows, as_rows, take, width
 from teachset.errors import TeachingError
 from teachset.models.anatomy import check_model, fitted_to_width
-from teachset.parallel import run
 from teachset.quiet import expected_warnings
-from teachset.store.containers import columns_of, is_documents
+from teachset.store.containers import is_documents
 from teachset.teaching_set import TeachingSet
 
 _SAMPLE_ROWS = 4000
 _SAMPLE_CELLS = 4_000_000
-# A kernel model's predict may build its whole kernel matrix.
-_BLOCK_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -46,14 +45,21 @@ class Scene:
         return some_rows(self.teaching_set, evenly(len(self.teaching_set), _SAMPLE_ROWS))
 
     @cached_property
-    def wanted(self) -> NDArray[Any]:
-        """The target's predictions on `rows`."""
-        return ask(self.model, "predict", self.rows)
+    def wanted(self) -> Outputs:
+        """The target's outputs on `rows`."""
+        return self.outputs(self.model, self.rows)
 
     @cached_property
-    def found(self) -> NDArray[Any]:
+    def found(self) -> Outputs:
         """The student's."""
-        return ask(self.student, "predict", self.rows)
+        return self.outputs(self.student, self.rows)
+
+    def outputs(self, model: Any, X: Rows) -> Outputs:
+        """Predictions and scores, and probabilities if they are kept or must stand in for those."""
+        report, both = self.teaching_set.report, (self.model, self.student)
+        kept = report.keeps == "probabilities" or report.metric == "probability"
+        needed = kept or not all(hasattr(one, "decision_function") for one in both)
+        return ask_target(model, X, self.classifier, None, scores=True, probabilities=needed)
 
     @cached_property
     def classes(self) -> list[Any]:
@@ -61,10 +67,10 @@ class Scene:
         known = np.ravel(getattr(self.model, "classes_", [])).tolist()
         seen = self.teaching_set.y.ravel().tolist()
         if self.sample is not None:
-            seen += self.wanted.ravel().tolist()
+            seen += np.ravel(np.asarray(self.wanted.labels)).tolist()
         return list(dict.fromkeys([*known, *sorted(set(seen), key=str)]))
 
-    def codes(self, labels: NDArray[Any]) -> Ints:
+    def codes(self, labels: NDArray[Any] | None) -> Ints:
         """Each label's position in `classes`, or one past the end if it is not there."""
         positions = {name: position for position, name in enumerate(self.classes)}
         names = np.ravel(np.asarray(labels)).tolist()
@@ -94,25 +100,8 @@ def make_scene(teaching_set: TeachingSet, model: Any, X: Any) -> Scene:
     return Scene(teaching_set, model, student, sample, n_rows)
 
 
-def ask(model: Any, method: str, X: Rows) -> NDArray[Any]:
-    parts = [take(X, np.r_[part]) for part in blocks(X.shape[0], 1, _BLOCK_ROWS)]
-    try:
-        with expected_warnings():
-            return np.concatenate(
-                list(run(partial(_call, model, method), parts, None, threads=True))
-            )
-    except TeachingError:
-        raise
-    except (ValueError, TypeError, KeyError) as error:
-        raise TeachingError(f"The model cannot predict on these rows: {error}") from error
-
-
-def _call(model: Any, method: str, X: Rows) -> NDArray[Any]:
-    return np.asarray(getattr(model, method)(X))
-
-
 def some_rows(lesson: TeachingSet, positions: Ints) -> Rows:
-    return take(_documents(lesson.X) if is_documents(lesson.X) else lesson.X, positions)
+    return take(as_rows(lesson.X, "The teaching set"), positions)
 
 
 def busiest_columns(X: Rows, most: int) -> Ints:
@@ -127,20 +116,15 @@ def evenly(n_rows: int, most: int) -> Ints:
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(int)
 
 
-def _documents(X: Any) -> NDArray[Any]:
-    [texts] = columns_of(X)
-    return np.fromiter(texts, dtype=object, count=len(texts))
-
-
 def _sample(X: Any, like: Rows) -> tuple[Rows, int]:
     """Rows of ``X``, which stay sparse only if the teaching rows are, and the length of ``X``."""
-    if is_documents(like) and not is_documents(X):
-        raise TeachingError("The set holds documents, so X must be a list or a series of them.")
-    is_sparse = sparse.issparse(X) and X.ndim == 2
-    X = _documents(X) if is_documents(like) else X.tocsr() if is_sparse else as_rows(X, "X")
-    n_rows, densely = X.shape[0], not (is_documents(X) or (is_sparse and sparse.issparse(like)))
-    size = min(n_rows, _SAMPLE_ROWS, _SAMPLE_CELLS // max(X.shape[1], 1) if densely else n_rows)
-    if not size:
-        raise TeachingError("X has no rows. Pass some, or leave it out.")
+    X = as_rows(X, "X")
+    if is_documents(X) != is_documents(like):
+        raise TeachingError(
+            "Only one of X and the teaching set holds documents.",
+            "Pass rows of the kind that the model takes.",
+        )
+    n_rows, stays_sparse = X.shape[0], sparse.issparse(X) and sparse.issparse(like)
+    size = min(n_rows, _SAMPLE_ROWS, n_rows if stays_sparse else _SAMPLE_CELLS // width(X) or 1)
     sample = take(X, np.random.default_rng(0).choice(n_rows, size, replace=False))
-    return sample.toarray() if is_sparse and densely else sample, n_rows
+    return sample.toarray() if sparse.issparse(X) and not stays_sparse else sample, n_rows

@@ -1,22 +1,20 @@
 """The student's scores against the target's, which shows any model whatever its features."""
 
-import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from sklearn.pipeline import Pipeline
 
 from teachset.arrays import Floats
-from teachset.models.anatomy import dissect
+from teachset.checking.measure import Outputs
 from teachset.plot import style
-from teachset.plot.scene import Scene, ask
+from teachset.plot.scene import Scene
 
 _MOST_DOTS = 6000
 _MOST_OUTPUTS_IN_LEGEND = 8
-_METHODS = {"score": "decision_function", "probability": "predict_proba"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def draw_scores(scene: Scene, ax: Axes) -> Axes:
     if not keys:
         style.remark(ax, "The two models have no class in common")
     elif scene.classifier:
-        differs = (scene.codes(scene.wanted) != scene.codes(scene.found))[shown]
+        differs = (scene.codes(scene.wanted.labels) != scene.codes(scene.found.labels))[shown]
         if target.kind == "prediction":
             # Spread out, or every dot would lie on one of two lines.
             x = x + np.random.default_rng(0).uniform(-0.2, 0.2, x.shape)
@@ -75,41 +73,34 @@ def draw_scores(scene: Scene, ax: Axes) -> Axes:
 
 
 def _both_answers(scene: Scene) -> list[ScoreColumns]:
-    models, predictions = (scene.model, scene.student), (scene.wanted, scene.found)
+    both = scene.wanted, scene.found
     if not scene.classifier:
-        tables = (found.reshape(len(found), -1).astype(float) for found in predictions)
+        tables = (np.asarray(one.values) for one in both)
         return [ScoreColumns("prediction", dict(enumerate(table.T))) for table in tables]
-    kinds = ["score", "probability"]
-    kinds = kinds[::-1] if scene.teaching_set.report.keeps == "probabilities" else kinds
-    # A kind that both models give comes first.
-    kinds.sort(key=lambda kind: not all(hasattr(model, _METHODS[kind]) for model in models))
-    paired = [_with_pairs(model) for model in models]
-    if kinds[0] == "score" and None not in paired and _classes(models[0]) == _classes(models[1]):
-        tables = (ask(model, "decision_function", scene.rows) for model in paired)
-        return [ScoreColumns("pairwise score", dict(enumerate(table.T))) for table in tables]
-    return [_by_class(scene, *pair, kinds) for pair in zip(models, predictions, strict=True)]
+    # The scene holds probabilities only where they are what should be compared.
+    if all(one.probabilities is not None for one in both):
+        both = replace(both[0], values=None), replace(both[1], values=None)
+    if all(one.pairs and one.values is not None for one in both):
+        return [ScoreColumns("pairwise score", _by_pair(one)) for one in both]
+    return [_by_class(scene, one) for one in both]
 
 
-def _by_class(scene: Scene, model: Any, predictions: Any, kinds: list[str]) -> ScoreColumns:
-    for kind in kinds:
-        if hasattr(model, _METHODS[kind]) and (classes := _classes(model)):
-            table = ask(model, _METHODS[kind], scene.rows).reshape(len(predictions), -1)
+def _by_pair(outputs: Outputs) -> dict[Any, Floats]:
+    pairs = combinations(np.asarray(outputs.classes).tolist(), 2)
+    return dict(zip(pairs, np.asarray(outputs.values).T, strict=True))
+
+
+def _by_class(scene: Scene, outputs: Outputs) -> ScoreColumns:
+    classes = [] if outputs.classes is None else outputs.classes.tolist()
+    if outputs.pairs and outputs.values is not None:
+        pairs = _by_pair(outputs)
+        leads = pairs | {(second, first): -lead for (first, second), lead in pairs.items()}
+        least = {c: np.min([leads[c, d] for d in classes if d != c], axis=0) for c in classes}
+        return ScoreColumns("least lead", least)
+    for kind, table in [("score", outputs.values), ("probability", outputs.probabilities)]:
+        if table is not None:
             table = np.column_stack([-table, table]) if table.shape[1] == 1 else table
             if table.shape[1] == len(classes):
                 return ScoreColumns(kind, dict(zip(classes, table.T, strict=True)))
-    codes = scene.codes(predictions)
+    codes = scene.codes(outputs.labels)
     return ScoreColumns("prediction", {c: 1.0 * (codes == i) for i, c in enumerate(scene.classes)})
-
-
-def _classes(model: Any) -> list[Any]:
-    return np.ravel(getattr(model, "classes_", [])).tolist()
-
-
-def _with_pairs(model: Any) -> Any:
-    """A copy that scores each pair of classes, if the model's usual scores are only votes."""
-    steps, final = dissect(model)
-    if not hasattr(final, "decision_function_shape") or len(_classes(final)) <= 2:
-        return None
-    final = copy.copy(final)
-    final.decision_function_shape = "ovo"
-    return Pipeline([*steps.named, (steps.final_name or "final", final)])

@@ -7,12 +7,11 @@ import numpy as np
 from scipy import sparse
 
 from teachset.errors import TeachingError
+from teachset.limits import MAX_SPARSE_COLUMNS
 from teachset.store.values import Json, array
 
-MAX_NON_ZEROS = 50_000_000
+MAX_SAVED_NON_ZEROS = 50_000_000
 """At up to 35 characters each, these fit in a file that `load` will open."""
-MAX_SPARSE_COLUMNS = 2**24
-"""A linear student holds a weight for each column, however few the non-zeros."""
 
 
 def describe(X: Any) -> Json:
@@ -50,9 +49,9 @@ def put_together(record: Json, cells: list[str]) -> Any:
 
 
 def _check_size(n_values: int, n_columns: int) -> None:
-    if n_values > MAX_NON_ZEROS or n_columns > MAX_SPARSE_COLUMNS:
+    if n_values > MAX_SAVED_NON_ZEROS or n_columns > MAX_SPARSE_COLUMNS:
         raise TeachingError(
             f"The set has {n_values:,} non-zero values in {n_columns:,} columns, above a saved "
-            f"folder's limit of {MAX_NON_ZEROS:,} in {MAX_SPARSE_COLUMNS:,}.",
+            f"folder's limit of {MAX_SAVED_NON_ZEROS:,} in {MAX_SPARSE_COLUMNS:,}.",
             "Teach with fewer rows or fewer features.",
         )
