@@ -106,8 +106,8 @@ def test_scores_match_scikit_learn_in_any_order_of_labels(tmp_path, first):
         found = model.set_params(decision_function_shape=shape).decision_function(PROBES)
         wanted = twin.set_params(decision_function_shape=shape).decision_function(PROBES)
         np.testing.assert_allclose(found, wanted, atol=1e-4)
-    wanted = read(twin).scores(PROBES)
-    np.testing.assert_allclose(reading.scores(PROBES), wanted, atol=1e-3)
+    wanted = read(twin).expansion()(PROBES)
+    np.testing.assert_allclose(reading.expansion()(PROBES), wanted, atol=1e-3)
 
 
 @needs_libsvm
@@ -172,7 +172,7 @@ def test_a_regressor(tmp_path):
     assert (read_libsvm(path, C=2).predict(PROBES) == model.predict(PROBES)).all()
     reading = read(model)
     assert reading.blank().get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
-    np.testing.assert_allclose(reading.scores(PROBES)[:, 0], wanted, atol=1e-5)
+    np.testing.assert_allclose(reading.expansion()(PROBES)[:, 0], wanted, atol=1e-5)
 
 
 @needs_libsvm

@@ -181,9 +181,9 @@ def test_distance():
 def test_the_support_that_is_read_trains_back_to_the_model(C):
     model = KernelPerceptron(C=C).fit(*make_moons(100, noise=0.08, random_state=0))
     reading = read(model)
-    assert len(reading.support.points) < 50
+    assert len(reading.support().points) < 50
     assert (
-        distance(model, reading.learner.fit(reading.support.points, reading.support.labels)) < 1e-4
+        distance(model, reading.blank().fit(reading.support().points, reading.support().labels)) < 1e-4
     )
 
 
