@@ -1,8 +1,9 @@
 """A model's parameters, as the closed-form teachers need them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -16,6 +17,19 @@ LossName = Literal["hinge", "squared_hinge", "squares", "logistic", "softmax"]
 @dataclass(frozen=True)
 class Form:
     """By itself, the form of a model that no known construction teaches exactly."""
+
+    @classmethod
+    def side_by_side(cls, forms: Sequence[Self]) -> "Form":
+        """See `stacked`."""
+        return Form()
+
+
+def stacked(forms: Sequence[Form]) -> Form:
+    """The form of clones of one estimator that are all fitted to the same rows.
+
+    Regressors take a column of labels each. Classifiers take a class each, against the rest.
+    """
+    return forms[0].side_by_side(forms)
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,11 @@ class LinearForm(Form):
         """The penalty's gradient in the intercept, which the rows have to balance."""
         return self.intercept / (self.intercept_scale if self.has_intercept else math.inf) ** 2
 
+    @staticmethod
+    def _joined(forms: Sequence["LinearForm"]) -> tuple[Floats, Floats, float]:
+        coef = np.vstack([form.coef for form in forms])
+        return coef, np.concatenate([form.intercept for form in forms]), forms[0].intercept_scale
+
 
 @dataclass(frozen=True)
 class RidgeForm(LinearForm):
@@ -44,6 +63,11 @@ class RidgeForm(LinearForm):
     """One for each output."""
     flat: bool
     """Whether the labels are a vector and not a table."""
+
+    @classmethod
+    def side_by_side(cls, forms: Sequence[Self]) -> Form:
+        alpha = np.concatenate([form.alpha for form in forms])
+        return RidgeForm(*cls._joined(forms), alpha, flat=False)
 
 
 @dataclass(frozen=True)
@@ -61,6 +85,20 @@ class ClassifierForm(LinearForm):
 @dataclass(frozen=True)
 class BinaryForm(ClassifierForm):
     """One score, positive for the second class."""
+
+    @classmethod
+    def side_by_side(cls, forms: Sequence[Self]) -> Form:
+        first, n = forms[0], len(forms)
+        if n == 1:
+            return first
+        # The set gives every class the same weight, so "balanced" comes to the same in each.
+        rest, own = (n / (2 * n - 2), n / 2) if first.balanced else first.class_weights
+        if first.loss == "hinge" or not rest or (first.loss == "squares" and rest != own):
+            return Form()
+        weights = np.full(n, own / rest)
+        return MulticlassForm(
+            *cls._joined(forms), first.loss, first.C * rest, weights, first.balanced
+        )
 
 
 @dataclass(frozen=True)

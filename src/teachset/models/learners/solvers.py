@@ -9,17 +9,18 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptro
 from sklearn.svm import SVC, LinearSVC
 
 from teachset.arrays import Floats, dense
-from teachset.models.learner import Learner
+from teachset.models.learner import Learner, family
 from teachset.models.pins import Pins
-from teachset.models.training import train
+from teachset.models.training import parts_of, train
 from teachset.quiet import recorded_warnings
 
 _STOPS_SHORT = "the solver would stop short of the optimum"
 _OTHER_SOLVER = "the model's own is less accurate on these rows; the objective is the same"
 
 
-def tighter_settings(learner: Any, n_rows: int, n_features: int) -> Iterator[Pins]:
+def tighter_settings(taught: Learner, n_rows: int, n_features: int) -> Iterator[Pins]:
     """Settings to try in turn, the model's own solver first. None changes the objective."""
+    learner = next(part for part in parts_of(taught.blank()) if not hasattr(part, "estimator"))
     # A pass costs about a step for each cell, so a solver that stalls gives up within seconds.
     passes = int(np.clip(10 ** int(np.log10(1e9 / (n_rows * (n_features + 20)))), 1e3, 1e6))
 
@@ -59,9 +60,9 @@ def rehearse(
     """A real fit's coefficients and intercepts, and whether its solver complained."""
     with recorded_warnings() as caught:
         student = train(learner.trainer(pins), X, learner.labels(y), weights)
-    coef = np.atleast_2d(dense(student.coef_))
+    own = family(student).expansion_of(student).plain()
     # Deprecations and remarks on the settings are the model's own, whatever the rows.
     complained = any(w.category not in (FutureWarning, UserWarning) for w in caught) or any(
         "line search" in str(w.message).lower() for w in caught
     )
-    return coef, np.broadcast_to(dense(student.intercept_), len(coef)), complained
+    return dense(own.points.T @ own.weights).T, own.intercepts, complained

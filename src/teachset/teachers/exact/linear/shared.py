@@ -87,7 +87,7 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
     Every draft is exact on paper. They differ in how well a given solver copes with them.
     """
     trials: list[tuple[bool, float, Draft]] = []
-    for pins in tighter_settings(job.learner.blank(), *drafts[0].points.shape):
+    for pins in tighter_settings(job.learner, *drafts[0].points.shape):
         for draft in drafts:
             coef, intercept, complained = rehearse(
                 job.learner, pins, draft.points, draft.labels, draft.weights
