@@ -23,6 +23,7 @@ from teachset.limits import MAX_CLASSES, MAX_COLUMNS
 from teachset.models import Learner, read
 from teachset.models.anatomy import check_model, dissect, feature_names, fitted_to_width
 from teachset.models.imitation import asked, check_learner, stand_in
+from teachset.models.libsvm.model import counting_doubts
 from teachset.models.target import Target
 from teachset.objectives import OBJECTIVES
 from teachset.parallel import run
@@ -38,6 +39,7 @@ Seed = int | np.random.Generator | np.random.RandomState | None
 class Request:
     job: Job
     exam: Exam
+    warnings: tuple[str, ...] = ()
 
     def finish(self, candidate: Candidate, tolerance: float | None) -> TeachingSet:
         """Put the frozen parts round the learner, and measure the set by a real refit."""
@@ -60,7 +62,7 @@ class Request:
             keeps=learner.kept(draft.keeps),
             pinned=learner.pinned(*choices),
             notes=(*notes, *_about_the_rows(job.split)),
-            warnings=(*draft.warnings, *learner.warnings),
+            warnings=(*self.warnings, *draft.warnings, *learner.warnings),
         )
         lesson = TeachingSet(
             X=candidate.X,
@@ -98,6 +100,7 @@ def read_request(
 
     if learner is None:
         read(model)  # an unsupported model is the first thing to mend
+    doubts = counting_doubts(model, X_eval if X is None else X)
     model = fitted_to_width(fitted_to_width(model, X), X_eval, "X_eval")
     if learner is None:
         taught = read(model)
@@ -138,7 +141,7 @@ def read_request(
         taught, target, objective, split, space, len(split.positions), None, seed, n_jobs, tell
     )
     y = true_labels(y_eval if classifier else None, X_eval, model, "y_eval")
-    return Request(job, Exam(model, split.evaluation, y, split.unseen, n_jobs))
+    return Request(job, Exam(model, split.evaluation, y, split.unseen, n_jobs), doubts)
 
 
 def _classes_of(

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
@@ -92,6 +93,16 @@ def test_class_weights(run):
     assert "is a classifier" in run(f"verify out {flags} --epsilon 1", 2).stderr
     save_model(SVC().fit(FULL, Y), Path("model.skops"))
     assert "its own settings" in run("verify out --model model.skops --epsilon 1", 2).stderr
+
+
+def test_probabilities_are_kept(run):
+    model = svm_train(dump(Path("rows.txt"), FULL[:, 1:3], Y), "-b 1")
+    run(f"teach rows.txt --model {model} --C 1 --metric probability --size 12 --max-iter 30 -o out")
+    found = (
+        teachset.load("out").fit().predict_proba(pd.DataFrame(FULL[:, 1:3], columns=["x1", "x2"]))
+    )
+    wanted = svm_predict(model, FULL[:, 1:3], probabilities=True)[:, 0]
+    assert np.abs(found[:, Y[0]] - wanted).mean() < 0.03
 
 
 def test_a_nu_model_needs_no_cost(run):

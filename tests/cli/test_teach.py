@@ -107,6 +107,25 @@ class TestFitting:
         said = run("verify out --model out/model.skops --data iris").stdout
         assert "Left out 50 rows" in said
 
+    @pytest.mark.parametrize(
+        ("flags", "field"),
+        [
+            ("--metric worst-class --max-iter 15 --size 6", "worst_class"),
+            ("--metric probability --fit logistic", "probability_error"),
+        ],
+    )
+    def test_a_metric_is_aimed_at(self, run, flags, field):
+        report = json.loads(run(f"teach classes.csv {flags} --json -o out").stdout)
+        assert report["metric"] == flags.split()[1]
+        assert report[field] < report["baseline"] / 4
+        assert [one["label"] for one in report["classes"]] == ["=down", "[red]up"]
+
+    @pytest.mark.parametrize(("decimals", "places"), [(0, 0), ("data", 4)])
+    def test_rows_are_rounded(self, run, decimals, places):
+        run(f"teach classes.csv --decimals {decimals} --size 4 --max-iter 10 -o out")
+        rows = pd.read_csv("out/rows.csv")[["a", "b"]]
+        assert rows.equals(rows.round(places))
+
     def test_class_weights_are_given_by_label(self, run):
         run("teach iris --fit ridge-classifier --class-weight Setosa:2,virginica=3 -o out")
         assert load_model(Path("out/model.skops"))[-1].class_weight == {"setosa": 2, "virginica": 3}
@@ -132,11 +151,13 @@ class TestFitting:
         ("flags", "status", "words"),
         [
             ("classes.csv --teacher exact", 1, "closed form"),
-            ("text.csv --fit logistic --teacher exact", 1, "real rows"),
+            ("text.csv --fit logistic --teacher exact", 1, "--teacher select"),
             ("classes.csv --teacher taylor", 1, "Taylor teaches"),
-            ("classes.csv --fit logistic --teacher optimize", 1, "cannot move rows"),
+            ("classes.csv --fit logistic --teacher optimize", 1, "--teacher exact"),
             ("classes.csv --metric risk", 2, "metric"),
             ("amounts.csv --fit ridge --metric worst-class", 2, "metric"),
+            ("classes.csv --fit perceptron --teacher exact", 1, "--teacher taylor"),
+            ("classes.csv --metric probability", 2, "--fit logistic"),
             ("iris --size 2", 1, "--size 2 is below"),
         ],
     )
@@ -209,7 +230,7 @@ class TestGivenModel:
         joblib.dump(DecisionTreeClassifier().fit(table[["a", "b"]], table["a"] > 0), "tree.joblib")
         line = "teach classes.csv --model tree.joblib --size 6 --max-iter 10 -o out"
         assert "--allow-pickle" in run(line, 2).stderr
-        assert "imitate" in run(f"{line} --allow-pickle", 1).stderr
+        assert "--learner auto" in run(f"{line} --allow-pickle", 1).stderr
         run(f"{line} --allow-pickle --learner svc --C 5")
         lesson = teachset.load("out")
         assert lesson.learner()[-1].C == 5

@@ -81,6 +81,14 @@ def test_bad_options(tmp_path, options):
         read_libsvm(written(tmp_path, LINE), **options)
 
 
+def test_rows_that_may_count_from_zero_are_warned_of(tmp_path):
+    rows = np.pad(PROBES[:, :1], [(0, 0), (1, 0)])
+    for zero_based, warned in [(None, True), (True, False), (False, False)]:
+        model = read_libsvm(written(tmp_path, LINE), C=2, zero_based=zero_based)
+        warnings = teach(model, rows).report.warnings
+        assert any("zero_based=True" in warning for warning in warnings) == warned
+
+
 def test_trailing_columns_that_the_file_never_mentions(tmp_path):
     model = read_libsvm(written(tmp_path, LINE), C=2)
     lesson = teach(model, np.pad(PROBES[:, :1], [(0, 0), (0, 2)]))

@@ -182,7 +182,7 @@ def open_model(flags: dict[str, Any], learners: Collection[str] = ()) -> Any:
     elif "class_weight" in learners:
         given.pop("class_weight", None)
     trust = {"trusted": flags["trust"], "allow_pickle": flags["allow_pickle"]}
-    model = load_model(path, **trust, **given, zero_based=bool(flags["zero_based"]))
+    model = load_model(path, **trust, **given, zero_based=flags["zero_based"])
     check_model(model)
     if stray := [flag_of(k) for k in given if k not in learners and not hasattr(model, k)]:
         kind = "classifier" if hasattr(model, "classes_") else "regressor"

@@ -61,7 +61,7 @@ def _bounds(ctx: click.Context, param: click.Parameter, value: str | None) -> An
 def _decimals(ctx: click.Context, param: click.Parameter, value: str | None) -> int | str | None:
     if value is None or value == "data":
         return value
-    if not value.removeprefix("-").isdecimal():
+    if not value.isdecimal():
         raise click.BadParameter("give a whole number, or data.")
     return int(value)
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from teachset.arrays import dense
 from teachset.errors import TeachingError
@@ -36,7 +35,8 @@ def count_alike(
             raise TeachingError(Words("The model has an index 0, so {one_based} does not fit it."))
         # Files that serve one model give each column the same index.
         zero_based = shown or model.zero_based_
-        model = model._from_zero() if zero_based else model
+        if zero_based or len(sparse) == len(tables):
+            model = model._counted(zero_based)
     elif zero_based is None and hasattr(model, "n_features_in_"):
         # Counted from 0, a file that reaches the model's last column would be too wide.
         short = [table for table in sparse if _width(table) < model.n_features_in_]
@@ -48,16 +48,6 @@ def count_alike(
         say("To fit the model, the features are counted from 0, with an empty first column.")
         tables = [_from_zero(table) if table.first_index else table for table in tables]
     return model, tables
-
-
-def check_counting(model: Any, X: pd.DataFrame) -> None:
-    """Refuse a dense table whose columns could be a LIBSVM model's in two ways."""
-    if isinstance(model, LibsvmModel) and model._may_count_from_zero(X):
-        raise TeachingError(
-            f"The table has {X.shape[1]} features and the model's highest index is "
-            f"{model.n_features_in_}, so the model leaves out either its first column or its last.",
-            _ASK,
-        )
 
 
 def _follow(model: Any, table: Table) -> bool:

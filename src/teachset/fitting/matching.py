@@ -10,11 +10,11 @@ import pandas as pd
 
 from teachset.data.frames import columns as columns_of
 from teachset.errors import TeachingError
-from teachset.fitting.counting import check_counting, count_alike
+from teachset.fitting.counting import count_alike
 from teachset.fitting.labels import LABEL_NAMES, as_classes, guess_label, named_label
 from teachset.fitting.rows import Data, Say, features, is_text, left_out, open_table, say_label
 from teachset.models.anatomy import feature_names
-from teachset.models.libsvm.model import LibsvmModel
+from teachset.models.libsvm.model import LibsvmModel, counting_doubts
 from teachset.tables import Table, TableOptions, find_column
 from teachset.tables.table import fold, lookup
 from teachset.teaching_set import TeachingSet
@@ -43,8 +43,8 @@ def for_model(
     found = []
     for table in tables:
         X, name, spare = _columns(table, model, label, own or names, say)
-        if table.first_index is None and options.zero_based is None:
-            check_counting(model, X)
+        if table.first_index is None and (doubts := counting_doubts(model, X)):
+            raise TeachingError(*doubts)
         if name and not label and name != named_label(table) and hasattr(model, "classes_"):
             say_label(name, say)
         title = name if name and table.has_header else "label"
@@ -77,7 +77,7 @@ def for_set(
         text = [str(name) for name, column in lesson.X.items() if is_text(column)]
         options = replace(options, text_columns=(*options.text_columns, *text))
     if isinstance(model, LibsvmModel) and lesson._zero_based and options.zero_based is None:
-        model = model._from_zero()
+        model = model._counted(zero_based=True)
     model, found = for_model(model, sources, options, label, say, names and list(map(str, names)))
     named = hasattr(model, "feature_names_in_")
     return model, [

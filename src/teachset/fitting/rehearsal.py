@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier
 import teachset
 from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet
 from teachset.fitting.rows import is_text
+from teachset.models.anatomy import dissect
 from teachset.report import Metric, Progress
 from teachset.wording import Words
 
@@ -40,6 +41,11 @@ def rehearse(model: Any, X: pd.DataFrame, y: NDArray[Any], request: Request) -> 
             Words("{size:{m}} is below the number of classes, {n}.", m=request.size, n=n_classes),
             Words("Each class needs a row, so raise {size}."),
         )
+    if request.metric == "probability" and not hasattr(model, "predict_proba"):
+        raise TeachingError(
+            Words("{metric:probability} needs a target that gives probabilities."),
+            Words("Pass {fit:logistic}, or teach a calibrated model of your own."),
+        )
     if request.teacher is None and request.metric is None:
         return
     gaps = X.isna().any(axis=1).to_numpy()
@@ -50,10 +56,13 @@ def rehearse(model: Any, X: pd.DataFrame, y: NDArray[Any], request: Request) -> 
             tiny = clone(model).fit(X[rows], y[rows])
         except ValueError:
             return
-        # The size of an exact set, and whether there is one, depend on the real target.
+        # The size that a set needs depends on the real target.
         refusal = _refusal(tiny, X[rows], replace(request, size=None))
+        # Whether a set exists depends on the real target, unless the steps or the kernel forbid it.
         mixed = gaps.any() or any(is_text(X[name]) for name in X)
-        if refusal is None or (isinstance(refusal, NotTeachable) and not mixed):
+        gaussian = getattr(dissect(tiny)[1], "kernel", None) == "rbf"
+        ruled_out = mixed or (gaussian and isinstance(request.teacher, teachset.Exact))
+        if refusal is None or (isinstance(refusal, NotTeachable) and not ruled_out):
             return
         # If the plainest request fails too, the fault is the sample's.
         if _refusal(tiny, X[rows], Request(teacher=teachset.Select())) is None:

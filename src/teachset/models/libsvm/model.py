@@ -7,6 +7,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics.pairwise import pairwise_kernels
@@ -29,6 +30,7 @@ class LibsvmModel(BaseEstimator):
     coef0: float
     svm_type_: str
     zero_based_: bool
+    counting_is_known_: bool
     support_vectors_: Floats
     dual_coef_: Floats
     intercept_: Floats
@@ -58,22 +60,13 @@ class LibsvmModel(BaseEstimator):
         model.support_vectors_ = np.pad(self.support_vectors_, padding)
         return model
 
-    def _from_zero(self) -> Self:
-        """The model as it is if its file counts from 0, though no support vector shows that."""
+    def _counted(self, zero_based: bool) -> Self:
+        """The model once other files have shown how its own counts its features."""
         model = copy.copy(self)
-        padding = (0, 0), (0 if self.zero_based_ else 1, 0)
-        model.support_vectors_, model.zero_based_ = np.pad(self.support_vectors_, padding), True
+        padding = (0, 0), (int(zero_based and not self.zero_based_), 0)
+        model.support_vectors_ = np.pad(self.support_vectors_, padding)
+        model.zero_based_, model.counting_is_known_ = zero_based or self.zero_based_, True
         return model
-
-    def _may_count_from_zero(self, X: Any) -> bool:
-        """Whether ``X`` has a first column that the model left out, for all that the file shows.
-
-        It could if ``X`` is wider, and so often zero there that every support vector might be.
-        """
-        if self.zero_based_ or X.shape[1] <= self.n_features_in_:
-            return False
-        first = X.iloc[:, 0] if hasattr(X, "iloc") else dense(X[:, [0]])
-        return bool(np.mean(first == 0) ** len(self.support_vectors_) > 1e-3)
 
     def _scores(self, X: Any) -> Floats:
         X = check_array(X, accept_sparse="csr", dtype=float)
@@ -208,6 +201,30 @@ class LibsvmRegressor(RegressorMixin, LibsvmModel):
     def predict(self, X: Any) -> Floats:
         """The values, of shape (n_rows,), at rows of shape (n_rows, n_features)."""
         return self._scores(X)[:, 0]
+
+
+def counting_doubts(model: Any, X: Any) -> tuple[str, ...]:
+    """A warning if ``X`` may have a first column that a LIBSVM model's file never mentions.
+
+    It may if ``X`` is wider, and so often zero there that every support vector might be.
+    """
+    if (
+        not isinstance(model, LibsvmModel)
+        or model.counting_is_known_
+        or len(getattr(X, "shape", ())) != 2
+    ):
+        return ()
+    if X.shape[1] <= model.n_features_in_:
+        return ()
+    first = dense(X.tocsr()[:, [0]]) if sparse.issparse(X) else np.asarray(X)[:, 0]
+    if np.mean(first == 0) ** len(model.support_vectors_) < 1e-3:
+        return ()
+    warning = (
+        "The rows have {n} features and the model's highest index is {m}, so the model leaves out "
+        "either the first or the last. Pass {zero_based} if its file counts from 0, as "
+        "dump_svmlight_file does by default, or {one_based} if from 1."
+    )
+    return (Words(warning, n=X.shape[1], m=model.n_features_in_),)
 
 
 def checked_option(value: Any, name: str, flag: str, *, zero: bool = False) -> float:

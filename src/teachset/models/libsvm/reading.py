@@ -27,7 +27,7 @@ def read_libsvm(
     C: float | None,
     epsilon: float | None = None,
     class_weight: Mapping[int, float] | None = None,
-    zero_based: bool = False,
+    zero_based: bool | None = None,
 ) -> Any:
     """Read a model that ``svm-train`` wrote, as a target for `teach`.
 
@@ -42,9 +42,10 @@ def read_libsvm(
         ``-p``, whose default in ``svm-train`` is 0.1. Needed to teach an epsilon-SVR as itself.
     class_weight : mapping of int to float, optional
         ``-w``, for each label that had one.
-    zero_based : bool, default=False
+    zero_based : bool, optional
         Whether the training file counted its features from 0, as ``dump_svmlight_file`` does by
-        default. A model that holds an index 0 is read that way in any case.
+        default. A model that holds an index 0 is read that way in any case. Otherwise it is read
+        from 1, and `teach` warns if ``X`` leaves room for doubt.
 
     Returns
     -------
@@ -59,7 +60,7 @@ def read_libsvm(
     UnsupportedModel
         If the model is one-class, constant, or has a precomputed kernel.
     """
-    file = read_model_file(Path(path), zero_based=zero_based)
+    file = read_model_file(Path(path), zero_based=bool(zero_based))
     if C is not None or not file.svm_type.startswith("nu"):
         C = checked_option(C, Words("{C}"), "-c (1 by default)")
     kernel = "poly" if file.kernel == "polynomial" else file.kernel
@@ -75,6 +76,7 @@ def read_libsvm(
         model = LibsvmClassifier(C=C, kernel=kernel, class_weight=weights, **settings)
         _sort_classes(model, file, file.labels)
     model.svm_type_, model.zero_based_ = file.svm_type, file.zero_based
+    model.counting_is_known_ = file.zero_based or zero_based is not None
     return model
 
 
