@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_blobs
 from sklearn.frozen import FrozenEstimator
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier
@@ -25,7 +26,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC, SVR, LinearSVC
 
 import teachset
-from cases import CASES, data, fitted
+from cases import CASES, data, fitted, process
 from saved_sets import make_set, reloaded
 from shipped import assert_ships, run_c
 from teachset import KernelPerceptron, Select
@@ -126,6 +127,9 @@ WRAPPED = {
     "huber": (SGDClassifier("modified_huber", alpha=0.1, random_state=0), "five"),
     "outputs": (MultiOutputRegressor(SVR(epsilon=0.3)), "waves"),
     "no expansion": (KernelPerceptron("poly", degree=5, gamma=0.7, coef0=2, C=math.inf), "moons"),
+    "matern 0.5": (process(Matern(1.3, nu=0.5)), "wave"),
+    "matern 1.5": (process(3 * Matern([1.0, 2.5]) + WhiteKernel(0.1), normalize_y=True), "waves"),
+    "matern 2.5": (process(Matern(nu=2.5), alpha=0.01), "wave"),
     "high degree": (KernelRidge(kernel="poly", degree=5, gamma=0.1), "wave"),
 }
 

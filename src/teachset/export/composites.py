@@ -21,10 +21,6 @@ from teachset.export.program import (
 )
 
 
-def count_classes(n_pairs: int) -> int:
-    return round(0.5 + np.sqrt(0.25 + 2 * n_pairs))
-
-
 @dataclass(frozen=True, eq=False)
 class Counting(Composite):
     """0, 1, 2 and so on."""
@@ -74,7 +70,7 @@ class Tally(Composite):
     to_second: Value
 
     def _width(self) -> int:
-        return count_classes(self.to_first.width)
+        return round(0.5 + np.sqrt(0.25 + 2 * self.to_first.width))
 
     def plain(self) -> Value:
         a, b = np.triu_indices(self.width, 1)

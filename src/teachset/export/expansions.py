@@ -6,73 +6,55 @@ from operator import mul
 
 import joblib
 import numpy as np
+from scipy.linalg import block_diag
 
-from teachset.arrays import Floats, Ints
+from teachset.arrays import Floats, dense
 from teachset.errors import UnsupportedModel
-from teachset.export.composites import PairSums, count_classes
+from teachset.export.composites import PairSums
 from teachset.export.functions import exp, sqrt
 from teachset.export.program import Compare, Value, apply, each, join, table
 from teachset.kernels import Gaussian, Kernel, Laplacian, Matern, Polynomial, Stretched
-from teachset.models.expansions import Expansion
+from teachset.models.expansions import Expansion, OneVsOne
 
 
 def scores_of(expansions: Sequence[Expansion], x: Value) -> Value:
     """Every expansion's scores, side by side. Those with one kernel share their points."""
-    if len(expansions) == 1:
-        return _scores(expansions[0], x)
-    if len({joblib.hash(one.kernel) for one in expansions}) > 1:
+    if len(expansions) == 1 or len({joblib.hash(one.kernel) for one in expansions}) > 1:
         return join([_scores(one, x) for one in expansions])
-    stacked = np.vstack([one.points for one in expansions])
+    parts = [one.plain() for one in expansions]
+    stacked = np.vstack([dense(one.points) for one in parts])
     points, places = np.unique(stacked, axis=0, return_inverse=True)
-    ends = np.cumsum([len(one.points) for one in expansions])
-    weights = [np.zeros((len(points), len(one.intercepts))) for one in expansions]
-    for total, one, own in zip(weights, expansions, np.split(places.ravel(), ends), strict=False):
-        np.add.at(total, own, one.weights)
-    intercepts = np.concatenate([one.intercepts for one in expansions])
-    return _scores(Expansion(expansions[0].kernel, points, np.hstack(weights), intercepts), x)
+    weights = np.zeros((len(points), sum(len(one.intercepts) for one in parts)))
+    np.add.at(weights, places.ravel(), block_diag(*(one.weights for one in parts)))
+    intercepts = np.concatenate([one.intercepts for one in parts])
+    return _scores(Expansion(parts[0].kernel, points, weights, intercepts), x)
 
 
 def _scores(expansion: Expansion, x: Value) -> Value:
-    kernel, used = expansion.kernel, expansion.weights.any(axis=1)
-    points, weights = expansion.points[used].astype(float), expansion.weights[used].astype(float)
-    if not len(points):
-        return linear(x, weights.T @ points, expansion.intercepts)
+    kernel, points, intercepts = expansion.kernel, expansion.points, expansion.intercepts
     if isinstance(kernel, Polynomial) and kernel.degree == 1:
-        intercepts = expansion.intercepts + kernel.coef0 * weights.sum(axis=0)
-        return linear(x, kernel.gamma * weights.T @ points, intercepts)
-
-    owners = _owners(weights)
-    if owners is None:
-        sums: Value = Compare("dot", _similar(kernel, x, points), table("weights", weights.T))
-        note = "The weighted sum over the points"
-    else:
-        order, n_classes = np.argsort(owners, kind="stable"), count_classes(weights.shape[1])
-        own = np.take_along_axis(weights, _pairs_of(n_classes)[owners], axis=1)
-        starts = np.searchsorted(owners[order], range(n_classes + 1))
-        sums = PairSums(_similar(kernel, x, points[order]), table("weights", own[order]), starts)
+        weights = expansion.plain().weights.astype(float)
+        coef = kernel.gamma * dense(points.T @ weights).T
+        return linear(x, coef, intercepts + kernel.coef0 * weights.sum(axis=0))
+    if isinstance(expansion, OneVsOne) and len(expansion.counts) > 2:
+        starts = np.cumsum([0, *expansion.counts])
+        values = _similar(kernel, x, dense(points))
+        sums: Value = PairSums(values, table("weights", expansion.weights), starts)
         note = "A score for each pair of classes, from the points of those two"
-    return (sums + each("intercepts", expansion.intercepts)).named("score", note)
+    else:
+        weights = expansion.plain().weights
+        used = weights.any(axis=1)
+        if not used.any():
+            return linear(x, np.zeros((len(intercepts), x.width)), intercepts)
+        values = _similar(kernel, x, dense(points)[used])
+        sums = Compare("dot", values, table("weights", weights[used].T))
+        note = "The weighted sum over the points"
+    return (sums + each("intercepts", intercepts)).named("score", note)
 
 
 def linear(x: Value, coef: Floats, intercepts: Floats) -> Value:
     sums = Compare("dot", x, table("coefficients", coef))
     return (sums + each("intercepts", intercepts)).named("score", "The linear model")
-
-
-def _pairs_of(n_classes: int) -> Ints:
-    """For each class, the pairs that it is in."""
-    a, b = np.triu_indices(n_classes, 1)
-    return np.array([np.flatnonzero((a == c) | (b == c)) for c in range(n_classes)])
-
-
-def _owners(weights: Floats) -> Ints | None:
-    """If the scores are of pairs, and each point weighs only in one class's: those classes."""
-    n_classes = count_classes(weights.shape[1])
-    if n_classes < 3 or n_classes * (n_classes - 1) != 2 * weights.shape[1]:
-        return None
-    present = weights != 0
-    covers = present[:, _pairs_of(n_classes)].sum(axis=2) == present.sum(axis=1, keepdims=True)
-    return covers.argmax(axis=1) if covers.any(axis=1).all() else None
 
 
 def _similar(kernel: Kernel, x: Value, points: Floats) -> Value:
@@ -92,7 +74,7 @@ def _similar(kernel: Kernel, x: Value, points: Floats) -> Value:
             values = (
                 reduce(mul, [base] * kernel.degree) if low else apply("power", base, kernel.degree)
             )
-        case Matern(nu=0.5 | 1.5 | 2.5):
+        case Matern():
             r = sqrt(2 * kernel.nu * Compare("l2", x, rows)).named("distance")
             values = exp(-r)
             if kernel.nu > 0.5:

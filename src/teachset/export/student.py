@@ -116,7 +116,7 @@ def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Columns) -> tuple[
         return join(parts), [part.width for part in parts]
     if explicit:
         return _in_feature_space(finals[0][0], columns.numbers(cells)), [1]
-    expansions = [family(one).expansion_of(one).plain() for one, _ in finals]
+    expansions = [family(one).expansion_of(one) for one, _ in finals]
     return scores_of(expansions, columns.numbers(cells)), [len(e.intercepts) for e in expansions]
 
 
