@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -111,6 +111,7 @@ HALVED = TransformedTargetRegressor(Ridge(), func=lambda y: y / 2, inverse_func=
     ("lesson", "name"),
     [
         (behind(make_column_transformer((TfidfVectorizer(), "text")), TEXTS), "TfidfVectorizer"),
+        (behind(CountVectorizer(), TEXTS["text"].to_numpy(object)), "CountVectorizer"),
         (behind(SplineTransformer(), NUMBERS), "SplineTransformer"),
         (behind(FunctionTransformer(np.arctan), NUMBERS), "FunctionTransformer of arctan"),
         (make_set(_learner=HALVED), "FunctionTransformer of <lambda>"),

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from teachset.arrays import Floats
-from teachset.data.frames import Rows, is_frame
+from teachset.arrays import Floats, Ints
+from teachset.data.frames import Rows, column, is_frame, take
 from teachset.export.columns import Columns, key
 from teachset.export.interpreter import run
 from teachset.export.student import Program
@@ -90,8 +90,8 @@ def _probes(X: Rows, columns: Columns, most: int) -> tuple[Rows, Floats]:
     own = rng.permutation(n_rows)[:most]
     first = np.concatenate([own, rng.integers(n_rows, size=most)])
     rows, others = _some(X, first), _some(X, rng.integers(n_rows, size=len(first)))
-    x = as_input(rows, columns)
-    steps = np.nan_to_num(as_input(others, columns) - x) * rng.uniform(0, 0.5, x.shape)
+    x = _as_input(rows, columns)
+    steps = np.nan_to_num(_as_input(others, columns) - x) * rng.uniform(0, 0.5, x.shape)
     moved = sorted(columns.used - set(columns.categories))
     x[len(own) :, moved] += steps[len(own) :, moved]
     if hasattr(rows, "iloc"):
@@ -108,24 +108,16 @@ def _probes(X: Rows, columns: Columns, most: int) -> tuple[Rows, Floats]:
     return sparse.csr_matrix(rows) if sparse.issparse(X) else rows, x
 
 
-def _some(X: Rows, positions: Any) -> Rows:
-    if sparse.issparse(X):
-        return X.tocsr()[positions].toarray()
-    return X.take(positions) if hasattr(X, "iloc") else X[positions]
+def _some(X: Rows, positions: Ints) -> Rows:
+    return take(X.tocsr(), positions).toarray() if sparse.issparse(X) else take(X, positions)
 
 
-def as_input(rows: Rows, columns: Columns) -> Floats:
+def _as_input(rows: Rows, columns: Columns) -> Floats:
     """Dense rows as the program takes them: a category becomes its position in the list."""
     x = np.zeros(rows.shape)
     for j in columns.used:
-        if hasattr(rows, "iloc"):
-            cells = rows.iloc[:, j].to_numpy(object)
-        else:
-            cells = (
-                rows[:, j]
-                if isinstance(rows, np.ndarray)
-                else np.array(rows[:, j].to_list(), object)
-            )
+        own = column(rows, j)
+        cells = np.array(own.to_list(), dtype=object) if is_frame(rows) else own
         x[:, j] = np.where(pd.isna(cells), np.nan, -1 if j in columns.categories else cells)
         if j in columns.categories:
             listed = {key(category): n for n, category in enumerate(columns.categories[j])}

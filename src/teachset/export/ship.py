@@ -27,7 +27,7 @@ class Shipment:
         self._dtype, self._report, self._names = _precision(dtype), report, frames.columns(X)
         with expected_warnings():
             student = fit()
-            self._program = describe(student, X.shape[1])
+            self._program = describe(student, frames.width(X))
             self._rounding = measure_rounding(self._program, student, X, self._dtype)
 
     def write_c(self, path: Path, name: str) -> None:
