@@ -136,6 +136,8 @@ def read_request(
         taught.steps.transform(split.evaluation, what, keep_sparse=True)
 
     space = _space(taught, split, real_only)
+    # Points beyond the data's edge teach more, where the target can be asked about them.
+    space.strict = not (space.plain and target.takes_any_point)
     objective, seed = OBJECTIVES[metric](taught), int(rng.integers(2**63))
     job = Job(
         taught, target, objective, split, space, len(split.positions), None, seed, n_jobs, tell

@@ -183,7 +183,8 @@ def test_the_support_that_is_read_trains_back_to_the_model(C):
     reading = read(model)
     assert len(reading.support().points) < 50
     assert (
-        distance(model, reading.blank().fit(reading.support().points, reading.support().labels)) < 1e-4
+        distance(model, reading.blank().fit(reading.support().points, reading.support().labels))
+        < 1e-4
     )
 
 

@@ -35,6 +35,9 @@ class RowSpace:
     plain = False
     """Whether every column is a number that the steps can give back."""
 
+    strict = True
+    """Whether made rows must keep to the range, and the whole numbers, of the data."""
+
     def __init__(self, real: Rows | None, steps: Steps, real_points: Floats) -> None:
         self.real, self.steps, self.real_points = real, steps, real_points
 
@@ -48,6 +51,9 @@ class RowSpace:
 
     def valid(self, cells: Floats) -> Floats:
         return cells
+
+    def admitted(self, cells: Floats) -> Floats:
+        return self.valid(cells) if self.strict else cells
 
     def scattered(self, cells: Floats, rng: np.random.Generator) -> Floats:
         return cells

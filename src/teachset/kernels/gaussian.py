@@ -34,7 +34,8 @@ class Gaussian(DotKernel):
 
     def link(self, products: Floats) -> Floats:
         if products.dtype == np.float32 and products.min() < _SINGLE_FLOOR:
-            np.maximum(products, _SINGLE_FLOOR, out=products)
+            # Against a row, and not a scalar, numpy takes its vectorised loop.
+            np.maximum(products, np.full(products.shape[-1], _SINGLE_FLOOR), out=products)
         return np.exp(products, out=products)
 
     def link_and_slope(self, products: Floats) -> tuple[Floats, Floats]:

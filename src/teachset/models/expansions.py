@@ -81,7 +81,7 @@ class OneVsOne(Expansion):
         weights += (labels == second) * self.weights[:, first]
         return Expansion(self.kernel, self.points, weights, self.intercepts)
 
-    def quick(self, error: float = 0.002) -> "OneVsOne":
+    def quick(self, error: float = 0.01) -> "OneVsOne":
         """In single precision, about twice as fast, if that keeps the scores within ``error``."""
         if sparse.issparse(self.points):
             return self

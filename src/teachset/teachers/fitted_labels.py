@@ -14,7 +14,7 @@ from teachset.models.problems.regression import Fit
 from teachset.models.target import Target
 from teachset.objectives import Said
 from teachset.teachers.base import Draft, Job, student_of
-from teachset.teachers.reference import Cloud, made_cloud, real_cloud
+from teachset.teachers.reference import made_cloud, real_cloud
 
 SOLVED = "The labels are solved for, so that they differ from the target's outputs at the rows."
 
@@ -45,14 +45,11 @@ class Response:
 def response(job: Job, n_points: int) -> Response:
     rows, rng, space = np.arange(min(job.n_rows, n_points // 2)), job.rng(1), job.space
     made = made_cloud(space, rows, np.zeros(len(rows), dtype=int), n_points - len(rows), rng)[0]
-    anywhere = job.target.takes_any_point and space.linear
-    cloud = real_cloud(space, rows) + made
-    cells = Cloud(space, cloud.parents, cloud.mixture, inside=not anywhere).cells()
+    cells = (real_cloud(space, rows) + made).cells()
     if job.learner.problem.kernel.stationary and len(made):
         # Large weights cancel on the data and not beyond it, where a new row may be an outlier.
         wide = len(rows) + rng.choice(len(made), int(_WIDE_SHARE * len(made)), replace=False)
-        thrown = space.scattered(cells[wide], rng)
-        cells[wide] = thrown if anywhere else space.valid(thrown)
+        cells[wide] = space.admitted(space.scattered(cells[wide], rng))
     parts = [cells[part] for part in blocks(len(cells), max(cells.shape[1], 512), 1 << 21)]
     values = np.vstack(list(job.mapper(partial(_outputs, space, job.target), parts)))
     values = job.learner.from_user(values)

@@ -10,12 +10,12 @@ from teachset.objectives import Said
 from teachset.objectives.predictions import WorstClass
 from teachset.report import CLASS_LIMIT
 from teachset.teachers.base import Draft, Job, student_of
-from teachset.teachers.pool import boundary_interest
+from teachset.teachers.pool import near_the_boundary
 from teachset.teachers.reference import made_cloud, real_cloud
 
-_MADE_POINTS = 30_000
+_MADE_POINTS = 15_000
 # Nearer their rows than a teacher's points, so that they are about as hard as real rows.
-_SPREAD = 0.25
+_SPREAD = 0.4
 _FEWEST_ROWS = 20
 _CLASS_MARGIN = 0.7
 
@@ -63,16 +63,18 @@ class Judge:
 
         self.cloud = real_cloud(job.space, rows)
         self.wanted = self.cloud.said(job.objective, job.target, job.mapper)
-        interest = None
-        if job.target.n_classes:
-            interest = boundary_interest(job.objective, self.wanted)[1]
         # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
-        made, fair = made_cloud(
-            job.space, rows, labels, _MADE_POINTS, job.rng(2), interest, _SPREAD
-        )
+        count, rng = min(_MADE_POINTS, 100 * len(labels)), job.rng(2)
+        if job.target.n_classes:
+            _, made, fair = near_the_boundary(job, rows, self.wanted, count, rng, spread=_SPREAD)
+        else:
+            made, fair = made_cloud(job.space, rows, labels, count, rng, spread=_SPREAD)
         if len(made):
             more = made.said(job.objective, job.target, job.mapper)
-            self.cloud, self.wanted = self.cloud + made, Said.joined([self.wanted, more])
+            self.cloud, self.wanted = (
+                (self.cloud + made).holding(),
+                Said.joined([self.wanted, more]),
+            )
         self.source = np.searchsorted(rows, self.cloud.parents[:, 0])
         self.weight = weight[self.source] * np.concatenate([np.ones(len(rows)), fair])
 

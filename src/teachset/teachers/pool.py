@@ -17,7 +17,9 @@ from teachset.teachers.reference import Cloud, made_cloud, real_cloud
 from teachset.wording import Words
 
 _MAX_REAL = 50_000
-_LINK_CELLS = 400_000
+# Points are drawn this many times over, and only the likeliest to matter are scored.
+_SURPLUS = 5
+_SCREEN = 1.0
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,8 @@ class Pool:
         """About ``count`` points, by their ``interest``, with weights that undo the bias."""
         weight = self.weight * self.emphasis
         weight /= weight.sum()
-        chance = weight * (interest / (interest @ weight) + 0.15)
-        for _ in range(4):
-            chance = np.minimum(chance * min(count, len(chance)) / chance.sum(), 1.0)
-        chosen = np.flatnonzero(rng.random(len(chance)) < chance)
-        return chosen, weight[chosen] / chance[chosen]
+        chosen, chance = thinned(weight * (interest / (interest @ weight) + 0.15), count, rng)
+        return chosen, weight[chosen] / chance
 
     def tried(
         self, objective: Objective, student: Target, mapper: Mapper
@@ -66,10 +65,7 @@ class Pool:
         assert isinstance(student, Classifier)
         link = None
         if objective.keeps == "probabilities":
-            some = slice(
-                None, None, len(self.cloud) * len(self.classes) ** 2 // 8 // _LINK_CELLS + 4
-            )
-            some = some if len(self.cloud) > 20_000 else slice(None)
+            some = slice(None, None, len(self.cloud) // 20_000 + len(self.classes) // 8 + 1)
             scores = student.outputs(at_points(self.cloud[some].points()))
             link = objective.link(student.scheme, scores, self.said[some], self.weight[some])
         linked = student if link is None else Linked(student, link)
@@ -90,11 +86,10 @@ def make_pool(
     cloud = real_cloud(job.space, rows)
     said = cloud.said(objective, job.target, job.mapper)
     counts = np.bincount(said.labels, minlength=len(classes))
-    margin, interest = boundary_interest(objective, said)
-    made, fair = made_cloud(job.space, rows, said.labels, n_made, rng, interest)
+    margin, made, fair = near_the_boundary(job, rows, said, n_made, rng)
+    cloud, weight = (cloud + made).holding(), np.concatenate([np.ones(len(rows)), fair])
     if len(made):
-        said = Said.joined([said, made.said(objective, job.target, job.mapper)])
-    cloud, weight = cloud + made, np.concatenate([np.ones(len(rows)), fair])
+        said = Said.joined([said, cloud[len(rows) :].said(objective, job.target, job.mapper)])
 
     # A class that only stray made points reach is not worth a row, unless there is no other.
     shares = np.bincount(said.labels, weight, minlength=len(classes)) / weight.sum()
@@ -119,14 +114,54 @@ def make_pool(
     )
 
 
-def boundary_interest(objective: Objective, said: Said) -> tuple[float, Floats]:
-    """A typical margin, and how many made points each row deserves."""
+def near_the_boundary(
+    job: Job, rows: Ints, said: Said, count: int, rng: np.random.Generator, **shape: float
+) -> tuple[float, Cloud, Floats]:
+    """A typical margin, and points made from ``rows`` with weights that make them a fair sample.
+
+    ``said`` is the target's word on those rows. Rare classes get more points.
+    """
     counts = np.bincount(said.labels)[said.labels]
     rarity = np.maximum(0.3 * len(counts) / (said.rivals.shape[1] + 1) / counts, 1.0)
-    depth = np.abs(said.rivals.max(axis=1))
-    margin = max(float(np.quantile(depth, 0.5, weights=rarity, method="inverted_cdf")), 1e-30)
-    near = closeness(said.rivals, 2 * objective.width(said, margin, 0))
-    return margin, rarity * (near / max(near.mean(), 1e-30) + 0.3)
+    lead = said.rivals.max(axis=1)
+    margin = max(
+        float(np.quantile(np.abs(lead), 0.5, weights=rarity, method="inverted_cdf")), 1e-30
+    )
+    width = job.objective.width(said, margin, 0)
+    near = closeness(said.rivals, 3 * width)
+    interest = rarity * (near / max(near.mean(), 1e-30) + 0.5)
+    # Labels alone, as from a tree, say nothing of where the boundary is.
+    surplus = _SURPLUS if width < 2 * margin and lead.std() > 1e-6 * margin else 1
+    made, fair = made_cloud(
+        job.space, rows, job.split.labels[: job.n_rows], surplus * count, rng, interest, **shape
+    )
+    if surplus == 1 or not len(made):
+        return margin, made, fair
+
+    # A point's score is roughly the same mixture of its parents' scores, and that costs nothing.
+    leads = np.zeros(job.n_rows)
+    leads[rows] = lead
+    others = np.setdiff1d(made.parents[:, :-1], rows)
+    if len(others):
+        leads[others] = (
+            real_cloud(job.space, others)
+            .said(job.objective, job.target, job.mapper)
+            .rivals.max(axis=1)
+        )
+    own = leads[made.parents[:, 0]]
+    guess = own + np.einsum("nk,nk->n", made.mixture, leads[made.parents[:, 1:-1]] - own[:, None])
+    promise = np.exp(-np.minimum(np.maximum(-guess, 0.5 * guess) / (_SCREEN * width), 50))
+    chosen, chance = thinned(promise / promise.mean() + 0.15, count, rng)
+    return margin, made[chosen], fair[chosen] / chance / surplus
+
+
+def thinned(priority: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """About ``count`` positions, in proportion to ``priority``, and the chance that each had."""
+    chance = priority
+    for _ in range(4):
+        chance = np.minimum(chance * min(count, len(chance)) / chance.sum(), 1.0)
+    chosen = np.flatnonzero(rng.random(len(chance)) < chance)
+    return chosen, chance[chosen]
 
 
 def check_size(size: int | None, n_classes: int) -> None:

@@ -11,43 +11,54 @@ from sklearn.neighbors import NearestNeighbors
 
 from teachset.arrays import Bools, Floats, Ints, blocks
 from teachset.data.frames import copies
-from teachset.data.space import RowSpace
+from teachset.data.space import Probe, RowSpace
 from teachset.models.target import Target
 from teachset.objectives import Objective, Said
 from teachset.parallel import Mapper
 
 _NEIGHBOURS = 40
 _OFFSETS = 3
-_SPREAD = 0.45
+_SPREAD = 0.2, 1.0
 _MAX_ANCHORS = 20_000
+_MOST_HELD = 70_000_000
 
 
 @dataclass(frozen=True)
 class Cloud:
-    """Points held as mixtures of a few real rows, so that wide data takes little memory."""
+    """Points held as mixtures of a few real rows, which takes little memory however wide they are."""
 
     space: RowSpace
     parents: Ints
     mixture: Floats
-    inside: bool = True
-    """Whether points are kept to the range, and the whole numbers, of the data."""
+    held: tuple[Floats, Floats] | None = None
+    """An origin, and the points measured from it in single precision, once they are worked out."""
 
     def __len__(self) -> int:
         return len(self.parents)
 
     def __getitem__(self, which: Ints | Bools | slice) -> "Cloud":
-        return replace(self, parents=self.parents[which], mixture=self.mixture[which])
+        held = self.held and (self.held[0], self.held[1][which])
+        return Cloud(self.space, self.parents[which], self.mixture[which], held)
 
     def __add__(self, other: "Cloud") -> "Cloud":
         parents, mixture = np.vstack([self.parents, other.parents]), [self.mixture, other.mixture]
-        return replace(self, parents=parents, mixture=np.vstack(mixture))
+        return Cloud(self.space, parents, np.vstack(mixture))
 
     def cells(self) -> Floats:
-        cells = self.space.mix(self.parents, self.mixture)
-        return self.space.valid(cells) if self.inside else cells
+        return self.space.admitted(self.space.mix(self.parents, self.mixture))
 
     def points(self) -> Floats:
-        return self.space.points(self.cells())
+        return self.held[0] + self.held[1] if self.held else self.space.points(self.cells())
+
+    def holding(self) -> "Cloud":
+        """The same, quicker to ask about again, unless that takes too much memory."""
+        real = self.space.real_points
+        if not self.space.makes_rows or len(self) * real.shape[1] > _MOST_HELD:
+            return self
+        origin, points = real[:100].mean(axis=0), np.empty((len(self), real.shape[1]), np.float32)
+        for part in blocks(*points.shape, 1 << 20):
+            points[part] = self[part].points() - origin
+        return replace(self, held=(origin, points))
 
     def said(
         self, objective: Objective, model: Target, mapper: Mapper, own: Ints | None = None
@@ -58,12 +69,13 @@ class Cloud:
 
 
 def _ask(cloud: Cloud, objective: Objective, model: Target, own: Ints | None, part: slice) -> Said:
-    probe = cloud.space.probe(cloud[part].cells())
+    some = cloud[part]
+    probe = Probe(lambda: cloud.space.rows(some.cells()), some.points)
     return objective.ask(model, probe, None if own is None else own[part])
 
 
 def real_cloud(space: RowSpace, rows: Ints) -> Cloud:
-    parents = np.repeat(rows.astype(np.int32)[:, None], _OFFSETS + 1, axis=1)
+    parents = np.repeat(rows.astype(np.int32)[:, None], _OFFSETS + 2, axis=1)
     return Cloud(space, parents, np.zeros((len(rows), _OFFSETS), dtype=np.float32))
 
 
@@ -74,13 +86,13 @@ def made_cloud(
     count: int,
     rng: np.random.Generator,
     interest: Floats | None = None,
-    spread: float = _SPREAD,
+    spread: float = 1.0,
 ) -> tuple[Cloud, Floats]:
     """Made points, and weights with a mean of 1 that make them a fair sample.
 
     Each is an anchor plus Gaussian multiples of its offsets to some of its nearest neighbours.
-    Those come from its own class, among the first rows, which have ``labels``. Anchors get points
-    in proportion to their ``interest``.
+    Those come from its own class, among the first rows, which have ``labels``. A few cells come from a
+    stranger. Anchors get points in proportion to their ``interest``.
     """
     if not (count and space.makes_rows):
         return real_cloud(space, anchors[:0]), np.zeros(0)
@@ -93,8 +105,12 @@ def made_cloud(
     own = np.searchsorted(np.cumsum(chance[:-1]), (np.arange(count) + rng.random()) / count)
     # Each point draws its own reach, since no one scale suits all data.
     picks = (nearby[own, None] * rng.random((count, 1)) * rng.random((count, _OFFSETS))).astype(int)
-    parents = np.column_stack([anchors[own], near[own[:, None], picks]]).astype(np.int32)
-    mixture = rng.normal(scale=spread, size=(count, _OFFSETS)).astype(np.float32)
+    strangers = np.where(
+        rng.random(count) < spread**2, rng.integers(len(labels), size=count), anchors[own]
+    )
+    parents = np.column_stack([anchors[own], near[own[:, None], picks], strangers]).astype(np.int32)
+    reach = spread * rng.uniform(*_SPREAD, (count, 1))
+    mixture = (reach * rng.normal(size=(count, _OFFSETS))).astype(np.float32)
     return Cloud(space, parents, mixture), 1 / (chance[own] * len(anchors))
 
 

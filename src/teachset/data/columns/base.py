@@ -40,7 +40,10 @@ class Columns(ABC):
 
     @abstractmethod
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
-        """Cells near each first parent, moved toward the others by ``mixture``."""
+        """Cells near each first parent, moved toward the next by ``mixture``.
+
+        The last parent is a stranger, who lends a few cells whole.
+        """
 
     def valid(self, cells: Floats) -> Floats:
         """The nearest cells that the data could hold."""
@@ -72,3 +75,12 @@ class Columns(ABC):
     @abstractmethod
     def movable(self) -> Ints:
         """The coordinates that a made row uses. Its others are zero."""
+
+
+def dice(mixture: Floats, first: int, count: int) -> Floats:
+    """Uniform numbers that depend only on a point's mixture, so that it is the same every time."""
+    seeds = np.ascontiguousarray(mixture[:, 0], np.float32).view(np.uint32)[:, None]
+    bits = (
+        seeds + np.arange(first, first + count, dtype=np.uint32) * np.uint32(0x9E3779B9)
+    ) * np.uint32(0x85EBCA6B)
+    return ((bits ^ bits >> 15) * np.uint32(0xC2B2AE35)) / 2**32

@@ -7,11 +7,12 @@ import numpy as np
 
 from teachset.arrays import Floats, Ints
 from teachset.data import frames
-from teachset.data.columns.base import Columns, Reader
+from teachset.data.columns.base import Columns, Reader, dice
 
 # Made rows choose among this many of the commonest levels.
 _MOST_LEVELS = 40
-_OWN_SHARE = 0.7
+# A made row's level is its anchor's, one of three neighbours', or a stranger's.
+_PARENTS = np.cumsum([0.65, 0.08, 0.08, 0.08])
 
 
 class Category(Columns):
@@ -40,11 +41,9 @@ class Category(Columns):
         return [frames.take(self.levels, _codes(cells))]
 
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
-        # A hash of the mixture picks the parent, so that a made point is the same every time.
-        factor = np.uint32(pow(2654435761, int(self.positions[0]) + 1, 2**32))
-        dice = (np.ascontiguousarray(mixture[:, 0]).view(np.uint32) * factor) / 2**32
-        choice = np.ceil((dice - _OWN_SHARE) / (1 - _OWN_SHARE) * mixture.shape[1]).clip(0)
-        return self.cells[parents[np.arange(len(parents)), choice.astype(int)]]
+        luck = dice(mixture, 1000 + int(self.positions[0]), 1)[:, 0]
+        choice = np.searchsorted(_PARENTS, luck)
+        return self.cells[parents[np.arange(len(parents)), choice]]
 
     def relax(self, cells: Floats) -> Floats:
         return (cells.clip(0, self.width - 1) == np.arange(self.width)).astype(float)

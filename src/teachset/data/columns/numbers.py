@@ -1,5 +1,6 @@
 """Columns of numbers, which may be whole and may have gaps."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -9,10 +10,11 @@ from scipy import sparse
 
 from teachset.arrays import Bools, Floats, Ints, same_points
 from teachset.data import frames
-from teachset.data.columns.base import Columns, Reader
+from teachset.data.columns.base import Columns, Reader, dice
 from teachset.data.columns.warps import Warp
 
 _KNOTS = 150
+_BORROWED = 0.06
 _MOST_DECIMALS = 10
 
 
@@ -86,14 +88,23 @@ class Numbers(Columns):
         return list(np.where(close | self.integers, nearest, values).T)
 
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
+        near, strangers = parents[:, :-1], parents[:, -1]
         if len(self.gaps):
-            own = self.cells[parents[:, 0]]
-            offsets = np.nan_to_num(self.cells[parents[:, 1:]] - own[:, None])
-            return own + np.einsum("nk,nkd->nd", mixture, offsets)
-        shares = np.column_stack([1 - mixture.sum(axis=1, dtype=float), mixture])
-        starts = np.arange(0, shares.size + 1, shares.shape[1])
-        shape = len(shares), len(self.cells)
-        return sparse.csr_array((shares.ravel(), parents.ravel(), starts), shape) @ self.cells
+            own = self.cells[near[:, 0]]
+            offsets = np.nan_to_num(self.cells[near[:, 1:]] - own[:, None])
+            cells = own + np.einsum("nk,nkd->nd", mixture, offsets)
+        else:
+            shares = np.column_stack([1 - mixture.sum(axis=1, dtype=float), mixture])
+            starts = np.arange(0, shares.size + 1, shares.shape[1])
+            shape = len(shares), len(self.cells)
+            cells = sparse.csr_array((shares.ravel(), near.ravel(), starts), shape) @ self.cells
+        # Neighbours span few directions, and fresh rows differ from them in single cells too.
+        width = cells.shape[1]
+        tries = math.ceil(_BORROWED * width)
+        picks = (dice(mixture, 0, tries) * tries / _BORROWED).astype(int)
+        rows, slots = np.nonzero((picks < width) & (strangers != near[:, 0])[:, None])
+        cells[rows, picks[rows, slots]] = self.cells[strangers[rows], picks[rows, slots]]
+        return cells
 
     def valid(self, cells: Floats) -> Floats:
         cells = np.clip(cells, *self.span)

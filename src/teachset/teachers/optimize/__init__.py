@@ -32,7 +32,7 @@ class Optimize(SizedTeacher):
         or an array of shape (n_features, 2) holds a pair ``(low, high)`` for each column.
     max_iter : int, optional
         The most gradient steps for one set. Fewer steps also use fewer reference points. By
-        default 600 for a classifier and 300 for a regressor.
+        default 360 for a classifier and 300 for a regressor.
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.

@@ -20,13 +20,15 @@ from teachset.teachers.optimize.class_stage import ClassStage, Setting
 from teachset.teachers.pool import closeness, make_pool
 from teachset.teachers.seeding import centres, share_out
 
-STEPS = 600
+STEPS = 360
 _STEPS_PER_STAGE = 60
 _STEPS_PER_ROUND = 30
 # Each runs from its first value to its last over the stages.
 _BARRIER = 3e-2, 1e-4
-_SAMPLE = 10_000, 36_000
-_MADE_POINTS = 150_000
+_SAMPLE = 0.35, 1.0
+# The more coordinates there are to fit, the more points it takes not to overfit.
+_POINTS_A_COLUMN, _MADE_POINTS = 4000, (25_000, 100_000)
+_SAMPLE_A_COORDINATE, _SAMPLE_POINTS = 20, (8000, 24_000)
 # A weight this far above a typical one stands in for a hard margin.
 _HARD_MARGIN = 1e6
 
@@ -71,8 +73,10 @@ class ClassMover(Builder):
             self.pins["C"] = float(penalties[0]), why
         # Few steps cannot overfit, so they need few points.
         self.effort = min(self.steps / STEPS, 1.0)
-        n_points = int(_MADE_POINTS * self.effort)
-        self.pool = pool = make_pool(job, n_points if self.steps >= 20 else 0, max(n_points, 4000))
+        demand = _POINTS_A_COLUMN * len(box.low) * (job.target.n_classes + 2) / 4
+        n_points = int(min(np.clip(demand, *_MADE_POINTS), 100 * job.n_rows) * self.effort)
+        n_real = max(int(50_000 * self.effort), 4000)
+        self.pool = pool = make_pool(job, n_points if self.steps >= 20 else 0, n_real)
         self.least = len(pool.classes)
         penalties = np.minimum(penalties, _HARD_MARGIN / height)[pool.classes]
         problem = replace(problem, penalties=penalties)
@@ -195,7 +199,7 @@ class ClassMover(Builder):
         mapper: Mapper,
     ) -> tuple[ClassStage, float]:
         """On a fresh sample from near both models' boundaries."""
-        barrier, n_points = (a * (b / a) ** lateness for a, b in (_BARRIER, _SAMPLE))
+        barrier, share = (a * (b / a) ** lateness for a, b in (_BARRIER, _SAMPLE))
         pool, objective = self.pool, self.job.objective
         width = objective.width(pool.said, pool.margin, lateness)
         interest, focus = pool.closeness(1.5 * width), np.ones(len(pool.weight))
@@ -205,7 +209,8 @@ class ClassMover(Builder):
             mean = trial.misses @ pool.weight + 1e-300
             interest += closeness(rivals, 1.5 * width) + np.minimum(trial.misses / mean, 1)
             focus *= objective.focus(pool.said, trial.found, pool.weight)
-        count = int(n_points * max(self.effort, 0.15))
+        most = np.clip(_SAMPLE_A_COORDINATE * state.coordinates.size, *_SAMPLE_POINTS)
+        count = int(share * most * max(self.effort, 0.25))
         chosen, weight = pool.draw(interest * focus, count, rng)
         weight = weight * focus[chosen] / (focus @ pool.weight)
         aim = objective.aim(pool.said[chosen], weight, width)
