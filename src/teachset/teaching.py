@@ -103,7 +103,7 @@ def teach(
             if exact is not None:
                 return request.finish(_smaller_if_any(job, exact, tolerance), tolerance)
             teacher, notes = approximate_teacher(job, notes)
-        if size is None and tolerance is None and not teacher._has_a_size:
+        if size is None and tolerance is None and teacher._needs_a_tolerance(job):
             tolerance = _DEFAULT_TOLERANCE
         if tolerance is None or teacher._is_exact or not job.n_rows:
             return request.finish(teacher._build(job).remarking(*notes), tolerance)

@@ -22,6 +22,10 @@ class Teacher(ABC):
         """The smallest set that the judge passes, or else the closest."""
         return self._build(job)
 
+    def _needs_a_tolerance(self, job: Job) -> bool:
+        """Whether a request with no size or tolerance implies one."""
+        return not self._has_a_size
+
     @property
     def _has_a_size(self) -> bool:
         """Whether the teacher's options settle the size, so that no tolerance is implied."""

@@ -1,0 +1,285 @@
+"""Real rows and weights from which a linear learner returns the target's scores.
+
+At the target, the objective's gradient is linear in the sample weights. Non-negative least squares
+makes it zero, with no more rows than there are independent equations (Caratheodory).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import nnls
+
+from teachset.arrays import Floats, Ints, dense, spanning_rows, spread_of
+from teachset.data.frames import copies
+from teachset.models import Learner
+from teachset.models.forms import LinearForm, RidgeForm
+from teachset.models.learners.solvers import rehearse, tighter_settings
+from teachset.models.problems import Hinge
+from teachset.teachers.base import Candidate, Draft, Job
+from teachset.teachers.fitted_labels import SOLVED
+from teachset.teachers.select.forces import Forces, forces_of, intercept_scale, weighing_pins
+from teachset.wording import Words
+
+MAX_EQUATIONS = 1500
+_MAX_CELLS = 25_000_000
+# A label that the target contradicts is taken only when its pull is this many times as useful.
+_PRICE = 1e3
+_SOLVED = 1e-10
+_MOVES = 5
+# In the scores, over their spread. A hinge's intercept rests on a real row, so it is never exact.
+_CLOSE, _NEAR, _USEFUL = 1e-6, 2e-3, 0.2
+_INEXACT = Words(
+    "The set is not exact: the model rests on rows that were not there to choose. Pass all of its "
+    "training rows as {X}, and others as {X_eval}."
+)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The distinct building rows, in orthonormal coordinates that include the intercept's."""
+
+    positions: Ints
+    points: Floats
+    scores: Floats
+    """The target's: shape (n_scores, n_rows)."""
+    coordinates: Floats
+    needed: Floats
+    """What ``forces @ coordinates`` must come to."""
+    lengths: Floats
+    """How far the rows reach along each coordinate; zero for a free intercept's."""
+
+    def spanning(self) -> Ints:
+        return spanning_rows(self.coordinates.copy(), 1e-9)
+
+
+def is_linear(learner: Learner) -> bool:
+    """Whether the model is its learner's own, and has finitely many parameters to give back."""
+    if learner.imitates or learner.parameters() is None:
+        return False
+    if learner.classes is None:
+        return isinstance(learner.form, RidgeForm)
+    return forces_of(learner, np.arange(len(learner.classes))).known
+
+
+def exact_set(job: Job) -> Candidate | None:
+    """None if the equations are too many, or the rows of ``X`` cannot meet them."""
+    learner = job.learner
+    job.progress("solving for weights", 0, 1)
+    if (span := _span(job)) is None:
+        return None
+    if isinstance(learner.form, RidgeForm):
+        options = iter([_regression(span, learner.form)])
+    else:
+        options = _classification(job, span)
+    for chosen, draft in options:
+        draft, error = rehearsed(learner, draft, span.points, span.scores.T)
+        job.progress("solving for weights", 1, 1)
+        if error <= _USEFUL:
+            draft = replace(draft, warnings=(_INEXACT,) * (error > _NEAR))
+            return job.real(_with_what_it_keeps(learner, draft), span.positions[chosen])
+    return None
+
+
+def rehearsed(
+    learner: Learner, draft: Draft, points: Floats, wanted: Floats
+) -> tuple[Draft, float]:
+    """The draft with the solver settings that come closest to these scores, and the error."""
+    trials: list[tuple[bool, float, Draft]] = []
+    for tighter in tighter_settings(learner, *draft.points.shape):
+        pins = {**draft.pins, **tighter}
+        coef, intercept, complained = rehearse(
+            learner, pins, draft.points, draft.labels, draft.weights
+        )
+        error = np.sqrt(np.mean(((points @ coef.T + intercept - wanted) / spread_of(wanted)) ** 2))
+        # Two solvers that agree have both converged, and what is left lies in the rows.
+        agreed = any(math.isclose(error, other, rel_tol=0.01) for _, other, _ in trials)
+        trials.append((complained, float(error), replace(draft, pins=pins)))
+        if not complained and (error <= _CLOSE or (agreed and len(trials) > 2)):
+            break
+    least = min(error for _, error, _ in trials)
+    _, error, best = min(trials, key=lambda trial: (trial[1] > 10 * least + _CLOSE, *trial[:2]))
+    return best, error
+
+
+def _with_what_it_keeps(learner: Learner, draft: Draft) -> Draft:
+    coef, intercept, _ = rehearse(learner, draft.pins, draft.points, draft.labels, draft.weights)
+    wanted = learner.parameters()
+    assert wanted is not None
+    if np.linalg.norm(np.column_stack([coef, intercept]) - wanted) <= 1e-5 * np.linalg.norm(wanted):
+        return replace(draft, keeps="parameters")
+    note = (
+        "The set gives the scores back on rows like those of X, but not every parameter: real rows "
+        "teach only what they span."
+    )
+    if isinstance(learner.problem, Hinge):
+        note = "The intercept rests on the real row nearest the margin, and is off by its distance."
+    return replace(draft, keeps="scores", notes=(*draft.notes, note))
+
+
+def _span(job: Job) -> Span | None:
+    parameters, scale = job.learner.parameters(), intercept_scale(job.learner)
+    assert parameters is not None
+    positions = np.unique(copies(job.points))
+    points = table = job.points[positions]
+    coef, intercept = parameters[:, :-1], parameters[:, -1]
+    scores = (points @ coef.T + intercept).T
+    if sparse.issparse(points):
+        touched = np.unique(points.indices)
+        table, coef = points[:, touched], coef[:, touched]
+    each = len(coef) if job.learner.classes is not None else 1
+    if np.prod(table.shape) > _MAX_CELLS or min(table.shape) > 2 * MAX_EQUATIONS / each:
+        return None
+    table, ones = dense(table), np.ones((len(positions), 1))
+    if math.isinf(scale):
+        table = table - table.mean(axis=0)
+    elif scale:
+        table, coef = np.hstack([table, scale * ones]), np.column_stack([coef, intercept / scale])
+    left, values, right = np.linalg.svd(table, full_matrices=False)
+    kept = values > 1e-11 * values[0]
+    # Only the part of the coefficients within the rows' span shows in their scores.
+    left, needed = left[:, kept], coef @ right[kept].T / values[kept]
+    values = values[kept]
+    if math.isinf(scale):
+        left = np.hstack([left, ones / math.sqrt(len(ones))])
+        needed, values = np.pad(needed, [(0, 0), (0, 1)]), np.append(values, 0)
+    fits = 0 < left.shape[1] * each <= MAX_EQUATIONS
+    return Span(positions, points, scores, left, needed, values) if fits else None
+
+
+def _regression(span: Span, form: RidgeForm) -> tuple[Ints, Draft]:
+    chosen = span.spanning()
+    forces = np.linalg.lstsq(span.coordinates[chosen].T, span.needed.T)[0]
+    offsets = form.alpha * forces
+    weights = weights_for(offsets, spread_of(span.scores.T))
+    labels = span.scores.T[chosen] + offsets / weights[:, None]
+    return chosen, Draft(
+        span.points[chosen], labels, weights, notes=(SOLVED,) * bool(offsets.any())
+    )
+
+
+def weights_for(offsets: Floats, spread: Floats) -> Floats:
+    """A ridge's weights, which bring labels that are off the target's outputs to within 1%."""
+    return np.maximum(100 * np.abs(offsets / spread).max(axis=1), 1.0)
+
+
+def _classification(job: Job, span: Span) -> Iterator[tuple[Ints, Draft]]:
+    learner = job.learner
+    assert learner.classes is not None
+    n_classes = len(learner.classes)
+    forces = forces_of(learner, np.arange(n_classes))
+    own = job.split.labels[span.positions]
+    atoms = _Atoms(span, forces, own, isinstance(learner.problem, Hinge))
+    for attempt in range(2):
+        for _ in range(_MOVES):
+            weights, left = atoms.solve(attempt, job)
+            if not left.any():
+                break
+            atoms = atoms.within_reach(attempt, job)
+        chosen, labels = np.nonzero(weights)
+        if not left.any() and len(np.unique(labels)) == n_classes and atoms.settles(weights):
+            found = weights[chosen, labels]
+            yield chosen, Draft(span.points[chosen], labels, found, pins=weighing_pins(learner))
+
+
+@dataclass(frozen=True)
+class _Atoms:
+    """Every row under every label. Weights have shape (n_rows, n_classes)."""
+
+    span: Span
+    forces: Forces
+    own: Ints
+    anchored: bool
+
+    @cached_property
+    def anchors(self) -> Ints:
+        """The rows on the margin, and their labels, from which an SVC takes its intercepts."""
+        gaps = np.abs(self.forces.margins(self.span.scores, self.own) - 1)
+        rows = np.where(self.forces.reach[:, self.own] != 0, gaps, np.inf).argmin(axis=1)
+        return np.stack([rows, self.own[rows]])[:, : None if self.anchored else 0]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.own), self.forces.reach.shape[1]
+
+    def pulls(self, rows: Ints, labels: Ints) -> Floats:
+        found = self.forces(self.span.scores[:, rows], labels)
+        for score, (row, label) in enumerate(self.anchors.T):
+            found[score, (rows == row) & (labels == label)] = self.forces.reach[score, label] / 2
+        # A row that hardly pulls would need a weight that no solver copes with.
+        return found * (
+            np.abs(found).max(axis=0) > 1e-4 * np.abs(self.forces.reach).max(axis=0)[labels]
+        )
+
+    def columns(self, rows: Ints, labels: Ints) -> Floats:
+        products = self.pulls(rows, labels)[:, None] * self.span.coordinates[rows].T
+        return products.reshape(self.span.needed.size, len(rows))
+
+    def base(self, attempt: int) -> Floats:
+        """Weights to build on, more at the second attempt, so that the optimum is the only one."""
+        base, own = np.zeros(self.shape), self.own
+        strength = np.abs(self.pulls(np.arange(len(own)), own)).max(axis=0)
+        if not self.forces.penalised:
+            rows = self.span.spanning() if attempt else np.argmax(strength)
+            base[rows, own[rows]] = 1
+        elif attempt:
+            classes = np.arange(self.shape[1])
+            base[np.argmax(strength * (own == classes[:, None]), axis=1), classes] = 0.1
+            base[*self.anchors] = 0.1
+        return base
+
+    def within_reach(self, attempt: int, job: Job) -> "_Atoms":
+        """For the nearest model that these rows' forces can make.
+
+        A row beyond a hinge's margin pulls one way only, so a rare category can be out of reach.
+        """
+        span, lengths = self.span, self.span.lengths
+        units = np.where(lengths > 0, lengths / lengths.max(), 1.0)
+        plain = replace(span, coordinates=span.coordinates * units, needed=span.needed * units)
+        left = replace(self, span=plain).solve(attempt, job)[1] / units * (lengths > 0)
+        scores = span.scores - (left * lengths**2) @ span.coordinates.T
+        return replace(self, span=replace(span, scores=scores, needed=span.needed - left))
+
+    def settles(self, weights: Floats) -> bool:
+        """Whether the target is the only optimum."""
+        rows = self.span.coordinates[weights.any(axis=1)]
+        spans = self.forces.penalised or np.linalg.matrix_rank(rows) == rows.shape[1]
+        return bool(spans and weights[*self.anchors].all())
+
+    def solve(self, attempt: int, job: Job) -> tuple[Floats, Floats]:
+        """The weights, and what they leave of the equations.
+
+        Each round brings in the atoms that point most along that, the target's own labels first.
+        """
+        span, (n_rows, n_classes), base = self.span, self.shape, self.base(attempt)
+        needed = span.needed.ravel() * self.forces.penalised
+        needed = needed - self.columns(*np.nonzero(base)) @ base[base > 0]
+        length, every = np.linalg.norm(needed), np.arange(n_rows)
+        worth = np.where(self.own[:, None] == np.arange(n_classes), 1.0, 1 / _PRICE)
+        worth[*self.anchors] = 100
+        working, weights, left, step = np.arange(0), np.zeros(0), needed, 0
+        for least in (1.0, 0.0):
+            before = np.inf
+            while _SOLVED * length < np.linalg.norm(left) < (0.9 if least else 0.9999) * before:
+                before = np.linalg.norm(left)
+                along = left.reshape(span.needed.shape) @ span.coordinates.T
+                by_label = [self.pulls(every, np.full(n_rows, k)) for k in range(n_classes)]
+                use = np.column_stack([(pull * along).sum(axis=0) for pull in by_label])
+                use = (use * worth * (worth >= least)).ravel()
+                best = np.argsort(-use)[: 3 * len(needed) + 100]
+                working = np.union1d(working[weights > 0], best[use[best] > 0])
+                if not len(working):
+                    break
+                columns = self.columns(*np.divmod(working, n_classes)) * worth.flat[working]
+                weights = nnls(columns, needed, maxiter=30 * len(working))[0]
+                left, step = needed - columns @ weights, step + 1
+                job.progress("solving for weights", step, step + 2)
+        found = np.zeros(self.shape)
+        found.flat[working] = weights * worth.flat[working]
+        # What is only rounding would cost a row.
+        found[found < 1e-11 * found.max()] = 0
+        unmet = np.linalg.norm(left) > _SOLVED * length
+        return base + found, unmet * left.reshape(span.needed.shape)
