@@ -126,6 +126,13 @@ class TestFitting:
         rows = pd.read_csv("out/rows.csv")[["a", "b"]]
         assert rows.equals(rows.round(places))
 
+    def test_select_gives_real_rows_with_weights(self, run, table):
+        run("teach classes.csv --fit logistic --teacher select --weighted -o out")
+        lesson, X = teachset.load("out"), table[["a", "b"]]
+        assert len(lesson.X.merge(X)) == len(lesson.sample_weight) <= 4
+        wanted = load_model(Path("out/model.skops")).predict_proba(X)
+        np.testing.assert_allclose(lesson.fit().predict_proba(X), wanted, atol=1e-3)
+
     def test_class_weights_are_given_by_label(self, run):
         run("teach iris --fit ridge-classifier --class-weight Setosa:2,virginica=3 -o out")
         assert load_model(Path("out/model.skops"))[-1].class_weight == {"setosa": 2, "virginica": 3}
