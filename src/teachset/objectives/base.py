@@ -129,6 +129,10 @@ class Objective(ABC):
         ``margin`` is a typical rival, and ``lateness`` runs from 0 to 1 during a descent.
         """
 
+    def pulls(self, scheme: Scheme, wanted: Said, found: Said) -> Floats:
+        """Roughly how fast the error falls as each class's score rises: shape (n, n_classes)."""
+        return wanted.values - found.values
+
     def focus(self, wanted: Said, found: Said, weight: Floats) -> Floats | float:
         """A factor on each point's weight in the next stage, given how the last one ended."""
         return 1.0

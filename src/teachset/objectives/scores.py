@@ -43,6 +43,9 @@ class MeanSquare(Objective, metric="rmse"):
     def pins(self) -> Pins:
         return self.learner.stronger(STRENGTH)
 
+    def pulls(self, scheme: Scheme, wanted: Said, found: Said) -> Floats:
+        return (wanted.values - found.values) @ scheme.signs(np.arange(scheme.n_classes))
+
     def emphasis(self, shares: Floats) -> Floats:
         return np.ones(len(shares))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from teachset.arrays import Bools, Floats, Ints, sums
 from teachset.errors import NotTeachable
-from teachset.models.learner import student_target, unresolved, used_rows
+from teachset.models.learner import at_points, student_target, unresolved, used_rows
 from teachset.models.problems import Hinge
 from teachset.objectives import Said
 from teachset.parallel import Mapper, thread_map
@@ -17,12 +17,16 @@ from teachset.teachers.builders import Attempt, Builder, Tell
 from teachset.teachers.optimize import rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.class_stage import ClassStage, Setting
+from teachset.teachers.optimize.margins import on_the_margin
 from teachset.teachers.pool import closeness, make_pool
 from teachset.teachers.seeding import centres, share_out
 
 STEPS = 360
 _STEPS_PER_STAGE = 60
 _STEPS_PER_ROUND = 30
+_HARD_STEPS = 1.5
+_TYPICAL = 0.2
+_IDLE = 0.8
 # Each runs from its first value to its last over the stages.
 _BARRIER = 3e-2, 1e-4
 _SAMPLE = 0.35, 1.0
@@ -50,6 +54,8 @@ class _Trial:
     attempt: Attempt
     found: Said
     misses: Floats
+    level: float
+    """By how much the student leads at a typical one of its rows."""
 
 
 class ClassMover(Builder):
@@ -57,7 +63,9 @@ class ClassMover(Builder):
         super().__init__(job)
         problem, objective = job.learner.problem, job.objective
         assert isinstance(problem, Hinge)
-        self.box, self.steps = box, steps or STEPS
+        self.hard = objective.keeps != "predictions"
+        """Whether the margin is hard, or nearly."""
+        self.box, self.steps = box, steps or int(STEPS * _HARD_STEPS**self.hard)
         gram = problem.kernel.gram(job.points[:200], job.points[:200])
         height = gram.diagonal().mean()
         # LIBSVM keeps kernel values in single precision.
@@ -121,7 +129,7 @@ class ClassMover(Builder):
         n_threads: int,
         tell: Tell,
     ) -> Attempt:
-        n_stages = int(np.clip(steps // _STEPS_PER_STAGE, 1 + (steps >= 16), 20))
+        n_stages = int(np.clip(steps // _STEPS_PER_STAGE * (1 + self.hard), 1 + (steps >= 16), 24))
         ends = np.linspace(0, steps, n_stages + 1).astype(int)
         per_round = max(3, _STEPS_PER_ROUND * steps // STEPS)
         total = steps + per_round * rounding.n_rounds(self.box)
@@ -265,19 +273,19 @@ class ClassMover(Builder):
                 fixed=fixed,
                 pressure=pressure,
             )
-            typical = float(np.median(stage.weights(coordinates)[0])) if self.pins else 0.0
+            typical = float(np.median(stage.weights(coordinates)[0])) if self.hard else 0.0
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
         log_scales = log_scales.copy()
         log_scales[stage.scale_groups] = own + shift
-        return _State(coordinates, state.labels, log_scales, 0.1 * typical)
+        return _State(coordinates, state.labels, log_scales, _TYPICAL * typical)
 
     def _busy(self, stage: ClassStage, state: _State) -> _State:
         """Without the rows that have little weight, or are far from every reference point."""
         weights, nearest = stage.weights(state.coordinates)
         influence = weights * np.sqrt(nearest)
         # The barrier alone gives a row a weight of about this much.
-        busy = influence >= 0.8 * math.sqrt(stage.barrier) * np.median(influence)
+        busy = influence >= _IDLE * math.sqrt(stage.barrier) * np.median(influence)
         for label in range(self.least):
             busy[np.argmax(np.where(state.labels == label, influence, -1))] = True
         return replace(state, coordinates=state.coordinates[busy], labels=state.labels[busy])
@@ -300,10 +308,25 @@ class ClassMover(Builder):
         keeps, notes = job.objective.keeps, (*self.pool.notes, *box.notes)
         draft = Draft(points, labels, keeps=keeps, pins=self.pins, link=link, notes=notes)
         attempt = Attempt(job.made(draft, rows), self.pool.error(job.objective, found), coordinates)
-        return _Trial(attempt, found, job.objective.misses(self.pool.said, found))
+        level = -np.median(student_target(student).decide(at_points(points))[1].max(axis=1))
+        return _Trial(attempt, found, job.objective.misses(self.pool.said, found), level)
 
     def _grown(self, state: _State, trial: _Trial, size: int, rng: np.random.Generator) -> _State:
         """Add rows where the student errs, in the classes that its errors involve most."""
+        if self.hard and (count := size - len(state.labels)):
+            setting, rows = self.setting, self.box.lift(state.coordinates) + self.box.origin
+            pulls = setting.objective.pulls(setting.scheme, self.pool.said, trial.found)
+            at = on_the_margin(
+                setting.problem.kernel, self.pool, trial.found, pulls, rows, trial.level, count, rng
+            )
+            coordinates = np.vstack(
+                [state.coordinates, self.box.enter(self.pool.cloud[at].cells())]
+            )
+            return replace(
+                state,
+                coordinates=coordinates,
+                labels=np.append(state.labels, trial.found.labels[at]),
+            )
         pool, misses = self.pool, trial.misses / (trial.misses.max() + 1e-300)
         weighted = misses * pool.weight * pool.emphasis
         errors = np.sum([sums(s.labels, weighted, self.least) for s in (pool.said, trial.found)], 0)
