@@ -6,9 +6,11 @@ from functools import cache
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
     LinearRegression,
@@ -17,7 +19,11 @@ from sklearn.linear_model import (
     Ridge,
     RidgeClassifier,
 )
-from sklearn.svm import SVC, SVR, LinearSVC
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR, LinearSVC, NuSVC, NuSVR
 
 from teachset import KernelPerceptron
 
@@ -51,6 +57,8 @@ class Case:
     size: int = 12
     error: float = 0.03
     """What `Optimize` must reach with ``size`` rows, on fresh ones."""
+    trains: type | None = None
+    """What the set trains, inside any wrappers, if that is not what the model holds."""
 
     def __str__(self):
         return f"{self.learner}-{self.variant}-{self.data}".replace(" ", "-")
@@ -102,6 +110,40 @@ CASES = [
     Case(
         "GaussianProcessRegressor", "RBF", MOVED, process(NOISY_RBF, normalize_y=True), "wave", 16
     ),
+    Case(
+        "GaussianProcessRegressor",
+        "Matern",
+        MOVED,
+        process(Matern(3.0, nu=2.5), alpha=0.1),
+        "wave",
+        20,
+    ),
+    Case("NuSVC", "as the equal `SVC`", MOVED, NuSVC(nu=0.3), "blobs", trains=SVC),
+    Case("NuSVR", "as the equal `SVR`", MOVED, NuSVR(gamma=0.3), "wave", 24, 0.05, trains=SVR),
+]
+LINEAR, KERNEL = "of a linear learner", "of a kernel learner"
+CASES += [
+    Case(type(wrapper).__name__, variant, {LINEAR: CLOSED, KERNEL: MOVED}[variant], wrapper, *rest)
+    for variant, wrapper, *rest in [
+        (LINEAR, OneVsRestClassifier(LogisticRegression()), "blobs"),
+        (KERNEL, OneVsRestClassifier(SVC(C=10)), "blobs"),
+        (LINEAR, MultiOutputRegressor(Ridge()), "waves"),
+        (KERNEL, MultiOutputRegressor(SVR(gamma=0.3, C=100)), "waves", 24, 0.05),
+        (LINEAR, TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp), "wave"),
+        (
+            KERNEL,
+            TransformedTargetRegressor(SVR(C=5, gamma=0.3), transformer=StandardScaler()),
+            "wave",
+            24,
+            0.05,
+        ),
+        (LINEAR, CalibratedClassifierCV(LinearSVC(), ensemble=False), "moons"),
+        (KERNEL, CalibratedClassifierCV(SVC(), cv=2), "moons"),
+        (LINEAR, FixedThresholdClassifier(LogisticRegression(), threshold=0.7), "moons"),
+        (KERNEL, FixedThresholdClassifier(SVC(), threshold=0.3), "moons"),
+        (LINEAR, TunedThresholdClassifierCV(LogisticRegression(), cv=2), "moons"),
+        (KERNEL, TunedThresholdClassifierCV(SVC(), cv=2), "moons"),
+    ]
 ]
 
 

@@ -23,6 +23,11 @@ TEACHERS = {
 PAIRS = [(case, name) for case in CASES for name in case.teachers.split(", ")]
 
 
+def innermost(estimator):
+    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    return estimator if inner is None else innermost(inner)
+
+
 def error_on(student, model, X, classifier):
     wanted, found = model.predict(X), student.predict(X)
     if classifier:
@@ -40,14 +45,15 @@ def test_a_stock_refit_gives_the_reported_error(case, name):
     lesson = teachset.teach(model, X, size=size, teacher=TEACHERS[name], X_eval=fresh)
 
     learner = lesson.learner()
-    assert type(learner) is type(model)
+    own, trained = innermost(model), innermost(learner)
+    assert type(trained) is (case.trains or type(own))
     if not hasattr(learner, "kernel_") and case.learner != "GaussianProcessRegressor":
         with pytest.raises(NotFittedError):
-            check_is_fitted(learner)
+            check_is_fitted(trained)
     changed = {
         key
-        for key, value in learner.get_params(deep=False).items()
-        if repr(value) != repr(model.get_params(deep=False)[key])
+        for key, value in trained.get_params(deep=False).items()
+        if repr(value) != repr(own.get_params(deep=False).get(key))
     }
     assert changed <= set(lesson.report.pinned)
 
@@ -99,7 +105,6 @@ def test_the_table_covers_every_reader_and_is_the_manuals():
         "LibsvmRegressor",
         "FrozenLink",
     }
-    stock -= {"CalibratedClassifierCV", "FixedThresholdClassifier", "TunedThresholdClassifierCV"}
     assert {case.learner for case in CASES} == stock
     manual = (Path(__file__).parents[1] / "docs" / "choosing.md").read_text()
     assert support_table() in manual

@@ -205,7 +205,6 @@ def test_a_kernel_ridge_imitates_a_forest():
     ("model", "words"),
     [
         (FOREST, 'learner="auto"'),
-        (NuSVC().fit(X, Y), 'learner="auto"'),
         (SVC(kernel="sigmoid").fit(X, Y), "'sigmoid'"),
         (SVC(kernel=lambda a, b: a @ b.T).fit(X, Y), "a callable"),
         (FrozenEstimator(MODEL), "frozen"),

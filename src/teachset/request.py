@@ -1,5 +1,6 @@
 """Turn a call's arguments into a job for a teacher, and a teacher's candidate into a result."""
 
+import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,9 +8,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from teachset.arrays import Ints, blocks
+from teachset.auto import Contest
 from teachset.checking.exam import Exam, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
 from teachset.data import frames
@@ -22,13 +23,14 @@ from teachset.errors import TeachingError
 from teachset.limits import MAX_CLASSES, MAX_COLUMNS
 from teachset.models import Learner, read
 from teachset.models.anatomy import check_model, dissect, feature_names, fitted_to_width
-from teachset.models.imitation import asked, check_learner, stand_in
+from teachset.models.imitation import asked, check_learner, guarded, is_auto, stand_in
 from teachset.models.libsvm.model import counting_doubts
 from teachset.models.target import Target
 from teachset.objectives import OBJECTIVES
 from teachset.parallel import run
-from teachset.report import Metric, Progress, Report
+from teachset.report import Metric, Progress, Report, error_of
 from teachset.teachers.base import Candidate, Job
+from teachset.teachers.teacher import Teacher
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
 
@@ -89,7 +91,8 @@ def read_request(
     n_jobs: int | None,
     progress: Callable[[Progress], object],
     *,
-    real_only: bool,
+    teacher: Teacher | None,
+    size: int | None,
 ) -> Request:
     """Read the model, split the rows, and find out which rows can be made."""
     check_model(model)
@@ -98,6 +101,7 @@ def read_request(
     X = None if X is None else frames.as_rows(X, "X")
     X_eval = None if X_eval is None else frames.as_rows(X_eval, "X_eval")
 
+    real_only = teacher is not None and teacher._real_rows_only
     if learner is None:
         read(model)  # an unsupported model is the first thing to mend
     doubts = counting_doubts(model, X_eval if X is None else X)
@@ -108,7 +112,8 @@ def read_request(
         real_only |= not (taught.problem.differentiable or steps.named)
     else:
         check_learner(model, learner, X)
-        target, steps = asked(model, X, classifier=is_classifier(learner)), Steps()
+        target, steps = asked(model, X, learner), Steps()
+        real_only |= is_auto(learner) and is_wide(X)
     if target.n_classes > MAX_CLASSES:
         raise TeachingError(
             f"The model has {target.n_classes:,} classes, above the limit of {MAX_CLASSES}.",
@@ -119,7 +124,8 @@ def read_request(
         metric,
         model,
         classifier=classifier,
-        perceptrons=is_perceptron(model) and is_perceptron(model if learner is None else learner),
+        perceptrons=is_perceptron(model)
+        and (learner is None or is_auto(learner) or is_perceptron(learner)),
         default=None if learner is not None else taught.default_metric,
     )
 
@@ -129,21 +135,38 @@ def read_request(
     stays_sparse = is_wide(X) and (real_only or X.shape[1] > MAX_COLUMNS)
     classify = partial(_classes_of, target, steps, n_jobs, tell)
     split = split_rows(X, X_eval, classify, target.n_classes, rng, stays_sparse=stays_sparse)
-    if learner is not None:
-        taught = stand_in(model, target, split, learner)
-    if split.evaluation is not None:
-        what = "X" if X_eval is None else "X_eval"
-        taught.steps.transform(split.evaluation, what, keep_sparse=True)
-
-    space = _space(taught, split, real_only)
-    # Points beyond the data's edge teach more, where the target can be asked about them.
-    space.strict = not (space.plain and target.takes_any_point)
-    objective, seed = OBJECTIVES[metric](taught), int(rng.integers(2**63))
-    job = Job(
-        taught, target, objective, split, space, len(split.positions), None, seed, n_jobs, tell
-    )
     y = true_labels(y_eval if classifier else None, X_eval, model, "y_eval")
+    if learner is not None:
+        target = guarded(target, split.rows)
+    seed, n_rows = int(rng.integers(2**63)), len(split.positions)
+
+    def job_for(taught: Learner, space: RowSpace | None = None) -> Job:
+        if space is None and split.evaluation is not None:
+            what = "X" if X_eval is None else "X_eval"
+            taught.steps.transform(split.evaluation, what, keep_sparse=True)
+        space, objective = space or _space(taught, split, real_only), OBJECTIVES[metric](taught)
+        # Points beyond the data's edge teach more, where the target can be asked about them.
+        space.strict = not (space.plain and target.takes_any_point)
+        return Job(taught, target, objective, split, space, n_rows, None, seed, n_jobs, tell)
+
+    if is_auto(learner):
+        marker = partial(_marker, model, n_jobs)
+        job = Contest(model, target, split, metric, teacher, size, job_for, marker).winner()
+    else:
+        job = job_for(taught if learner is None else stand_in(model, target, split, learner))
     return Request(job, Exam(model, split.evaluation, y, split.unseen, n_jobs), doubts)
+
+
+def _marker(model: Any, n_jobs: int | None, rows: Rows) -> Callable[[Job, Candidate], float]:
+    """Measures trial sets on these rows, as the final one will be on others."""
+    exam = Exam(model, rows, None, True, n_jobs)
+
+    def error(job: Job, candidate: Candidate) -> float:
+        report = Request(job, exam).finish(candidate, None).report
+        found = error_of(report, report.metric)
+        return math.inf if found is None else found
+
+    return error
 
 
 def _classes_of(

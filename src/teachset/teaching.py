@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from statistics import median_high
 from typing import Any
 
 from teachset.checking.verify import check_tolerance
@@ -91,10 +92,10 @@ def teach(
     """
     check_count(size, "size")
     check_tolerance(tolerance)
-    real_only = _checked(teacher)
+    _check_teacher(teacher)
     with expected_warnings(), _reporter(progress) as tell:
         options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
-        request = read_request(model, X, *options, real_only=real_only)
+        request = read_request(model, X, *options, teacher=teacher, size=size)
         job = replace(request.job, size=None if size is None else int(size))
 
         notes: tuple[str, ...] = ()
@@ -143,10 +144,10 @@ def curve(
         raise TeachingError(f"sizes must list at least one size, such as [8, 16]; got {sizes!r}.")
     for size in ceilings:
         check_count(size, "Each size")
-    real_only = _checked(teacher)
+    _check_teacher(teacher)
     with expected_warnings(), _reporter(progress) as tell:
         options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
-        request = read_request(model, X, *options, real_only=real_only)
+        request = read_request(model, X, *options, teacher=teacher, size=median_high(ceilings))
         found: dict[int, Candidate] = {}
         job, notes = request.job, dict.fromkeys(ceilings, tuple[str, ...]())
         for size in () if teacher else ceilings:
@@ -216,13 +217,11 @@ def _smaller_if_any(job: Job, exact: Candidate, tolerance: float | None) -> Cand
     return exact
 
 
-def _checked(teacher: Any) -> bool:
-    """Whether the teacher uses only real rows."""
+def _check_teacher(teacher: Any) -> None:
     if teacher is not None and not isinstance(teacher, Teacher):
         raise TeachingError(
             f"teacher must be None, Exact(), Taylor(), Optimize() or Select(); got {teacher!r:.60}."
         )
-    return teacher is not None and teacher._real_rows_only
 
 
 @contextmanager

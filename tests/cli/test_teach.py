@@ -242,3 +242,5 @@ class TestGivenModel:
         lesson = teachset.load("out")
         assert lesson.learner()[-1].C == 5
         assert lesson.report.disagreement < 0.1
+        assert "--learner auto chose" in run(f"{line}2 --allow-pickle --learner auto").stdout
+        run("verify out2 --model tree.joblib --allow-pickle --data classes.csv --tolerance 0.1")

@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process.kernels import RBF
+from sklearn.gaussian_process.kernels import Matern as StockMatern
 from sklearn.metrics.pairwise import laplacian_kernel, polynomial_kernel, rbf_kernel
 
 from teachset import TeachingError
-from teachset.kernels import Gaussian, Laplacian, Polynomial, Stretched
+from teachset.kernels import Gaussian, Laplacian, Matern, Polynomial, Stretched
 
 LENGTHS = np.array([0.5, 2.0, 1.0])
 KERNELS = [
@@ -16,6 +17,8 @@ KERNELS = [
     (Polynomial(3, 0.5, 1.5), lambda X, Z: polynomial_kernel(X, Z, 3, 0.5, 1.5)),
     (Polynomial(1, 1.0, 0.0), lambda X, Z: X @ Z.T),
     (Stretched(Gaussian(0.5), 1 / LENGTHS), RBF(LENGTHS)),
+    *((Matern(nu), StockMatern(nu=nu)) for nu in (0.5, 1.5, 2.5)),
+    (Stretched(Matern(1.5), 1 / LENGTHS), StockMatern(LENGTHS, nu=1.5)),
 ]
 RNG = np.random.default_rng(0)
 X, Z, W = RNG.normal(size=(40, 3)), RNG.normal(size=(5, 3)), RNG.normal(size=(40, 5))
@@ -33,6 +36,13 @@ def test_gradient_matches_finite_differences(kernel, stock):
     plain = approx_fprime(Z.ravel(), lambda z: np.sum(W * stock(X, z.reshape(Z.shape))), 1e-7)
     found = kernel.gradient(X, Z, W, kernel.gram(X, Z))
     np.testing.assert_allclose(found.ravel(), plain, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(("kernel", "stock"), KERNELS)
+def test_jacobian_matches_finite_differences(kernel, stock):
+    steps = 1e-6 * np.eye(3)
+    plain = np.stack([(stock(X, Z + h) - stock(X, Z - h)) / 2e-6 for h in steps], axis=2)
+    np.testing.assert_allclose(kernel.jacobian(X, Z), plain, rtol=1e-5, atol=1e-6)
 
 
 def test_gaussian_is_accurate_far_from_the_origin():

@@ -8,7 +8,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
 
 from libsvm_tools import dump, needs_libsvm, svm_predict, svm_train
-from teachset import TeachingError, UnsupportedModel, load, read_libsvm, teach
+from teachset import Optimize, TeachingError, load, read_libsvm, teach
 from teachset.models import read
 
 X, Y = load_iris(return_X_y=True)
@@ -184,9 +184,10 @@ def test_a_regressor(tmp_path):
 
 
 @needs_libsvm
-def test_nu_svc_can_only_be_imitated(tmp_path):
-    model = read_libsvm(trained(tmp_path, "-s 1 -t 0", Y // 2), C=None)
-    with pytest.raises(UnsupportedModel, match="auto"):
-        teach(model, X)
-    lesson = teach(model, PROBES, size=6, learner=SVC(C=10, kernel="linear"))
-    assert (lesson.fit().predict(X) == model.predict(X)).mean() > 0.9
+@pytest.mark.parametrize("options", ["-s 1 -n 0.2 -t 2", "-s 4 -c 2 -t 2 -g 0.1"])
+def test_a_nu_file_is_taught_as_the_equal_machine(tmp_path, options):
+    model = read_libsvm(trained(tmp_path, options, Y), C=None)
+    lesson = teach(model, X, size=20, teacher=Optimize(max_iter=40))
+    assert type(lesson.learner()) is (SVC if "-s 1" in options else SVR)
+    assert "C" in lesson.report.pinned
+    assert np.abs(lesson.fit().predict(X) - model.predict(X)).mean() < 0.03

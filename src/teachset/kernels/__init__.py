@@ -7,7 +7,7 @@ from teachset.kernels.laplacian import Laplacian
 from teachset.kernels.matern import Matern
 from teachset.kernels.polynomial import Polynomial
 from teachset.kernels.stretched import Stretched
-from teachset.wording import IMITATE
+from teachset.wording import IMITATE, Words
 
 __all__ = [
     "DotKernel",
@@ -39,6 +39,14 @@ def named_kernel(name: object, *, gamma: float, degree: float, coef0: float) -> 
             return Gaussian(float(gamma))
         case "laplacian":
             return Laplacian(float(gamma))
+        case "precomputed":
+            raise UnsupportedModel(
+                "The kernel is 'precomputed', so the model takes kernel values and not rows.",
+                Words(
+                    "Put a FunctionTransformer that computes them before it in a Pipeline, and "
+                    "pass the rows as {X} with {auto}."
+                ),
+            )
     kind = repr(name) if isinstance(name, str) else "a callable"
     raise UnsupportedModel(
         f"The kernel is {kind}, but teachset can only place rows for the 'linear', 'poly', 'rbf' "

@@ -16,7 +16,7 @@ from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.link import FrozenLink
-from teachset.wording import IMITATE
+from teachset.wording import IMITATE, Words
 
 
 def dissect(model: Any) -> tuple[Steps, Any]:
@@ -55,6 +55,9 @@ def thawed(estimator: Any) -> Any:
 
 def _scoring(model: Any) -> tuple[Steps, Any]:
     steps, final = dissect(model)
+    if isinstance(final, FrozenEstimator):
+        inner, final = _scoring(final.estimator)
+        return steps + inner, final
     return steps, final.estimator_ if isinstance(final, FrozenLink) else final
 
 
@@ -94,16 +97,24 @@ def check_model(model: Any) -> None:
         ) from None
 
 
+def several_labels(model: Any) -> UnsupportedModel:
+    return UnsupportedModel(
+        f"The {type(dissect(model)[1]).__name__} gives a row several labels, and teachset teaches "
+        "one.",
+        Words("Fit one model for each label, and teach each, with {auto} if need be."),
+    )
+
+
 def check_same_kind(model: Any, learner: Any) -> None:
-    if _kind(model) not in (None, _kind(learner)):
+    if kind_of(model) not in (None, kind_of(learner)):
         name = type(dissect(learner)[1]).__name__
         raise UnsupportedModel(
-            f"The model is a {_kind(model)}, but the learner ({name}) is a {_kind(learner)}.",
+            f"The model is a {kind_of(model)}, but the learner ({name}) is a {kind_of(learner)}.",
             IMITATE,
         )
 
 
-def _kind(model: Any) -> str | None:
+def kind_of(model: Any) -> str | None:
     if not isinstance(model, BaseEstimator):
         return "classifier" if hasattr(model, "classes_") else None
     return "classifier" if is_classifier(model) else "regressor" if is_regressor(model) else None

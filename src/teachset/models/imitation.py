@@ -1,19 +1,32 @@
 """Any model with ``predict`` as a target, and a stand-in from which its learner is read."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_outlier_detector
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
+from teachset.data.admission import Admission
 from teachset.data.frames import Rows, take
 from teachset.data.space import probe_of
 from teachset.data.split import Split
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError
-from teachset.models.anatomy import check_same_kind, dissect, has_pairs, pairwise
+from teachset.models.anatomy import (
+    check_same_kind,
+    dissect,
+    has_pairs,
+    kind_of,
+    pairwise,
+    several_labels,
+)
 from teachset.models.learner import Learner, family, read
 from teachset.models.schemes import Pairs, by_class
+from teachset.models.suitability import misfits
 from teachset.models.target import (
     AskedClassifier,
     AskedForProbabilities,
@@ -27,23 +40,34 @@ from teachset.models.training import train
 from teachset.wording import Words
 
 _STAND_IN_ROWS = 2000
+_MOST_WHOLE_LABELS = 30
+
+
+def is_auto(learner: Any) -> bool:
+    return isinstance(learner, str) and learner == "auto"
 
 
 def check_learner(model: Any, learner: Any, X: Rows | None) -> None:
-    if not isinstance(learner, BaseEstimator):
+    if not (is_auto(learner) or isinstance(learner, BaseEstimator)):
         raise TeachingError(
             f"learner must be 'auto' or an estimator, such as SVC(); got {learner!r:.60}."
         )
-    family(dissect(learner)[1])
+    if not is_auto(learner):
+        family(dissect(learner)[1])
+        check_same_kind(model, learner)
     if X is None:
         raise TeachingError(Words("{learner} needs {X}, the rows on which to imitate the model."))
-    check_same_kind(model, learner)
 
 
-def asked(model: Any, X: Rows, *, classifier: bool) -> Target:
+def asked(model: Any, X: Rows, learner: Any) -> Target:
     """A classifier is asked for the richest output that decides its predictions."""
-    if not classifier:
+    probe = probe_of(take(X, slice(None, None, X.shape[0] // 1000 + 1)), Steps())
+    probe = replace(probe, rows=partial(take, probe.rows(), slice(None)))
+    answers = ask(model.predict, probe)
+    if not (_classifies(model, answers) if is_auto(learner) else is_classifier(learner)):
         return AskedRegressor(model)
+    if answers.size > len(answers):
+        raise several_labels(model)
     classes = getattr(model, "classes_", [-1, 1] if _detects_outliers(model) else None)
     if classes is None:
         classes = np.unique(ask(model.predict, probe_of(X, Steps())))
@@ -52,7 +76,6 @@ def asked(model: Any, X: Rows, *, classifier: bool) -> Target:
     scheme = Pairs(len(classes)) if has_pairs(model) else by_class(len(classes))
     scores = pairwise(model) if hasattr(model, "decision_function") else None
     parts = model, np.asarray(classes), scheme, scores
-    probe = probe_of(take(X, slice(None, None, X.shape[0] // 1000 + 1)), Steps())
     said = AskedClassifier(*parts).decide(probe)[0]
     for method, kind in (
         ("decision_function", AskedForScores),
@@ -63,17 +86,53 @@ def asked(model: Any, X: Rows, *, classifier: bool) -> Target:
     return AskedClassifier(*parts)
 
 
+def _classifies(model: Any, answers: NDArray[Any]) -> bool:
+    """A model that does not say is a classifier if it answers in text, or a few whole numbers."""
+    if (kind := kind_of(model)) is not None:
+        return kind == "classifier"
+    if answers.dtype.kind not in "biuf" or hasattr(model, "predict_proba"):
+        return True
+    whole = answers.size == len(answers) and np.all(answers == answers.astype(float).round())
+    return bool(whole and len(np.unique(answers)) <= _MOST_WHOLE_LABELS)
+
+
+@dataclass(frozen=True)
+class _Guarded:
+    model: Any
+    admit: Admission
+
+    def call(self, method: Callable[[Rows], Any], rows: Rows) -> Any:
+        return method(self.admit(rows))
+
+    def predict(self, rows: Rows) -> Any:
+        return self.call(self.model.predict, rows)
+
+    def predict_proba(self, rows: Rows) -> Any:
+        return self.call(self.model.predict_proba, rows)
+
+
+def guarded(target: Target, real: Rows) -> Target:
+    """The same target, which is asked only about rows like the ``real`` ones."""
+    assert isinstance(target, AskedClassifier | AskedRegressor)
+    model = _Guarded(target.model, Admission(real))
+    if isinstance(target, AskedClassifier) and target.decision_function is not None:
+        target = replace(target, decision_function=partial(model.call, target.decision_function))
+    return replace(target, model=model)
+
+
 def _detects_outliers(model: Any) -> bool:
     final = dissect(model)[1]
     return isinstance(final, BaseEstimator) and is_outlier_detector(final)
 
 
-def stand_in(model: Any, target: Target, split: Split, estimator: Any) -> Learner:
+def stand_in(
+    model: Any, target: Target, split: Split, estimator: Any, n_rows: int = _STAND_IN_ROWS
+) -> Learner:
     """Fit ``estimator`` to the model's predictions, which fixes its steps and its settings.
 
     A pipeline replaces the whole model, and any other estimator its last step.
     """
-    count = min(split.n_building, _STAND_IN_ROWS)
+    count = min(split.n_building, n_rows)
     rows = take(split.X, split.positions[:count])
     steps = Steps() if isinstance(estimator, Pipeline) else dissect(model)[0]
     if isinstance(target, AskedClassifier):
@@ -83,7 +142,7 @@ def stand_in(model: Any, target: Target, split: Split, estimator: Any) -> Learne
         labels[np.flatnonzero(labels == np.bincount(labels).argmax())[: len(absent)]] = absent
         y = target.classes[labels]
     else:
-        y = ask(model.predict, probe_of(rows, steps))
+        y = ask(model.predict, probe_of(take(rows, slice(None)), steps))
     seen = rows if isinstance(estimator, Pipeline) else steps.transform(rows, keep_sparse=True)
     try:
         fitted = train(clone(estimator), seen, y)
@@ -93,4 +152,5 @@ def stand_in(model: Any, target: Target, split: Split, estimator: Any) -> Learne
         ) from error
     learner = read(fitted)
     learner.steps, learner.imitates = steps + learner.steps, True
+    learner.warnings += misfits(learner, rows, y)
     return learner

@@ -52,6 +52,8 @@ class Learner(ABC):
     """Whether a student must be fitted to sparse rows if it is to take them."""
     imitates = False
     """Whether ``fitted`` only stands in for a target of another kind."""
+    automatic = False
+    """Whether teachset chose it, and not the user."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 

@@ -29,7 +29,7 @@ def exact_if_any(job: Job, *, boundary_only: bool) -> tuple[Candidate | None, No
 def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
     """The teacher, and ``notes`` with a word on any other that could do better."""
     movable, space = job.learner.problem.differentiable, job.space
-    if not job.n_rows or (movable and space.plain):
+    if not job.n_rows or (movable and (space.plain or (space.linear and job.learner.automatic))):
         return Optimize(), notes
     if movable and space.linear:
         hint = Words(

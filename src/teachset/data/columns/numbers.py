@@ -13,7 +13,7 @@ from teachset.data import frames
 from teachset.data.columns.base import Columns, Reader, dice
 from teachset.data.columns.warps import Warp
 
-_KNOTS = 150
+_KNOTS, _HALVINGS = 150, 16
 _BORROWED = 0.06
 _MOST_DECIMALS = 10
 
@@ -146,7 +146,23 @@ def _curve(values: Floats, position: int, seen: Reader) -> Floats | None:
     # Uneven steps fall between any codes, which an encoder refuses or treats as unknown.
     even = low + (high - low) * np.linspace(0, 1, _KNOTS) ** 1.1
     knots = np.union1d(np.quantile(values, np.linspace(0, 1, _KNOTS), method="nearest"), even)
-    points = seen(position, knots)
+    found = _curve_at(knots, position, seen)
+    # A sharp bend, such as a logarithm's near zero, needs knots closer than the data's.
+    for _ in range(_HALVINGS):
+        if found is None or same_points(found[1], found[0]):
+            break
+        halves = np.union1d(found[0], (found[0, 1:] + found[0, :-1]) / 2)
+        if (finer := _curve_at(halves, position, seen)) is None:
+            break
+        off = np.abs(np.interp(halves, *found) - finer[1]) > 1e-4 * (high - low)
+        if not off.any():
+            break
+        found = finer[:, off | np.isin(halves, found[0])]
+    return found
+
+
+def _curve_at(knots: Floats, position: int, seen: Reader) -> Floats | None:
+    (low, high), points = knots[[0, -1]], seen(position, knots)
     if points is None:
         return None
     moves = points - points[0]

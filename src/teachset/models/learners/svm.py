@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.svm import SVC, SVR
+from sklearn.base import clone, is_classifier
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from teachset.arrays import Bools, Floats, dense
 from teachset.data.space import is_wide
@@ -15,14 +16,15 @@ from teachset.models.expansions import Expansion, OneVsOne
 from teachset.models.forms import BinaryForm
 from teachset.models.learner import Learner, Support
 from teachset.models.libsvm.model import LibsvmClassifier, LibsvmRegressor
-from teachset.models.pins import Pins
+from teachset.models.pins import Pins, values_of
 from teachset.models.problems import Hinge, Tube
 from teachset.models.schemes import Pairs, PairsByConfidence, Scheme
 from teachset.models.target import KnownClassifier, Target
-from teachset.wording import IMITATE
 
 
 class _Machine(Learner):
+    """``nu`` is a share of the training rows, so a nu-machine is taught as the equal SVC or SVR."""
+
     def __init__(self, fitted: Any) -> None:
         super().__init__(fitted)
         self.kernel = _kernel(fitted)
@@ -30,6 +32,20 @@ class _Machine(Learner):
         if fitted.gamma == "scale" and fitted.kernel != "linear":
             why = "'scale' would be worked out again from the tiny set"
             self.pins["gamma"] = float(fitted._gamma), why
+        nu_file = getattr(fitted, "svm_type_", "").startswith("nu")
+        self.for_nu = _in_place_of_nu(fitted) if nu_file or hasattr(fitted, "nu") else {}
+        self.pins |= self.for_nu
+        if self.for_nu:
+            self.name = type(self.blank()).__name__
+            self.notes += (
+                f"The learner is an {self.name}, because nu is a share of the training rows and "
+                "would mean something else on a tiny set.",
+            )
+
+    def blank(self) -> Any:
+        settings = clone(self.fitted).get_params() | values_of(self.for_nu)
+        settings.pop("nu", None)
+        return (SVR if self.classes is None else SVC)(**settings)
 
     def parameters(self) -> Floats | None:
         if self.fitted.kernel != "linear":
@@ -38,19 +54,19 @@ class _Machine(Learner):
         return np.column_stack([dense(own.points.T @ own.weights).T, own.intercepts])
 
 
-class SupportVectorClassifier(_Machine, reads=SVC):
+class SupportVectorClassifier(_Machine, reads=(SVC, NuSVC)):
     """One with a linear kernel and two classes has a closed form as well."""
 
     def __init__(self, fitted: Any) -> None:
         super().__init__(fitted)
-        weights = fitted.class_weight_
+        weights = np.ones(len(fitted.classes_)) if self.for_nu else fitted.class_weight_
         if len(fitted.n_support_) != len(weights):
             raise UnsupportedModel(
                 f"The {self.name} was fitted with zero weight on a whole class, which leaves its "
                 "classes and its support vectors out of step.",
                 "Drop those rows and refit.",
             )
-        if fitted.class_weight == "balanced":
+        if self.blank().class_weight == "balanced":
             by_label = dict(zip(fitted.classes_.tolist(), weights.tolist(), strict=True))
             self.pins["class_weight"] = by_label, "'balanced' would count the tiny set's classes"
         if getattr(fitted, "probability", False) is True:
@@ -88,7 +104,7 @@ class SupportVectorClassifier(_Machine, reads=SVC):
         return Support(_vectors(self.fitted), np.repeat(np.arange(len(counts)), counts))
 
 
-class SupportVectorRegressor(_Machine, reads=SVR):
+class SupportVectorRegressor(_Machine, reads=(SVR, NuSVR)):
     problem: Tube
 
     def __init__(self, fitted: Any) -> None:
@@ -126,26 +142,17 @@ class _FromFile(_Machine):
     """A LIBSVM model, whose learner is scikit-learn's."""
 
     def __init__(self, fitted: Any) -> None:
-        if fitted.svm_type_.startswith("nu"):
-            raise UnsupportedModel(
-                f"The model is a {fitted.svm_type_}, and nu is a share of the training rows, so it "
-                "means something else on a tiny set.",
-                IMITATE,
-            )
         fitted._check_settings()
         super().__init__(fitted)
         weights: Floats | float = 1.0
         if self.classes is not None:
             weights = np.repeat(fitted.class_weight_, fitted.n_support_)
         least = float(np.abs(fitted.dual_coef_ / weights).max())
-        if least > 1.00001 * (fitted.C or math.inf):
+        if not self.for_nu and least > 1.00001 * fitted.C:
             self.notes += (
                 f"The file's coefficients show that it was trained with C of at least {least:.6g}, "
                 f"or with class weights. The set is for a learner with C={fitted.C:g}, as given.",
             )
-
-    def blank(self) -> Any:
-        return (SVR if self.classes is None else SVC)(**self.fitted.get_params())
 
 
 class FileClassifier(_FromFile, SupportVectorClassifier, reads=LibsvmClassifier):
@@ -154,6 +161,21 @@ class FileClassifier(_FromFile, SupportVectorClassifier, reads=LibsvmClassifier)
 
 class FileRegressor(_FromFile, SupportVectorRegressor, reads=LibsvmRegressor):
     pass
+
+
+def _in_place_of_nu(fitted: Any) -> Pins:
+    """A weight at its bound is ``C``. If none is, any ``C`` from the largest up gives the model."""
+    largest = float(abs(fitted.dual_coef_).max()) if fitted.dual_coef_.size else 1.0
+    if not is_classifier(fitted):
+        why = "the model does not record its tube, and with solved labels any width gives it back"
+        found = {"epsilon": (0.0, why)}
+        short = (fitted.C or 0) < 0.99999 * largest
+        return found | ({"C": (largest, "this is the model's largest weight")} if short else {})
+    why = "this is the C at which an SVC has the model's solution"
+    if len(fitted.classes_) > 2:
+        why = "each pair of classes has a C at which an SVC has its solution; this is the largest"
+    unweighted = {"class_weight": (None, "a nu-SVC's solver ignores it")}
+    return {"C": (largest, why)} | (unweighted if fitted.class_weight else {})
 
 
 def _kernel(fitted: Any) -> Kernel:

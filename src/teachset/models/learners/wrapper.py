@@ -35,5 +35,11 @@ class Wrapper(Learner):
     def blank(self) -> Any:
         return self.inner.blank()
 
+    def settings(self) -> dict[str, Any]:
+        return self.inner.settings()
+
+    def trainer(self, pins: Pins) -> Any:
+        return self.inner.trainer(pins)
+
     def remarks(self, weights: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
         return self.inner.remarks(weights, spread)

@@ -1,0 +1,65 @@
+"""Make rows fit to be shown to a model about which nothing is known but the data it takes."""
+
+import numpy as np
+from scipy import sparse
+
+from teachset.arrays import Floats, dense
+from teachset.data import frames
+from teachset.data.frames import Rows
+
+
+class Admission:
+    """Gives rows the container, the types and the ranges of some real ones, which it leaves alone.
+
+    Whole numbers that recur may be codes, so such a column takes only the values that it has shown.
+    """
+
+    def __init__(self, real: Rows) -> None:
+        self.template = frames.take(real, slice(1))
+        self.extents: dict[int, Floats] = {}
+        self.levels: dict[int, Floats | None] = {}
+        """For each whole-number column: its values, or None if any in its range will do."""
+        if sparse.issparse(real):
+            self.ends = dense(real.min(axis=0)).ravel(), dense(real.max(axis=0)).ravel()
+            return
+        for position in range(real.shape[1]) if len(real.shape) == 2 else ():
+            values = _numbers(frames.column(real, position))
+            if values is None or not len(values := values[~np.isnan(values)]):
+                continue
+            self.extents[position] = np.array([values.min(), values.max()])
+            if np.all(values == values.round()):
+                levels = np.unique(values)
+                listed = len(levels) <= min(len(values) / 2, float(np.ptp(levels)))
+                self.levels[position] = levels if listed else None
+
+    def __call__(self, rows: Rows) -> Rows:
+        template = self.template
+        if sparse.issparse(template):
+            if not sparse.issparse(rows):
+                rows = np.clip(rows, *self.ends)
+                rows = rows if template.dtype.kind == "f" else rows.round()
+            return type(template)(rows, dtype=template.dtype)
+        if not self.extents:
+            return rows
+        parts = [frames.column(rows, position) for position in range(rows.shape[1])]
+        for position in self.extents:
+            parts[position] = self._admitted(position, np.asarray(parts[position], dtype=float))
+        if isinstance(template, np.ndarray) and template.dtype.kind in "biuf":
+            return np.array(parts, dtype=template.dtype).T.copy()
+        return frames.assembled(template, parts)
+
+    def _admitted(self, position: int, values: Floats) -> Floats:
+        values = values.clip(*self.extents[position])
+        if position not in self.levels:
+            return values
+        if (levels := self.levels[position]) is None:
+            return values.round()
+        nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
+        return np.where(np.isnan(values), values, nearest)
+
+
+def _numbers(column: Rows) -> Floats | None:
+    values = np.asarray(column)
+    if values.dtype == object and all(type(cell) in (int, float) for cell in values):
+        return values.astype(float)
+    return values.astype(float) if values.dtype.kind in "biuf" else None
