@@ -129,7 +129,7 @@ def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
             fits = _fits(part[~np.isnan(part)], dtype.is_integer() or dtype == nw.Boolean)
             part = nw.new_series(name, part, backend=own.implementation).fill_nan(None)
             part = part.cast(dtype) if fits else part
-        made[name] = nw.from_native(part, series_only=True)
+        made[name] = nw.to_native(part, pass_through=True)
     return nw.from_dict(made, backend=own.implementation).to_native()
 
 
