@@ -103,6 +103,10 @@ class Learner(ABC):
     def support(self) -> Support | None:
         return None
 
+    def own_link(self) -> Link | None:
+        """What turns its scores into its probabilities, if that is a separate part."""
+        return None
+
     def parameters(self) -> Floats | None:
         """One line for each score, with the intercept last, if the model has finitely many."""
         return None

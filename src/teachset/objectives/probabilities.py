@@ -16,7 +16,7 @@ from teachset.objectives.predictions import Disagreement
 from teachset.objectives.scores import STRENGTH
 
 # Softer than the true odds, so that unlikely rows are still ranked well.
-_SOFTNESS = 2.0
+_SOFTNESS = 3.0
 _KNOTS = 100
 
 
@@ -55,10 +55,12 @@ class Probabilities(Disagreement, metric="probability"):
         else:
             slope = _logistic(x.reshape(-1, 1), y.reshape(-1, 1), counts.reshape(-1, 1))[0, 0]
             found = Link("softmax", np.outer([slope, 0], np.ones(scheme.n_classes)))
+        other = self.learner.own_link()
         if len(plus) == 1:
-            table = Link("table", _rising_table(x[:, 0], y[:, 0], weight))
-            errors = [weight @ np.abs(linked(k, scheme, scores) - chances) for k in (found, table)]
-            found = table if errors[1][0] < 0.9 * errors[0][0] else found
+            other = Link("table", _rising_table(x[:, 0], y[:, 0], weight))
+        if other is not None:
+            gaps = [np.abs(linked(k, scheme, scores) - chances).max(axis=1) for k in (found, other)]
+            found = other if weight @ gaps[1] < 0.8 * weight @ gaps[0] else found
         # An SVC's own probabilities, or a threshold, may disagree with its predictions.
         by_scores = np.mean(likeliest != wanted.labels) > 1e-3
         return replace(found, decides="scores") if by_scores else found

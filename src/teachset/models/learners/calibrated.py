@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 
 from teachset import link as links
-from teachset.arrays import Floats
+from teachset.arrays import Floats, Ints
 from teachset.data.space import Probe, probe_of
 from teachset.data.steps import Steps
 from teachset.errors import UnsupportedModel
@@ -19,7 +19,8 @@ from teachset.models.forms import LinearForm
 from teachset.models.learner import Learner, at_points, read
 from teachset.models.learners.wrapper import Wrapper
 from teachset.models.pins import Pins
-from teachset.models.target import ByProbability, Classifier, Link, Linked, Target
+from teachset.models.schemes import against, by_class
+from teachset.models.target import ByProbability, Classifier, Decision, Link, Linked, Target, linked
 from teachset.report import Keeps
 from teachset.wording import IMITATE
 
@@ -36,14 +37,23 @@ class Averaged(ByProbability):
         return self.folds[0].outputs(probe)
 
     def probabilities(self, probe: Probe) -> Floats:
+        return self.decide_with_probabilities(probe, None)[2]
+
+    def decide_with_probabilities(self, probe: Probe, own: Ints | None) -> Decision:
         if self.takes_any_point:
             probes = [at_points(probe.points())] * len(self.folds)
         else:
             rows = probe.rows()
             probes = [probe_of(rows, steps) for steps in self.steps]
-        return np.mean(
-            [f.probabilities(p) for f, p in zip(self.folds, probes, strict=True)], axis=0
-        )
+        scores = [fold.outputs(seen) for fold, seen in zip(self.folds, probes, strict=True)]
+        each = [linked(f.link, self.scheme, s) for f, s in zip(self.folds, scores, strict=True)]
+        chances = np.mean(each, axis=0)
+        labels = chances.argmax(axis=1)
+        own = labels if own is None else own
+        if self.scheme != by_class(self.n_classes):
+            # Calibrated votes move in steps, so the scores behind them are the better guide.
+            return labels, self.scheme.rivals(np.mean(scores, axis=0), own), chances
+        return labels, against(np.log(chances + self.floor), own), chances
 
 
 class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
@@ -80,8 +90,9 @@ class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
         return None if first is None else np.mean([first, *alike], axis=0)
 
     def _frozen(self, keeps: Keeps, link: Link | None) -> Link | None:
-        if link is not None or keeps not in ("parameters", "scores"):
-            return link
+        return self.own_link() if link is None and keeps in ("parameters", "scores") else link
+
+    def own_link(self) -> Link:
         own = self.links
         if own[0].kind != "table":
             return replace(own[0], curve=np.mean([link.curve for link in own], axis=0))

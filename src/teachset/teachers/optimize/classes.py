@@ -25,7 +25,7 @@ STEPS = 360
 _STEPS_PER_STAGE = 60
 _STEPS_PER_ROUND = 30
 _HARD_STEPS = 1.5
-_TYPICAL = 0.2
+_TYPICAL = 0.1
 _IDLE = 0.8
 # Each runs from its first value to its last over the stages.
 _BARRIER = 3e-2, 1e-4

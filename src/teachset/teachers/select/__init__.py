@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-
 from teachset.errors import TeachingError
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.builders import Builder, SizedTeacher

@@ -16,7 +16,7 @@ from scipy.optimize import nnls
 from teachset.arrays import Floats, Ints, dense, spanning_rows, spread_of
 from teachset.data.frames import copies
 from teachset.models import Learner
-from teachset.models.forms import LinearForm, RidgeForm
+from teachset.models.forms import RidgeForm
 from teachset.models.learners.solvers import rehearse, tighter_settings
 from teachset.models.problems import Hinge
 from teachset.teachers.base import Candidate, Draft, Job
