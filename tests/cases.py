@@ -15,9 +15,14 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
     LinearRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     Perceptron,
     Ridge,
     RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
+    SGDClassifier,
+    SGDRegressor,
 )
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -81,6 +86,7 @@ def process(kernel, **settings):
 MOVED, CLOSED, BOTH = "Optimize, Select", "Exact, Select", "Exact, Optimize, Select"
 NOISY_RBF = ConstantKernel(2.0) * RBF([1.5, 3.0]) + WhiteKernel(0.01)
 WEIGHTED = SVC(C=10, class_weight="balanced")
+STEPWISE = SGDClassifier(alpha=0.01, random_state=0)
 
 CASES = [
     Case("SVC", "rbf", MOVED, SVC(C=10), "moons"),
@@ -100,6 +106,19 @@ CASES = [
     Case("Ridge", "one output or many", CLOSED, Ridge(), "wave"),
     Case("Ridge", "one output or many", CLOSED, Ridge(alpha=np.array([1, 30])), "waves"),
     Case("LinearRegression", "one output or many", CLOSED, LinearRegression(), "waves"),
+    Case("LinearSVR", "either loss", CLOSED, LinearSVR(random_state=0), "wave"),
+    Case("RidgeCV", "as `Ridge`", CLOSED, RidgeCV(alpha_per_target=True), "waves"),
+    Case("RidgeClassifierCV", "as `RidgeClassifier`", CLOSED, RidgeClassifierCV(), "moons"),
+    Case(
+        "LogisticRegressionCV",
+        "as `LogisticRegression`",
+        CLOSED,
+        LogisticRegressionCV(Cs=3),
+        "moons",
+    ),
+    Case("SGDClassifier", "two classes, in order", CLOSED, SGDClassifier(random_state=0), "moons"),
+    Case("SGDClassifier", "more classes, in order", "Select", STEPWISE, "blobs"),
+    Case("SGDRegressor", "in order", CLOSED, SGDRegressor(random_state=0), "wave"),
     Case("KernelRidge", "rbf", MOVED, KernelRidge(kernel="rbf", gamma=0.3, alpha=0.1), "waves", 20),
     Case("KernelRidge", "laplacian", MOVED, KernelRidge(kernel="laplacian"), "wave", 20, 0.15),
     Case("KernelRidge", "poly, linear", BOTH, KernelRidge(kernel="poly"), "waves"),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
+from sklearn.linear_model import SGDClassifier, SGDRegressor
 
 from teachset.arrays import Bools, same_points
 from teachset.checking import cautions
@@ -13,6 +14,7 @@ from teachset.checking.measure import Outputs, compare, is_perceptron, outputs_o
 from teachset.data.frames import Rows, copies, take
 from teachset.errors import TeachingError
 from teachset.models import read
+from teachset.models.training import parts_of
 from teachset.report import Report, error_of
 from teachset.teaching_set import TeachingSet
 
@@ -54,7 +56,8 @@ class Exam:
             ]
         if probabilities:
             warnings += cautions.about_probabilities(report)
-        if report.keeps in ("parameters", "boundary") or is_perceptron(student):
+        stepwise = any(isinstance(part, SGDClassifier | SGDRegressor) for part in parts_of(student))
+        if report.keeps in ("parameters", "boundary") or is_perceptron(student) or stepwise:
             error = _parameter_error(self.model, student, lesson.X, report.keeps == "boundary")
             report = replace(report, parameter_error=error)
         error = error_of(report, report.metric)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from teachset.arrays import Floats, blocks
+from teachset.arrays import Floats, blocks, dense
 from teachset.kernels import Kernel, Polynomial
+from teachset.models.descent import SPARSE_INTERCEPT, Force, Pass, Schedule
 from teachset.models.pins import Pins
 
 LossName = Literal["hinge", "squared_hinge", "squares", "logistic", "softmax"]
@@ -43,6 +44,10 @@ class LinearForm(Form):
     """The penalty is on ``intercept / intercept_scale``: infinite if it is free, 0 if absent."""
 
     @property
+    def parameters(self) -> Floats:
+        return np.column_stack([self.coef, self.intercept])
+
+    @property
     def has_intercept(self) -> bool:
         return self.intercept_scale > 0
 
@@ -68,6 +73,31 @@ class RidgeForm(LinearForm):
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
         alpha = np.concatenate([form.alpha for form in forms])
         return RidgeForm(*cls._joined(forms), alpha, flat=False)
+
+
+@dataclass(frozen=True)
+class TubeForm(LinearForm):
+    """LinearSVR. The parameters are the sum of the rows, each times its *pull*."""
+
+    C: float
+    epsilon: float
+    squared: bool
+    flat: bool
+
+    @property
+    def most(self) -> float:
+        """The hardest that a row can pull."""
+        return math.inf if self.squared else self.C
+
+    def labels(self, points: Floats, pulls: Floats, coef: Floats, intercept: Floats) -> Floats:
+        """At which the rows have these pulls, under the parameters that the pulls add up to."""
+        beyond = pulls / (2 * self.C) if self.squared else 0.0
+        return points @ coef.T + intercept + self.epsilon * np.sign(pulls) + beyond
+
+    @classmethod
+    def side_by_side(cls, forms: Sequence[Self]) -> Form:
+        coef, intercept, _ = cls._joined(forms)
+        return replace(forms[0], coef=coef, intercept=intercept, flat=False)
 
 
 @dataclass(frozen=True)
@@ -112,6 +142,51 @@ class OnlineForm(LinearForm):
 
     steps: Floats
     """One for each class."""
+
+
+@dataclass(frozen=True)
+class SequenceForm(LinearForm):
+    """Where one pass of stochastic gradient descent ends."""
+
+    force: Force
+    schedule: Schedule
+
+    def pace(self, is_sparse: bool) -> float:
+        return self.has_intercept * (SPARSE_INTERCEPT if is_sparse else 1.0)
+
+
+@dataclass(frozen=True)
+class ClassSequenceForm(SequenceForm):
+    """One score for two classes. With more, each class is taken against the rest."""
+
+    sides: Floats
+    """For each score, the weight of a negative row and of a positive one: shape (2, n_scores)."""
+
+    @classmethod
+    def side_by_side(cls, forms: Sequence[Self]) -> Form:
+        coef, intercept, _ = cls._joined(forms)
+        sides = forms[0].sides.repeat(len(forms), axis=1)
+        return replace(forms[0], coef=coef, intercept=intercept, sides=sides)
+
+
+@dataclass(frozen=True)
+class OutputSequenceForm(SequenceForm):
+    flat: bool
+
+    def labels(self, points: Floats, pulls: Floats, walk: Pass, weights: Floats | None) -> Floats:
+        """At which the rows, in turn, have these pulls: shape (n_rows, n_outputs)."""
+        coef, scores = np.zeros(self.coef.shape), walk.pace * (np.cumsum(pulls, axis=0) - pulls)
+        for t, shrink in enumerate(walk.shrinks):
+            row = dense(points[t]).ravel()
+            scores[t] += coef @ row
+            coef = shrink * coef + pulls[t, :, None] * row
+        strength = walk.rates * (1.0 if weights is None else weights)
+        return scores + self.force.gap(pulls / np.maximum(strength, 1e-300)[:, None])
+
+    @classmethod
+    def side_by_side(cls, forms: Sequence[Self]) -> Form:
+        coef, intercept, _ = cls._joined(forms)
+        return replace(forms[0], coef=coef, intercept=intercept, flat=False)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from teachset.teachers.base import Candidate, Job
 from teachset.teachers.exact import CONSTRUCTIONS, Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
+from teachset.teachers.sequence import PICKERS
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
 
@@ -35,7 +36,7 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
         hint = Words(
             "These are real rows. {optimize} makes valid ones, and comes closer with as few."
         )
-    elif movable:
+    elif movable or type(job.learner.form) in PICKERS:
         hint = Words("These are real rows. {select_weighted} comes closer with as few.")
     else:
         hint = Words("These are real rows. {select_weighted} can give a linear model back exactly.")

@@ -2,6 +2,7 @@
 
 from teachset.models.learners import (
     calibrated,
+    cross_validated,
     linear,
     perceptron,
     ridge,
@@ -14,6 +15,7 @@ from teachset.models.learners import (
 
 __all__ = [
     "calibrated",
+    "cross_validated",
     "linear",
     "perceptron",
     "ridge",

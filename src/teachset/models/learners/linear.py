@@ -11,7 +11,7 @@ from sklearn.linear_model import (
     Ridge,
     RidgeClassifier,
 )
-from sklearn.svm import LinearSVC
+from sklearn.svm import LinearSVC, LinearSVR
 from sklearn.utils.class_weight import compute_class_weight
 
 from teachset.arrays import Floats, dense
@@ -24,6 +24,7 @@ from teachset.models.forms import (
     MulticlassForm,
     OnlineForm,
     RidgeForm,
+    TubeForm,
 )
 from teachset.models.learner import Learner
 from teachset.models.problems import Problem
@@ -102,9 +103,20 @@ class RidgeRegression(LinearLearner, reads=Ridge):
 
 
 class LeastSquares(LinearLearner, reads=LinearRegression):
+    def __init__(self, fitted: Any) -> None:
+        super().__init__(fitted)
+        if not hasattr(fitted, "rank_") and fitted.tol > 1e-12:
+            self.pins["tol"] = 1e-12, "on sparse rows the solver would stop short of the optimum"
+
     def closed_form(self, learner: Any) -> Form:
         alpha = np.zeros(len(self.coef))
         return RidgeForm(*self.line(learner), alpha, flat=self.fitted.coef_.ndim == 1)
+
+
+class LinearTube(LinearLearner, reads=LinearSVR):
+    def closed_form(self, learner: Any) -> Form:
+        line, squared = self.line(learner, penalised_intercept=True), "squared" in learner.loss
+        return TubeForm(*line, float(learner.C), float(learner.epsilon), squared, flat=True)
 
 
 class RidgeOnLabels(LinearLearner, reads=RidgeClassifier):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, LinearSVC, LinearSVR
 
 from teachset.arrays import Floats, dense
 from teachset.models.learner import Learner, family
@@ -33,9 +33,9 @@ def tighter_settings(taught: Learner, n_rows: int, n_features: int) -> Iterator[
         yield {}
     elif isinstance(learner, SVC):
         yield tight(1e-10, 10**6) | {"max_iter": (10**6, "rounding can keep the solver going")}
-    elif isinstance(learner, LinearSVC):
+    elif isinstance(learner, LinearSVC | LinearSVR):
         yield tight(1e-10, passes)
-        if learner.loss != "hinge":
+        if "squared" in learner.loss:
             for dual in (False, True):
                 yield tight(1e-12, passes) | {"dual": (dual, _OTHER_SOLVER)}
     elif isinstance(learner, LogisticRegression):

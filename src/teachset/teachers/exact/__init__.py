@@ -7,17 +7,20 @@ from typing import Any
 from teachset.errors import NotTeachable, UnsupportedModel
 from teachset.models.forms import (
     BinaryForm,
+    ClassSequenceForm,
     Form,
     KernelRidgeForm,
     MulticlassForm,
     OnlineForm,
+    OutputSequenceForm,
     PerceptronForm,
     RidgeForm,
+    TubeForm,
 )
 from teachset.report import Bounds
 from teachset.teachers.base import Candidate, Draft, Job
 from teachset.teachers.exact import kernel_ridge, perceptron
-from teachset.teachers.exact.linear import binary, multiclass, online, ridge
+from teachset.teachers.exact.linear import binary, multiclass, online, ridge, sequence, tube
 from teachset.teachers.teacher import Teacher
 from teachset.wording import APPROXIMATE, Words
 
@@ -35,7 +38,7 @@ class Exact(Teacher):
         For a linear classifier: keep the boundary but not the scale of the parameters, which
         takes fewer rows.
     weighted : bool, default=False
-        For a linear classifier: give each row a sample weight in place of repeating it.
+        For a linear model: give each row a sample weight in place of repeating it.
     """
 
     paired: bool = False
@@ -91,5 +94,8 @@ CONSTRUCTIONS: dict[type[Form], Construction] = {
     BinaryForm: Construction(binary.build, binary.bounds),
     MulticlassForm: Construction(multiclass.build, multiclass.bounds),
     OnlineForm: Construction(online.build, online.bounds),
+    TubeForm: Construction(tube.build, tube.bounds),
+    ClassSequenceForm: Construction(sequence.build, sequence.bounds),
+    OutputSequenceForm: Construction(sequence.build, sequence.bounds),
     KernelRidgeForm: Construction(kernel_ridge.build, kernel_ridge.bounds),
 }

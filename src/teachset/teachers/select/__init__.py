@@ -10,6 +10,7 @@ from teachset.teachers.judge import Judge
 from teachset.teachers.select.classes import ClassPicker
 from teachset.teachers.select.regression import OutputPicker
 from teachset.teachers.select.stationary import exact_set, is_linear
+from teachset.teachers.sequence import PICKERS
 from teachset.wording import Words
 
 
@@ -40,9 +41,11 @@ class Select(SizedTeacher):
         return True
 
     def _needs_a_tolerance(self, job: Job) -> bool:
-        return not (self.weighted and is_linear(job.learner))
+        return not (self.weighted and is_linear(job.learner)) or type(job.learner.form) in PICKERS
 
     def _builder(self, job: Job) -> Builder:
+        if own := PICKERS.get(type(job.learner.form)):
+            return own(job, self.weighted)
         return ClassPicker(job) if job.target.n_classes else OutputPicker(job)
 
     def _build(self, job: Job) -> Candidate:

@@ -14,7 +14,7 @@ from teachset.report import Keeps
 from teachset.teachers.base import Draft, Job
 from teachset.wording import Words
 
-_FAR = Words("Exact rows can lie far outside the data. {select} gives real rows.")
+FAR = Words("Exact rows can lie far outside the data. {select} gives real rows.")
 _CLOSE_ENOUGH = 1e-6
 
 
@@ -73,7 +73,9 @@ def on_the_normal(form: LinearForm, scores: Floats) -> Floats:
     return np.outer(scores - form.intercept[0], w / (w @ w))
 
 
-def repeated(points: Floats, labels: Ints, counts: Floats, weighted: bool, keeps: Keeps) -> Draft:
+def repeated(
+    points: Floats, labels: Ints | Floats, counts: Floats, weighted: bool, keeps: Keeps
+) -> Draft:
     """Each point ``counts`` times over, or once with that weight."""
     if weighted:
         return Draft(points, labels, weights=counts, keeps=keeps)
@@ -104,7 +106,7 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
             "when the boundary is far from the origin or C is extreme.",
             Words("Put a StandardScaler in front of the model, or pass {X} and {select}."),
         )
-    notes = [*best.notes, _FAR]
+    notes = [*best.notes, FAR]
     if error > 1e-5:
         notes.append(
             "The rows are exact, but rounding in the learner's solver limits the refit. Centred "

@@ -1,0 +1,74 @@
+"""Linear learners that chose their own penalty. A set trains the plain one, with that penalty."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.linear_model import (
+    LogisticRegression,
+    LogisticRegressionCV,
+    Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
+)
+
+from teachset.models.learners.linear import (
+    LinearLearner,
+    Logistic,
+    RidgeOnLabels,
+    RidgeRegression,
+)
+
+
+class _Chosen(LinearLearner):
+    plain: ClassVar[type]
+    setting: ClassVar[str] = "alpha"
+
+    def __init__(self, fitted: Any) -> None:
+        super().__init__(fitted)
+        why = (
+            f"the {self.name} chose it, and a tiny set cannot be cross-validated: the learner is "
+            f"a {self.plain.__name__}"
+        )
+        self.pins[self.setting] = self.choice(), why
+
+    def choice(self) -> Any:
+        """A number, or with ``alpha_per_target`` an array."""
+        alpha = np.array(self.fitted.alpha_, dtype=float)
+        return alpha if alpha.size > 1 else alpha.item()
+
+    def blank(self) -> Any:
+        own, plain = self.fitted.get_params(deep=False), self.plain()
+        shared = {name: own[name] for name in plain.get_params() if name in own}
+        # The plain learners have no folds to spread over jobs.
+        shared.pop("n_jobs", None)
+        return plain.set_params(**shared, **{self.setting: self.choice()})
+
+
+class ChosenRidge(_Chosen, RidgeRegression, reads=RidgeCV):
+    plain = Ridge
+
+
+class ChosenRidgeOnLabels(_Chosen, RidgeOnLabels, reads=RidgeClassifierCV):
+    plain = RidgeClassifier
+
+
+class ChosenLogistic(_Chosen, Logistic, reads=LogisticRegressionCV):
+    plain, setting = LogisticRegression, "C"
+
+    def __init__(self, fitted: Any) -> None:
+        super().__init__(fitted)
+        # Before 1.8, one class against the rest chose a C for each.
+        if len(np.unique(fitted.C_)) > 1:
+            self.notes += ("Each class chose its own C. The learner has the largest of them.",)
+
+    def choice(self) -> float:
+        """With ``refit=False`` this is the mean of the folds' choices, as the model's is."""
+        return float(np.max(self.fitted.C_))
+
+    def blank(self) -> Any:
+        learner = super().blank()
+        mixed = max(ratio or 0.0 for ratio in np.ravel(self.fitted.l1_ratio_))
+        if learner.penalty == "elasticnet" or (learner.penalty == "deprecated" and mixed):
+            learner.set_params(l1_ratio=float(mixed))
+        return learner

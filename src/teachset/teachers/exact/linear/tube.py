@@ -1,0 +1,81 @@
+"""LinearSVR: the parameters are a sum of the rows, and each label sets its row's share."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.linalg import helmert, null_space
+
+from teachset.arrays import Floats, unit_rows
+from teachset.errors import NotTeachable
+from teachset.models.forms import TubeForm
+from teachset.report import Bounds
+from teachset.teachers.base import Draft, Job
+from teachset.teachers.exact.linear.shared import (
+    ceiling,
+    refuse_constant,
+    rehearsed,
+    repeated,
+    row_space,
+)
+from teachset.wording import Words
+
+if TYPE_CHECKING:
+    from teachset.teachers.exact import Exact
+
+
+def build(form: TubeForm, options: Exact, job: Job) -> Draft:
+    points, pulls, counts = _layout(form)
+    if not options.weighted and counts.sum() > ceiling(form, job):
+        raise NotTeachable(
+            f"The exact set takes {counts.sum():,.0f} rows, above the {ceiling(form, job):,} that "
+            f"are allowed, because a row can move the intercept only so far with C={form.C:g}.",
+            Words("Use {exact_weighted}."),
+        )
+    labels = form.labels(points, pulls / counts[:, None], form.coef, form.intercept)
+    draft = repeated(points, labels, counts, options.weighted, "parameters")
+    flat = replace(draft, labels=draft.labels[:, 0]) if form.flat else draft
+    return rehearsed([flat], form, job)
+
+
+def bounds(form: TubeForm, tolerance: float | None) -> Bounds:
+    size = int(_layout(form)[2].sum())
+    rank = len(row_space(unit_rows(form.coef))[1])
+    lower = max(rank, int(np.ceil(np.abs(form.intercept_pull).max() / form.most)))
+    return Bounds(
+        min(lower, size) if tolerance is None else 1,
+        size,
+        "Unweighted rows that make the model the learner's one optimum: they must span its "
+        "coefficients, and together outweigh the penalty on its intercept.",
+    )
+
+
+def _layout(form: TubeForm) -> tuple[Floats, Floats, Floats]:
+    """Points, the total pull of each on each output, and how many copies that takes.
+
+    liblinear appends ``intercept_scale`` to each row. The rows are then at right angles, so that
+    its coordinate descent is done in one pass.
+    """
+    refuse_constant(form)
+    scale, wanted = form.intercept_scale, form.coef
+    if form.has_intercept:
+        wanted = np.column_stack([wanted, form.intercept / scale])
+    rows = row_space(unit_rows(wanted))[2]
+    if not form.has_intercept:
+        rows = rows * max(1.0, 2 * np.abs(rows @ wanted.T).max() / form.most)
+    elif (reach := np.linalg.norm(rows[:, -1])) > 1e-6:
+        # Turn the basis until every row has the same last entry.
+        turned = np.vstack([rows[:, -1] / reach, null_space(rows[:, -1:].T).T]) @ rows
+        rows = helmert(len(rows), full=True).T @ turned
+        rows *= scale / rows[0, -1]
+    else:
+        # With next to no intercept, one more row lets the pulls on it cancel.
+        basis = row_space(unit_rows(form.coef))[2]
+        spread = max(scale, np.abs(basis @ form.coef.T).max() / form.most)
+        points = spread * np.sqrt(len(basis) + 1) * helmert(len(basis) + 1).T @ basis
+        rows = np.column_stack([points, np.full(len(points), scale)])
+    pulls = np.linalg.lstsq(rows.T, wanted.T)[0]
+    counts = np.maximum(np.ceil(np.abs(pulls).max(axis=1) / form.most), 1)
+    return rows[:, : form.coef.shape[1]], pulls, counts
