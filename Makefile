@@ -22,8 +22,8 @@ docs: .venv/.ready-dev
 # The peers bring JAX, so they get an environment of their own.
 bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/compare.py $(DATA)
-	.venv-bench/bin/python benchmarks/speed.py $(DATA)
-	.venv-bench/bin/python benchmarks/quality.py $(DATA)
+	.venv-bench/bin/python benchmarks/checks.py $(DATA)
+	.venv-bench/bin/python benchmarks/misuses.py $(DATA)
 	.venv-bench/bin/python benchmarks/shipping.py $(DATA)
 
 $(BIN)/python:

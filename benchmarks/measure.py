@@ -12,18 +12,11 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-
-from tasks import Task
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:
     start = perf_counter()
     return function(), perf_counter() - start
-
-
-def fastest(function: Callable[[], Any], repeats: int = 3) -> float:
-    return min(timed(function)[1] for _ in range(repeats))
 
 
 def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -48,14 +41,9 @@ def _status(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
-def student(task: Task, rows: Any, labels: Any) -> Any:
-    """A fresh stock learner with the target's settings, fitted with no weights."""
-    return clone(task.model).fit(rows, labels)
-
-
-def agreement(task: Task, rows: Any, labels: Any) -> float:
-    found = student(task, rows, labels).predict(task.X_test)
-    return 100 * float(np.mean(found == task.model.predict(task.X_test)))
+def relative_error(found: Any, wanted: Any) -> float:
+    """The root mean square difference, over the standard deviation of ``wanted``."""
+    return float(np.sqrt(np.mean((found - wanted) ** 2)) / np.std(wanted))
 
 
 def machine() -> str:

@@ -36,3 +36,25 @@ def test_a_peer_gives_a_useful_set_of_the_size_asked_for(peers, name):
     rows, labels = peers.load(name)(model, X, 15, 0)
     assert rows.shape == (15, 2)
     assert (clone(model).fit(rows, labels).predict(X) == model.predict(X)).mean() > 0.8
+
+
+def test_numbers_are_written_as_dlib_pickles_them(peers):
+    dlib_reduce = import_module("peers.dlib_reduce")
+    # From the state of a model that dlib trained.
+    assert dlib_reduce._real(0.9285714285714285) == b"\x07m\xdb\xb6m\xdb\xb6\x1d\x815"
+    assert dlib_reduce._column([]) == b"\x01\x00\x81\x01"
+
+
+def test_separate_runs_make_one_table_in_the_manual(peers, tmp_path):
+    results = import_module("results")
+    results.keep(tmp_path, "banana", "teachset", [{"agreement": 1.0}])
+    seeds = [{"agreement": 99.0, "seconds": 1.0}, {"agreement": 98.0, "seconds": 2.0}]
+    results.keep(tmp_path, "banana", "teachset", seeds)
+    results.keep(tmp_path, "banana", "kip", [{"agreement": 96.0}])
+    results.keep(tmp_path, "banana", "random", [{"agreement": 80.0}])
+    results.keep(tmp_path, "banana", "dlib", [{"limit": 60}])
+    page = "Above\n\n<!-- table: headline -->\n\n| old |\n| --- |\n\nBelow\n"
+    found = results.rewritten(page, results.comparisons(tmp_path))
+    assert "| banana | 16 | 98.5% | 1.5 | 96.0% | over 60 s |\n" in found
+    assert "old" not in found
+    assert found.endswith("|\n\nBelow\n")
