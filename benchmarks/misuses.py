@@ -62,8 +62,8 @@ def main(data: Path) -> None:
         ]
     )
     print(
-        f"{len(grid)} settings of C and gamma: rank correlation {spearmanr(full, tiny)[0]:.2f}; the "
-        f"set's choice {grid[tiny.argmax()]} scores {full[tiny.argmax()]:.1%} on the full data, "
+        f"{len(grid)} settings of C and gamma: rank correlation {spearmanr(full, tiny)[0]:.2f}; "
+        f"the set's choice {grid[tiny.argmax()]} scores {full[tiny.argmax()]:.1%} on all the data, "
         f"and the best {grid[full.argmax()]} {full.max():.1%}"
     )
 

@@ -3,6 +3,7 @@
     python benchmarks/results.py [FOLDER] [--write]
 
 With --write, each table replaces the one below its mark in README.md and docs/benchmarks.md.
+A cell that was not measured keeps the figure that the page has.
 """
 
 import argparse
@@ -65,12 +66,8 @@ def comparisons(folder: Path) -> dict[str, str]:
         found = value(method, task, field)
         return "" if np.isnan(found) else style.format(found)
 
-    def by_method(field: str, style: str) -> str:
-        lines = [[NAMES[m], *(cell(m, task, field, style) for task in names)] for m in NAMES]
-        return markdown(["", *names], lines)
-
     def headline(task: str) -> list[str]:
-        best = pd.Series([value(m, task, "agreement") for m in peers.PEERS]).max()
+        best = np.max([value(m, task, "agreement") for m in peers.PEERS])
         dlib = cell("dlib", task, "agreement", "{:.1f}%")
         dlib = dlib or cell("dlib", task, "limit", "over {:.0f} s")
         own = [
@@ -79,13 +76,17 @@ def comparisons(folder: Path) -> dict[str, str]:
         ]
         return [task, str(tasks.SIZES[task]), *own, "" if np.isnan(best) else f"{best:.1f}%", dlib]
 
-    fields = [
-        ("The target's accuracy, %", "target_accuracy", "{:.1f}"),
-        ("The student's accuracy, %", "accuracy", "{:.1f}"),
-        ("Seconds to teach", "seconds", "{:.1f}"),
-        ("Over the target's fit", "ratio", "{:.1f}"),
+    def across(text: str, method: str, field: str, style: str = "{:.1f}") -> list[str]:
+        return [text, *(cell(method, task, field, style) for task in names)]
+
+    agreements = [across(text, method, "agreement", "{:.2f}") for method, text in NAMES.items()]
+    own = [
+        across("The target's accuracy, %", "teachset", "target_accuracy"),
+        across("The student's accuracy, %", "teachset", "accuracy"),
+        across("Seconds to teach", "teachset", "seconds"),
+        across("The same, over the target's fit", "teachset", "ratio"),
+        across("Seconds with `max_iter=20`", "short", "seconds"),
     ]
-    own = [[text, *(cell("teachset", task, *how) for task in names)] for text, *how in fields]
     header = ["Data", "Rows", "teachset", "Its seconds", "Best of five other sets", "dlib's model"]
     rivals = {
         "dlib": "dlib's `reduce`",
@@ -104,9 +105,8 @@ def comparisons(folder: Path) -> dict[str, str]:
 
     return {
         "headline": markdown(header, map(headline, names)),
-        "agreement": by_method("agreement", "{:.2f}"),
+        "agreement": markdown(["", *names], agreements),
         "accuracy": markdown(["", *names], own),
-        "cpu": by_method("cpu", "{:.1f}"),
         "dlib": markdown(
             ["", *rivals.values()],
             ([task, *(beside(m, task) for m in rivals)] for task in tasks.TWO_CLASSES),
@@ -131,11 +131,28 @@ def show(tables: dict[str, str]) -> None:
         print(f"\n<!-- table: {name} -->\n{table}")
 
 
+def merged(old: str, new: str) -> str:
+    """``new``, with ``old``'s figure in each cell that was not measured."""
+    (names, _, *before), (header, rule, *lines) = (
+        [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()]
+        for table in (old, new)
+    )
+    known = {
+        (line[0], name): cell for line in before for name, cell in zip(names, line, strict=True)
+    }
+    filled = [
+        [cell or known.get((line[0], name), "") for name, cell in zip(header, line, strict=True)]
+        for line in lines
+    ]
+    return "".join(f"| {' | '.join(line)} |\n" for line in [header, rule, *filled])
+
+
 def rewritten(page: str, tables: dict[str, str]) -> str:
     def new(found: re.Match[str]) -> str:
-        return f"{found[1]}{tables[found[2]]}\n" if found[2] in tables else found[0]
+        mark, name, old = found.groups()
+        return mark + (merged(old, tables[name]) if name in tables else old)
 
-    return re.sub(r"(<!-- table: (\w+) -->\n\n)(?:\|.*\n)+", new, page)
+    return re.sub(r"(<!-- table: (\w+) -->\n\n)((?:\|.*\n)+)", new, page)
 
 
 def main() -> None:

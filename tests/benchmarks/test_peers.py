@@ -50,11 +50,13 @@ def test_separate_runs_make_one_table_in_the_manual(peers, tmp_path):
     results.keep(tmp_path, "banana", "teachset", [{"agreement": 1.0}])
     seeds = [{"agreement": 99.0, "seconds": 1.0}, {"agreement": 98.0, "seconds": 2.0}]
     results.keep(tmp_path, "banana", "teachset", seeds)
-    results.keep(tmp_path, "banana", "kip", [{"agreement": 96.0}])
-    results.keep(tmp_path, "banana", "random", [{"agreement": 80.0}])
+    for number, name in enumerate(peers.PEERS):
+        results.keep(tmp_path, "banana", name, [{"agreement": 96.0 - number}])
     results.keep(tmp_path, "banana", "dlib", [{"limit": 60}])
-    page = "Above\n\n<!-- table: headline -->\n\n| old |\n| --- |\n\nBelow\n"
+    old = "| Data | teachset |\n| --- | --: |\n| banana | old |\n| magic | 99.3% |\n"
+    page = f"Above\n\n<!-- table: headline -->\n\n{old}\nBelow\n"
     found = results.rewritten(page, results.comparisons(tmp_path))
     assert "| banana | 16 | 98.5% | 1.5 | 96.0% | over 60 s |\n" in found
+    assert "| magic | 64 | 99.3% |" in found
     assert "old" not in found
     assert found.endswith("|\n\nBelow\n")
