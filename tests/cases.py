@@ -28,7 +28,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR, LinearSVC, NuSVC, NuSVR
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR
 
 from teachset import KernelPerceptron
 
@@ -107,14 +107,22 @@ CASES = [
     Case("Ridge", "one output or many", CLOSED, Ridge(alpha=np.array([1, 30])), "waves"),
     Case("LinearRegression", "one output or many", CLOSED, LinearRegression(), "waves"),
     Case("LinearSVR", "either loss", CLOSED, LinearSVR(random_state=0), "wave"),
-    Case("RidgeCV", "as `Ridge`", CLOSED, RidgeCV(alpha_per_target=True), "waves"),
-    Case("RidgeClassifierCV", "as `RidgeClassifier`", CLOSED, RidgeClassifierCV(), "moons"),
+    Case("RidgeCV", "as `Ridge`", CLOSED, RidgeCV(alpha_per_target=True), "waves", trains=Ridge),
+    Case(
+        "RidgeClassifierCV",
+        "as `RidgeClassifier`",
+        CLOSED,
+        RidgeClassifierCV(),
+        "moons",
+        trains=RidgeClassifier,
+    ),
     Case(
         "LogisticRegressionCV",
         "as `LogisticRegression`",
         CLOSED,
         LogisticRegressionCV(Cs=3),
         "moons",
+        trains=LogisticRegression,
     ),
     Case("SGDClassifier", "two classes, in order", CLOSED, SGDClassifier(random_state=0), "moons"),
     Case("SGDClassifier", "more classes, in order", "Select", STEPWISE, "blobs"),

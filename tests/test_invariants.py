@@ -51,10 +51,11 @@ def test_a_stock_refit_gives_the_reported_error(case, name):
     if not hasattr(learner, "kernel_") and case.learner != "GaussianProcessRegressor":
         with pytest.raises(NotFittedError):
             check_is_fitted(trained)
+    usual = (case.trains() if case.trains else own).get_params() | own.get_params(deep=False)
     changed = {
         key
         for key, value in trained.get_params(deep=False).items()
-        if repr(value) != repr(own.get_params(deep=False).get(key))
+        if repr(value) != repr(usual.get(key))
     }
     assert changed <= set(lesson.report.pinned)
 
