@@ -33,7 +33,8 @@ class _Machine(Learner):
             why = "'scale' would be worked out again from the tiny set"
             self.pins["gamma"] = float(fitted._gamma), why
         nu_file = getattr(fitted, "svm_type_", "").startswith("nu")
-        self.for_nu = _in_place_of_nu(fitted) if nu_file or hasattr(fitted, "nu") else {}
+        has_nu = nu_file or isinstance(fitted, NuSVC | NuSVR)
+        self.for_nu = _in_place_of_nu(fitted) if has_nu else {}
         self.pins |= self.for_nu
         if self.for_nu:
             self.name = type(self.blank()).__name__
