@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import manhattan_distances
 
 from teachset.arrays import Floats
 from teachset.kernels.base import Kernel
@@ -18,7 +18,7 @@ class Laplacian(Kernel):
     stationary = True
 
     def gram(self, X: Floats, Z: Floats) -> Floats:
-        return np.exp(-self.gamma * cdist(X, Z, "cityblock"))
+        return np.exp(-self.gamma * manhattan_distances(X, Z))
 
     def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
         pull = self.gamma * weighted * gram

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as gp
 from sklearn.kernel_ridge import KernelRidge
 
 from teachset.arrays import Floats, dense
+from teachset.data.space import is_wide
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Kernel, Matern, Polynomial, Stretched, named_kernel
 from teachset.models.expansions import Expansion
@@ -32,15 +34,17 @@ class RidgeInFeatures(_Ridge, reads=KernelRidge):
         own = self.expansion()
         alpha = np.broadcast_to(np.asarray(fitted.alpha, dtype=float), own.weights.shape[1])
         self.problem = Squares(own.kernel, intercept=False, alpha=alpha)
-        if isinstance(own.kernel, Polynomial) and own.kernel.has_features(own.points.shape[1]):
+        explicit = isinstance(own.kernel, Polynomial) and not sparse.issparse(own.points)
+        if explicit and own.kernel.has_features(own.points.shape[1]):
             self.form = KernelRidgeForm(own.kernel, alpha, own.points, own.weights)
 
     @classmethod
     def expansion_of(cls, fitted: Any) -> Expansion:
-        points = dense(fitted.X_fit_)
+        points = fitted.X_fit_
+        points = sparse.csr_matrix(points, dtype=float) if is_wide(points) else dense(points)
         gamma = 1 / points.shape[1] if fitted.gamma is None else fitted.gamma
         kernel = named_kernel(fitted.kernel, gamma=gamma, degree=fitted.degree, coef0=fitted.coef0)
-        weights = fitted.dual_coef_.reshape(len(points), -1).astype(float)
+        weights = fitted.dual_coef_.reshape(points.shape[0], -1).astype(float)
         return Expansion(kernel, points, weights, np.zeros(weights.shape[1]))
 
     def parameters(self) -> Floats | None:

@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+from sklearn.utils.validation import has_fit_parameter
+
 from teachset.errors import TeachingError
+from teachset.limits import MAX_SIZE
+from teachset.models.training import parts_of
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
 from teachset.teachers.select.classes import ClassPicker
+from teachset.teachers.select.forces import forces_of
 from teachset.teachers.select.regression import OutputPicker
 from teachset.teachers.select.stationary import exact_set, is_linear
+from teachset.teachers.select.weights import WeightPicker
 from teachset.teachers.sequence import PICKERS
 from teachset.wording import Words
 
@@ -43,22 +50,39 @@ class Select(SizedTeacher):
     def _needs_a_tolerance(self, job: Job) -> bool:
         return not (self.weighted and is_linear(job.learner)) or type(job.learner.form) in PICKERS
 
+    def _weighs(self, job: Job) -> bool:
+        trained = [part for part in parts_of(job.learner.blank()) if not hasattr(part, "estimator")]
+        return self.weighted and has_fit_parameter(trained[0], "sample_weight")
+
     def _builder(self, job: Job) -> Builder:
+        weighted = self._weighs(job)
         if own := PICKERS.get(type(job.learner.form)):
-            return own(job, self.weighted)
-        return ClassPicker(job) if job.target.n_classes else OutputPicker(job)
+            return own(job, weighted)
+        if not job.target.n_classes:
+            return OutputPicker(job, weighted=weighted)
+        forces = forces_of(job.learner, np.arange(2))
+        if weighted and job.target.n_classes == 2 and forces.known and forces.penalised:
+            return WeightPicker(job)
+        return ClassPicker(job, weighted=weighted)
+
+    def _remarked(self, job: Job, candidate: Candidate) -> Candidate:
+        if self.weighted and not self._weighs(job):
+            candidate = candidate.remarking(f"A {job.learner.name} takes no sample weights.")
+        return super()._remarked(job, candidate)
 
     def _build(self, job: Job) -> Candidate:
         if job.size is not None:
             return super()._build(job)
+        if exact := self._exact(job):
+            return exact
         warning = Words(
             "No exact set was found: the rows of {X} span too many dimensions, or lack some that "
             "the model needs. This is the closest set found."
         )
-        return self._exact(job) or super()._build(job).remarking(warnings=(warning,))
+        return super()._build_each(job, [MAX_SIZE])[0].remarking(warnings=(warning,))
 
     def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
-        exact = None if job.size is None and len(sizes) == 1 else self._exact(job)
+        exact = self._exact(job, max(sizes))
         found = {size: exact for size in sizes if exact and len(exact) <= size}
         if rest := [size for size in sizes if size not in found]:
             found |= zip(rest, super()._build_each(job, rest), strict=True)
@@ -73,6 +97,7 @@ class Select(SizedTeacher):
         smaller = super()._smallest(replace(job, size=len(exact) - 1), judge)
         return smaller if judge(smaller.draft).shortfall <= 1 else exact
 
-    def _exact(self, job: Job) -> Candidate | None:
-        found = exact_set(job) if job.n_rows and not self._needs_a_tolerance(job) else None
+    def _exact(self, job: Job, most: int | None = None) -> Candidate | None:
+        applies = job.n_rows and not self._needs_a_tolerance(job)
+        found = exact_set(job, most or job.size or MAX_SIZE) if applies else None
         return found and self._remarked(job, found)

@@ -1,34 +1,74 @@
 """The rows that may be chosen, and how alike they are to the learner."""
 
+import math
+
 import numpy as np
+from scipy import sparse
+from scipy.linalg.blas import dsyrk
 
 from teachset.arrays import Floats, Ints, blocks
 from teachset.data.frames import copies
-from teachset.models.problems import Problem
-
-MAX_CANDIDATES = 4000
+from teachset.kernels import Polynomial
+from teachset.limits import MAX_SIZE
+from teachset.models import Learner
+from teachset.teachers.select.forces import intercept_scale
 
 
 def candidates(points: Floats, interest: Floats, rng: np.random.Generator) -> Ints:
-    """Positions of distinct points; if they are many, a sample that favours high ``interest``."""
+    """Positions of distinct points, in an order that favours high ``interest``."""
     distinct = np.unique(copies(points))
-    keys = rng.exponential(size=len(distinct)) / interest[distinct]
-    return distinct[np.sort(np.argsort(keys)[:MAX_CANDIDATES])]
+    return distinct[np.argsort(rng.exponential(size=len(distinct)) / interest[distinct])[:MAX_SIZE]]
 
 
-def likeness(
-    problem: Problem, rows: Floats, points: Floats, dtype: type = np.float32
-) -> tuple[Floats, float]:
-    """The learner's kernel (linear if it has none) over a typical height, and that height."""
-    if not problem.differentiable:
-        origin = points.mean(axis=0)
-        found = (rows - origin).astype(dtype) @ (points - origin).astype(dtype).T
-        height = max(float(np.abs(found).max()), 1e-30)
-        return found / height, height
-    height = max(problem.kernel.gram(rows[:200], rows[:200]).max(), 1e-300)
-    found = np.empty((len(rows), len(points)), dtype=dtype)
-    for part in blocks(len(rows), len(points), 1 << 20):
-        values = problem.kernel.gram(rows[part], points) / height
-        # Smaller values would turn subnormal in products, and slow them many times over.
-        found[part] = np.where(np.abs(values) > 1e-12, values, 0)
-    return found, height
+def n_candidates(size: int) -> int:
+    """How many to weigh for a set of this size. The work grows as their square."""
+    return MAX_SIZE if size > 300 else MAX_SIZE // 2
+
+
+class Likeness:
+    """The learner's kernel at some rows, over a typical height."""
+
+    def __init__(self, learner: Learner, rows: Floats) -> None:
+        self.kernel, scale = learner.problem.kernel, intercept_scale(learner)
+        linear = isinstance(self.kernel, Polynomial) and self.kernel.degree == 1
+        # A free intercept hides the origin, and a far one would take all the digits.
+        moves = linear and math.isinf(scale) and not sparse.issparse(rows)
+        self.origin = rows.mean(axis=0) if moves else None
+        self.rows = self._moved(rows)
+        self.height = max(float(self.kernel.gram(self.rows[:200], self.rows[:200]).max()), 1e-300)
+        self.constant = scale**2 / self.height
+        """The intercept acts as this constant added to the kernel."""
+
+    def _moved(self, points: Floats) -> Floats:
+        return points if self.origin is None else points - self.origin
+
+    def expand(self, members: Ints, forces: Floats) -> Floats:
+        """At every row, the sum of the members' kernel functions times their forces."""
+        if not len(members):
+            return np.zeros(self.rows.shape[0])
+        return self.kernel.expand(self.rows, self.rows[members], forces) / self.height
+
+    def to(self, points: Floats, dtype: type = np.float32) -> Floats:
+        """A line for each row, and a last one of ones for the intercept."""
+        points, n_rows = self._moved(points), self.rows.shape[0]
+        found = np.ones((n_rows + 1, points.shape[0]), dtype=dtype)
+        for part in blocks(n_rows, points.shape[0], 1 << 21):
+            values = self.kernel.gram(self.rows[part], points) / self.height
+            # Smaller values would turn subnormal in products, and slow them many times over.
+            values[np.abs(values) < 1e-12] = 0
+            found[part] = values
+        return found
+
+
+def overlap(features: Floats, weight: Floats, lines: Ints | None = None) -> Floats:
+    """The weighted inner products of some lines of ``features``, in double precision."""
+    lines = np.arange(len(features)) if lines is None else lines
+    found = np.zeros((len(lines), len(lines)), order="F")
+    points = np.flatnonzero(weight > 1e-4 * weight.mean())
+    for part in blocks(len(points), len(lines), 1 << 21):
+        scaled = features[np.ix_(lines, points[part])] * np.sqrt(weight[points[part]], dtype=float)
+        found = dsyrk(1.0, scaled.T, 1.0, found, trans=1, overwrite_c=True)
+    for part in blocks(len(lines), 1, 256):
+        found[part, part] += np.triu(found[part, part], 1).T
+        found[part.stop :, part] = found[part, part.stop :].T
+    return found.T

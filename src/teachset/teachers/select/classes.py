@@ -1,175 +1,206 @@
-"""Choose a classifier's rows: the gradient proposes additions and swaps, and real refits decide."""
+"""Choose a classifier's rows: a model of the loss proposes moves, and refits decide."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 from sklearn import config_context
 
 from teachset.arrays import Floats, Ints
-from teachset.errors import NotTeachable
-from teachset.models.learner import at_points, student_target, used_rows
 from teachset.models.problems import Hinge
-from teachset.objectives.predictions import Disagreement, rival_chances
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Builder, Tell
-from teachset.teachers.pool import make_pool
-from teachset.teachers.select.candidates import candidates
-from teachset.teachers.select.gains import Gains, Trial
+from teachset.teachers.builders import Attempt, Tell
+from teachset.teachers.select.board import ClassBuilder
+from teachset.teachers.select.forces import weighing_pins
+from teachset.teachers.select.moves import Moves
+from teachset.teachers.select.trials import Choice, Trial, Trials
 
-_MADE_POINTS = 20_000
-_REFERENCE_POINTS = 5000
-_SWAPS_PER_ROW = 10
-_PROPOSALS = 3
+_STAGES = 4
+_ROUNDS_PER_ROW = 5
+_PROPOSALS = 5
+_PLACES, _OFFERS = 12, 1000
+_HEAT = 0.04
 
 
-class ClassPicker(Builder):
-    def __init__(self, job: Job) -> None:
+class ClassPicker(ClassBuilder):
+    def __init__(self, job: Job, *, weighted: bool) -> None:
         super().__init__(job)
-        objective, rng = job.objective, job.rng(4)
-        self.pool = pool = make_pool(job, min(_MADE_POINTS, 20 * job.n_rows), real_classes=True)
-        self.least, self.pins = len(pool.classes), objective.pins()
-        real, labels = job.points[: pool.n_real], pool.said.labels[: pool.n_real].copy()
-        for label in np.setdiff1d(np.arange(self.least), labels):
-            labels[pool.members(label, pool.n_real)] = label
-        near = pool.closeness(pool.margin)[: pool.n_real] + 0.05
-        # Rare classes must keep their few rows.
-        positions = candidates(real, near / np.sqrt(np.bincount(labels)[labels]), rng)
-        absent = np.setdiff1d(np.arange(self.least), labels[positions])
-        self.positions = np.union1d(positions, np.unique(labels, return_index=True)[1][absent])
-        self.rows, self.labels = real[self.positions], labels[self.positions]
-
-        width = objective.width(pool.said, pool.margin, 0.25)
-        near = pool.closeness(3 * width)
-        chosen, self.weight = pool.draw(near, _REFERENCE_POINTS, rng)
-        self.points, self.said = pool.cloud[chosen].points(), pool.said[chosen]
-        self.aim = objective.aim(self.said, self.weight, width)
-        self.wanted = np.ascontiguousarray(self.aim.wanted.T)
-        # How each group's terms change with each class's score.
-        scheme = job.learner.scheme(self.least)
-        by_class = sparse.csr_array(scheme.signs(np.arange(self.least)).astype(np.float32))
-        groups = range(self.aim.groups.max() + 1)
-        self.effects = [(objective.terms(scheme, group) @ by_class).toarray() for group in groups]
-        strength = self.pins["C"][0] / job.learner.settings()["C"] if "C" in self.pins else 1.0
-        with one_blas_thread():
-            bend, problem = self.weight * near[chosen], job.learner.problem
-            self.gains = Gains(
-                problem, self.rows, self.labels, pool.classes, self.points, bend, strength
-            )
+        self.weighted, self._moves = weighted, dict[int, Moves]()
 
     def build(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        size = min(size, len(self.rows))
-        # A refit costs more on more rows, so large sets get fewer swaps. So do a search's sizes.
-        n_swaps = int(min(max(_SWAPS_PER_ROW * size, 100), 50_000 / size)) // (1 + bool(start))
+        return self._built(size, start, rng, tell, 1.0)
+
+    def sketch(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+    ) -> Attempt:
+        return self._built(size, start, rng, tell, 0.4)
+
+    def _built(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, tell: Tell, effort: float
+    ) -> Attempt:
+        learner, count = self.job.learner, self.n_candidates(size)
+        size, attempts = min(size, count), []
+        n_rounds = effort * self._n_rounds(size, count)
+        n_stages = int(np.clip(n_rounds // 4, 1, _STAGES))
+        n_rounds = round(n_rounds / n_stages)
+        total = size + n_stages * n_rounds
+        tell(0, total)
         with one_blas_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
-            trial = self._tried(self._typical_rows()) if start is None else self._tried(start.state)
-            best = trial
-            while len(trial.members) < size and trial.error > 0:
-                count = min(1 + len(trial.members) // 48, size - len(trial.members))
-                trial = self._grown(trial, count, rng)
-                best = min(best, trial, key=lambda option: option.error)
-                tell(len(trial.members), size + n_swaps)
-            for swap in range(n_swaps):
-                if best.error == 0:
+            if count not in self._moves:
+                pins = weighing_pins(learner) if self.weighted else {}
+                self._moves.clear()
+                trials = Trials(learner, self.board(count), pins, weighted=self.weighted)
+                self._moves[count] = Moves(trials)
+            search = _Search(self._moves[count], self._first(start), rng)
+            for stage in range(n_stages):
+                search.grow(size, lambda done: None if attempts else tell(done, total))
+                search.tune()
+                for step in range(n_rounds):
+                    search.swap(_HEAT * (1 - (stage * n_rounds + step + 1) / (n_stages * n_rounds)))
+                    tell(size + stage * n_rounds + step + 1, total)
+                attempt, focus = self._measured(search.settled(), search.trials)
+                attempts.append(attempt)
+                if attempt.error == 0:
                     break
-                trial = self._swapped(trial, rng)
-                best = min(trial, best, key=lambda option: option.error)
-                tell(size + swap + 1, size + n_swaps)
-            best = self._pruned(best)
-        tell(size + n_swaps, size + n_swaps)
-        rows, labels = self.rows[best.members], self.pool.classes[self.labels[best.members]]
-        objective, pool = self.job.objective, self.pool
-        link, found = pool.tried(objective, student_target(best.student), map)
-        draft = Draft(rows, labels, None, objective.keeps, self.pins, link, pool.notes)
-        candidate = self.job.real(draft, self.positions[best.members])
-        return Attempt(candidate, pool.error(objective, found), best.members)
+                search.refocus(focus[search.board.chosen])
+        tell(total, total)
+        return min(reversed(attempts), key=lambda attempt: attempt.error)
 
-    def _typical_rows(self) -> Ints:
-        """For each class, the row nearest its mean."""
-        found = []
-        for label in range(self.least):
-            own = np.flatnonzero(self.labels == label)
-            gaps = self.rows[own] - self.rows[own].mean(axis=0)
-            found.append(own[np.argmin((gaps**2).sum(axis=1))])
-        return np.array(found)
+    def _n_rounds(self, size: int, count: int) -> float:
+        """Fewer for few candidates, and where each refit costs more."""
+        quick = isinstance(self.job.learner.problem, Hinge)
+        rounds = min(_ROUNDS_PER_ROW * size, count / 5) / (1 if quick and self.least == 2 else 2.5)
+        cost = (size + self.least**2 * 4 * (self.least > 9)) * (1 if quick else 3)
+        return min(rounds, 400 * (200 / cost) ** 2, 60_000 / cost)
 
-    def _tried(self, members: Ints, fallback: Trial | None = None) -> Trial:
-        try:
-            student = self.job.learner.refit(
-                self.rows[members], self.pool.classes[self.labels[members]], self.pins
-            )
-        except NotTeachable:
-            if fallback is None:
-                raise
-            return fallback
-        objective, model = self.job.objective, student_target(student)
-        # Until the rows are chosen there is no link, so the loss stands in for its error.
-        linked = objective.keeps == "probabilities"
-        asking = Disagreement(self.job.learner) if linked else objective
-        found = asking.ask(model, at_points(self.points), self.said.labels)
-        terms = np.ascontiguousarray(objective.terms_of(found).T)
-        scale = self._best_scale(terms) if objective.free_scale else 1.0
-        loss, slopes = objective.loss(scale * terms, self.wanted, self.weight)
-        pulls = np.empty((len(self.weight), self.least), dtype=np.float32)
-        for group, effect in enumerate(self.effects):
-            own = self.aim.groups == group
-            pulls[own] = -scale * slopes[:, own].T @ effect
-        reached = objective.aim(replace(found, rivals=scale * found.rivals), self.weight, 1.0)
-        stiffness = scale**2 * objective.bend(reached).sum()
-        error = loss if linked else objective.error(self.said, found, self.weight)
-        return Trial(members, student, loss, error, pulls, float(stiffness))
+    def _first(self, start: Attempt | None) -> Choice:
+        if start is not None:
+            return Choice(start.state[0].astype(int), start.state[1], start.state[2, 0])
+        members = np.unique(self.labels, return_index=True)[1]
+        return Choice(members, np.ones(len(members)), 30.0 if self.job.objective.pins() else 1.0)
 
-    def _best_scale(self, terms: Floats) -> float:
-        """Only signs decide a prediction, so the scores get the scale that suits them best."""
-        unit = max(float(np.median(np.abs(terms.max(axis=0)[::8]))), 1e-30)
-        scores, scale = terms.T / unit, 2.0
-        wanted = self.weight @ (self.aim.wanted * scores).sum(axis=1)
-        for _ in range(3):
-            moments = rival_chances(scale * scores) * scores
-            mean = moments.sum(axis=1)
-            bend = self.weight @ ((moments * scores).sum(axis=1) - mean**2)
-            step = (self.weight @ mean - wanted) / max(bend, 1e-12)
-            scale = min(max(scale - step, scale / 2), scale * 2)
-        return float(scale / unit)
+    def _measured(self, choice: Choice, trials: Trials) -> tuple[Attempt, Floats]:
+        members, weights = choice.members, choice.weights
+        rows, labels = trials.board.rows[members], self.pool.classes[self.labels[members]]
+        draft = Draft(rows, labels, weights if self.weighted else None, pins=trials.pins(choice))
+        state = np.stack([members, weights, np.full(len(members), choice.strength)])
+        return self.attempt(draft, members, state)
 
-    def _grown(
-        self, trial: Trial, count: int, rng: np.random.Generator, avoid: int | None = None
-    ) -> Trial:
-        """The best of a few proposals for ``count`` more rows."""
-        gains = self.gains(trial)
-        if avoid is not None:
-            gains[avoid] = -np.inf
-        others = np.delete(np.arange(len(gains)), trial.members)
-        top = others[np.argsort(-gains[others], kind="stable")[: max(8, 3 * count)]]
-        proposals = [top[:count]]
-        proposals += [rng.choice(top, count, replace=False) for _ in range(_PROPOSALS - 1)]
-        if not isinstance(self.job.learner.problem, Hinge):
-            # The gradient says less about a linear learner's step, so chance gets a turn.
-            proposals += [rng.choice(others, count, replace=False) for _ in range(_PROPOSALS - 1)]
-        options = [self._tried(np.append(trial.members, new)) for new in proposals]
-        return min(options, key=lambda option: option.loss)
 
-    def _swapped(self, trial: Trial, rng: np.random.Generator) -> Trial:
-        """Replace one row, most often an idle one, if that lowers the loss."""
-        members, labels = trial.members, self.labels[trial.members]
-        idle = np.flatnonzero(~used_rows(trial.student, self.rows[members], labels))
-        place = rng.choice(idle) if len(idle) and rng.random() < 0.7 else rng.integers(len(members))
-        rest = np.delete(members, place)
-        if labels[place] in self.labels[rest]:
-            without = self._tried(rest, trial)
-            found = trial if without is trial else self._grown(without, 1, rng, members[place])
-        else:
-            # The learner cannot be fitted without its class's only row.
-            alike = np.flatnonzero(self.labels == labels[place])
-            found = self._tried(np.append(rest, rng.choice(alike)), trial)
-        return found if found.loss < trial.loss else trial
+class _Search:
+    """The set as it stands, and the best one so far."""
 
-    def _pruned(self, trial: Trial) -> Trial:
-        """Without the rows that the learner does not use."""
-        used = used_rows(trial.student, self.rows[trial.members], self.labels[trial.members])
-        # An idle row can still set the intercept.
-        smaller = trial if used.all() else self._tried(trial.members[used], trial)
-        return smaller if smaller.error <= 1.05 * trial.error else trial
+    def __init__(self, moves: Moves, first: Choice, rng: np.random.Generator) -> None:
+        self.moves, self.trials, self.board, self.rng = moves, moves.trials, moves.trials.board, rng
+        self.weight = self.board.weight
+        self.best = self.trial = self.trials(first, self.weight)
+
+    def _take(self, trial: Trial) -> None:
+        self.trial, self.best = trial, min(self.best, trial, key=lambda option: option.loss)
+
+    def _others(self) -> Ints:
+        return np.delete(np.arange(len(self.board.labels)), self.trial.choice.members)
+
+    def grow(self, size: int, tell: Callable[[int], None]) -> None:
+        while (have := len(self.trial.choice)) < size:
+            count = min(max(2, have // (8 if have < 200 else 3)), size - have)
+            new = self.moves.additions(self.trial, self.weight, self._others(), count)
+            self._take(self.trials(self.trial.choice.plus(new), self.weight))
+            tell(have + count)
+
+    def swap(self, heat: float) -> None:
+        """Try the swaps that promise most. With ``heat``, one may raise the loss a little."""
+        board, rng, trial = self.board, self.rng, self.trial
+        labels, offered, label = board.labels[trial.choice.members], self._others(), None
+        places = np.arange(len(labels))
+        if len(self.moves.contests) > 10:
+            label = int(rng.choice(labels))
+            places, offered = places[labels == label], offered[board.labels[offered] == label]
+        # The candidates are in random order, and neighbours in memory are quicker to read.
+        first = _OFFERS * rng.integers(max(round(len(offered) / _OFFERS), 1))
+        places, offered = rng.permutation(places)[:_PLACES], offered[first : first + _OFFERS]
+        if not len(offered):
+            return
+        gains = self.moves.swaps(trial, self.weight, places, offered, label)
+        # Every class keeps a row.
+        alone = np.bincount(labels)[labels[places]] == 1
+        gains[alone] -= np.where(labels[places[alone], None] != board.labels[offered], np.inf, 0)
+        if not board.forces.known:
+            gains += rng.gumbel(size=gains.shape) * np.abs(gains.max())
+        for line in np.argsort(-gains.max(axis=1))[:_PROPOSALS]:
+            choice = self.trial.choice.swapped(places[line], offered[np.argmax(gains[line])])
+            distinct = len(np.unique(choice.members)) == len(choice)
+            if distinct and len(np.unique(board.labels[choice.members])) == len(board.classes):
+                found = self.trials(choice, self.weight, self.trial)
+                slack = heat * rng.exponential() * (self.trial.loss - self.floor)
+                if found.loss < self.trial.loss + slack:
+                    self._take(self.trials.rescaled(found, self.weight))
+
+    @property
+    def floor(self) -> float:
+        return self.board.floor
+
+    def tune(self) -> None:
+        """Set the rows' weights, or else C if it is to be pinned."""
+        if not (self.trials.weighted or self.board.objective.pins()):
+            return
+        for factor in (3.0, 1 / 3):
+            for _ in range(4):
+                choice = self.trial.choice
+                if self.trials.weighted:
+                    choice = replace(choice, weights=choice.weights * factor)
+                else:
+                    choice = replace(choice, strength=float(f"{choice.strength * factor:.1g}"))
+                found = self.trials(choice, self.weight)
+                if not found.loss - self.floor < 0.99 * (self.trial.loss - self.floor):
+                    break
+                self._take(found)
+        if self.trials.weighted:
+            self._reweigh(int(np.clip(3000 / len(self.trial.choice), 3, 15)))
+
+    def _reweigh(self, n_steps: int) -> None:
+        """Levenberg-Marquardt in the logarithms of the weights."""
+        damping = 0.1
+        for _ in range(n_steps):
+            trial, choice = self.trial, self.trial.choice
+            # A row that is short of its limit in every score would not feel its weight.
+            reach = np.abs(self.board.forces.reach[:, self.board.labels[choice.members]]) + 1e-300
+            used = (np.abs(trial.forces) / reach).max(axis=0) / self.trials.limits(choice)
+            if self.board.forces.loss == "hinge":
+                choice = replace(choice, weights=choice.weights * np.where(used > 1e-3, used, 1))
+            slopes, bends = self.moves.quadratic(replace(trial, choice=choice), self.weight, None)
+            for _ in range(4):
+                ridge = damping * (bends.diagonal() + 0.1 * bends.diagonal().mean()) + 1e-30
+                step = np.linalg.solve(bends + np.diag(ridge), -slopes).clip(-1, 1)
+                moved = replace(choice, weights=choice.weights * np.exp(step))
+                found = self.trials(moved, self.weight, trial)
+                if found.loss < trial.loss:
+                    self._take(self.trials.rescaled(found, self.weight))
+                    damping /= 3
+                    break
+                damping *= 5
+            else:
+                return
+
+    def settled(self) -> Choice:
+        """The best set, without the rows that the learner does not use."""
+        self.trial = self.best
+        self.tune()
+        trial = self.best
+        used = np.abs(trial.forces).max(axis=0) > 1e-6 * np.abs(trial.forces).max()
+        labels = self.board.labels[trial.choice.members]
+        if not used.all() and len(np.unique(labels[used])) == len(self.board.classes):
+            # An idle row can still set the intercept.
+            fewer = self.trials(trial.choice[np.flatnonzero(used)], self.weight, trial)
+            if fewer.loss - self.floor <= 1.01 * (trial.loss - self.floor):
+                self.best = self.trial = fewer
+        return self.best.choice
+
+    def refocus(self, factors: Floats) -> None:
+        if np.ptp(factors) > 0:
+            weight = self.weight * factors
+            self.weight = weight * self.weight.sum() / weight.sum()
+            self.best = self.trial = self.trials(self.best.choice, self.weight)

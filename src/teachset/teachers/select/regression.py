@@ -1,83 +1,203 @@
-"""Choose a regressor's rows by orthogonal least squares, and solve for their labels."""
+"""Choose a regressor's rows by least squares, and solve for their labels."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from teachset.arrays import Floats
+from teachset.arrays import Floats, Ints
+from teachset.data.frames import take
+from teachset.data.space import probe_of
+from teachset.errors import NotTeachable
+from teachset.models.forms import RidgeForm
 from teachset.models.learner import at_points
-from teachset.models.problems import Regression
+from teachset.models.problems import Regression, Squares, Tube
+from teachset.models.problems.regression import Fit
+from teachset.objectives import Said
+from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder, Tell
 from teachset.teachers.fitted_labels import SOLVED, labelled, response
-from teachset.teachers.select.candidates import candidates, likeness
+from teachset.teachers.select.candidates import Likeness, candidates, n_candidates, overlap
+from teachset.teachers.select.pursuit import Pursuit, Terms, n_rounds
+from teachset.teachers.select.stationary import weights_for
 
 _POINTS = 8000
-_MAX_CANDIDATES = 2000
+_STAGES = 4
+# Beyond this many rows, the learner's own constrained fit takes too long.
+_FEW = 300
+# How much harder than C allows a weighted row may pull. More would stall LIBSVM.
+_STRENGTH = 100.0
 
 
 class OutputPicker(Builder):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, *, weighted: bool) -> None:
         super().__init__(job)
-        self.learner, self.reference = job.learner, response(job, _POINTS)
-        found = candidates(job.points, np.ones(job.n_rows), job.rng(4))
-        self.positions = found[:_MAX_CANDIDATES]
-        self.rows = job.points[self.positions]
+        self.learner, self.weighted = job.learner, weighted
+        count = min(_POINTS, 40 * job.n_rows) if job.space.makes_rows else 2 * _POINTS
+        self.reference = response(job, count)
+        self.positions = candidates(job.points, np.ones(job.n_rows), job.rng(4))
+        self._even: dict[int, tuple[Likeness, Pursuit, Floats]] = {}
+
+    def _prepared(self, count: int, weight: Floats) -> tuple[Likeness, Pursuit, Floats]:
+        likeness = Likeness(self.learner, self.job.points[self.positions[:count]])
+        reference = self.reference
+        wide = sparse.issparse(reference.points)
+        features = likeness.to(reference.points, np.float32 if wide else float)
+        pursuit = Pursuit(overlap(features, weight), likeness.constant)
+        values = (
+            reference.values - weight @ reference.values if pursuit.balanced else reference.values
+        )
+        return (
+            likeness,
+            pursuit,
+            pursuit.right(features, weight[:, None] * values / reference.spread),
+        )
 
     def build(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        problem, reference = self.learner.problem, self.reference
-        members = self._greedy(size, tell)
-        rows = self.rows[members]
-        if isinstance(problem, Regression):
-            features, gram = (problem.kernel.gram(A, rows) for A in (reference.points, rows))
-            fit = problem.fit(features, gram, reference.values)
-            draft = labelled(self.learner, rows, fit, reference.spread)
-        else:
-            draft = Draft(rows, self._probed_labels(rows), notes=(SOLVED,))
+        count, reference = min(n_candidates(size), len(self.positions)), self.reference
+        size, attempts = min(size, count), []
+        weight = np.full(len(reference.values), 1 / len(reference.values))
+        members = np.arange(0) if start is None else start.state
+        tell(0, size)
+        with one_blas_thread():
+            if count not in self._even:
+                self._even.clear()
+                self._even[count] = self._prepared(count, weight)
+            for stage in range(_STAGES if size <= _FEW else 1):
+                likeness, pursuit, right = (
+                    self._prepared(count, weight) if stage else self._even[count]
+                )
+                outputs = None
+                for terms in self._choices(likeness, pursuit, right, members, size, tell):
+                    for draft in self._drafts(likeness, pursuit, terms, weight):
+                        with suppress(*[NotTeachable] * bool(attempts)):
+                            outputs = student_of(self.learner, draft).outputs(
+                                at_points(reference.points)
+                            )
+                            said = _said(reference.values), _said(outputs)
+                            error = self.job.objective.error(*said, np.ones(len(weight)))
+                            candidate = self.job.real(draft, self.positions[terms.members])
+                            attempts.append(Attempt(candidate, error, terms.members))
+                focus = self.job.objective.focus(*said, weight)
+                if np.ndim(focus) == 0:
+                    break
+                weight = weight * focus / np.sum(weight * focus)
         tell(size, size)
-        candidate = self.job.real(draft, self.positions[members])
-        return Attempt(candidate, reference.error(self.job, draft), np.array(members))
+        return min(attempts, key=lambda attempt: attempt.error)
 
-    def _greedy(self, size: int, tell: Tell) -> list[int]:
-        """Add the row that explains most of what is left, until none is independent of the rest."""
-        problem, reference = self.learner.problem, self.reference
-        features = likeness(problem, self.rows, reference.points, np.float64)[0]
-        left = reference.values / reference.spread
-        members: list[int] = []
-        if problem.intercept:
-            # The intercept costs one row, and only differences from that row count.
-            members.append(int(np.argmin(((self.rows - self.rows.mean(axis=0)) ** 2).sum(axis=1))))
-            features -= features[members[0]].copy()
-            features -= features.mean(axis=1, keepdims=True)
-            left = left - left.mean(axis=0)
-        lengths = np.einsum("ij,ij->i", features, features)
-        floor, basis = 1e-14 * lengths.max(), np.empty((0, len(left)))
-        products = features @ left
-        while len(members) < size and lengths.max() > floor and np.mean(left**2) > 1e-16:
-            gains = (products**2).sum(axis=1) / np.maximum(lengths, floor)
-            members.append(int(np.argmax(np.where(lengths > floor, gains, -1))))
-            direction = features[members[-1]]
-            for _ in range(2):  # twice is enough to keep the basis orthogonal
-                direction = direction - (basis @ direction) @ basis
-            direction /= np.linalg.norm(direction)
-            basis, shares, explained = (
-                np.vstack([basis, direction]),
-                features @ direction,
-                direction @ left,
+    def _choices(
+        self,
+        likeness: Likeness,
+        pursuit: Pursuit,
+        right: Floats,
+        members: Ints,
+        size: int,
+        tell: Tell,
+    ) -> Iterator[Terms]:
+        """The best rows and, while an SVR cannot give them their weights, ones that need less."""
+        problem, least = self.learner.problem, pursuit.ridge
+        limit = np.inf
+        if isinstance(problem, Tube):
+            limit = problem.C * likeness.height * (_STRENGTH if self.weighted else 1)
+        for ridge in (least, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
+            pursuit.ridge = ridge
+            terms = pursuit.grown(members, right, size, lambda done: tell(done, size))
+            if not len(terms.members):
+                terms = pursuit.solved(np.arange(1), right)
+            over = np.mean(np.abs(terms.weights * self.reference.spread) > limit)
+            if over < 0.3 or ridge == 1:
+                yield pursuit.improved(terms, right, size, n_rounds(size), self.job.rng(5))
+                if over < (1e-9 if size <= _FEW else 0.3):
+                    break
+            members = terms.members if size > _FEW else members
+        pursuit.ridge = least
+
+    def _drafts(
+        self, likeness: Likeness, pursuit: Pursuit, terms: Terms, weight: Floats
+    ) -> Iterator[Draft]:
+        problem, form, reference = self.learner.problem, self.learner.form, self.reference
+        rows = self.job.points[self.positions[terms.members]]
+        few = rows.shape[0] <= _FEW
+        if isinstance(form, RidgeForm):
+            fit = self._as_found(likeness, rows, terms, weight, np.inf)
+            outputs = problem.kernel.expand(rows, rows, fit.weights) + fit.intercepts
+            yield self._ridge(Draft(rows, outputs, notes=(SOLVED,)), form.alpha * fit.weights)
+        elif isinstance(problem, Regression):
+            for eased in self._eased(problem):
+                if few or (isinstance(problem, Squares) and problem.intercept):
+                    # A point counts as often as its weight says.
+                    spots = (np.arange(2 * len(weight)) + 0.5) / (2 * len(weight))
+                    some = np.cumsum(weight).searchsorted(spots) if np.ptp(weight) else slice(None)
+                    features, gram = (
+                        problem.kernel.gram(A, rows) for A in (reference.points, rows)
+                    )
+                    fit = eased.fit(features[some], gram, reference.values[some])
+                else:
+                    fit = self._as_found(likeness, rows, terms, weight, getattr(eased, "C", np.inf))
+                draft = labelled(self.learner, rows, fit, reference.spread)
+                if isinstance(problem, Squares):
+                    offsets = problem.alpha * fit.weights
+                    yield self._ridge(replace(draft, labels=draft.labels - offsets), offsets)
+                elif self.weighted and isinstance(problem, Tube):
+                    weights = np.maximum(1.5 * np.abs(fit.weights).max(axis=1) / problem.C, 1)
+                    yield replace(draft, weights=weights, notes=(SOLVED,))
+                else:
+                    yield draft
+        else:
+            real = take(self.job.space.real, self.positions[terms.members])
+            outputs = self.job.target.outputs(probe_of(real, self.learner.steps))
+            weights = np.ones(rows.shape[0]) if self.weighted else None
+            yield Draft(rows, self.learner.from_user(outputs), weights)
+            if few:
+                yield Draft(rows, self._probed_labels(rows), weights, notes=(SOLVED,))
+
+    def _eased(self, problem: Regression) -> Iterator[Regression]:
+        """The problems that weights can turn the learner's into."""
+        yield problem
+        if self.weighted and isinstance(problem, Tube):
+            yield from (
+                replace(problem, C=problem.C * more) for more in (_STRENGTH**0.5, _STRENGTH)
             )
-            left = left - np.outer(direction, explained)
-            products -= np.outer(shares, explained)
-            lengths -= shares**2
-            lengths[members] = 0
-            tell(len(members), size)
-        return members or [0]
+        if self.weighted and isinstance(problem, Squares):
+            yield replace(problem, alpha=0 * problem.alpha)
+
+    def _ridge(self, draft: Draft, offsets: Floats) -> Draft:
+        """A ridge's labels are off its outputs by ``offsets`` over the weights."""
+        if not self.weighted:
+            return replace(draft, labels=draft.labels + offsets)
+        weights = weights_for(offsets, self.reference.spread)
+        return replace(draft, labels=draft.labels + offsets / weights[:, None], weights=weights)
+
+    def _as_found(
+        self, likeness: Likeness, rows: Floats, terms: Terms, weight: Floats, limit: float
+    ) -> Fit:
+        """The pursuit's own weights, brought within ``limit`` and to a sum of zero if they must."""
+        reference, free = self.reference, np.isinf(likeness.constant)
+        weights = terms.weights * reference.spread / likeness.height
+        for _ in range(30 * free):
+            weights = np.clip(weights - weights.mean(axis=0), -limit, limit)
+        intercepts = np.zeros(weights.shape[1])
+        if free:
+            some = slice(None, None, 1 + len(weight) * rows.shape[0] // 4_000_000)
+            found = likeness.kernel.expand(reference.points[some], rows, weights)
+            intercepts = np.average(reference.values[some] - found, 0, weight[some])
+        return Fit(weights, intercepts, intercepts, 0.0)
 
     def _probed_labels(self, rows: Floats) -> Floats:
-        """A ridge's predictions are linear in its labels, so one refit for each row maps them."""
+        """Where predictions are linear in the labels, one refit for each row maps them."""
         points, values = self.reference.points, self.reference.values
-        units = np.eye(len(rows))[:, :, None].repeat(values.shape[1], axis=2)
+        units = np.eye(rows.shape[0])[:, :, None].repeat(values.shape[1], axis=2)
         students = (student_of(self.learner, Draft(rows, y)) for y in units)
         responses = np.stack([student.outputs(at_points(points)) for student in students])
         return np.column_stack(
             [np.linalg.lstsq(responses[..., k].T, values[:, k])[0] for k in range(values.shape[1])]
         )
+
+
+def _said(values: Floats) -> Said:
+    return Said(np.zeros(len(values), dtype=int), values[:, :0], values)

@@ -21,6 +21,7 @@ from teachset.models.learners.solvers import rehearse, tighter_settings
 from teachset.models.problems import Hinge
 from teachset.teachers.base import Candidate, Draft, Job
 from teachset.teachers.fitted_labels import SOLVED
+from teachset.teachers.pool import check_size
 from teachset.teachers.select.forces import Forces, forces_of, intercept_scale, weighing_pins
 from teachset.wording import Words
 
@@ -65,11 +66,12 @@ def is_linear(learner: Learner) -> bool:
     return forces_of(learner, np.arange(len(learner.classes))).known
 
 
-def exact_set(job: Job) -> Candidate | None:
-    """None if the equations are too many, or the rows of ``X`` cannot meet them."""
+def exact_set(job: Job, most: int) -> Candidate | None:
+    """None if the equations are too many, far more than ``most``, or the rows cannot meet them."""
     learner = job.learner
+    check_size(job.size, len(np.unique(job.split.labels)))
     job.progress("solving for weights", 0, 1)
-    if (span := _span(job)) is None:
+    if (span := _span(job)) is None or span.coordinates.shape[1] > 2 * most:
         return None
     if isinstance(learner.form, RidgeForm):
         options = iter([_regression(span, learner.form)])
@@ -85,7 +87,7 @@ def exact_set(job: Job) -> Candidate | None:
 
 
 def rehearsed(
-    learner: Learner, draft: Draft, points: Floats, wanted: Floats
+    learner: Learner, draft: Draft, points: Floats, wanted: Floats, close: float = _CLOSE
 ) -> tuple[Draft, float]:
     """The draft with the solver settings that come closest to these scores, and the error."""
     trials: list[tuple[bool, float, Draft]] = []
@@ -98,10 +100,10 @@ def rehearsed(
         # Two solvers that agree have both converged, and what is left lies in the rows.
         agreed = any(math.isclose(error, other, rel_tol=0.01) for _, other, _ in trials)
         trials.append((complained, float(error), replace(draft, pins=pins)))
-        if not complained and (error <= _CLOSE or (agreed and len(trials) > 2)):
+        if not complained and (error <= close or (agreed and len(trials) > 2)):
             break
     least = min(error for _, error, _ in trials)
-    _, error, best = min(trials, key=lambda trial: (trial[1] > 10 * least + _CLOSE, *trial[:2]))
+    _, error, best = min(trials, key=lambda trial: (trial[1] > 10 * least + close, *trial[:2]))
     return best, error
 
 

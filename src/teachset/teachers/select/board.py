@@ -1,0 +1,111 @@
+"""A classifier's candidate rows and reference points, and the loss of any scores there."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from teachset.arrays import Floats, Ints
+from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.builders import Attempt, Builder
+from teachset.teachers.pool import Pool, make_pool
+from teachset.teachers.select.candidates import Likeness, candidates, n_candidates
+from teachset.teachers.select.forces import forces_of
+
+_MADE_POINTS = 20_000
+_REFERENCE_POINTS = 5000
+_LATENESS = 0.2
+
+
+class Board:
+    """Scores have shape (n_scores, n_points)."""
+
+    def __init__(self, job: Job, pool: Pool, positions: Ints, labels: Ints) -> None:
+        self.objective = objective = job.objective
+        self.rows, self.labels, self.classes = job.points[positions], labels, pool.classes
+        self.forces = forces_of(job.learner, pool.classes)
+        self.scheme, self.n_scores = job.learner.scheme(len(pool.classes)), len(self.forces.reach)
+
+        width = objective.width(pool.said, pool.margin, _LATENESS)
+        most = max(min(_REFERENCE_POINTS, 1000 + 3 * len(labels)), 2 * len(labels))
+        count = np.clip(10**7 // self.n_scores, 500, most)
+        self.chosen, self.weight = pool.draw(pool.closeness(3 * width), int(count), job.rng(5))
+        self.points, self.said = pool.cloud[self.chosen].points(), pool.said[self.chosen]
+        aim = objective.aim(self.said, self.weight, width)
+        self.wanted, self.floor = np.ascontiguousarray(aim.wanted.T), objective.least_loss(aim)
+        self.width = width if objective.free_scale else 1.0
+        self._to_terms = self._terms(aim.groups)
+        self._to_scores, self._squared = self._to_terms.T, self._to_terms.power(2).T
+        # A student's boundary is not quite the target's, so the curvature is spread wider.
+        spread = objective.bend(objective.aim(self.said, self.weight, 2 * width))
+        self.bend = self._by_score(self._squared, spread.T)
+
+        self.likeness = Likeness(job.learner, self.rows)
+        self.features = self.likeness.to(self.points)
+
+    def _terms(self, groups: Ints) -> sparse.csr_array:
+        """The matrix from all the scores to all the loss's terms."""
+        n, parts = len(groups), []
+        for group in np.unique(groups):
+            own, terms = np.flatnonzero(groups == group), self.objective.terms(self.scheme, group)
+            diagonal = sparse.coo_array((np.ones(len(own), np.float32), (own, own)), (n, n))
+            parts.append(sparse.kron(terms.astype(np.float32), diagonal, "coo"))
+        cells = [
+            np.concatenate([getattr(p, name) for p in parts]) for name in ("data", "row", "col")
+        ]
+        return sparse.csr_array((cells[0], (cells[1], cells[2])), parts[0].shape)
+
+    def _by_score(self, matrix: sparse.csc_array, terms: Floats) -> Floats:
+        return (matrix @ terms.astype(np.float32, copy=False).ravel()).reshape(self.n_scores, -1)
+
+    def terms(self, scores: Floats) -> Floats:
+        return (self._to_terms @ scores.ravel()).reshape(self.wanted.shape)
+
+    def ideal(self) -> Floats:
+        """For two classes, the scores that have no loss."""
+        return self._by_score(self._to_scores, self.objective.terms_of(self.said).T / self.width)
+
+    def loss(self, scores: Floats, weight: Floats) -> tuple[float, Floats]:
+        """The loss, and its gradient in the scores."""
+        loss, slopes = self.objective.loss(self.terms(scores), self.wanted, weight)
+        return loss, self._by_score(self._to_scores, slopes)
+
+    def curvature(self, scores: Floats, weight: Floats) -> Floats:
+        reached = self.objective.aim(replace(self.said, rivals=self.terms(scores).T), weight, 1.0)
+        return self._by_score(self._squared, self.objective.bend(reached).T)
+
+
+class ClassBuilder(Builder):
+    """What the builders for classifiers share."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.pool = pool = make_pool(
+            job, min(_MADE_POINTS, 1000 + 5 * job.n_rows), real_classes=True
+        )
+        self.least, labels = len(pool.classes), pool.said.labels[: pool.n_real].copy()
+        for label in np.setdiff1d(np.arange(self.least), labels):
+            labels[pool.members(label, pool.n_real)] = label
+        near = pool.closeness(pool.margin)[: pool.n_real] + 0.1
+        # Rare classes must keep their few rows.
+        interest = near / np.bincount(labels, near)[labels] ** 0.75
+        positions = candidates(job.points[: pool.n_real], interest, job.rng(4))
+        absent = np.setdiff1d(np.arange(self.least), labels[positions[:1000]])
+        first = np.unique(labels, return_index=True)[1][absent]
+        self.positions = np.append(first, positions[~np.isin(positions, first)])
+        self.labels = labels[self.positions]
+
+    def n_candidates(self, size: int) -> int:
+        return min(n_candidates(size * max(self.least - 1, 1)), len(self.labels))
+
+    def board(self, count: int) -> Board:
+        return Board(self.job, self.pool, self.positions[:count], self.labels[:count])
+
+    def attempt(self, draft: Draft, members: Ints, state: Floats) -> tuple[Attempt, Floats]:
+        """Measure a draft by a real refit. The second is a factor on each of the pool's weights."""
+        job, pool, objective = self.job, self.pool, self.job.objective
+        link, found = pool.tried(objective, student_of(job.learner, draft), map)
+        draft = replace(draft, keeps=objective.keeps, link=link, notes=(*draft.notes, *pool.notes))
+        candidate = job.real(draft, self.positions[members])
+        focus = objective.focus(pool.said, found, pool.weight) * np.ones(len(pool.weight))
+        return Attempt(candidate, pool.error(objective, found), state), focus

@@ -1,0 +1,144 @@
+"""Least squares with few terms: orthogonal least squares, then swaps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.blas import dtrsm
+
+from teachset.arrays import Floats, Ints, blocks
+
+# Of the mean of the diagonal. Less than this is rounding.
+_LEAST_RIDGE = 1e-11
+# Weights that must sum to zero pay this much for their sum.
+_BALANCE = 10.0
+
+
+@dataclass(frozen=True)
+class Terms:
+    members: Ints
+    weights: Floats
+    """Shape (n_members, n_outputs)."""
+    lower: Floats
+    """The Cholesky factor of the members' overlaps."""
+
+
+class Pursuit:
+    """Minimises ``w'Nw / 2 - right'w``, where ``N`` holds the overlaps of the candidates."""
+
+    def __init__(self, overlaps: Floats, constant: float) -> None:
+        """The last line of ``overlaps`` is the intercept's. See `Likeness` for ``constant``."""
+        self.means, self.normal = overlaps[-1, :-1].copy(), overlaps[:-1, :-1]
+        self.balanced, self.constant = np.isinf(constant), constant
+        shift = -self.means if self.balanced else np.full(len(self.means), constant)
+        for part in blocks(*self.normal.shape):
+            self.normal[part] += shift[part, None] * self.means
+            if not self.balanced:
+                self.normal[part] += constant * (self.means[part, None] + constant)
+        self.unit = max(float(self.normal.diagonal().mean()), 1e-12 * overlaps.diagonal().mean())
+        self.normal += _BALANCE * self.unit * self.balanced
+        self.ridge = _LEAST_RIDGE
+        self.signs, self.price = np.zeros(len(self.means)), 0.0
+        """A weight against its candidate's sign keeps this share of its gain."""
+
+    def right(self, features: Floats, weighted: Floats) -> Floats:
+        """From the wanted values times the points' weights, which sum to one."""
+        found = (features @ weighted.astype(features.dtype)).astype(float)
+        return found[:-1] + np.multiply.outer(
+            -self.means if self.balanced else [self.constant], found[-1]
+        )
+
+    def solved(self, members: Ints, right: Floats) -> Terms:
+        """Members whose weights have a forbidden sign are dropped."""
+        while True:
+            normal = self.normal[np.ix_(members, members)]
+            normal.flat[:: len(members) + 1] += self.ridge * self.unit
+            lower = cholesky(normal.T, lower=True, overwrite_a=True, check_finite=False)
+            weights = cho_solve((lower, True), right[members], check_finite=False)
+            wrong = weights[:, 0] * self.signs[members] < 0
+            if self.price or not wrong.any():
+                return Terms(members, weights, lower)
+            members = members[~wrong]
+            del normal, lower
+
+    def _rest(self, terms: Terms, right: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each candidate's part within the members' span, and the slope and length of the rest."""
+        within = self.normal[terms.members]
+        slopes = right - within.T @ terms.weights
+        if len(within):  # in place, since it can be large
+            within = dtrsm(1.0, terms.lower, within.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
+        lengths = self.normal.diagonal() - np.einsum("ij,ij->j", within, within)
+        lengths[terms.members] = np.inf
+        return within, slopes, lengths.clip(0) + self.ridge * self.unit
+
+    def _gains(self, slopes: Floats, lengths: Floats, signs: Floats) -> Floats:
+        """Outputs are on the last axis."""
+        worth = np.where(slopes[..., 0] * signs < 0, self.price, 1.0)
+        return worth * np.einsum("...k,...k->...", slopes, slopes) / lengths
+
+    def grown(self, members: Ints, right: Floats, size: int, tell: Callable[[int], None]) -> Terms:
+        """Up to ``size`` members, added in batches that grow with the set."""
+        terms, stalls = self.solved(members, right), 0
+        while (have := len(terms.members)) < size and stalls < (2 if have > 300 else 8):
+            count = min(1 + have // (16 if have < 200 else 2), size - have)
+            within, slopes, lengths = self._rest(terms, right)
+            short = np.argsort(-self._gains(slopes, lengths, self.signs))[: 2 * count + 30]
+            short = short[np.isfinite(lengths[short])]
+            within, slopes, lengths = within[:, short], slopes[short], lengths[short]
+            normal = self.normal[np.ix_(short, short)]
+            normal -= within.T @ within
+            del within
+            least = 1e-12 * np.vdot(terms.weights, right[terms.members])
+            taken, new = np.zeros((count, len(short))), []
+            for step in range(min(count, len(short))):
+                gains = self._gains(slopes, lengths, self.signs[short])
+                gains[lengths < 3 * _LEAST_RIDGE * self.unit] = 0
+                if not gains[best := np.argmax(gains)] > least:
+                    break
+                root = np.sqrt(lengths[best])
+                taken[step] = (normal[best] - taken[:step, best] @ taken[:step]) / root
+                slopes = slopes - np.outer(taken[step], slopes[best] / root)
+                lengths = np.maximum(lengths - taken[step] ** 2, self.ridge * self.unit)
+                lengths[best] = np.inf
+                new.append(short[best])
+            if not new:
+                break
+            members = np.append(terms.members, new)
+            del normal, taken, terms
+            terms = self.solved(members, right)
+            stalls += len(terms.members) < have + count / 2
+            tell(len(terms.members))
+        return terms
+
+    def pruned(self, terms: Terms, right: Floats, size: int) -> Terms:
+        """Drop the member that is missed least, until ``size`` are left."""
+        inverse, weights = cho_solve((terms.lower, True), np.eye(len(terms.lower))), terms.weights
+        gone, signs = np.zeros(len(inverse), dtype=bool), self.signs[terms.members]
+        for _ in range(len(gone) - size):
+            worth = np.where(weights[:, 0] * signs < 0, self.price, 1.0)
+            costs = worth * (weights**2).sum(axis=1) / (np.abs(inverse.diagonal()) + gone)
+            gone[place := np.argmin(np.where(gone, np.inf, costs))] = True
+            column = inverse[place] / inverse[place, place]
+            weights = weights - np.outer(column, weights[place])
+            inverse -= np.outer(column, inverse[place])
+        return self.solved(terms.members[~gone], right)
+
+    def improved(
+        self, terms: Terms, right: Floats, size: int, n_rounds: int, rng: np.random.Generator
+    ) -> Terms:
+        """Each round drops a few members at random, grows past ``size``, and prunes back."""
+        best = terms
+        for _ in range(n_rounds):
+            kept = rng.permutation(terms.members)[rng.integers(size // 10 + 2) :]
+            extra = 1 + rng.integers(size // 2 + 2)
+            found = self.pruned(self.grown(kept, right, size + extra, int), right, size)
+            if len(found.members) < size:
+                found = self.grown(found.members, right, size, int)
+            terms = max(terms, found, key=lambda t: np.vdot(t.weights, right[t.members]))
+        return terms
+
+
+def n_rounds(size: int) -> int:
+    """Each costs about the square of the size."""
+    return min(size, 200_000 // size**2)

@@ -1,0 +1,195 @@
+"""Fit a classifier to some of the candidates, as cheaply as its own problem allows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg.lapack import dgesv
+from sklearn.svm import SVC
+
+from teachset.arrays import Floats, Ints, dense, sums
+from teachset.models import Learner
+from teachset.models.learner import family
+from teachset.models.pins import Pins
+from teachset.models.problems import Hinge
+from teachset.models.problems.duals import Duals
+from teachset.models.schemes import Pairs
+from teachset.teachers.select.board import Board
+
+_MOST_PIVOTED = 200
+_PIVOTS = 25
+
+
+@dataclass(frozen=True)
+class Choice:
+    members: Ints
+    weights: Floats
+    strength: float
+    """A factor on the learner's C."""
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __getitem__(self, which: Ints) -> "Choice":
+        return Choice(self.members[which], self.weights[which], self.strength)
+
+    def plus(self, members: Ints) -> "Choice":
+        weights = np.append(self.weights, np.full(len(members), np.median(self.weights)))
+        return Choice(np.append(self.members, members), weights, self.strength)
+
+    def swapped(self, place: int, member: int) -> "Choice":
+        return replace(self, members=np.where(np.arange(len(self)) == place, member, self.members))
+
+
+@dataclass(frozen=True)
+class Trial:
+    choice: Choice
+    forces: Floats
+    """Shape (n_scores, n_members), for the board's kernel."""
+    intercepts: Floats
+    coef: Floats | None
+    """A linear learner's own."""
+    scores: Floats
+    scales: Floats
+    """What each score is multiplied by in the loss."""
+    loss: float
+    slopes: Floats
+    """The loss's gradient in the scaled scores."""
+
+
+class Trials:
+    def __init__(self, learner: Learner, board: Board, pins: Pins, *, weighted: bool) -> None:
+        self.learner, self.board, self.weighted, self._pins = learner, board, weighted, pins
+        self.groups = board.scheme.scale_groups()
+
+    @cached_property
+    def gram(self) -> Floats:
+        """Among the candidates, with a last line of ones."""
+        board = self.board
+        return board.likeness.to(board.rows, np.float32 if len(board.labels) > 2000 else float)
+
+    def pins(self, choice: Choice) -> Pins:
+        stronger = self.learner.stronger(choice.strength) if choice.strength != 1 else {}
+        return {**self._pins, **stronger}
+
+    def limits(self, choice: Choice) -> Floats:
+        """The factor on each member's C, for the board's kernel."""
+        return self.board.likeness.height * choice.strength * choice.weights
+
+    def at_rows(self, trial: Trial, scores: Ints) -> Floats:
+        """Some of the student's scores at every candidate."""
+        if trial.coef is None:
+            found = trial.forces[scores] @ self.gram[trial.choice.members]
+        else:
+            found = (self.board.rows @ trial.coef[scores].T).T
+        return found + trial.intercepts[scores, None]
+
+    def __call__(self, choice: Choice, weight: Floats, near: Trial | None = None) -> Trial:
+        """``near`` is a trial whose scales will do. Without one they are worked out."""
+        board, problem, coef = self.board, self.learner.problem, None
+        if isinstance(problem, Hinge):
+            forces, intercepts = self._duals(choice, problem, near)
+            many = board.n_scores > 50
+            quick = (sparse.csr_array if many else np.asarray)(forces.astype(np.float32))
+            scores = quick @ board.features[choice.members]
+        else:
+            coef, intercepts = self._refit(choice)
+            own = (board.rows[choice.members] @ coef.T + intercepts).T
+            forces = board.forces(own, board.labels[choice.members]) * self.limits(choice)
+            scores = (board.points @ coef.T).T
+        scores = (scores + intercepts[:, None].astype(np.float32)).astype(np.float32, copy=False)
+
+        scales = np.ones(board.n_scores)
+        if board.objective.free_scale:
+            size = np.sqrt(self._grouped(board.bend * scores**2) / self._grouped(board.bend))
+            scales = 2 / size if near is None else near.scales
+        elif isinstance(problem, Hinge) and problem.normalised:
+            gram = self.gram[np.ix_(choice.members, choice.members)]
+            scales = np.sqrt(board.likeness.height / (forces @ gram @ forces.T + 1e-300))[0]
+        loss, slopes = board.loss(scales[:, None].astype(np.float32) * scores, weight)
+        trial = Trial(choice, forces, intercepts, coef, scores, scales, loss, slopes)
+        return trial if near else self.rescaled(trial, weight, 4)
+
+    def rescaled(self, trial: Trial, weight: Floats, n_steps: int = 1) -> Trial:
+        """Only signs decide a prediction, so the scores get the scales that suit them best."""
+        board, scores, reach = self.board, trial.scores, 3.0
+        for _ in range(n_steps * board.objective.free_scale):
+            scaled = trial.scales[:, None].astype(np.float32) * scores
+            bend = self._grouped(board.curvature(scaled, weight) * scaled**2)
+            factors = np.clip(1 - self._grouped(trial.slopes * scaled) / bend, 1 / reach, reach)
+            loss, slopes = board.loss(factors[:, None].astype(np.float32) * scaled, weight)
+            if loss < trial.loss:
+                trial = replace(trial, scales=trial.scales * factors, loss=loss, slopes=slopes)
+            else:
+                reach **= 0.5
+        return trial
+
+    def _grouped(self, values: Floats) -> Floats:
+        return sums(self.groups, values.sum(axis=1))[self.groups] + 1e-30
+
+    def _duals(self, choice: Choice, problem: Hinge, near: Trial | None) -> tuple[Floats, Floats]:
+        """From the kernel's values, which are already known."""
+        board, labels = self.board, self.board.labels[choice.members]
+        gram, reach = self.gram[np.ix_(choice.members, choice.members)], board.forces.reach
+        limits, signs = np.abs(reach).max(axis=0)[labels] * self.limits(choice), np.sign(reach)
+        if near and len(reach) == 1 and len(near.choice) == len(choice) <= _MOST_PIVOTED:
+            start = np.where(
+                choice.members == near.choice.members, np.abs(near.forces[0]), limits / 2
+            )
+            if found := pivoted(gram, signs[0, labels], limits, start, intercept=problem.intercept):
+                return found
+        if not (problem.intercept and isinstance(board.scheme, Pairs)):
+            duals = Duals(signs[:, labels], limits, intercept=problem.intercept)
+            solution = duals.solve(gram.astype(float), 1e-7)
+            return duals.spread(solution.weights), solution.intercepts
+        machine = SVC(kernel="precomputed", random_state=0, max_iter=20_000 + 100 * len(labels))
+        machine.fit(gram, labels, limits)
+        forces, used = np.zeros((len(reach), len(labels))), machine.support_
+        # In LIBSVM's layout, a row has one weight for each other class, in order.
+        pairs = np.nonzero(signs.T)[1].reshape(signs.shape[1], -1)
+        forces[pairs[labels[used]].T, used] = machine.dual_coef_
+        return forces, machine.intercept_
+
+    def _refit(self, choice: Choice) -> tuple[Floats, Floats]:
+        """A linear learner. Columns that none of its rows touch get no weight, so they can go."""
+        board, weights = self.board, choice.weights if self.weighted else None
+        rows, labels = board.rows[choice.members], board.classes[board.labels[choice.members]]
+        touched = np.union1d(rows.indices, [0]) if sparse.issparse(rows) else slice(None)
+        student = self.learner.refit(rows[:, touched], labels, self.pins(choice), weights)
+        own, coef = family(student).expansion_of(student), np.zeros((board.n_scores, rows.shape[1]))
+        coef[:, touched] = dense(own.points.T @ own.weights).T
+        return coef, own.intercepts
+
+
+def pivoted(
+    gram: Floats, signs: Floats, limits: Floats, start: Floats, *, intercept: bool
+) -> tuple[Floats, Floats] | None:
+    """One SVM dual by block pivoting, from the sizes of forces nearby. None if it does not settle.
+
+    Each step guesses which rows are on the margin, and moves those that the solution contradicts.
+    """
+    n = len(signs)
+    system = np.zeros((n + 1, n + 1))
+    system[:n, :n] = gram * signs * signs[:, None]
+    system[n, :n] = system[:n, n] = signs * intercept
+    system.flat[:: n + 2] += 1e-9
+    upper, wanted = np.append(limits, np.inf), np.append(np.ones(n), 0)
+    full = np.append(start >= 0.9999 * limits, False)
+    free = np.append(start > 1e-6 * start.max(), True) & ~full
+    for step in range(_PIVOTS):
+        sizes, on = np.where(full, upper, 0), np.flatnonzero(free)
+        if intercept and len(on) == 1:
+            return None
+        lines = system[on]
+        sizes[on] = dgesv(lines[:, on], wanted[on] - lines @ sizes)[2]
+        gaps = system @ sizes - wanted
+        # A force beyond its limits is cut back before any other row joins the margin.
+        outside = np.maximum(-sizes, sizes - upper)[:n]
+        wrong = outside if outside.max() > 0 else np.where(full, gaps, -gaps)[:n] - 1e-6
+        if (worst := wrong.max()) <= 0:
+            return (signs * sizes[:n])[None], sizes[n:]
+        moved = np.flatnonzero(wrong >= worst * (0.5 if step < 6 else 1))
+        full[moved] = free[moved] & (sizes[moved] > 0)
+        free[moved] = ~free[moved]
+    return None

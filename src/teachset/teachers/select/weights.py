@@ -1,0 +1,186 @@
+"""Two classes, with weights: fit any expansion on real rows, and work out the weights that give it.
+
+A row's force has the sign of its label, and its sample weight sets the size.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from teachset.arrays import Floats, Ints, blocks
+from teachset.limits import MAX_SIZE
+from teachset.models.problems import Hinge
+from teachset.parallel import one_blas_thread
+from teachset.teachers.base import Draft, Job
+from teachset.teachers.builders import Attempt, Tell
+from teachset.teachers.select.board import Board, ClassBuilder
+from teachset.teachers.select.candidates import overlap
+from teachset.teachers.select.forces import weighing_pins
+from teachset.teachers.select.pursuit import Pursuit, Terms, n_rounds
+from teachset.teachers.select.stationary import rehearsed
+
+_RIDGE = 1e-7
+_STEPS = 30
+# What a row keeps of its gain under a label that the target contradicts.
+_PRICE = 0.3
+_MOST_POLISHED = 500
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """An expansion on some candidates, with its scores and the loss's slopes in them."""
+
+    members: Ints
+    forces: Floats
+    intercept: float
+    scores: Floats
+    loss: float
+    slopes: Floats
+
+
+class WeightPicker(ClassBuilder):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._boards: dict[int, tuple[Board, Pursuit]] = {}
+        self.anchored = isinstance(job.learner.problem, Hinge)
+
+    def _prepared(self, count: int) -> tuple[Board, Pursuit]:
+        if count not in self._boards:
+            self._boards.clear()
+            board = self.board(count)
+            bend = board.bend[0] / board.bend.sum(dtype=float)
+            pursuit = Pursuit(overlap(board.features, bend), board.likeness.constant)
+            pursuit.ridge, pursuit.signs = _RIDGE, 2.0 * board.labels - 1
+            pursuit.price = 0.0 if self.anchored else _PRICE
+            if board.forces.loss != "logistic" and not board.objective.free_scale:
+                # Beyond the margin, a row can only pull back.
+                scores = self.pool.said.values[self.positions[:count], 0]
+                pursuit.signs[pursuit.signs * scores > 0.95] *= -1
+                pursuit.price = 0.0
+            self._boards[count] = board, pursuit
+        return self._boards[count]
+
+    def build(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+    ) -> Attempt:
+        # In many dimensions rows lie far apart, and a wider choice pays.
+        wide = self.anchored and self.job.points.shape[1] > 20
+        size = min(size, count := self.n_candidates(MAX_SIZE if wide else size))
+        n_steps = int(np.clip(min(count / 8, 10_000 / size), 2, _STEPS))
+        tell(0, total := size + n_steps)
+        with one_blas_thread():
+            board, pursuit = self._prepared(count)
+            # An SVC that must keep the scale spends a row on its intercept.
+            room = max(size - (self.anchored and not board.objective.free_scale), 2)
+            total_bend, weight = board.bend.sum(dtype=float), board.weight
+            bend, members = (
+                board.bend[0] / total_bend,
+                np.arange(0) if start is None else start.state,
+            )
+            wanted, attempts, best = bend * board.ideal()[0], [], None
+            for step in range(n_steps):
+                right = pursuit.right(board.features, wanted[:, None])
+                terms = pursuit.grown(members, right, room, lambda n: best or tell(n, total))  # noqa: B023
+                terms = pursuit.improved(terms, right, room, -(-4 * n_rounds(room) // n_steps), rng)
+                found = _polished(board, pursuit, terms, wanted.sum(), weight)
+                del terms
+                best = found if best is None or found.loss < best.loss else best
+                if (step + 1) % 6 == 0 or step == n_steps - 1:
+                    attempt, focus = self.attempt(*self._drafted(board, best, size), best.members)
+                    attempts.append(attempt)
+                    if np.ptp(focus) > 0:
+                        weight = weight * focus[board.chosen]
+                        weight *= board.weight.sum() / weight.sum()
+                        best = _assessed(board, best.members, best.forces, best.intercept, weight)
+                # The same quadratic, moved so that its slope is the loss's own.
+                stride = rng.uniform(0.5, 1.5) / total_bend
+                members, wanted = best.members, bend * best.scores - stride * best.slopes
+                tell(size + step + 1, total)
+        return min(reversed(attempts), key=lambda attempt: attempt.error)
+
+    def _drafted(self, board: Board, found: _Sum, size: int) -> tuple[Draft, Ints]:
+        law, likeness, learner = board.forces, board.likeness, self.job.learner
+        members, forces, intercept, scores = (
+            found.members,
+            found.forces,
+            found.intercept,
+            found.scores,
+        )
+        if np.isinf(likeness.constant):
+            forces = _balanced(forces)
+        own = likeness.expand(members, forces) + intercept
+        labels = (forces > 0).astype(int)
+        margins, scale = own[members] * np.sign(forces), 1.0
+        if board.objective.free_scale:
+            # Any scale will do, so take the target's, or less if a row would then not pull.
+            most = 1.0 if self.anchored else 6.0 if law.loss == "logistic" else 0.9
+            scale = most / max(margins.max(initial=0), 1e-300)
+            scale = (
+                scale if self.anchored and margins.max(initial=0) > 0 else min(scale, board.width)
+            )
+        if law.loss != "logistic":
+            margins = np.minimum(margins, (0.999 if law.loss == "hinge" else 0.99) / scale)
+        pulls = law((scale * margins * np.sign(forces)).clip(-15, 15)[None], labels)[0]
+        weights = scale * forces / (pulls * likeness.height)
+
+        others = np.delete(np.arange(len(own)), members)
+        off = np.abs(scale * own * (2 * board.labels - 1) - 1)
+        for label in np.setdiff1d([0, 1], labels):
+            # The learner needs both classes.
+            spare = others[np.argmin(off[others] + np.ptp(off) * (board.labels[others] != label))]
+            keep = slice(size - 1)
+            members, labels = np.append(members[keep], spare), np.append(labels[keep], label)
+            weights, others = np.append(weights[keep], 1e-6), others[others != spare]
+        if self.anchored:
+            # A row on the margin, short of its full force, fixes the intercept.
+            if len(members) < size and len(others) and off[others].min() < off[members].min():
+                spare = others[np.argmin(off[others])]
+                members, labels = np.append(members, spare), np.append(labels, board.labels[spare])
+                weights = np.append(weights, 0)
+            anchor = np.argmin(np.abs(scale * own[members] * (2 * labels - 1) - 1))
+            weights[labels == labels[anchor]] *= 1 - 1e-7
+            weights[anchor] = 2 * max(weights[anchor], np.median(weights))
+        draft = Draft(board.rows[members], board.classes[labels], weights)
+        draft = replace(draft, pins=weighing_pins(learner))
+        if not self.anchored:
+            draft = rehearsed(learner, draft, board.points, scale * scores[:, None], 1e-3)[0]
+        return draft, members
+
+
+def _assessed(
+    board: Board, members: Ints, forces: Floats, intercept: float, weight: Floats
+) -> _Sum:
+    parts = blocks(len(members), 1, 256)
+    scores = sum((forces[part] @ board.features[members[part]] for part in parts), 0 * weight)
+    scores = (scores + intercept).astype(np.float32)
+    loss, slopes = board.loss(scores[None], weight)
+    return _Sum(members, forces, intercept, scores, loss, slopes[0])
+
+
+def _polished(board: Board, pursuit: Pursuit, terms: Terms, level: float, weight: Floats) -> _Sum:
+    """Newton steps on the true loss, in which no force changes sign. ``level`` is the mean score."""
+    members, forces = terms.members, terms.weights[:, 0]
+    intercept = level - pursuit.means[members] @ forces
+    intercept = intercept if pursuit.balanced else pursuit.constant * forces.sum()
+    best, lines = _assessed(board, members, forces, intercept, weight), np.append(members, -1)
+    # The forces' sum is zero, or else tied to the intercept.
+    tie = np.append(np.ones(len(members)), -1 / max(pursuit.constant, 1e-12))
+    for _ in range(2 * (0 < len(members) <= _MOST_POLISHED)):
+        bend = board.curvature(best.scores[None], weight)[0] + 0.1 * board.bend[0]
+        hessian = overlap(board.features, bend, lines)
+        hessian += np.diag(np.full(len(lines), _RIDGE * hessian.diagonal().mean()))
+        slopes = board.features[lines] @ best.slopes
+        free, held = np.linalg.solve(hessian, np.column_stack([slopes, tie])).T
+        step = held * (tie @ free) / (tie @ held) - free
+        step /= max(1, np.max(-step[:-1] / (0.9 * best.forces + 1e-300)))
+        found = _assessed(
+            board, members, best.forces + step[:-1], best.intercept + step[-1], weight
+        )
+        best = min(best, found, key=lambda option: option.loss)
+    return best
+
+
+def _balanced(forces: Floats) -> Floats:
+    """The same forces, with what rounding left of their sum taken out in proportion."""
+    share = forces.sum() / (np.abs(forces).sum() + 1e-300)
+    return forces - np.abs(forces) * share * (abs(share) < 0.5)
