@@ -128,7 +128,6 @@ class Pursuit:
         self, terms: Terms, right: Floats, size: int, n_rounds: int, rng: np.random.Generator
     ) -> Terms:
         """Each round drops a few members at random, grows past ``size``, and prunes back."""
-        best = terms
         for _ in range(n_rounds):
             kept = rng.permutation(terms.members)[rng.integers(size // 10 + 2) :]
             extra = 1 + rng.integers(size // 2 + 2)

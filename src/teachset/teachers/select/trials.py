@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 
 from teachset.arrays import Floats, Ints, dense, sums
 from teachset.models import Learner
+from teachset.models.expansions import LINEAR, Affine, Expansion
 from teachset.models.learner import family
 from teachset.models.pins import Pins
 from teachset.models.problems import Hinge
@@ -48,8 +49,8 @@ class Trial:
     forces: Floats
     """Shape (n_scores, n_members), for the board's kernel."""
     intercepts: Floats
-    coef: Floats | None
-    """A linear learner's own."""
+    student: Expansion | None
+    """From a real refit, where the forces are only estimates."""
     scores: Floats
     scales: Floats
     """What each score is multiplied by in the loss."""
@@ -79,26 +80,25 @@ class Trials:
 
     def at_rows(self, trial: Trial, scores: Ints) -> Floats:
         """Some of the student's scores at every candidate."""
-        if trial.coef is None:
+        if trial.student is None:
             found = trial.forces[scores] @ self.gram[trial.choice.members]
-        else:
-            found = (self.board.rows @ trial.coef[scores].T).T
-        return found + trial.intercepts[scores, None]
+            return found + trial.intercepts[scores, None]
+        return trial.student(self.board.rows).T[scores]
 
     def __call__(self, choice: Choice, weight: Floats, near: Trial | None = None) -> Trial:
         """``near`` is a trial whose scales will do. Without one they are worked out."""
-        board, problem, coef = self.board, self.learner.problem, None
+        board, problem, student = self.board, self.learner.problem, None
         if isinstance(problem, Hinge):
             forces, intercepts = self._duals(choice, problem, near)
             many = board.n_scores > 50
             quick = (sparse.csr_array if many else np.asarray)(forces.astype(np.float32))
             scores = quick @ board.features[choice.members]
+            scores += intercepts[:, None]
         else:
-            coef, intercepts = self._refit(choice)
-            own = (board.rows[choice.members] @ coef.T + intercepts).T
+            student = self._refit(choice)
+            own, intercepts = student(board.rows[choice.members]).T, student.intercepts
             forces = board.forces(own, board.labels[choice.members]) * self.limits(choice)
-            scores = (board.points @ coef.T).T
-        scores = (scores + intercepts[:, None].astype(np.float32)).astype(np.float32, copy=False)
+            scores = np.ascontiguousarray(student(board.points).T, np.float32)
 
         scales = np.ones(board.n_scores)
         if board.objective.free_scale:
@@ -108,7 +108,7 @@ class Trials:
             gram = self.gram[np.ix_(choice.members, choice.members)]
             scales = np.sqrt(board.likeness.height / (forces @ gram @ forces.T + 1e-300))[0]
         loss, slopes = board.loss(scales[:, None].astype(np.float32) * scores, weight)
-        trial = Trial(choice, forces, intercepts, coef, scores, scales, loss, slopes)
+        trial = Trial(choice, forces, intercepts, student, scores, scales, loss, slopes)
         return trial if near else self.rescaled(trial, weight, 4)
 
     def rescaled(self, trial: Trial, weight: Floats, n_steps: int = 1) -> Trial:
@@ -151,15 +151,19 @@ class Trials:
         forces[pairs[labels[used]].T, used] = machine.dual_coef_
         return forces, machine.intercept_
 
-    def _refit(self, choice: Choice) -> tuple[Floats, Floats]:
-        """A linear learner. Columns that none of its rows touch get no weight, so they can go."""
+    def _refit(self, choice: Choice) -> Expansion:
         board, weights = self.board, choice.weights if self.weighted else None
         rows, labels = board.rows[choice.members], board.classes[board.labels[choice.members]]
-        touched = np.union1d(rows.indices, [0]) if sparse.issparse(rows) else slice(None)
-        student = self.learner.refit(rows[:, touched], labels, self.pins(choice), weights)
-        own, coef = family(student).expansion_of(student), np.zeros((board.n_scores, rows.shape[1]))
-        coef[:, touched] = dense(own.points.T @ own.weights).T
-        return coef, own.intercepts
+        # A linear learner gives no weight to a column that none of its rows touch.
+        narrows = sparse.issparse(rows) and self.learner.problem.kernel == LINEAR
+        touched = np.union1d(rows.indices, [0]) if narrows else slice(None)
+        fitted = self.learner.refit(rows[:, touched], labels, self.pins(choice), weights)
+        student = family(fitted).expansion_of(fitted)
+        if not narrows:
+            return student
+        coef = np.zeros((board.n_scores, rows.shape[1]))
+        coef[:, touched] = dense(student.points.T @ student.weights).T
+        return Affine.of(coef, student.intercepts)
 
 
 def pivoted(

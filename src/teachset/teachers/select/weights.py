@@ -158,7 +158,7 @@ def _assessed(
 
 
 def _polished(board: Board, pursuit: Pursuit, terms: Terms, level: float, weight: Floats) -> _Sum:
-    """Newton steps on the true loss, in which no force changes sign. ``level`` is the mean score."""
+    """Newton steps on the true loss that change no force's sign. ``level`` is the mean score."""
     members, forces = terms.members, terms.weights[:, 0]
     intercept = level - pursuit.means[members] @ forces
     intercept = intercept if pursuit.balanced else pursuit.constant * forces.sum()
