@@ -141,6 +141,19 @@ def classes(bench: Bench) -> Lines:
     yield "200 blobs, 3,000 x 10, `size=400`, one seed", in_new_process(_many_classes)
 
 
+def _many_rows(n_rows: int) -> str:
+    X, y = make_classification(n_rows + 5000, 10, n_informative=8, random_state=0)
+    task = made(X, y, 5000, SVC(C=10))
+    task = replace(task, X_train=X[5000:], X_test=X[:5000], y_test=y[:5000])
+    found, _, peak = with_peak(partial(trial, task, 0, size=64))
+    return f"{summary([found])}, {peak:,.0f} MB beyond the start"
+
+
+def scale(bench: Bench) -> Lines:
+    for n_rows in 100_000, 1_000_000:
+        yield f"{n_rows:,} x 10 made rows, one seed", in_new_process(_many_rows, n_rows)
+
+
 def command(bench: Bench) -> Lines:
     with tempfile.TemporaryDirectory() as folder:
         table = load_iris(as_frame=True).frame.sample(42, random_state=0)
@@ -246,7 +259,7 @@ def weighted(bench: Bench) -> Lines:
 
 
 CHECKS: list[Callable[[Bench], Lines]] = [
-    *(requests, letter, exact, classes, command, rare, coverage, tolerance),
+    *(requests, letter, exact, classes, scale, command, rare, coverage, tolerance),
     *(scores, calibrated, regression, valid, decimals, weighted),
 ]
 

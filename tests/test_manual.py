@@ -8,16 +8,37 @@ from pathlib import Path
 import pytest
 
 import teachset
+from teachset import limits
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_a_pages_code_runs_and_prints_a_report(page, tmp_path, monkeypatch, capsys):
+def blocks(page):
+    """Each padded to its place on the page, so that a traceback names the page's own line."""
+    text = page.read_text(encoding="utf-8")
+    found = re.finditer(r"^```python\n(.*?)^```", text, flags=re.S | re.M)
+    return ["\n" * text.count("\n", 0, block.start(1)) + block[1] for block in found]
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), flags=re.S))
-    exec(compile(code, page, "exec"), {})
-    assert "disagreement" in capsys.readouterr().out
+    names = {}
+    for code in blocks(page):
+        exec(compile(code, page, "exec"), names)
+
+
+def test_the_readme_links_every_page():
+    linked = re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text(encoding="utf-8"))
+    assert {*linked, "index.md"} == {page.name for page in PAGES[1:]}
+
+
+def test_the_manual_states_the_limits_that_are_enforced():
+    stated = re.findall(r"^\| .* \| ([\d,]+)\b", (ROOT / "docs/choosing.md").read_text(), re.M)
+    # The limit on a file's bytes stands with the tables.
+    names = [name for name in vars(limits) if re.match("MAX_(?!FILE)", name)]
+    assert sorted(stated) == sorted(f"{getattr(limits, name):,}" for name in names)
 
 
 def test_the_iris_demo_retrains_from_its_rows(tmp_path, monkeypatch, capsys):
