@@ -15,7 +15,8 @@ from teachset.objectives.base import Aim, Objective, Said
 from teachset.wording import IMITATE
 
 # An SVC on m rows has |w|^2 <= m C, so at the target's own C its scores stay too small.
-STRENGTH = 1000.0
+# A harder margin than this measures no better: rows that pull at full strength may lie anywhere.
+STRENGTH = 50.0
 
 
 class MeanSquare(Objective, metric="rmse"):

@@ -15,7 +15,7 @@ from teachset.teachers.reference import made_cloud, real_cloud
 
 _MADE_POINTS = 15_000
 # Nearer their rows than a teacher's points, so that they are about as hard as real rows.
-_SPREAD = 0.4
+_SPREAD = 0.25
 _FEWEST_ROWS = 20
 _CLASS_MARGIN = 0.7
 

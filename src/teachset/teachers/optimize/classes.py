@@ -54,6 +54,8 @@ class _Trial:
     attempt: Attempt
     found: Said
     misses: Floats
+    focus: Floats
+    """A factor on each point's weight, averaged over the stages so far."""
     level: float
     """By how much the student leads at a typical one of its rows."""
 
@@ -152,7 +154,7 @@ class ClassMover(Builder):
                 stage, width = self._stage(state, trial, lateness, rng, mapper)
                 state = self._moved(stage, width, state, range(*ends[number : number + 2]), tick)
                 try:
-                    trial = self._tried(state, mapper, relaxed=total > steps)
+                    trial = self._tried(state, mapper, trial, relaxed=total > steps)
                 except NotTeachable:
                     if best is None:
                         raise
@@ -163,7 +165,7 @@ class ClassMover(Builder):
                     break
                 # A new row needs two stages to settle.
                 if number < n_stages - 2:
-                    state = self._grown(self._busy(stage, state), trial, size, rng)
+                    state = self._grown(self._busy(stage, state, trial), trial, size, rng)
 
             assert best is not None
             trial, state = best
@@ -181,6 +183,10 @@ class ClassMover(Builder):
                 trial = self._tried(replace(state, coordinates=valid), mapper)
         tick(total)
         return trial.attempt
+
+    def _resumed(self, attempt: Attempt, state: _State) -> _State:
+        labels = np.searchsorted(self.pool.classes, attempt.candidate.draft.labels)
+        return replace(state, coordinates=attempt.state, labels=labels)
 
     def _seeded(self, size: int, rng: np.random.Generator) -> _State:
         """k-means centres of the points near the boundary, shared almost evenly by the classes."""
@@ -216,7 +222,7 @@ class ClassMover(Builder):
             rivals = trial.found.rivals * np.float32(pool.margin / own_margin)
             mean = trial.misses @ pool.weight + 1e-300
             interest += closeness(rivals, 1.5 * width) + np.minimum(trial.misses / mean, 1)
-            focus *= objective.focus(pool.said, trial.found, pool.weight)
+            focus = trial.focus
         most = np.clip(_SAMPLE_A_COORDINATE * state.coordinates.size, *_SAMPLE_POINTS)
         count = int(share * most * max(self.effort, 0.25))
         chosen, weight = pool.draw(interest * focus, count, rng)
@@ -273,15 +279,18 @@ class ClassMover(Builder):
                 fixed=fixed,
                 pressure=pressure,
             )
-            typical = float(np.median(stage.weights(coordinates)[0])) if self.hard else 0.0
+            weights = stage.weights(coordinates)[0] if self.hard else np.zeros(1)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
+        typical = float(np.sqrt(weights).mean() ** 2)
         log_scales = log_scales.copy()
         log_scales[stage.scale_groups] = own + shift
         return _State(coordinates, state.labels, log_scales, _TYPICAL * typical)
 
-    def _busy(self, stage: ClassStage, state: _State) -> _State:
+    def _busy(self, stage: ClassStage, state: _State, trial: _Trial) -> _State:
         """Without the rows that have little weight, or are far from every reference point."""
+        if self.hard:
+            return self._resumed(trial.attempt, state)
         weights, nearest = stage.weights(state.coordinates)
         influence = weights * np.sqrt(nearest)
         # The barrier alone gives a row a weight of about this much.
@@ -290,7 +299,7 @@ class ClassMover(Builder):
             busy[np.argmax(np.where(state.labels == label, influence, -1))] = True
         return replace(state, coordinates=state.coordinates[busy], labels=state.labels[busy])
 
-    def _tried(self, state: _State, mapper: Mapper, *, relaxed: bool = False) -> _Trial:
+    def _tried(self, state: _State, mapper: Mapper, last: _Trial | None = None, *, relaxed: bool = False) -> _Trial:
         """Refit for real, without the rows that the learner does not use."""
         job, box = self.job, self.box
         coordinates, labels = state.coordinates, self.pool.classes[state.labels]
@@ -309,7 +318,9 @@ class ClassMover(Builder):
         draft = Draft(points, labels, keeps=keeps, pins=self.pins, link=link, notes=notes)
         attempt = Attempt(job.made(draft, rows), self.pool.error(job.objective, found), coordinates)
         level = -np.median(student_target(student).decide(at_points(points))[1].max(axis=1))
-        return _Trial(attempt, found, job.objective.misses(self.pool.said, found), level)
+        focus = np.ones(len(self.pool.weight)) * job.objective.focus(self.pool.said, found, self.pool.weight)
+        focus = focus if last is None else 0.7 * last.focus + 0.3 * focus
+        return _Trial(attempt, found, job.objective.misses(self.pool.said, found), focus, level)
 
     def _grown(self, state: _State, trial: _Trial, size: int, rng: np.random.Generator) -> _State:
         """Add rows where the student errs, in the classes that its errors involve most."""
