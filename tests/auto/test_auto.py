@@ -198,7 +198,11 @@ def test_a_forests_probabilities_and_a_boosters_margins_are_kept():
     assert np.abs(student.predict_proba(rows) - forest.predict_proba(rows)).mean() < 0.08
     booster = GradientBoostingClassifier(n_estimators=15, max_depth=2).fit(rows, labels)
     wanted = booster.decision_function(rows)
-    found = auto(booster, rows, 24, teachset.Optimize(max_iter=40), metric="rmse").fit().decision_function(rows)
+    found = (
+        auto(booster, rows, 24, teachset.Optimize(max_iter=40), metric="rmse")
+        .fit()
+        .decision_function(rows)
+    )
     assert np.sqrt(np.mean((found - wanted) ** 2)) < 0.4 * wanted.std()
 
 

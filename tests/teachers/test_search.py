@@ -17,12 +17,9 @@ def search(error_at, tolerance, least, most):
         assert least <= size <= most
         assert start is None or len(start) < size
         built.append(size)
-        return range(size)
+        return range(size), Verdict(error_at(size), error_at(size) / tolerance)
 
-    def judge(draft):
-        return Verdict(error_at(len(draft)), error_at(len(draft)) / tolerance)
-
-    return len(smallest(build, judge, least, most)[0]), built
+    return len(smallest(build, least, most)[0]), built
 
 
 @given(st.integers(1, 900), st.integers(1, 12))

@@ -19,8 +19,8 @@ from teachset.report import Keeps, Metric
 
 OBJECTIVES: dict[Metric, type["Objective"]] = {}
 
-# The normal quantile of a one-sided 95% bound.
-_Z = 1.645
+# The normal quantile of a one-sided 90% bound.
+_Z = 1.282
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Objective(ABC):
         return self.finish(max(float(weight @ a / (weight @ b + 1e-300)) for a, b in pairs))
 
     def bound(self, wanted: Said, found: Said, weight: Floats, source: Ints, n_new: int) -> float:
-        """A 95% upper bound on the error that ``n_new`` fresh rows would show.
+        """A 90% upper bound on the error that ``n_new`` fresh rows would show.
 
         Points with one ``source`` were made from one row, and count as one draw.
         """

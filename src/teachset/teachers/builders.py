@@ -15,7 +15,7 @@ from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
 from teachset.parallel import n_workers, run
 from teachset.teachers.base import Candidate, Job
-from teachset.teachers.judge import Judge
+from teachset.teachers.judge import Judge, Verdict
 from teachset.teachers.pool import check_size
 from teachset.teachers.search import smallest
 from teachset.teachers.teacher import Teacher
@@ -43,6 +43,8 @@ class Builder(ABC):
     """The fewest rows that the learner accepts."""
     n_own: float = np.inf
     """The rows in `own`."""
+    gain = 1.0
+    """About how many times less error is left once `build` has gone on from a `sketch`."""
 
     def __init__(self, job: Job) -> None:
         # What is sent to workers must not hold the caller's progress bar, or all of X.
@@ -81,12 +83,18 @@ class SizedTeacher(Teacher):
     def _smallest(self, job: Job, judge: Judge) -> Candidate:
         builder, ceiling = self._prepared(job), job.size or np.inf
         most = int(min(ceiling, MAX_SIZE, max(builder.n_own - 1, builder.least)))
-        found, verdict = smallest(
-            lambda size, start: self._best(builder.sketch, job, [size], start)[0],
-            lambda attempt: judge(attempt.candidate.draft),
-            builder.least,
-            most,
-        )
+
+        def judged(size: int, start: Attempt | None) -> tuple[Attempt, Verdict]:
+            attempt = self._best(builder.sketch, job, [size], start)[0]
+            verdict = judge(attempt.candidate.draft)
+            if builder.gain == 1 or not (
+                1 < verdict.shortfall <= 1.2 * builder.gain or size == most
+            ):
+                return attempt, replace(verdict, gain=builder.gain)
+            attempt = self._best(builder.build, job, [size], attempt)[0]
+            return attempt, judge(attempt.candidate.draft)
+
+        found, verdict = smallest(judged, builder.least, most)
         own = None if verdict.shortfall <= 1 or builder.n_own > ceiling else builder.own()
         # To save a class, the whole model is too high a price unless the set was nearly as large.
         worth_it = not verdict.meets or builder.n_own <= 3 * len(found)

@@ -15,7 +15,7 @@ from teachset.teachers.reference import made_cloud, real_cloud
 
 _MADE_POINTS = 15_000
 # Nearer their rows than a teacher's points, so that they are about as hard as real rows.
-_SPREAD = 0.25
+_SPREAD = 0.3
 _FEWEST_ROWS = 20
 _CLASS_MARGIN = 0.7
 
@@ -28,6 +28,8 @@ class Verdict:
     """The metric's upper bound over the tolerance."""
     worst_class: float = 0.0
     """Zero unless classes are guarded."""
+    gain: float = 1.0
+    """How many times smaller more work on a set of this size would make its errors."""
 
     @property
     def meets(self) -> bool:
@@ -45,7 +47,7 @@ class Verdict:
 
 
 class Judge:
-    """A set passes if fresh rows would show an error within the tolerance, with 95% confidence."""
+    """A set passes if fresh rows would show an error within the tolerance, with 90% confidence."""
 
     def __init__(self, job: Job, tolerance: float, *, guard_classes: bool) -> None:
         self.job, self.tolerance, self.guard_classes = job, tolerance, guard_classes
@@ -59,7 +61,7 @@ class Judge:
             rows = np.sort(job.rng(2).choice(rows, 40_000, replace=False))
         weight = (np.bincount(labels) / np.maximum(np.bincount(labels[rows]), 1))[labels[rows]]
         self.n_rows = len(rows)
-        self.n_new = max(len(rows), min(math.ceil(20 / max(tolerance, 1e-9)), 20_000))
+        self.n_new = max(len(rows), min(math.ceil(40 / max(tolerance, 1e-9)), 20_000))
 
         self.cloud = real_cloud(job.space, rows)
         self.wanted = self.cloud.said(job.objective, job.target, job.mapper)
@@ -104,5 +106,5 @@ class Judge:
     def note(self) -> str:
         return (
             f"The size was chosen on {self.n_rows:,} selection rows and points made near them, by "
-            "a 95% bound on the error."
+            "a 90% bound on the error."
         )

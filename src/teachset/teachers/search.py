@@ -15,35 +15,40 @@ _POWER = 1.3
 
 
 def smallest(
-    build: Callable[[int, T | None], T], judge: Callable[[T], Verdict], least: int, most: int
+    build: Callable[[int, T | None], tuple[T, Verdict]], least: int, most: int
 ) -> tuple[T, Verdict]:
     """Grow until a set passes, then narrow the bracket. With none that passes, take the closest.
 
-    ``build`` makes a set of at most the given size, from a smaller one if there is one.
+    ``build`` makes and judges a set of at most the given size, from a smaller one if there is one.
     """
     failed: list[tuple[int, Verdict, T]] = []
     size = min(max(least, 4), most)
     while True:
-        found = build(size, failed[-1][2] if failed else None)
-        verdict = judge(found)
+        found, verdict = build(size, failed[-1][2] if failed else None)
         if verdict.shortfall <= 1:
             break
         failed.append((size, verdict, found))
         if size == most or _hopeless([verdict for _, verdict, _ in failed], size, most):
             return _closest(failed)
-        jump = min(max(verdict.shortfall ** (1 / _POWER), 1 + _RESOLUTION), 3 if size < 64 else 2)
+        jump = min(
+            max((verdict.shortfall / verdict.gain) ** (1 / _POWER), 1 + _RESOLUTION),
+            3 if size < 64 else 2,
+        )
         size = min(most, max(size + 1, int(size * jump)))
 
     below, start = (failed[-1][0], failed[-1][2]) if failed else (least - 1, None)
     while len(found) - below > max(1, _RESOLUTION * len(found)):
         # Aim where the passing set's slack would run out, but at least a quarter of the way in.
-        guess, quarter = len(found) * verdict.shortfall ** (1 / _POWER), (len(found) - below) / 4
-        if len(found) - guess < _RESOLUTION * len(found) / 2 and len(found) > 16:
+        guess, quarter = (
+            len(found) * (verdict.shortfall / verdict.gain) ** (1 / _POWER),
+            (len(found) - below) / 4,
+        )
+        if len(found) - guess < _RESOLUTION * len(found) and len(found) > 16:
             break
-        size = round(min(max(guess, below + 2 * quarter), len(found) - quarter))
+        size = round(min(max(guess, below + quarter), len(found) - quarter))
         size = min(max(size, below + 1), len(found) - 1)
-        trial = build(size, start)
-        if (result := judge(trial)).shortfall <= 1:
+        trial, result = build(size, start)
+        if result.shortfall <= 1:
             found, verdict = trial, result
         else:
             below, start = size, trial

@@ -22,13 +22,14 @@ from teachset.teachers.pool import closeness, make_pool
 from teachset.teachers.seeding import centres, share_out
 
 STEPS = 360
+# Sets with few coordinates settle early. Those with some hundreds gain from more steps, cheaply.
+_STEPS_BY_COORDINATES = (0, 30, 100, 400, 650), (100, STEPS, 600, 600, STEPS)
 _STEPS_PER_STAGE = 60
 _STEPS_PER_ROUND = 30
-_HARD_STEPS = 1.5
 _TYPICAL = 0.1
 _IDLE = 0.8
 # Each runs from its first value to its last over the stages.
-_BARRIER = 3e-2, 1e-4
+_BARRIER = 3e-2, 3e-4
 _SAMPLE = 0.35, 1.0
 # The more coordinates there are to fit, the more points it takes not to overfit.
 _POINTS_A_COLUMN, _MADE_POINTS = 4000, (25_000, 100_000)
@@ -61,13 +62,15 @@ class _Trial:
 
 
 class ClassMover(Builder):
+    gain = 1.7
+
     def __init__(self, job: Job, box: Box, steps: int | None) -> None:
         super().__init__(job)
         problem, objective = job.learner.problem, job.objective
         assert isinstance(problem, Hinge)
         self.hard = objective.keeps != "predictions"
         """Whether the margin is hard, or nearly."""
-        self.box, self.steps = box, steps or int(STEPS * _HARD_STEPS**self.hard)
+        self.box, self.steps, self.max_iter = box, steps or STEPS, steps
         gram = problem.kernel.gram(job.points[:200], job.points[:200])
         height = gram.diagonal().mean()
         # LIBSVM keeps kernel values in single precision.
@@ -115,12 +118,18 @@ class ClassMover(Builder):
     def sketch(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        return self._built(size, start, math.ceil(0.4 * self.steps), rng, n_threads, tell)
+        steps = max(math.ceil(0.3 * self._steps(size)), min(self.steps, 60))
+        return self._built(size, start, steps, rng, n_threads, tell)
 
     def build(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        return self._built(size, start, self.steps, rng, n_threads, tell)
+        steps = math.ceil(self._steps(size) * (1 if start is None else 0.7))
+        return self._built(size, start, steps, rng, n_threads, tell)
+
+    def _steps(self, size: int) -> int:
+        usual = np.interp(size * len(self.box.low), *_STEPS_BY_COORDINATES)
+        return self.max_iter or int(max(usual, 600 * self.hard))
 
     def _built(
         self,
@@ -133,7 +142,7 @@ class ClassMover(Builder):
     ) -> Attempt:
         n_stages = int(np.clip(steps // _STEPS_PER_STAGE * (1 + self.hard), 1 + (steps >= 16), 24))
         ends = np.linspace(0, steps, n_stages + 1).astype(int)
-        per_round = max(3, _STEPS_PER_ROUND * steps // STEPS)
+        per_round = int(np.clip(_STEPS_PER_ROUND * steps // STEPS, 3, _STEPS_PER_ROUND))
         total = steps + per_round * rounding.n_rounds(self.box)
         best: tuple[_Trial, _State] | None = None
         trial: _Trial | None = None
@@ -147,10 +156,12 @@ class ClassMover(Builder):
             else:
                 labels = np.searchsorted(self.pool.classes, start.candidate.draft.labels)
                 trial = self._tried(state := _State(start.state, labels), mapper)
-                best, state = (trial, state), self._grown(state, trial, size, rng)
+                best = None if total > steps else (trial, state)
+                state = self._grown(state, trial, size, rng)
 
             for number in range(n_stages):
                 lateness = number / (n_stages - 1) if n_stages > 1 else 0.3
+                lateness = lateness if start is None else 0.25 + 0.75 * lateness
                 stage, width = self._stage(state, trial, lateness, rng, mapper)
                 state = self._moved(stage, width, state, range(*ends[number : number + 2]), tick)
                 try:
@@ -299,7 +310,9 @@ class ClassMover(Builder):
             busy[np.argmax(np.where(state.labels == label, influence, -1))] = True
         return replace(state, coordinates=state.coordinates[busy], labels=state.labels[busy])
 
-    def _tried(self, state: _State, mapper: Mapper, last: _Trial | None = None, *, relaxed: bool = False) -> _Trial:
+    def _tried(
+        self, state: _State, mapper: Mapper, last: _Trial | None = None, *, relaxed: bool = False
+    ) -> _Trial:
         """Refit for real, without the rows that the learner does not use."""
         job, box = self.job, self.box
         coordinates, labels = state.coordinates, self.pool.classes[state.labels]
@@ -318,7 +331,9 @@ class ClassMover(Builder):
         draft = Draft(points, labels, keeps=keeps, pins=self.pins, link=link, notes=notes)
         attempt = Attempt(job.made(draft, rows), self.pool.error(job.objective, found), coordinates)
         level = -np.median(student_target(student).decide(at_points(points))[1].max(axis=1))
-        focus = np.ones(len(self.pool.weight)) * job.objective.focus(self.pool.said, found, self.pool.weight)
+        focus = np.ones(len(self.pool.weight)) * job.objective.focus(
+            self.pool.said, found, self.pool.weight
+        )
         focus = focus if last is None else 0.7 * last.focus + 0.3 * focus
         return _Trial(attempt, found, job.objective.misses(self.pool.said, found), focus, level)
 
