@@ -16,6 +16,8 @@ MAX_CLASSES = 200
 MAX_SIZE = 4_000
 """Rows that ``Optimize`` and ``Select`` will place: each step factorises a matrix of that order."""
 MAX_EXACT_ROWS = 1_000_000
+MAX_WIDE_EXACT_CELLS = 25_000_000
+"""Of an exact set, which is dense, for a model of more columns than a dense table may have."""
 MAX_FEATURES = 5_000
 """Dimensions of an explicit feature space."""
 

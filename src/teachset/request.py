@@ -141,6 +141,8 @@ def read_request(
     seed, n_rows = int(rng.integers(2**63)), len(split.positions)
 
     def job_for(taught: Learner, space: RowSpace | None = None) -> Job:
+        if space is None and split.X is not None:
+            taught.meet(frames.take(split.rows, slice(min(split.n_building, 10_000))))
         if space is None and split.evaluation is not None:
             what = "X" if X_eval is None else "X_eval"
             taught.steps.transform(split.evaluation, what, keep_sparse=True)

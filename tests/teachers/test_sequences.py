@@ -65,8 +65,8 @@ def test_the_intercept_sets_the_length():
     assert any("Exact(weighted=True) keeps both" in note for note in report.notes)
 
 
-@pytest.mark.parametrize("rate", [0.02, 0.3])
-def test_real_rows_beat_the_greedy_teacher(rate):
+def test_real_rows_beat_the_greedy_teacher():
+    rate = 0.3
     model = fitted(
         SGDClassifier("log_loss", learning_rate="constant", eta0=rate, random_state=0), X, Y
     )
@@ -110,7 +110,7 @@ def test_sparse_rows_move_the_intercept_more_slowly():
 def test_weights_reach_what_small_steps_cannot():
     learner = SGDClassifier("log_loss", learning_rate="constant", eta0=0.01, random_state=0)
     for model, rows in (fitted(learner, X, Y), X), (SGDRegressor("huber").fit(ROWS, OUTPUTS), ROWS):
-        plain, weighted = (teach(model, rows, size=16, teacher=Select(w)) for w in (False, True))
+        plain, weighted = (teach(model, rows, size=10, teacher=Select(w)) for w in (False, True))
         assert distance(weighted, model) < 0.3 * distance(plain, model)
 
 

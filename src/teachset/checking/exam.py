@@ -11,9 +11,10 @@ from sklearn.linear_model import SGDClassifier, SGDRegressor
 from teachset.arrays import Bools, same_points
 from teachset.checking import cautions
 from teachset.checking.measure import Outputs, compare, is_perceptron, outputs_of
-from teachset.data.frames import Rows, copies, take
+from teachset.data.frames import Rows, copies, take, width
 from teachset.errors import TeachingError
 from teachset.models import read
+from teachset.models.repeats import runs, train_merged, worth_merging
 from teachset.models.training import parts_of
 from teachset.report import Report, error_of
 from teachset.teaching_set import TeachingSet
@@ -36,7 +37,8 @@ class Exam:
             return replace(
                 report, met=False, notes=("The set has one class, so it trains nothing.",)
             )
-        student, warnings = lesson.fit(), []
+        student, notes = _student(lesson)
+        report, warnings = replace(report, notes=(*report.notes, *notes)), []
         classifier = is_classifier(student)
         probabilities = hasattr(student, "predict_proba") and hasattr(self.model, "predict_proba")
         if self.X is not None:
@@ -63,6 +65,19 @@ class Exam:
         error = error_of(report, report.metric)
         met = None if tolerance is None or error is None else error <= tolerance
         return replace(report, tolerance=tolerance, met=met, warnings=(*warnings, *report.warnings))
+
+
+def _student(lesson: TeachingSet) -> tuple[Any, tuple[str, ...]]:
+    X, y = lesson.X, lesson.y
+    if lesson.sample_weight is None and worth_merging(lesson._learner, len(y), width(X), y):
+        starts, counts = runs(X, y)
+        if len(y) > 2 * len(starts):
+            note = (
+                f"The refit took the {len(y):,} rows as {len(starts):,}, each weighted by its "
+                "number of copies, which is the same problem."
+            )
+            return train_merged(lesson.learner(), take(X, starts), y[starts], counts), (note,)
+    return lesson.fit(), ()
 
 
 def ask_target(model: Any, X: Rows, classifier: bool, n_jobs: int | None, **what: bool) -> Outputs:

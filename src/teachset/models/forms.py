@@ -123,8 +123,13 @@ class BinaryForm(ClassifierForm):
             return first
         # The set gives every class the same weight, so "balanced" comes to the same in each.
         rest, own = (n / (2 * n - 2), n / 2) if first.balanced else first.class_weights
-        if first.loss == "hinge" or not rest or (first.loss == "squares" and rest != own):
+        if not rest or (first.loss == "squares" and rest != own):
             return Form()
+        if first.loss == "hinge":
+            # Rows on the margin may pull less than they could, so the weakest bound serves all.
+            C = first.C * min(1.0, rest, own)
+            plain = MulticlassForm(*cls._joined(forms), "hinge", C, np.ones(n), balanced=False)
+            return Form() if first.balanced or not C else plain
         weights = np.full(n, own / rest)
         return MulticlassForm(
             *cls._joined(forms), first.loss, first.C * rest, weights, first.balanced

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 from teachset.arrays import Bools, Floats, Ints, dense
+from teachset.data.frames import Rows
 from teachset.data.space import Probe
 from teachset.data.steps import Steps
 from teachset.errors import NotTeachable, UnsupportedModel
@@ -89,6 +90,13 @@ class Learner(ABC):
     def used_by(cls, fitted: Any, points: Floats) -> Bools:
         """Which of the rows that it was fitted to it gives any weight."""
         return np.ones(points.shape[0], dtype=bool)
+
+    def put_behind(self, steps: Steps) -> None:
+        """The model is the last step of a pipeline, after these."""
+        self.steps = steps + self.steps
+
+    def meet(self, rows: Rows) -> None:  # noqa: B027
+        """Real rows, for a model whose parameters cannot be told without any."""
 
     def expansion(self) -> Expansion:
         return self.expansion_of(self.fitted).plain()
@@ -231,7 +239,7 @@ def read(model: Any) -> Learner:
     steps, final = dissect(model)
     learner = family(final)(final)
     learner.check()
-    learner.steps = steps + learner.steps
+    learner.put_behind(steps)
     return learner
 
 

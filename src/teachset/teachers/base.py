@@ -35,9 +35,11 @@ class Draft:
     link: Link | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    counts: Floats | None = None
+    """While an exact set is built: how many times each row is to stand."""
 
     def __len__(self) -> int:
-        return self.points.shape[0]
+        return self.points.shape[0] if self.counts is None else round(self.counts.sum())
 
 
 @dataclass(frozen=True)

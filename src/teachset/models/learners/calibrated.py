@@ -1,20 +1,25 @@
 """Classifiers whose probabilities come from a calibrator on top of another's scores."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 
 from teachset import link as links
 from teachset.arrays import Floats, Ints
+from teachset.data.frames import Rows
 from teachset.data.space import Probe, probe_of
 from teachset.data.steps import Steps
-from teachset.errors import UnsupportedModel
+from teachset.data.survey import survey_without_rows
+from teachset.errors import TeachingError, UnsupportedModel
 from teachset.link import FrozenLink
-from teachset.models.anatomy import thawed
+from teachset.models.anatomy import feature_names, thawed
 from teachset.models.forms import LinearForm
 from teachset.models.learner import Learner, at_points, read
 from teachset.models.learners.wrapper import Wrapper
@@ -23,6 +28,8 @@ from teachset.models.schemes import against, by_class
 from teachset.models.target import ByProbability, Classifier, Decision, Link, Linked, Target, linked
 from teachset.report import Keeps
 from teachset.wording import IMITATE
+
+_MOST_FEATURES = 1000
 
 
 class Averaged(ByProbability):
@@ -70,7 +77,43 @@ class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
         super().__init__(fitted, parts[0][0])
         self.folds = [_fold(estimator, fitted) for estimator, _ in parts]
         self.links = [link for _, link in parts]
-        if isinstance(self.form, LinearForm) and (mean := self.parameters()) is not None:
+        self._has_own_features = len(parts) > 1 and bool(self.steps.named)
+        first, *rest = (fold.parameters() for fold in self.folds)
+        # An encoder may have met other categories in another fold.
+        alike = [p for p in rest if p is not None and first is not None and p.shape == first.shape]
+        self._settle(None if first is None else np.mean([first, *alike], axis=0))
+        if self._has_own_features and first is not None and first.shape[1] <= _MOST_FEATURES:
+            with suppress(TeachingError):
+                self.meet(_made_rows(self.steps, first.shape[1] - 1))
+
+    def put_behind(self, steps: Steps) -> None:
+        super().put_behind(steps)
+        for fold in self.folds:
+            fold.put_behind(steps)
+
+    def meet(self, rows: Rows) -> None:
+        """Express the folds' mean score in the first fold's features, by least squares."""
+        if not self._has_own_features or self.mean is None:
+            return
+        scores = []
+        for fold in reversed(self.folds):
+            points = fold.steps.transform(rows, keep_sparse=True)
+            scores.append(fold.expansion()(points))
+        # Only the change is solved for, so that what the rows leave open keeps its value.
+        left = np.mean(scores, axis=0) - points @ self.mean[:, :-1].T - self.mean[:, -1]
+        ones = np.ones((len(left), 1))
+        if sparse.issparse(points):
+            design = sparse.hstack([points, ones], format="csr")
+            change = np.array(
+                [lsqr(design, own, atol=1e-8, btol=1e-8, iter_lim=500)[0] for own in left.T]
+            )
+        else:
+            change = np.linalg.lstsq(np.hstack([points, ones]), left, rcond=1e-10)[0].T
+        self._settle(self.mean + change)
+
+    def _settle(self, mean: Floats | None) -> None:
+        self.mean = mean
+        if isinstance(self.form, LinearForm) and mean is not None:
             self.form = replace(self.form, coef=mean[:, :-1], intercept=mean[:, -1])
 
     def target(self) -> Target:
@@ -84,10 +127,7 @@ class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
         return "probabilities" if keeps == "parameters" and len(self.folds) > 1 else keeps
 
     def parameters(self) -> Floats | None:
-        first, *rest = (fold.parameters() for fold in self.folds)
-        # An encoder may have met other categories in another fold.
-        alike = [p for p in rest if p is not None and first is not None and p.shape == first.shape]
-        return None if first is None else np.mean([first, *alike], axis=0)
+        return self.mean
 
     def _frozen(self, keeps: Keeps, link: Link | None) -> Link | None:
         return self.own_link() if link is None and keeps in ("parameters", "scores") else link
@@ -108,6 +148,15 @@ class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
 
     def pinned(self, pins: Pins, keeps: Keeps, link: Link | None) -> dict[str, str]:
         return super().pinned(pins, keeps, self._frozen(keeps, link))
+
+
+def _made_rows(steps: Steps, n_features: int) -> Rows:
+    """Rows that span the features. Raises `NotTeachable` if the steps cannot be inverted."""
+    first = steps.named[0][1]
+    space = survey_without_rows(
+        steps, getattr(first, "n_features_in_", 0), None, feature_names(first)
+    )
+    return space.solve(np.random.default_rng(0).random((2 * n_features + 20, n_features)))
 
 
 def _fold(estimator: Any, fitted: Any) -> Learner:

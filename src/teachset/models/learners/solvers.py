@@ -11,6 +11,7 @@ from sklearn.svm import SVC, LinearSVC, LinearSVR
 from teachset.arrays import Floats, dense
 from teachset.models.learner import Learner, family
 from teachset.models.pins import Pins
+from teachset.models.repeats import train_merged, worth_merging
 from teachset.models.training import parts_of, train
 from teachset.quiet import recorded_warnings
 
@@ -55,11 +56,28 @@ def tighter_settings(taught: Learner, n_rows: int, n_features: int) -> Iterator[
 
 
 def rehearse(
-    learner: Learner, pins: Pins, X: Floats, y: NDArray[Any], weights: Floats | None
+    learner: Learner,
+    pins: Pins,
+    X: Floats,
+    y: NDArray[Any],
+    weights: Floats | None,
+    counts: Floats | None = None,
 ) -> tuple[Floats, Floats, bool]:
-    """A real fit's coefficients and intercepts, and whether its solver complained."""
+    """A real fit's coefficients and intercepts, and whether its solver complained.
+
+    With ``counts``, each row stands that many times.
+    """
+    trainer, y = learner.trainer(pins), learner.labels(y)
+    if counts is not None and not worth_merging(trainer, int(counts.sum()), X.shape[1], y):
+        X, y, counts = (
+            X.repeat(counts.astype(int), axis=0),
+            y.repeat(counts.astype(int), axis=0),
+            None,
+        )
     with recorded_warnings() as caught:
-        student = train(learner.trainer(pins), X, learner.labels(y), weights)
+        student = (
+            train(trainer, X, y, weights) if counts is None else train_merged(trainer, X, y, counts)
+        )
     own = family(student).expansion_of(student).plain()
     # Deprecations and remarks on the settings are the model's own, whatever the rows.
     complained = any(w.category not in (FutureWarning, UserWarning) for w in caught) or any(

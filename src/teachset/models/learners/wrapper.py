@@ -3,6 +3,8 @@
 from typing import Any
 
 from teachset.arrays import Floats
+from teachset.data.frames import Rows
+from teachset.data.steps import Steps
 from teachset.models.expansions import Expansion
 from teachset.models.learner import Learner, read
 from teachset.models.pins import Pins
@@ -22,6 +24,15 @@ class Wrapper(Learner):
     @classmethod
     def expansion_of(cls, fitted: Any) -> Expansion:
         return cls(fitted).inner.expansion()  # type: ignore[call-arg]
+
+    def put_behind(self, steps: Steps) -> None:
+        super().put_behind(steps)
+        self.inner.put_behind(steps)
+
+    def meet(self, rows: Rows) -> None:
+        before = self.inner.form
+        self.inner.meet(rows)
+        self.form = self.inner.form if self.form is before else self.form
 
     def check(self) -> None:
         """The estimator inside has been checked."""

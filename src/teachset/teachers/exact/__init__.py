@@ -1,9 +1,12 @@
 """Closed forms: sets from which the learner returns the target's own parameters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from teachset.data.frames import take
 from teachset.errors import NotTeachable, UnsupportedModel
 from teachset.models.forms import (
     BinaryForm,
@@ -73,7 +76,26 @@ class Exact(Teacher):
                 Words("Use {exact_weighted}."),
                 APPROXIMATE,
             )
-        return job.made(draft)
+        return _with_copies(job.made(draft))
+
+
+def _with_copies(made: Candidate) -> Candidate:
+    """Rows are repeated last, so that no other work is done for each copy."""
+    draft = made.draft
+    if draft.counts is None:
+        return made
+    rows = np.repeat(np.arange(len(draft.counts)), draft.counts.astype(int))
+    X = take(made.X, rows)
+    same = isinstance(X, np.ndarray) and np.array_equal(made.X, draft.points)
+    points = X if same else draft.points[rows]
+    whole = Candidate(replace(draft, points=points, labels=draft.labels[rows], counts=None), X)
+    warning = Words(
+        "The {n:,} rows are mostly repeats, of {distinct:,}. {exact_weighted} gives the same model "
+        "with a weight on each row in place of its copies.",
+        n=len(rows),
+        distinct=len(draft.counts),
+    )
+    return whole.remarking(warnings=(warning,) * (len(rows) > 2 * len(draft.counts)))
 
 
 def needs_parameters(job: Job) -> bool:

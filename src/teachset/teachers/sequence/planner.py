@@ -223,7 +223,8 @@ class Planner:
         """The states from zero on, half the cost's gradient in each but that, and the error."""
         states = [np.zeros(self.shape), *self._states(order, walk)]
         error = _result(walk, states[1:]) - goal
-        final, slopes, slope = self.ruler(error), [], np.zeros(self.shape)
+        final, slopes = self.ruler(error), []
+        slope: Floats = np.zeros(self.shape)
         for t in reversed(range(len(order))):
             slope = slope + walk.shares[t] * final
             slopes.append(slope)

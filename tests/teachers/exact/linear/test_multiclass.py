@@ -63,9 +63,13 @@ def test_no_penalty_has_no_exact_set():
 @pytest.mark.parametrize("learner", LEARNERS, ids=str)
 def test_the_jacobian_matches_finite_differences(learner, softness):
     model = fitted(type(learner)(class_weight={"a": 2.0}), X, Y)
-    conditions = stationary.Conditions(read(model).form, softness)
+    conditions = stationary.Conditions(read(model).form, lambda: None, softness)
     start = conditions.start(6, 40.0)
-    jacobian = conditions._jacobian(start, reweigh=True)
+    forces, slopes = conditions._forces(start)
+    points = conditions._extended(start.positions)
+    parts = stationary.Jacobian(forces, slopes(), points, start.weights / 40)
+    jacobian = np.array([parts.back(unit) for unit in np.eye(conditions.needed.size)])
+    np.testing.assert_allclose(parts.normal(), jacobian @ jacobian.T, atol=1e-12)
     slow = approx_fprime(
         np.zeros(jacobian.shape[1]),
         lambda step: conditions._residual(stationary._moved(start, step)),

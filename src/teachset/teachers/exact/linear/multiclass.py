@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,34 +14,44 @@ from teachset.errors import NotTeachable
 from teachset.models.forms import MulticlassForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
+from teachset.teachers.exact.linear import hinge
 from teachset.teachers.exact.linear.margins import LOSSES
 from teachset.teachers.exact.linear.shared import (
+    SEARCHING,
     boundary_note,
     ceiling,
     refuse_constant,
     refuse_ignored_class,
     rehearsed,
     repeated,
+    ticker,
 )
 from teachset.teachers.exact.linear.stationary import Conditions, Layout
-from teachset.wording import APPROXIMATE
+from teachset.wording import APPROXIMATE, Words
 
 if TYPE_CHECKING:
     from teachset.teachers.exact import Exact
 
 _MAX_EQUATIONS = 1_000
 """Classes times one more than the rank of the coefficients: each step factorises that order."""
+_SLOW_EQUATIONS = 200
 _POINTS_A_CLASS = np.array([1, 2, 4])
 
 
 def build(form: MulticlassForm, options: Exact, job: Job) -> Draft:
-    conditions = _conditions(form)
+    if form.loss == "hinge":
+        draft = repeated(*hinge.layout(form), options.weighted, "parameters")
+        if len(draft) > ceiling(form, job):
+            cause = f"The exact set takes {len(draft):,} rows, which is more than is allowed."
+            raise NotTeachable(cause, Words("Use {exact_weighted}."), APPROXIMATE)
+        return rehearsed([draft], form, job)
+    conditions = _conditions(form, ticker(job, SEARCHING))
     # The parameters keep the boundaries too, so they serve where no smaller set is found.
-    boundary = _boundary(conditions.form) if options.boundary_only else None
+    boundary = _boundary(conditions) if options.boundary_only else None
     found = None if boundary else _parameters(conditions, options.weighted)
     notes: tuple[str, ...] = ()
     if not boundary and (found is None or _size(found, options.weighted) > ceiling(form, job)):
-        boundary = None if options.boundary_only else _boundary(conditions.form)
+        boundary = None if options.boundary_only else _boundary(conditions)
         notes = (
             "No set was found for the exact parameters, so this one keeps the boundaries."
             if found is None
@@ -57,6 +68,7 @@ def build(form: MulticlassForm, options: Exact, job: Job) -> Draft:
     labels = np.arange(len(found.weights)) % len(form.coef)
     keeps: Keeps = "boundary" if boundary else "parameters"
     draft = repeated(conditions.points(found), labels, found.weights, options.weighted, keeps)
+    job.progress(SEARCHING, 101, 101)
     return rehearsed([replace(draft, notes=notes)], conditions.form, job)
 
 
@@ -64,12 +76,9 @@ def bounds(form: MulticlassForm, tolerance: float | None) -> Bounds:
     refuse_constant(form)
     refuse_ignored_class(form.class_weights)
     try:
-        conditions = _conditions(form)
-        boundary = None if tolerance is None else _boundary(conditions.form)
-        found = boundary[1] if boundary else _parameters(conditions, weighted=False)
+        upper = _smallest_found(form, boundary_only=tolerance is not None)
     except NotTeachable:
-        found = None
-    upper = math.inf if found is None else _size(found, weighted=False)
+        upper = math.inf
     if tolerance is not None:
         return Bounds(2, upper, "Unweighted rows that keep the boundaries, so every prediction.")
     return Bounds(
@@ -80,11 +89,20 @@ def bounds(form: MulticlassForm, tolerance: float | None) -> Bounds:
     )
 
 
+def _smallest_found(form: MulticlassForm, *, boundary_only: bool) -> float:
+    if form.loss == "hinge":
+        return int(hinge.layout(form)[2].sum())
+    conditions = _conditions(form, lambda: None)
+    boundary = _boundary(conditions) if boundary_only else None
+    found = boundary[1] if boundary else _parameters(conditions, weighted=False)
+    return math.inf if found is None else _size(found, weighted=False)
+
+
 def _size(found: Layout, weighted: bool) -> int:
     return len(found.weights) if weighted else round(found.weights.sum())
 
 
-def _conditions(form: MulticlassForm) -> Conditions:
+def _conditions(form: MulticlassForm, tick: Callable[[], None]) -> Conditions:
     refuse_constant(form)
     refuse_ignored_class(form.class_weights)
     if math.isinf(form.C):
@@ -94,7 +112,7 @@ def _conditions(form: MulticlassForm) -> Conditions:
         mean = 0.0 if form.loss == "softmax" else 2 / len(form.coef) - 1
         intercept = form.intercept - form.intercept.mean() + mean
         form = replace(form, coef=form.coef - form.coef.mean(axis=0), intercept=intercept)
-    conditions = Conditions(form)
+    conditions = Conditions(form, tick)
     if conditions.needed.size > _MAX_EQUATIONS:
         raise NotTeachable(
             f"An exact set for these {len(form.coef)} classes takes {conditions.needed.size:,} "
@@ -110,12 +128,15 @@ def _least_weight(form: MulticlassForm) -> float:
     capacity = form.C * max(1.0, form.class_weights.max())
     if form.loss == "softmax":
         return float(work.sum() / (capacity * lambertw((len(work) - 1) / math.e).real))
-    return float(work.max() / (capacity * LOSSES[form.loss].peak))
+    peak = 1.0 if form.loss == "hinge" else LOSSES[form.loss].peak
+    return float(work.max() / (capacity * peak))
 
 
 def _parameters(conditions: Conditions, weighted: bool) -> Layout | None:
     form = conditions.form
     for n_points in len(form.coef) * _POINTS_A_CLASS:
+        if not conditions.can_hold(n_points, reweigh=weighted and not form.balanced):
+            continue
         for room in (2, 8, 32):
             start = conditions.start(n_points, max(n_points, room * _least_weight(form)))
             # "balanced" undoes any uneven weights, so there they stay even.
@@ -124,21 +145,21 @@ def _parameters(conditions: Conditions, weighted: bool) -> Layout | None:
                 found = _whole(conditions, _lightest(conditions, found))
             if found is not None:
                 return found
-    found = _grown(form)
+    found = _grown(form, conditions.tick)
     if found is not None and not weighted:
         found = _whole(conditions, _lightest(conditions, found))
     return found
 
 
-def _grown(form: MulticlassForm) -> Layout | None:
+def _grown(form: MulticlassForm, tick: Callable[[], None]) -> Layout | None:
     """Follow a solution up from a much shrunken model, where one is easier to find."""
     scale, step, reweigh = 0.05, 1.3, not form.balanced
-    small = Conditions(_shrunk(form, scale))
+    small = Conditions(_shrunk(form, scale), tick)
     start = small.start(4 * len(form.coef), 4 * _least_weight(small.form))
     found = small.find(start, reweigh=reweigh)
     while found is not None and scale < 1:
         larger = min(1.0, scale * step)
-        conditions = Conditions(_shrunk(form, larger))
+        conditions = Conditions(_shrunk(form, larger), tick)
         trial = conditions.solve(
             replace(found, weights=found.weights * (larger / scale) ** 2), reweigh=reweigh
         )
@@ -159,8 +180,11 @@ def _shrunk(form: MulticlassForm, scale: float) -> MulticlassForm:
 
 def _lightest(conditions: Conditions, found: Layout) -> Layout:
     """Lower the total weight for as long as a solution can be followed."""
-    factor = 0.7
+    # Where steps are slow, stop once a try saves fewer rows than rounding up will add.
+    factor, worth = 0.7, 0.4 * len(found.weights) * (conditions.needed.size > _SLOW_EQUATIONS)
     while factor < 0.99 and found.weights.sum() > len(found.weights) / 2:
+        if (1 - factor) * found.weights.sum() < worth:
+            break
         start = replace(found, weights=factor * found.weights)
         lighter = conditions.solve(start, reweigh=not conditions.form.balanced)
         if lighter is None:
@@ -180,12 +204,15 @@ def _whole(conditions: Conditions, found: Layout) -> Layout | None:
     return None
 
 
-def _boundary(form: MulticlassForm) -> tuple[Conditions, Layout] | None:
+def _boundary(conditions: Conditions) -> tuple[Conditions, Layout] | None:
     """Shrink the model, which keeps every prediction, until a few rows a class can hold it."""
+    form = conditions.form
     for n_points in len(form.coef) * _POINTS_A_CLASS:
+        if not conditions.can_hold(n_points, reweigh=False):
+            continue
         largest = min(1.0, math.sqrt(n_points / _least_weight(form)))
         for scale in largest * 0.6 ** np.arange(6):
-            shrunk = Conditions(_shrunk(form, scale))
+            shrunk = Conditions(_shrunk(form, scale), conditions.tick)
             found = shrunk.find(shrunk.start(n_points, n_points), reweigh=False)
             if found is not None:
                 return shrunk, found

@@ -25,6 +25,7 @@ from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear.shared import (
     FAR,
+    SEARCHING,
     ceiling,
     refuse_constant,
     refuse_ignored_class,
@@ -41,12 +42,17 @@ _MOST_ROWS = 200_000
 
 def build(form: SequenceForm, options: Exact, job: Job) -> Draft:
     _refuse(form)
+    if isinstance(form, ClassSequenceForm) and len(form.coef) > 1:
+        raise NotTeachable(
+            f"An exact sequence is known for two classes, and the model has {len(form.coef)}.",
+            APPROXIMATE,
+        )
     probe = Draft(form.coef, np.zeros(len(form.coef)))
     is_sparse = sparse.issparse(job.learner.steps.apply(job.made(probe).X))
     most, pace = min(ceiling(form, job), _MOST_ROWS), form.pace(is_sparse)
 
     def tell(done: int, total: int) -> None:
-        job.progress("searching for the exact set", done, total)
+        job.progress(SEARCHING, done, total)
 
     def refitted(draft: Draft) -> Floats:
         points = sparse.csr_matrix(draft.points) if is_sparse else draft.points

@@ -1,7 +1,8 @@
 """What the linear constructions share: limits, row spaces and the rehearsal with the solver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -15,7 +16,14 @@ from teachset.teachers.base import Draft, Job
 from teachset.wording import Words
 
 FAR = Words("Exact rows can lie far outside the data. {select} gives real rows.")
+SEARCHING = "searching for the exact set"
 _CLOSE_ENOUGH = 1e-6
+
+
+def ticker(job: Job, stage: str) -> Callable[[], None]:
+    """Reports each step of a search whose length is not known, as a share that nears the whole."""
+    steps = count()
+    return lambda: job.progress(stage, 100 - 10_000 // (100 + next(steps)), 101)
 
 
 def refuse_constant(form: LinearForm) -> None:
@@ -45,7 +53,9 @@ def refuse_wide(form: LinearForm) -> None:
 
 def ceiling(form: LinearForm, job: Job) -> int:
     """The most rows that the request and the limits allow."""
-    most = min(limits.MAX_EXACT_ROWS, limits.MAX_CELLS // form.coef.shape[1])
+    width = form.coef.shape[1]
+    cells = limits.MAX_CELLS if width <= limits.MAX_COLUMNS else limits.MAX_WIDE_EXACT_CELLS
+    most = min(limits.MAX_EXACT_ROWS, max(cells // width, 4 * len(form.coef)))
     return most if job.size is None else min(most, job.size)
 
 
@@ -79,8 +89,7 @@ def repeated(
     """Each point ``counts`` times over, or once with that weight."""
     if weighted:
         return Draft(points, labels, weights=counts, keeps=keeps)
-    rows = np.repeat(np.arange(len(points)), np.rint(counts).astype(int))
-    return Draft(points[rows], labels[rows], keeps=keeps)
+    return Draft(points, labels, keeps=keeps, counts=np.rint(counts))
 
 
 def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
@@ -89,10 +98,10 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
     Every draft is exact on paper. They differ in how well a given solver copes with them.
     """
     trials: list[tuple[bool, float, Draft]] = []
-    for pins in tighter_settings(job.learner, *drafts[0].points.shape):
+    for pins in tighter_settings(job.learner, len(drafts[0]), expected.coef.shape[1]):
         for draft in drafts:
             coef, intercept, complained = rehearse(
-                job.learner, pins, draft.points, draft.labels, draft.weights
+                job.learner, pins, draft.points, draft.labels, draft.weights, draft.counts
             )
             trials.append(
                 (complained, _error(coef, intercept, expected), replace(draft, pins=pins))

@@ -5,7 +5,11 @@ vanishes when ``R' X = W`` and ``R' 1`` equals the penalty's gradient in the int
 points stay in the span of ``W``'s rows, so the work does not grow with the number of features.
 """
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -17,6 +21,7 @@ from teachset.teachers.exact.linear.shared import row_space
 
 _SOLVED = 1e-13
 _MAX_STEPS = 80
+_CORRECTIONS = 3
 _SOFTNESS = (0.3, 0.1, 0.03, 0.01)
 
 
@@ -30,8 +35,10 @@ class Layout:
 class Conditions:
     """The optimality conditions for one model."""
 
-    def __init__(self, form: MulticlassForm, softness: float = 0.0) -> None:
-        self.form, self.softness = form, softness
+    def __init__(
+        self, form: MulticlassForm, tick: Callable[[], None], softness: float = 0.0
+    ) -> None:
+        self.form, self.tick, self.softness = form, tick, softness
         self.left, self.values, self.right = row_space(form.coef)
         self.shift = form.intercept @ self.left
         self.base = form.intercept - self.left @ self.shift
@@ -50,6 +57,12 @@ class Conditions:
         scores = scores + 0.1 * np.random.default_rng(0).standard_normal(own.shape)
         return Layout(scores @ self.left, np.full(n_points, total / n_points))
 
+    def can_hold(self, n_points: int, *, reweigh: bool) -> bool:
+        """False if a softmax has more independent equations than the points have unknowns."""
+        n_classes, width = self.needed.shape
+        unknowns = n_points * (len(self.values) + reweigh)
+        return self.form.loss != "softmax" or unknowns >= (n_classes - 1) * width
+
     def points(self, layout: Layout) -> Floats:
         return (layout.positions - self.shift) / self.values @ self.right
 
@@ -58,7 +71,7 @@ class Conditions:
         if self.form.loss == "squared_hinge":
             # A point past the hinge feels no gradient and never returns, so round the hinge first.
             for softness in _SOFTNESS:
-                eased = Conditions(self.form, softness).solve(layout, reweigh=reweigh)
+                eased = Conditions(self.form, self.tick, softness).solve(layout, reweigh=reweigh)
                 layout = eased or layout
         return self.solve(layout, reweigh=reweigh)
 
@@ -70,19 +83,23 @@ class Conditions:
         layout, residual = start, self._residual(start)
         history, damping = [], 1.0
         for _ in range(_MAX_STEPS):
+            self.tick()
             size = float(np.linalg.norm(residual))
             history.append(size)
             if size < _SOLVED:
                 return layout
             if len(history) > 10 and size > 0.9 * history[-10]:
                 break
-            jacobian = self._jacobian(layout, reweigh)
-            normal = jacobian @ jacobian.T
-            floor = 1e-14 * np.trace(normal)
+            shares = layout.weights / layout.weights.sum() if reweigh else None
+            forces, slopes = self._forces(layout)
+            jacobian = Jacobian(forces, slopes(), self._extended(layout.positions), shares)
+            normal = jacobian.normal()
+            diagonal = normal.diagonal() + 1e-14 * np.trace(normal)
             for _ in range(12):
-                damped = normal + (damping * size**2 + floor) * np.eye(len(normal))
-                trial = _moved(layout, -jacobian.T @ cho_solve(cho_factor(damped), residual))
-                after = self._residual(trial)
+                np.fill_diagonal(normal, diagonal + damping * size**2)
+                factor = cho_factor(normal.T, lower=True, check_finite=False)
+                solve = partial(cho_solve, factor, check_finite=False)
+                trial, after = self._step(layout, residual, jacobian, solve, damping * size**2)
                 if np.linalg.norm(after) < size:
                     layout, residual, damping = trial, after, max(damping / 3, 1e-3)
                     break
@@ -91,6 +108,26 @@ class Conditions:
                 break
         return None
 
+    def _step(
+        self,
+        layout: Layout,
+        residual: Floats,
+        jacobian: Jacobian,
+        solve: Callable[[Floats], Floats],
+        damping: float,
+    ) -> tuple[Layout, Floats]:
+        """A step, bent to follow the valley for as long as that helps. It reuses the factors."""
+        dual = solve(residual)
+        trial = _moved(layout, -jacobian.back(dual))
+        after = self._residual(trial)
+        for _ in range(_CORRECTIONS):
+            dual = dual + solve(after - damping * dual)
+            bent = _moved(layout, -jacobian.back(dual))
+            if not np.linalg.norm(less := self._residual(bent)) < 0.95 * np.linalg.norm(after):
+                break
+            trial, after = bent, less
+        return trial, after
+
     def _own(self, n_points: int) -> Floats:
         return np.tile(np.eye(len(self.base)), (n_points // len(self.base), 1))
 
@@ -98,8 +135,8 @@ class Conditions:
         ones = np.ones((len(positions), int(self.form.has_intercept)))
         return np.hstack([positions, ones])
 
-    def _forces(self, layout: Layout) -> tuple[Floats, Floats]:
-        """``R`` over the total capacity, and its derivative in each point's own position."""
+    def _forces(self, layout: Layout) -> tuple[Floats, Callable[[], Floats]]:
+        """``R`` over the total capacity, and on demand its derivative in a point's position."""
         form, own = self.form, self._own(len(layout.weights))
         scores = layout.positions @ self.left.T + self.base
         signs = 2 * own - 1
@@ -111,8 +148,9 @@ class Conditions:
         scale = scale * (layout.weights / layout.weights.sum())[:, None]
         if form.loss == "softmax":
             p = softmax(scores, axis=1)
-            slopes = p[:, :, None] * ((p @ self.left)[:, None] - self.left)
-            return scale * (own - p), scale[:, :, None] * slopes
+            return scale * (
+                own - p
+            ), lambda: (scale * p)[:, :, None] * ((p @ self.left)[:, None] - self.left)
         if form.loss == "logistic":
             p = expit(scores)
             force, curvature = own - p, p * (1 - p)
@@ -122,24 +160,47 @@ class Conditions:
         else:
             curvature = 2.0 * ((signs * scores < 1) | (form.loss == "squares"))
             force = curvature * (signs - scores)
-        return scale * force, -(scale * curvature)[:, :, None] * self.left
+        return scale * force, lambda: -(scale * curvature)[:, :, None] * self.left
 
     def _residual(self, layout: Layout) -> Floats:
         supplied = self._forces(layout)[0].T @ self._extended(layout.positions)
         return (supplied - self.needed / (self.form.C * layout.weights.sum())).ravel()
 
-    def _jacobian(self, layout: Layout, reweigh: bool) -> Floats:
-        forces, slopes = self._forces(layout)
-        extended, rank = self._extended(layout.positions), len(self.values)
-        by_position = np.einsum("gjm,gl->jlgm", slopes, extended)
-        for axis in range(rank):
-            by_position[:, axis, :, axis] += forces.T
-        jacobian = by_position.reshape(self.needed.size, -1)
-        if not reweigh:
-            return jacobian
-        terms = np.einsum("gj,gl->jlg", forces, extended).reshape(self.needed.size, -1)
-        shares = layout.weights / layout.weights.sum()
-        return np.hstack([jacobian, terms - np.outer(terms.sum(axis=1), shares)])
+
+class Jacobian:
+    """Of the residual. A point's part is a sum of two Kronecker products, so it is never built."""
+
+    def __init__(self, forces: Floats, slopes: Floats, points: Floats, shares: Floats | None):
+        self.forces, self.slopes, self.points = forces, slopes, points
+        self.by_weight = np.zeros((0, forces.shape[1] * points.shape[1]))
+        if shares is not None:
+            terms = _outer(forces, points)
+            self.by_weight = terms - np.outer(shares, terms.sum(axis=0))
+
+    def normal(self) -> Floats:
+        """``J J'``, with rows and columns in the order (class, coordinate)."""
+        forces, slopes, points = self.forces, self.slopes, self.points
+        (n, k, rank), width = slopes.shape, points.shape[1]
+        by_classes = (slopes @ slopes.transpose(0, 2, 1)).reshape(n, -1)
+        # Axes: class, class, coordinate, coordinate.
+        blocks = (by_classes.T @ _outer(points, points)).reshape(k, k, width, width)
+        blocks[:, :, range(rank), range(rank)] += (forces.T @ forces)[:, :, None]
+        mixed = (slopes.reshape(n, -1).T @ _outer(forces, points)).reshape(k, rank, k, width)
+        normal = np.ascontiguousarray(blocks.transpose(0, 2, 1, 3))
+        normal[..., :rank] += mixed.transpose(0, 3, 2, 1)
+        normal[:, :rank] += mixed.transpose(2, 1, 0, 3)
+        return normal.reshape(k * width, -1) + self.by_weight.T @ self.by_weight
+
+    def back(self, residual: Floats) -> Floats:
+        """``J' residual``: the positions' part, and then the weights'."""
+        table = residual.reshape(self.forces.shape[1], -1)
+        moves = np.einsum("gjm,gj->gm", self.slopes, self.points @ table.T)
+        moves += self.forces @ table[:, : self.slopes.shape[2]]
+        return np.concatenate([moves.ravel(), self.by_weight @ residual])
+
+
+def _outer(left: Floats, right: Floats) -> Floats:
+    return (left[:, :, None] * right[:, None]).reshape(len(left), -1)
 
 
 def _moved(layout: Layout, step: Floats) -> Layout:
