@@ -106,6 +106,7 @@ def test_the_table_covers_every_reader_and_is_the_manuals():
         "LibsvmClassifier",
         "LibsvmRegressor",
         "FrozenLink",
+        "FrozenScale",
     }
     assert {case.learner for case in CASES} == stock
     manual = (Path(__file__).parents[1] / "docs" / "choosing.md").read_text()

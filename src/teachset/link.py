@@ -1,4 +1,4 @@
-"""A stock classifier whose scores become probabilities through a link that is never refitted."""
+"""A stock classifier whose scores pass through a link, or a factor, that is never refitted."""
 
 import copy
 from typing import Any, Literal, Self
@@ -15,7 +15,24 @@ from teachset.arrays import Floats
 Kind = Literal["sigmoid", "table", "softmax", "pairs"]
 
 
-class FrozenLink(ClassifierMixin, BaseEstimator):
+class _Around(ClassifierMixin, BaseEstimator):
+    estimator: Any
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        self.estimator_ = clone(self.estimator).fit(X, y, **weights)
+        for name in ("classes_", "n_features_in_", "feature_names_in_"):
+            if hasattr(self.estimator_, name):
+                setattr(self, name, getattr(self.estimator_, name))
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
+        return tags
+
+
+class FrozenLink(_Around):
     """Trains ``estimator`` and nothing else: a tiny set cannot calibrate probabilities.
 
     Parameters
@@ -43,14 +60,6 @@ class FrozenLink(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.estimator, self.kind, self.curve, self.decides = estimator, kind, curve, decides
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.estimator_ = clone(self.estimator).fit(X, y, **weights)
-        for name in ("classes_", "n_features_in_", "feature_names_in_"):
-            if hasattr(self.estimator_, name):
-                setattr(self, name, getattr(self.estimator_, name))
-        return self
-
     def decision_function(self, X: Any) -> Floats:
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
@@ -69,10 +78,20 @@ class FrozenLink(ClassifierMixin, BaseEstimator):
             return self.estimator_.predict(X)
         return self.estimator_.classes_[self.predict_proba(X).argmax(axis=1)]
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
-        return tags
+
+class FrozenScale(_Around):
+    """Multiplies the scores of ``estimator``, which the hinge loss ties to about 1 at its rows."""
+
+    def __init__(self, estimator: Any, *, scale: float) -> None:
+        self.estimator, self.scale = estimator, scale
+
+    def decision_function(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.scale * self.estimator_.decision_function(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self)
+        return self.estimator_.predict(X)
 
 
 def probabilities(kind: Kind, curve: Floats, scores: Floats) -> Floats:

@@ -23,7 +23,7 @@ from teachset.errors import TeachingError
 from teachset.limits import MAX_CLASSES, MAX_COLUMNS
 from teachset.models import Learner, read
 from teachset.models.anatomy import check_model, dissect, feature_names, fitted_to_width
-from teachset.models.imitation import asked, check_learner, guarded, is_auto, stand_in
+from teachset.models.imitation import as_taught_to, asked, check_learner, guarded, is_auto, stand_in
 from teachset.models.libsvm.model import counting_doubts
 from teachset.models.target import Target
 from teachset.objectives import OBJECTIVES
@@ -149,7 +149,8 @@ def read_request(
         space, objective = space or _space(taught, split, real_only), OBJECTIVES[metric](taught)
         # Points beyond the data's edge teach more, where the target can be asked about them.
         space.strict = not (space.plain and target.takes_any_point)
-        return Job(taught, target, objective, split, space, n_rows, None, seed, n_jobs, tell)
+        own = as_taught_to(taught, target)
+        return Job(taught, own, objective, split, space, n_rows, None, seed, n_jobs, tell)
 
     if is_auto(learner):
         marker = partial(_marker, model, n_jobs)

@@ -102,7 +102,9 @@ def test_the_stock_steps_give_the_networks_points():
     rows, rng = table(), np.random.default_rng(0)
     encoding = Encoding.of(rows, gaps=True)
     net = network.Network(encoding.table(rows), len(encoding.numbers))
-    net.train(network.Wanted(rng.normal(size=(400, 1)), False, np.ones(400)), 5, rng, moves=True)
+    net.train(
+        network.Wanted(rng.normal(size=(400, 1)), False, np.ones(400)), 5, 1e-4, rng, moves=True
+    )
     found = Steps(tuple(encoding.shaped(net.geometry()))).transform(rows)
     wanted = net._features(net._levelled(net.table)[0][:-2])[0]
     np.testing.assert_allclose(found - found[0], wanted - wanted[0], atol=1e-4)
@@ -211,6 +213,11 @@ def test_an_outlier_detector_and_a_perceptrons_risk():
     lesson = auto(detector, X, 16, metric="worst-class")
     assert set(lesson.y) == {-1, 1}
     assert lesson.report.disagreement < 0.15
+    # Its scores are far smaller than any that an SVC gives by itself.
+    lesson = reloaded(auto(detector, X, None, metric="max", tolerance=0.08))
+    gaps = lesson.fit().decision_function(X) - detector.decision_function(X)
+    assert 0.02 < np.abs(gaps).max() <= 0.08
+    assert_ships(lesson, X)
     report = auto(teachset.KernelPerceptron().fit(X, Y), X, metric="risk").report
     assert report.risk_gap < 0.01
 

@@ -24,7 +24,7 @@ from teachset.errors import NotTeachable
 from teachset.models import Learner
 from teachset.models.anatomy import dissect
 from teachset.models.imitation import stand_in
-from teachset.models.schemes import Classes, rival_classes
+from teachset.models.schemes import Classes, by_class, rival_classes
 from teachset.models.target import Classifier, Target
 from teachset.report import Metric
 from teachset.teachers.base import Candidate, Job
@@ -44,6 +44,11 @@ _MOST_ROWS, _MOST_CELLS = 20_000, 4_000_000
 _FEWEST_TO_LEARN, _MOST_TO_JUDGE = 2000, 4000
 # In typical margins: what is left of the target's doubt in the classes' chances.
 _TEMPERATURE = 0.12
+_SCORES_SPREAD = 1.5
+# A tight network and a loose one, for classes and for outputs, and the C that goes with each. The
+# loose one follows a smooth target more closely, and can go astray on a rough one.
+_RIDGES = {True: (5e-4, 5e-5), False: (1e-4, 1e-6)}
+_STRENGTHS = 10.0, 100.0
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,7 @@ class Contest:
         first.progress(_STAGE, 0, 1)
         if encoding is not None:
             finalists += self._shaped(first, encoding, count)
+        finalists[1:] = self._rescaled(finalists[0], finalists[1:], rows)
         for before, finalist in pairwise(finalists):
             jobs.append(
                 self._job(finalist, jobs[-1].space if before.steps is finalist.steps else None)
@@ -125,10 +131,26 @@ class Contest:
     def _shaped(self, job: Job, encoding: Encoding, count: int) -> Iterator[Finalist]:
         rows = self._with_made(job, np.arange(count), 2 * max(_FEWEST_TO_LEARN - count, 0))
         wanted, moves = self._wanted(rows), isinstance(self._teacher(job), Optimize)
-        for own in filter(None, (encoding, encoding.with_codes())):
-            network = Network(own.table(rows), len(own.numbers))
-            network.train(wanted, self._trial_size, job.rng(7), moves=moves)
-            yield from shaped(own, network.geometry(), self._kind)[: None if own is encoding else 1]
+        tries = [(encoding, 0), (encoding, 1), (encoding.with_codes(), 0)]
+        for number, (own, loose) in enumerate(tries):
+            if own is not None:
+                network, ridge = (
+                    Network(own.table(rows), len(own.numbers)),
+                    _RIDGES[wanted.chances][loose],
+                )
+                network.train(wanted, self._trial_size, ridge, job.rng(7, number), moves=moves)
+                yield shaped(own, network.geometry(), self._kind, _STRENGTHS[loose])
+
+    def _rescaled(self, first: Finalist, rest: list[Finalist], rows: Rows) -> list[Finalist]:
+        """Scores are easiest to keep where they spread a little beyond the learner's margin."""
+        target = self.target
+        if not isinstance(target, Classifier) or self.metric not in ("rmse", "max"):
+            return rest
+        if target.scheme != by_class(target.n_classes):
+            return rest  # Scores for pairs come from a margin already.
+        outputs = target.outputs(probe_of(frames.take(rows, slice(_FEWEST_TO_LEARN)), Steps()))
+        scale = float(f"{spread_of(outputs).mean() / _SCORES_SPREAD:.2g}")
+        return [replace(finalist, scale=scale) for finalist in (first, *rest)]
 
     def _with_made(self, job: Job, real: Ints, n_made: int) -> Rows:
         """Some of the split's rows, and rows made near them."""

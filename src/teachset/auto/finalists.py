@@ -20,6 +20,7 @@ from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import NotTeachable
+from teachset.link import FrozenScale
 from teachset.perceptron import KernelPerceptron
 from teachset.wording import listing
 
@@ -27,8 +28,6 @@ Kind = Literal["classes", "class scores", "perceptron", "outputs"]
 """What the student has to give."""
 
 _C = 10.0
-_AROUND_THE_NETWORK = (1.0, _C), (0.5, 10 * _C)
-"""Factors on the ``gamma`` that it learnt, each with its ``C``. A wider kernel needs more pull."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,13 @@ class Finalist:
     C: float
     columns: str
     """What the steps do, in words."""
+    scale: float = 1.0
+    """A frozen factor on a classifier's scores."""
 
     def pipeline(self) -> Pipeline:
-        return Steps(self.steps.named, "student").around(self._last_step())
+        last = self._last_step()
+        last = last if self.scale == 1 else FrozenScale(last, scale=self.scale)
+        return Steps(self.steps.named, "student").around(last)
 
     def _last_step(self) -> Any:
         settings: dict[str, Any] = {"gamma": float(f"{self.gamma:.3g}"), "C": self.C}
@@ -63,7 +66,10 @@ class Finalist:
             "perceptron": f"a kernel perceptron (C={self.C:g}",
             "outputs": f"a kernel ridge for standardised outputs (alpha={0.01 / self.C:g}",
         }[self.kind]
-        return f"{learner}, gamma={self.gamma:.3g}) on {self.columns}"
+        return (
+            f"{learner}, gamma={self.gamma:.3g}) on {self.columns}"
+            + f", its scores times {self.scale:g}" * (self.scale != 1)
+        )
 
 
 def plain(encoding: Encoding, kind: Kind) -> Finalist:
@@ -71,13 +77,12 @@ def plain(encoding: Encoding, kind: Kind) -> Finalist:
     return _at_usual_width(encoding.plain(), encoding.X, kind, _described(encoding, "standardised"))
 
 
-def shaped(encoding: Encoding, geometry: Geometry, kind: Kind) -> list[Finalist]:
+def shaped(encoding: Encoding, geometry: Geometry, kind: Kind, C: float) -> Finalist:
     names = frames.columns(encoding.X) or list(range(encoding.X.shape[1]))
     shares = sums(encoding.columns_of(), geometry.spread**2)
     heaviest = [names[position] for position in np.argsort(-shares)[:3] if shares[position]]
     words = _described(encoding, "arcsinh-scaled", f", weighted (most: {listing(heaviest)})")
-    steps = Steps(tuple(encoding.shaped(geometry)))
-    return [Finalist(steps, kind, gamma, C, words) for gamma, C in _AROUND_THE_NETWORK]
+    return Finalist(Steps(tuple(encoding.shaped(geometry))), kind, 1.0, C, words)
 
 
 def for_sparse(rows: Rows, own: Steps, kind: Kind) -> list[Finalist]:

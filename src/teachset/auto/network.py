@@ -16,7 +16,6 @@ from teachset.arrays import Floats, Ints
 _STEPS = 400
 _BATCH = 512
 _RATE = 0.04
-_RIDGE = {True: 1e-5, False: 1e-6}
 # A column may be bent this much more sharply than its typical deviation.
 _SHARPEST = 30.0
 
@@ -119,7 +118,9 @@ class Network:
     def parameters(self) -> list[Floats]:
         return [self.bumps, self.log_weight, self.fill, self.centre, self.log_knee]
 
-    def train(self, wanted: Wanted, size: int, rng: np.random.Generator, *, moves: bool) -> None:
+    def train(
+        self, wanted: Wanted, size: int, ridge: float, rng: np.random.Generator, *, moves: bool
+    ) -> None:
         """Adam on the parameters, and at each batch a Newton step on the bumps' coefficients."""
         chance, k = wanted.weight / wanted.weight.sum(), self.n_numbers
         batches = rng.choice(len(chance), (_STEPS, max(_BATCH, 6 * size)), p=chance)
@@ -127,7 +128,6 @@ class Network:
         self.bumps = self._levelled(seeds)[0][:-2].astype(float)
         self.bumps = np.where(np.isnan(self.bumps), self.fill, self.bumps)
         coef = np.zeros((size + 1, wanted.values.shape[1]))
-        ridge = _RIDGE[wanted.chances]
 
         def pull_of(heights: Floats) -> Floats:
             basis = np.column_stack([heights, np.ones(len(heights))])

@@ -23,7 +23,7 @@ from teachset.export.functions import isnan
 from teachset.export.program import Input, Reduce, Value, join, where
 from teachset.export.transformers import restored, transformed
 from teachset.kernels import Polynomial, named_kernel
-from teachset.link import FrozenLink
+from teachset.link import FrozenLink, FrozenScale
 from teachset.models.learner import family
 from teachset.perceptron import KernelPerceptron
 
@@ -90,6 +90,9 @@ def _head(model: Any, cells: Cells, columns: Columns) -> _Head:
         return _head(model.steps[-1][1], cells, columns)
     if type(model) is FrozenLink:
         return around(model.estimator_, lambda inner, raw: answers.linked(model, inner, raw))
+    if type(model) is FrozenScale:
+        scale = float(model.scale)
+        return around(model.estimator_, lambda own, _: Answers(own.scores * scale, own.label))
     if type(model) is FixedThresholdClassifier:
         return around(model.estimator_, lambda inner, _: answers.thresholded(model, inner))
     if type(model) is TransformedTargetRegressor:

@@ -120,6 +120,18 @@ def guarded(target: Target, real: Rows) -> Target:
     return replace(target, model=model)
 
 
+def as_taught_to(learner: Learner, target: Target) -> Target:
+    """The target with its scores in the units of the learner's trainer."""
+    if not (isinstance(target, AskedClassifier) and target.decision_function):
+        return target
+    scores = partial(_divided, target.decision_function, learner.score_scale)
+    return replace(target, decision_function=scores)
+
+
+def _divided(scores: Callable[[Rows], Any], scale: float, rows: Rows) -> Any:
+    return np.asarray(scores(rows)) / scale
+
+
 def _detects_outliers(model: Any) -> bool:
     final = dissect(model)[1]
     return isinstance(final, BaseEstimator) and is_outlier_detector(final)

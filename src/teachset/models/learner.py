@@ -53,6 +53,8 @@ class Learner(ABC):
     """Whether a student must be fitted to sparse rows if it is to take them."""
     imitates = False
     """Whether ``fitted`` only stands in for a target of another kind."""
+    score_scale = 1.0
+    """A frozen factor on a classifier's scores. A job's target gives them without it."""
     automatic = False
     """Whether teachset chose it, and not the user."""
     notes: tuple[str, ...] = ()

@@ -78,7 +78,7 @@ class Largest(MeanSquare, metric="max"):
         return np.max((found.values - wanted.values) ** 2, axis=1).astype(float)
 
     def error(self, wanted: Said, found: Said, weight: Floats) -> float:
-        return math.sqrt(self.misses(wanted, found).max())
+        return math.sqrt(self.misses(wanted, found).max()) * self.learner.score_scale
 
     def bound(self, wanted: Said, found: Said, weight: Floats, source: Ints, n_new: int) -> float:
         """A fresh row exceeds the largest of many errors only rarely."""

@@ -30,7 +30,7 @@ WRAPPERS = _by_name(
         "sklearn.multiclass": "OneVsRestClassifier",
         "sklearn.multioutput": "MultiOutputRegressor",
         "sklearn.compose": "TransformedTargetRegressor",
-        "teachset.link": "FrozenLink",
+        "teachset.link": "FrozenLink FrozenScale",
     }
 )
 STEPS = _by_name(
