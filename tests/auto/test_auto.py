@@ -128,7 +128,7 @@ def test_a_mixed_table_gets_valid_made_rows_and_the_target_sees_no_others(kind):
     given = table()
     if kind == "polars":
         cells = given.astype(object).where(given.notna(), None)
-        given = pl.DataFrame(cells.to_dict("list"))
+        given = pl.DataFrame(cells.to_dict("list")).cast({"colour": pl.Categorical})
 
     def strict(rows):
         assert type(rows) is type(given)

@@ -15,7 +15,7 @@ from teachset.arrays import Floats, Ints
 from teachset.auto.network import Geometry
 from teachset.data import frames
 from teachset.data.frames import Rows
-from teachset.errors import NotTeachable
+from teachset.errors import NotTeachable, TeachingError
 
 Named = list[tuple[str, Any]]
 
@@ -43,6 +43,11 @@ class Encoding:
             cells = pd.Series(np.asarray(own)).dropna()
             kind = pd.api.types.infer_dtype(cells) if len(cells) else "empty"
             if kind in _NUMBERS and "categor" not in str(getattr(own, "dtype", "")).lower():
+                if np.isinf(cells.to_numpy(float)).any():
+                    name = (frames.columns(X) or range(X.shape[1]))[position]
+                    raise TeachingError(
+                        f"The column {name!r:.40} of X holds infinite values.", "Drop those rows."
+                    )
                 numbers.append(position)
             elif kind in _TEXT and cells.nunique() <= max(len(cells) // 2, _MOST_CODES):
                 categories.append(position)
@@ -120,8 +125,8 @@ class Encoding:
         by_type: dict[str, list[int]] = {}
         for position in self.categories:
             dtype = frames.column(self.X, position).dtype
-            listed = getattr(dtype, "categories", pd.Index([]))
-            by_type.setdefault(f"{dtype} {listed.dtype}", []).append(position)
+            levels = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else ""
+            by_type.setdefault(f"{dtype} {levels}", []).append(position)
         found = []
         for number, positions in enumerate(by_type.values()):
             encoder = OneHotEncoder(
