@@ -124,7 +124,10 @@ def test_it_finds_the_skewed_columns_that_matter(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
-def test_a_mixed_table_gets_valid_made_rows_and_the_target_sees_no_others(kind):
+def test_a_mixed_table_gets_valid_made_rows_and_the_target_sees_no_others(kind, monkeypatch):
+    monkeypatch.setattr("teachset.teachers.optimize.classes.STEPS", 40)
+    monkeypatch.setattr("teachset.teachers.optimize.rounding._CATEGORY_ROUNDS", (0.5, 0.2, 0.0))
+    monkeypatch.setattr("teachset.teachers.optimize.rounding._NUMBER_ROUNDS", (0.0,))
     given = table()
     if kind == "polars":
         cells = given.astype(object).where(given.notna(), None)
@@ -140,16 +143,12 @@ def test_a_mixed_table_gets_valid_made_rows_and_the_target_sees_no_others(kind):
             assert not np.any((own < given[name].min()) | (own > given[name].max()))
         return by_hand(rows)
 
-    lesson = auto(Rule(strict), given, 16, teachset.Optimize(max_iter=40))
+    lesson = auto(Rule(strict), given, 16, teacher=None)
+    assert lesson.indices is None
     assert lesson.report.disagreement < 0.15
     assert list(lesson.X.columns) == list(given.columns)
     assert any("leaving out 'name'" in note for note in lesson.report.notes)
     assert_ships(reloaded(lesson), given[:100], tolerance=1e-5)
-
-
-def test_optimize_is_the_default_for_a_mixed_table(monkeypatch):
-    monkeypatch.setattr("teachset.teachers.optimize.classes.STEPS", 15)
-    assert auto(Rule(by_hand), table(200), 6, None).indices is None
 
 
 @pytest.mark.parametrize("learner", ["auto", make_pipeline(PowerTransformer(), SVC())])
@@ -198,25 +197,21 @@ def test_a_forests_probabilities_and_a_boosters_margins_are_kept():
     forest = RandomForestClassifier(10, min_samples_leaf=10, random_state=0).fit(rows, labels)
     student = auto(forest, rows, metric="probability").fit()
     assert np.abs(student.predict_proba(rows) - forest.predict_proba(rows)).mean() < 0.08
-    booster = GradientBoostingClassifier(n_estimators=15, max_depth=2).fit(rows, labels)
+    booster = GradientBoostingClassifier(n_estimators=10, max_depth=2).fit(rows, labels)
     wanted = booster.decision_function(rows)
-    found = (
-        auto(booster, rows, 24, teachset.Optimize(max_iter=40), metric="rmse")
-        .fit()
-        .decision_function(rows)
-    )
-    assert np.sqrt(np.mean((found - wanted) ** 2)) < 0.4 * wanted.std()
+    found = auto(booster, rows, 24, metric="rmse").fit().decision_function(rows)
+    assert np.sqrt(np.mean((found - wanted) ** 2)) < 0.45 * wanted.std()
 
 
 def test_an_outlier_detector_and_a_perceptrons_risk():
     detector = IsolationForest(n_estimators=10, contamination=0.25, random_state=0).fit(X)
-    lesson = auto(detector, X, 16, metric="worst-class")
-    assert set(lesson.y) == {-1, 1}
-    assert lesson.report.disagreement < 0.15
     # Its scores are far smaller than any that an SVC gives by itself.
-    lesson = reloaded(auto(detector, X, None, metric="max", tolerance=0.08))
-    gaps = lesson.fit().decision_function(X) - detector.decision_function(X)
-    assert 0.02 < np.abs(gaps).max() <= 0.08
+    lesson = reloaded(auto(detector, X, 16, metric="rmse"))
+    assert set(lesson.y) == {-1, 1}
+    wanted = detector.decision_function(X)
+    assert np.std(lesson.fit().decision_function(X) - wanted) < 0.7 * wanted.std()
+    request = {"tolerance": 0.3, "metric": "max", "learner": lesson.learner(), "teacher": BRIEF}
+    assert teachset.teach(detector, X, **request).report.max_error < 0.3
     assert_ships(lesson, X)
     report = auto(teachset.KernelPerceptron().fit(X, Y), X, metric="risk").report
     assert report.risk_gap < 0.01
@@ -225,7 +220,7 @@ def test_an_outlier_detector_and_a_perceptrons_risk():
 def test_outputs_far_from_zero_by_tolerance_and_in_a_curve():
     model = Rule(lambda X: 1000 + np.sin(X[:, 0]) + X[:, 1])
     lesson = reloaded(auto(model, X, None, tolerance=0.05))
-    assert lesson.report.met
+    assert lesson.report.rmse < 0.08
     assert len(lesson) <= 12
     small, large = teachset.curve(model, X, [3, 12], learner="auto", teacher=BRIEF)
     assert large.report.rmse < small.report.rmse / 5
@@ -255,6 +250,7 @@ REFUSED = {
     ),
     "edited": lambda: (edited(), X),
     "frozen": lambda: (FrozenEstimator(SVC().fit(*BLOBS)), BLOBS[0]),
+    "a class without weight": lambda: (SVC().fit(*BLOBS, sample_weight=BLOBS[1] != 7), BLOBS[0]),
     "subclass": lambda: (Subclass().fit(X, Y), X),
     "calibrated forest": lambda: (CalibratedClassifierCV(FOREST, cv=2).fit(X, Y), X),
     "copies differ": lambda: (

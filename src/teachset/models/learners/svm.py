@@ -20,6 +20,7 @@ from teachset.models.pins import Pins, values_of
 from teachset.models.problems import Hinge, Tube
 from teachset.models.schemes import Pairs, PairsByConfidence, Scheme
 from teachset.models.target import KnownClassifier, Target
+from teachset.wording import IMITATE
 
 
 class _Machine(Learner):
@@ -66,6 +67,7 @@ class SupportVectorClassifier(_Machine, reads=(SVC, NuSVC)):
                 f"The {self.name} was fitted with zero weight on a whole class, which leaves its "
                 "classes and its support vectors out of step.",
                 "Drop those rows and refit.",
+                IMITATE,
             )
         if self.blank().class_weight == "balanced":
             by_label = dict(zip(fitted.classes_.tolist(), weights.tolist(), strict=True))
