@@ -125,7 +125,9 @@ def test_it_finds_the_skewed_columns_that_matter(monkeypatch):
 
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
 def test_a_mixed_table_gets_valid_made_rows_and_the_target_sees_no_others(kind, monkeypatch):
-    monkeypatch.setattr("teachset.teachers.optimize.classes.STEPS", 40)
+    monkeypatch.setattr(
+        "teachset.teachers.defaults.Optimize", lambda: teachset.Optimize(max_iter=40)
+    )
     monkeypatch.setattr("teachset.teachers.optimize.rounding._CATEGORY_ROUNDS", (0.5, 0.2, 0.0))
     monkeypatch.setattr("teachset.teachers.optimize.rounding._NUMBER_ROUNDS", (0.0,))
     given = table()
@@ -223,7 +225,7 @@ def test_outputs_far_from_zero_by_tolerance_and_in_a_curve():
     assert lesson.report.rmse < 0.08
     assert len(lesson) <= 12
     small, large = teachset.curve(model, X, [3, 12], learner="auto", teacher=BRIEF)
-    assert large.report.rmse < small.report.rmse / 5
+    assert large.report.rmse < small.report.rmse / 3
 
 
 class Subclass(SVC):

@@ -77,11 +77,12 @@ def asked(model: Any, X: Rows, learner: Any) -> Target:
     scores = pairwise(model) if hasattr(model, "decision_function") else None
     parts = model, np.asarray(classes), scheme, scores
     said = AskedClassifier(*parts).decide(probe)[0]
-    for method, kind in (
-        ("decision_function", AskedForScores),
-        ("predict_proba", AskedForProbabilities),
+    laid_out = scores and ask(scores, probe).size == len(said) * len(scheme.scale_groups())
+    for usable, kind in (
+        (laid_out, AskedForScores),
+        (hasattr(model, "predict_proba"), AskedForProbabilities),
     ):
-        if hasattr(model, method) and np.mean(kind(*parts).decide(probe)[0] != said) < 0.005:
+        if usable and np.mean(kind(*parts).decide(probe)[0] != said) < 0.005:
             return kind(*parts)
     return AskedClassifier(*parts)
 
