@@ -41,6 +41,7 @@ def expected_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
         warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
+        warnings.filterwarnings("ignore", "Some values in column .* inverse-transformed")
         warnings.filterwarnings("ignore", category=LinAlgWarning)
         warnings.filterwarnings("ignore", category=ConvergenceWarning)
         yield

@@ -98,6 +98,14 @@ def test_kernel_ones_are_taught_saved_and_shipped(estimator, name):
     assert_ships(lesson, X, tolerance=1e-7)
 
 
+def test_few_rows_reach_the_outputs_of_an_svr_with_a_small_c():
+    X, y = data("wave", 200)
+    model = TransformedTargetRegressor(SVR(C=0.3), transformer=StandardScaler()).fit(X, 1000 + y)
+    report = teachset.teach(model, X, size=12, teacher=QUICK).report
+    assert report.pinned["C"].startswith("30,")
+    assert report.rmse < 0.1
+
+
 def test_a_tolerance_is_in_the_users_units():
     X, y = data("wave")
     model = TransformedTargetRegressor(SVR(C=10, gamma=0.3), func=np.log, inverse_func=np.exp)

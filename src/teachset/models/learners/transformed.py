@@ -1,5 +1,6 @@
 """Regressors that are trained on a function of their outputs."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,13 @@ from teachset.errors import NotTeachable
 from teachset.models.learner import Support
 from teachset.models.learners.wrapper import Wrapper
 from teachset.models.pins import Pins
+from teachset.models.problems import Tube
 from teachset.models.target import KnownRegressor, Link, Target
 from teachset.report import Keeps
 from teachset.wording import IMITATE
+
+# No row of an SVR weighs more than C, so a few rows need more of it than the data did.
+_STRENGTH = 100.0
 
 
 class TransformedOutputs(Wrapper, reads=TransformedTargetRegressor):
@@ -25,6 +30,9 @@ class TransformedOutputs(Wrapper, reads=TransformedTargetRegressor):
     def __init__(self, fitted: Any) -> None:
         super().__init__(fitted, fitted.regressor_)
         self.transformer = fitted.transformer_
+        if isinstance(self.problem, Tube):
+            self.pins |= self.stronger(_STRENGTH)
+            self.problem = replace(self.problem, C=self.pins["C"][0])
 
     def target(self) -> Target:
         return KnownRegressor(self._outputs)
@@ -34,6 +42,10 @@ class TransformedOutputs(Wrapper, reads=TransformedTargetRegressor):
 
     def support(self) -> Support | None:
         return self.inner.support()
+
+    def remarks(self, weights: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
+        """Without the inner regressor's advice to raise ``C``, which has been taken."""
+        return self.inner.remarks(weights, spread)[0], ()
 
     def labels(self, drafted: NDArray[Any]) -> NDArray[Any]:
         """What is left of them after a trip to the user's units, which a quantile map clips."""
