@@ -24,6 +24,8 @@ bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/compare.py $(DATA)
 	.venv-bench/bin/python benchmarks/checks.py $(DATA)
 	.venv-bench/bin/python benchmarks/misuses.py $(DATA)
+	.venv-bench/bin/python benchmarks/imitation.py $(DATA)
+	.venv-bench/bin/python benchmarks/sgd.py $(DATA)
 	.venv-bench/bin/python benchmarks/shipping.py $(DATA)
 
 $(BIN)/python:
