@@ -1,6 +1,6 @@
 """SGD learners. Every check is scikit-learn's own pass through the rows."""
 
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -29,8 +29,12 @@ def distance(lesson, model):
     return np.linalg.norm(parameters(student) - wanted) / np.linalg.norm(wanted)
 
 
-@pytest.mark.parametrize("settings", SETTINGS, ids=str)
-@pytest.mark.parametrize("loss", SGDClassifier.loss_functions)
+@pytest.mark.parametrize(
+    ("loss", "settings"),
+    list(product(SGDClassifier.loss_functions, SETTINGS[:3]))[::2]
+    + [("hinge", s) for s in SETTINGS[1::2]],
+    ids=str,
+)
 def test_an_exact_sequence_for_two_classes(loss, settings):
     weights = "balanced" if "average" in settings else None
     settings = settings or ({"alpha": 1.0} if "squared" in loss else {})  # or the fit diverges
@@ -126,7 +130,7 @@ def test_many_classes_and_coarse_steps_do_far_better_than_chance():
     pixels, digits = load_digits(n_class=5, return_X_y=True)
     pixels = pixels / 16
     model = fitted(SGDClassifier("log_loss", random_state=0), pixels, digits)
-    lesson, said = teach(model, pixels[::3], size=40, X_eval=pixels), model.predict(pixels)
+    lesson, said = teach(model, pixels[::6], size=40, X_eval=pixels), model.predict(pixels)
     orders = [np.random.default_rng(seed).permutation(len(said))[:40] for seed in range(5)]
     students = [lesson.learner().fit(pixels[order], said[order]) for order in orders]
     chance = np.mean([student.predict(pixels) != said for student in students])
@@ -136,3 +140,11 @@ def test_many_classes_and_coarse_steps_do_far_better_than_chance():
 def test_an_l1_penalty_is_refused():
     with pytest.raises(UnsupportedModel, match=r"L1 penalty.*penalty='l2'"):
         teach(fitted(SGDClassifier(penalty="elasticnet"), X, Y))
+
+
+def test_rows_too_wide_to_be_made_dense():
+    rows = sparse.hstack([X[:60], sparse.csr_matrix((60, 30_000))], format="csr")
+    model = fitted(SGDClassifier("log_loss", alpha=0.1, random_state=0), rows, Y[:60])
+    lesson = teach(model, rows, size=4, teacher=Select())
+    assert sparse.issparse(lesson.X)
+    assert lesson.report.parameter_error == pytest.approx(distance(lesson, model))

@@ -96,7 +96,9 @@ def _parameter_error(model: Any, student: Any, X: Rows, scale_free: bool) -> flo
     except TeachingError:
         return None
     some = take(X, slice(None, None, X.shape[0] // 50 + 1))
-    seen = [side.steps.transform(some, "the teaching set") for side in (wanted, found)]
+    seen = [
+        side.steps.transform(some, "the teaching set", keep_sparse=True) for side in (wanted, found)
+    ]
     if (
         not same_points(seen[0], seen[1])
         or np.asarray(wanted.classes).tolist() != np.asarray(found.classes).tolist()

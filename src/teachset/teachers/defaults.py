@@ -36,7 +36,9 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
         hint = Words(
             "These are real rows. {optimize} makes valid ones, and comes closer with as few."
         )
-    elif movable or type(job.learner.form) in PICKERS:
+    elif type(job.learner.form) in PICKERS:
+        return Select(), notes
+    elif movable:
         hint = Words("These are real rows. {select_weighted} comes closer with as few.")
     else:
         hint = Words("These are real rows. {select_weighted} can give a linear model back exactly.")

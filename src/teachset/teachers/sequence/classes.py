@@ -49,7 +49,11 @@ class SequencePicker(Builder):
     ) -> Attempt:
         near, good = self._attempts(size, 1.0, tell)
         price = near.error - good.error
-        if price > _PRICE * (self.job.objective.metric == "disagreement"):
+        # A sequence that ends farther from the parameters than it began is not worth any price.
+        with np.errstate(over="ignore", invalid="ignore"):
+            left = np.linalg.norm(self._planner(Ruler()).end_of(near.state) - self.goal)
+        approaches = self.weighted or left < np.linalg.norm(self.goal)
+        if price > _PRICE * approaches * (self.job.objective.metric == "disagreement"):
             return good
         note = Words(
             "The sequence is planned to end nearest the target's parameters. {metric:worst-class} "
@@ -78,7 +82,7 @@ class SequencePicker(Builder):
             plain = self._planner(Ruler())
             near = planned(plain, self.goal, plain.greedy(self.goal, size, tick), effort)
             others = [planned(self._by_scores, *self._scaled(size, tick), effort / 4)]
-            for again in range(max(1, min(8, int(effort * 4000 / size / len(self.goal))))):
+            for again in range(max(1, min(4, int(effort * 1000 / size / len(self.goal))))):
                 order = pocketed(plain, self._sample, size, self.job.rng(6, again), tick)
                 others.append(self._attempt(order, np.ones(len(order)) if self.weighted else None))
         tell(101, 101)

@@ -19,6 +19,8 @@ from teachset.teachers.sequence.rows import extended
 
 _WIDEST_BEAM = 16
 _MOST_ROUNDS = 12
+_MOST_CELLS = 30_000_000
+"""Of the states along a sequence, which its gradient needs all at once."""
 _WORK = 4e9
 """About the multiplications that one plan may take, beyond its first draft."""
 
@@ -84,8 +86,17 @@ class Planner:
         def proposals() -> Iterator[Ints]:
             if width > 1:
                 yield self._chase(walk, lambda t: goal, width, None, tell)
+            yield from refinements()
+            # Where steps are coarse, a cautious start stands still and no refinement frees it.
+            before = current.cost
             for caution in (0.5, 0.2, 0.05):
                 yield self._chase(walk, lambda t: goal, max(1, width // 4), None, tell, caution)
+            if current.cost < before:
+                yield from refinements()
+
+        def refinements() -> Iterator[Ints]:
+            if not self._fits(size):
+                return
             idle = 0
             for turn in range(int(np.clip(sweeps / (2 + width / 4), 1, _MOST_ROUNDS))):
                 before = current.cost
@@ -121,12 +132,16 @@ class Planner:
 
         options = {"maxfun": int(20 + effort * 30_000 / (len(order) + 100))}
         bounds, start = [(-12, 12)] * len(order), np.zeros(len(order))
-        minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        if self._fits(len(order)):
+            minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         return best[1]
 
     def end_of(self, order: Ints) -> Floats:
         walk = self.walk(len(order))
         return _result(walk, self._states(order, walk))
+
+    def _fits(self, size: int) -> bool:
+        return size * self.shape[0] * self.shape[1] <= _MOST_CELLS
 
     def walk(self, size: int, weights: Floats | float = 1.0) -> Pass:
         walk = self.form.schedule.over(size, self.pace)
