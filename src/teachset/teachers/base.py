@@ -93,7 +93,11 @@ class Job:
 
     def real(self, draft: Draft, chosen: Ints) -> Candidate:
         """The draft, whose points are the real rows at ``chosen``."""
-        return Candidate(draft, take(self.space.real, chosen), self.split.positions[chosen])
+        rows = take(self.space.real, chosen)
+        if self.learner.needs_sparse and isinstance(rows, np.ndarray) and rows.dtype.kind == "f":
+            # Behind steps, it may be one of them that makes the rows sparse.
+            rows = rows if self.learner.steps.named else sparse.csr_matrix(rows)
+        return Candidate(draft, rows, self.split.positions[chosen])
 
     def made(self, draft: Draft, rows: Rows | None = None) -> Candidate:
         """The draft with made rows: by default, those that the steps turn into its points."""

@@ -21,6 +21,8 @@ _ROUNDS_PER_ROW = 5
 _PROPOSALS = 5
 _PLACES, _OFFERS = 12, 1000
 _HEAT = 0.04
+# Where the search for a factor on C starts, if the scores must keep their scale.
+_STRENGTH = 30.0
 
 
 class ClassPicker(ClassBuilder):
@@ -46,6 +48,8 @@ class ClassPicker(ClassBuilder):
         n_rounds = effort * self._n_rounds(size, count)
         n_stages = int(np.clip(n_rounds // 4, 1, _STAGES))
         n_rounds = round(n_rounds / n_stages)
+        # Weights that are set early hold the rows in place, so they get stages of their own.
+        n_even, n_stages = n_stages, n_stages + self.weighted * (n_stages + 1) // 2
         total = size + n_stages * n_rounds
         tell(0, total)
         with one_blas_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
@@ -57,11 +61,12 @@ class ClassPicker(ClassBuilder):
             search = _Search(self._moves[count], self._first(start), rng)
             for stage in range(n_stages):
                 search.grow(size, lambda done: None if attempts else tell(done, total))
-                search.tune()
+                search.tune(evenly=stage < n_even)
                 for step in range(n_rounds):
-                    search.swap(_HEAT * (1 - (stage * n_rounds + step + 1) / (n_stages * n_rounds)))
+                    search.swap(_HEAT * max(1 - (stage + (step + 1) / n_rounds) / n_even, 0))
                     tell(size + stage * n_rounds + step + 1, total)
-                attempt, focus = self._measured(search.settled(), search.trials)
+                choice = search.settled(evenly=stage < n_even)
+                attempt, focus = self._measured(choice, search.trials)
                 attempts.append(attempt)
                 if attempt.error == 0:
                     break
@@ -80,7 +85,10 @@ class ClassPicker(ClassBuilder):
         if start is not None:
             return Choice(start.state[0].astype(int), start.state[1], start.state[2, 0])
         members = np.unique(self.labels, return_index=True)[1]
-        return Choice(members, np.ones(len(members)), 30.0 if self.job.objective.pins() else 1.0)
+        strength = _STRENGTH if self.job.objective.pins() else 1.0
+        if self.weighted:
+            return Choice(members, np.full(len(members), strength), 1.0)
+        return Choice(members, np.ones(len(members)), strength)
 
     def _measured(self, choice: Choice, trials: Trials) -> tuple[Attempt, Floats]:
         members, weights = choice.members, choice.weights
@@ -143,7 +151,7 @@ class _Search:
     def floor(self) -> float:
         return self.board.floor
 
-    def tune(self) -> None:
+    def tune(self, *, evenly: bool) -> None:
         """Set the rows' weights, or else C if it is to be pinned."""
         if not (self.trials.weighted or self.board.objective.pins()):
             return
@@ -158,7 +166,7 @@ class _Search:
                 if not found.loss - self.floor < 0.99 * (self.trial.loss - self.floor):
                     break
                 self._take(found)
-        if self.trials.weighted:
+        if not evenly:
             self._reweigh(int(np.clip(3000 / len(self.trial.choice), 3, 15)))
 
     def _reweigh(self, n_steps: int) -> None:
@@ -185,10 +193,10 @@ class _Search:
             else:
                 return
 
-    def settled(self) -> Choice:
+    def settled(self, *, evenly: bool) -> Choice:
         """The best set, without the rows that the learner does not use."""
         self.trial = self.best
-        self.tune()
+        self.tune(evenly=evenly)
         trial = self.best
         used = np.abs(trial.forces).max(axis=0) > 1e-6 * np.abs(trial.forces).max()
         labels = self.board.labels[trial.choice.members]
