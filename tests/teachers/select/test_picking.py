@@ -16,7 +16,7 @@ from cases import data
 from teachset import Select, teach
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.pursuit import Pursuit
-from teachset.teachers.select.trials import pivoted
+from teachset.teachers.select.solvers import pivoted
 
 
 def error_of(student, model, X, metric):

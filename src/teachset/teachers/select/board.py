@@ -14,7 +14,7 @@ from teachset.teachers.select.forces import forces_of
 
 _MADE_POINTS = 20_000
 _REFERENCE_POINTS = 5000
-_LATENESS = 0.2
+_LATENESS = 0.5
 
 
 class Board:

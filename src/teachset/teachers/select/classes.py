@@ -45,6 +45,8 @@ class ClassPicker(ClassBuilder):
     ) -> Attempt:
         learner, count = self.job.learner, self.n_candidates(size)
         size, attempts = min(size, count), []
+        if start is not None and start.state[3, 0] == size and effort < 1:
+            return start  # it has had every candidate
         n_rounds = effort * self._n_rounds(size, count)
         n_stages = int(np.clip(n_rounds // 4, 1, _STAGES))
         n_rounds = round(n_rounds / n_stages)
@@ -66,7 +68,7 @@ class ClassPicker(ClassBuilder):
                     search.swap(_HEAT * max(1 - (stage + (step + 1) / n_rounds) / n_even, 0))
                     tell(size + stage * n_rounds + step + 1, total)
                 choice = search.settled(evenly=stage < n_even)
-                attempt, focus = self._measured(choice, search.trials)
+                attempt, focus = self._measured(choice, search.trials, size)
                 attempts.append(attempt)
                 if attempt.error == 0:
                     break
@@ -76,7 +78,7 @@ class ClassPicker(ClassBuilder):
 
     def _n_rounds(self, size: int, count: int) -> float:
         """Fewer for few candidates, and where each refit costs more."""
-        quick = isinstance(self.job.learner.problem, Hinge)
+        quick = isinstance(self.job.learner.problem, Hinge) or self.least == 2
         rounds = min(_ROUNDS_PER_ROW * size, count / 5) / (1 if quick and self.least == 2 else 2.5)
         cost = (size + self.least**2 * 4 * (self.least > 9)) * (1 if quick else 3)
         return min(rounds, 400 * (200 / cost) ** 2, 60_000 / cost)
@@ -90,11 +92,11 @@ class ClassPicker(ClassBuilder):
             return Choice(members, np.full(len(members), strength), 1.0)
         return Choice(members, np.ones(len(members)), strength)
 
-    def _measured(self, choice: Choice, trials: Trials) -> tuple[Attempt, Floats]:
+    def _measured(self, choice: Choice, trials: Trials, size: int) -> tuple[Attempt, Floats]:
         members, weights = choice.members, choice.weights
         rows, labels = trials.board.rows[members], self.pool.classes[self.labels[members]]
         draft = Draft(rows, labels, weights if self.weighted else None, pins=trials.pins(choice))
-        state = np.stack([members, weights, np.full(len(members), choice.strength)])
+        state = np.stack(np.broadcast_arrays(members, weights, choice.strength, size))
         return self.attempt(draft, members, state)
 
 
@@ -115,7 +117,16 @@ class _Search:
     def grow(self, size: int, tell: Callable[[int], None]) -> None:
         while (have := len(self.trial.choice)) < size:
             count = min(max(2, have // (8 if have < 200 else 3)), size - have)
-            new = self.moves.additions(self.trial, self.weight, self._others(), count)
+            offered, labels = self._others(), self.board.labels
+            if self.board.forces.loss != "hinge":
+                # A lone row of a class takes a large force, and no single swap can then add another.
+                counts = np.bincount(labels[self.trial.choice.members])[labels[offered]]
+                fair = counts <= 1.3 * counts.min()
+                offered, count = (
+                    offered[fair],
+                    min(count if fair.all() else -(-count // 2), fair.sum()),
+                )
+            new = self.moves.additions(self.trial, self.weight, offered, count)
             self._take(self.trials(self.trial.choice.plus(new), self.weight))
             tell(have + count)
 
@@ -143,9 +154,12 @@ class _Search:
             distinct = len(np.unique(choice.members)) == len(choice)
             if distinct and len(np.unique(board.labels[choice.members])) == len(board.classes):
                 found = self.trials(choice, self.weight, self.trial)
+                found = self.trials.rescaled(found, self.weight, int(self.trials.drifts))
                 slack = heat * rng.exponential() * (self.trial.loss - self.floor)
                 if found.loss < self.trial.loss + slack:
-                    self._take(self.trials.rescaled(found, self.weight))
+                    self._take(
+                        self.trials.rescaled(found, self.weight, int(not self.trials.drifts))
+                    )
 
     @property
     def floor(self) -> float:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from teachset.arrays import Floats, Ints
+from teachset.models.schemes import Pairs
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.trials import Trial, Trials
 
@@ -28,6 +29,8 @@ class Contest:
     places: Ints
     """Each candidate's line in ``overlaps``. The intercept's comes last."""
     overlaps: Floats
+    bend: Floats
+    """Each reference point's weight in them."""
 
 
 class Moves:
@@ -38,10 +41,11 @@ class Moves:
         self.contests: list[Contest] = []
         for score in np.sort(order):
             lines, shared = np.flatnonzero(takes_part[score]), takes_part.all()
-            bend = board.bend.sum(axis=0) if shared else board.bend[score] + 1e-30
             if not (shared and self.contests):
-                overlaps = overlap(board.features, bend / bend.sum(), lines)
-            self.contests.append(Contest(score, np.cumsum(takes_part[score]) - 1, overlaps))
+                bend = board.bend.sum(axis=0) if shared else board.bend[score] + 1e-30
+                bend = bend / bend.sum()
+                overlaps = overlap(board.features, bend, lines)
+            self.contests.append(Contest(score, np.cumsum(takes_part[score]) - 1, overlaps, bend))
 
     def effects(
         self, trial: Trial, weight: Floats, offered: Ints, label: int | None = None
@@ -55,14 +59,23 @@ class Moves:
         margins = replace(board.forces, reach=reach[scores]).margins(at_rows, board.labels[offered])
         span = slice(offered.min(), offered.max() + 1)
         close = 3 * len(offered) > span.stop - span.start
-        slopes = np.zeros((len(scores), len(board.features)))
+        # Where a score's scale is free, a change along the score itself costs nothing.
+        weighted = np.array([c.bend * trial.scores[c.score] for c in contests], dtype=np.float32)
+        lengths = np.sqrt(np.einsum("sn,sn->s", weighted, trial.scores[scores])) + 1e-30
+        free = self.trials.drifts and isinstance(board.scheme, Pairs)
+        pulls = np.vstack([trial.slopes[scores], weighted * free / lengths[:, None]])
+        slopes = np.zeros((len(pulls), len(board.features)))
         for lines in span if close else offered, np.append(members, -1):
-            slopes[:, lines] = (board.features[lines] @ trial.slopes[scores].T).T
+            slopes[:, lines] = (
+                pulls @ board.features[lines].T
+                if len(pulls) > 2
+                else [board.features[lines] @ pull for pull in pulls]
+            )
         scaled = trial.scales[:, None].astype(np.float32) * trial.scores
         bends = board.curvature(scaled, weight).sum(axis=1) * trial.scales**2
-        for contest, own, slope in zip(contests, margins, slopes, strict=True):
+        for contest, own, slope, along in zip(contests, margins, *np.split(slopes, 2), strict=True):
             scale, bend = trial.scales[contest.score], bends[contest.score]
-            yield Effect(self.trials, trial, contest, offered, own, scale * slope, bend)
+            yield Effect(self.trials, trial, contest, offered, own, scale * slope, bend, along)
 
     def additions(self, trial: Trial, weight: Floats, offered: Ints, count: int) -> Ints:
         """Rows to add together, best first: each allows for what the earlier ones do."""
@@ -121,6 +134,7 @@ class Effect:
         margins: Floats,
         slopes: Floats,
         bend: float,
+        along: Floats,
     ) -> None:
         board, choice, gram = trials.board, trial.choice, trials.gram
         self.law, reach = board.forces, board.forces.reach[contest.score, board.labels]
@@ -146,16 +160,17 @@ class Effect:
         given = np.einsum("ij,ij->j", self.shares, self.across)
         self.give = np.maximum(gram[offered, offered] - given, 1e-6)
 
-        self.bend, self.all_slopes = bend, slopes
+        self.bend, self.all_slopes, self.along = bend, slopes, along
         self.slopes = slopes[offered] - slopes[basis] @ self.shares
         self.mixed = self._overlaps(basis, offered)
         self.left = self.mixed - self._overlaps(basis, basis) @ self.shares
-        own = contest.overlaps.diagonal()[contest.places[offered]]
+        own = contest.overlaps.diagonal()[contest.places[offered]] - along[offered] ** 2
         self.own = np.maximum(own - np.einsum("ij,ij->j", self.shares, self.mixed + self.left), 0)
 
     def _overlaps(self, first: Ints, second: Ints) -> Floats:
         places = self.contest.places
-        return self.contest.overlaps[places[first]].take(places[second], axis=1)
+        whole = self.contest.overlaps[places[first]].take(places[second], axis=1)
+        return whole - np.outer(self.along[first], self.along[second])
 
     def new_forces(self) -> Floats:
         limits = np.abs(self.reach) * np.median(self.factors)

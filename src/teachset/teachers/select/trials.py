@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.lapack import dgesv
 from sklearn.svm import SVC
 
 from teachset.arrays import Floats, Ints, dense, sums
@@ -17,9 +16,10 @@ from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Pairs
 from teachset.teachers.select.board import Board
+from teachset.teachers.select.forces import weighing_pins
+from teachset.teachers.select.solvers import by_newton, pivoted
 
-_MOST_PIVOTED = 200
-_PIVOTS = 25
+_MOST_SOLVED = 200
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,12 @@ class Trial:
 class Trials:
     def __init__(self, learner: Learner, board: Board, pins: Pins, *, weighted: bool) -> None:
         self.learner, self.board, self.weighted, self._pins = learner, board, weighted, pins
-        self.groups = board.scheme.scale_groups()
+        self.groups, law = board.scheme.scale_groups(), board.forces
+        counted = law.known and law.penalised and (weighted or not weighing_pins(learner))
+        self.smooth = counted and law.loss != "hinge" and board.n_scores == 1
+        """Whether `by_newton` solves the learner's own problem."""
+        self.drifts = board.objective.free_scale and law.loss != "hinge"
+        """Whether a swap may change the scores' scale. A hinge does better if it must hold it."""
 
     @cached_property
     def gram(self) -> Floats:
@@ -88,8 +93,9 @@ class Trials:
     def __call__(self, choice: Choice, weight: Floats, near: Trial | None = None) -> Trial:
         """``near`` is a trial whose scales will do. Without one they are worked out."""
         board, problem, student = self.board, self.learner.problem, None
-        if isinstance(problem, Hinge):
-            forces, intercepts = self._duals(choice, problem, near)
+        hinge = isinstance(problem, Hinge)
+        if solved := self._duals(choice, near) if hinge else self._smooth(choice, near):
+            forces, intercepts = solved
             many = board.n_scores > 50
             quick = (sparse.csr_array if many else np.asarray)(forces.astype(np.float32))
             scores = quick @ board.features[choice.members]
@@ -128,12 +134,12 @@ class Trials:
     def _grouped(self, values: Floats) -> Floats:
         return sums(self.groups, values.sum(axis=1))[self.groups] + 1e-30
 
-    def _duals(self, choice: Choice, problem: Hinge, near: Trial | None) -> tuple[Floats, Floats]:
+    def _duals(self, choice: Choice, near: Trial | None) -> tuple[Floats, Floats]:
         """From the kernel's values, which are already known."""
-        board, labels = self.board, self.board.labels[choice.members]
+        board, labels, problem = self.board, self.board.labels[choice.members], self.learner.problem
         gram, reach = self.gram[np.ix_(choice.members, choice.members)], board.forces.reach
         limits, signs = np.abs(reach).max(axis=0)[labels] * self.limits(choice), np.sign(reach)
-        if near and len(reach) == 1 and len(near.choice) == len(choice) <= _MOST_PIVOTED:
+        if near and len(reach) == 1 and len(near.choice) == len(choice) <= _MOST_SOLVED:
             start = np.where(
                 choice.members == near.choice.members, np.abs(near.forces[0]), limits / 2
             )
@@ -151,6 +157,19 @@ class Trials:
         forces[pairs[labels[used]].T, used] = machine.dual_coef_
         return forces, machine.intercept_
 
+    def _smooth(self, choice: Choice, near: Trial | None) -> tuple[Floats, Floats] | None:
+        if not self.smooth or len(choice) > _MOST_SOLVED:
+            return None
+        members, scores = choice.members, np.zeros(len(choice))
+        if near:
+            across = self.gram[np.ix_(near.choice.members, members)]
+            scores = (
+                near.forces[0] @ across + near.intercepts[0] if near.student is None else scores
+            )
+        gram, board = self.gram[np.ix_(members, members)], self.board
+        rest = board.labels[members], self.limits(choice), board.likeness.constant, scores
+        return by_newton(gram, board.forces, *rest)
+
     def _refit(self, choice: Choice) -> Expansion:
         board, weights = self.board, choice.weights if self.weighted else None
         rows, labels = board.rows[choice.members], board.classes[board.labels[choice.members]]
@@ -164,36 +183,3 @@ class Trials:
         coef = np.zeros((board.n_scores, rows.shape[1]))
         coef[:, touched] = dense(student.points.T @ student.weights).T
         return Affine.of(coef, student.intercepts)
-
-
-def pivoted(
-    gram: Floats, signs: Floats, limits: Floats, start: Floats, *, intercept: bool
-) -> tuple[Floats, Floats] | None:
-    """One SVM dual by block pivoting, from the sizes of forces nearby. None if it does not settle.
-
-    Each step guesses which rows are on the margin, and moves those that the solution contradicts.
-    """
-    n = len(signs)
-    system = np.zeros((n + 1, n + 1))
-    system[:n, :n] = gram * signs * signs[:, None]
-    system[n, :n] = system[:n, n] = signs * intercept
-    system.flat[:: n + 2] += 1e-9
-    upper, wanted = np.append(limits, np.inf), np.append(np.ones(n), 0)
-    full = np.append(start >= 0.9999 * limits, False)
-    free = np.append(start > 1e-6 * start.max(), True) & ~full
-    for step in range(_PIVOTS):
-        sizes, on = np.where(full, upper, 0), np.flatnonzero(free)
-        if intercept and len(on) == 1:
-            return None
-        lines = system[on]
-        sizes[on] = dgesv(lines[:, on], wanted[on] - lines @ sizes)[2]
-        gaps = system @ sizes - wanted
-        # A force beyond its limits is cut back before any other row joins the margin.
-        outside = np.maximum(-sizes, sizes - upper)[:n]
-        wrong = outside if outside.max() > 0 else np.where(full, gaps, -gaps)[:n] - 1e-6
-        if (worst := wrong.max()) <= 0:
-            return (signs * sizes[:n])[None], sizes[n:]
-        moved = np.flatnonzero(wrong >= worst * (0.5 if step < 6 else 1))
-        full[moved] = free[moved] & (sizes[moved] > 0)
-        free[moved] = ~free[moved]
-    return None
