@@ -77,6 +77,7 @@ def test_a_rare_class_is_kept_by_default():
     model = make_pipeline(steps, LogisticRegression()).fit(X, y)
     assert 0.01 < model.predict(fresh).mean() < 0.03
     lesson = teach(model, X)
+    assert len(lesson) < 40
     assert lesson.indices is not None
     assert error_of(lesson.fit(), model, fresh, "worst-class") <= 0.12
 

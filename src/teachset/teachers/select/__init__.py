@@ -33,8 +33,9 @@ class Select(SizedTeacher):
     ----------
     weighted : bool, default=False
         Give each row a sample weight, which buys a smaller error. A linear model then comes back
-        exactly, unless ``size`` or ``tolerance`` asks for fewer rows than that takes. Some of its
-        rows may carry a label that the target would not give, and the report counts them.
+        exactly, unless ``size`` or ``tolerance`` asks for fewer rows than that takes. To give
+        scores back, a few rows may carry a label that the target would not give, or appear under
+        two labels. The report counts those that the target contradicts.
     """
 
     weighted: bool = False

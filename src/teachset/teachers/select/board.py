@@ -101,7 +101,7 @@ class ClassBuilder(Builder):
     def board(self, count: int) -> Board:
         return Board(self.job, self.pool, self.positions[:count], self.labels[:count])
 
-    def attempt(self, draft: Draft, members: Ints, state: Floats) -> tuple[Attempt, Floats]:
+    def attempt(self, draft: Draft, members: Ints, state: Floats | Ints) -> tuple[Attempt, Floats]:
         """Measure a draft by a real refit. The second is a factor on each of the pool's weights."""
         job, pool, objective = self.job, self.pool, self.job.objective
         link, found = pool.tried(objective, student_of(job.learner, draft), map)

@@ -20,7 +20,7 @@ _STAGES = 4
 _ROUNDS_PER_ROW = 5
 _PROPOSALS = 5
 _PLACES, _OFFERS = 12, 1000
-_HEAT = 0.04
+_HEAT = 0.025
 # Where the search for a factor on C starts, if the scores must keep their scale.
 _STRENGTH = 30.0
 
@@ -44,7 +44,7 @@ class ClassPicker(ClassBuilder):
         self, size: int, start: Attempt | None, rng: np.random.Generator, tell: Tell, effort: float
     ) -> Attempt:
         learner, count = self.job.learner, self.n_candidates(size)
-        size, attempts = min(size, count), []
+        size, attempts = min(size, count), list[Attempt]()
         if start is not None and start.state[3, 0] == size and effort < 1:
             return start  # it has had every candidate
         n_rounds = effort * self._n_rounds(size, count)

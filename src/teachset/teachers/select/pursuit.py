@@ -77,7 +77,9 @@ class Pursuit:
         worth = np.where(slopes[..., 0] * signs < 0, self.price, 1.0)
         return worth * np.einsum("...k,...k->...", slopes, slopes) / lengths
 
-    def grown(self, members: Ints, right: Floats, size: int, tell: Callable[[int], None]) -> Terms:
+    def grown(
+        self, members: Ints, right: Floats, size: int, tell: Callable[[int], object]
+    ) -> Terms:
         """Up to ``size`` members, added in batches that grow with the set."""
         terms, stalls = self.solved(members, right), 0
         while (have := len(terms.members)) < size and stalls < (2 if have > 300 else 8):
@@ -130,7 +132,7 @@ class Pursuit:
         """Each round drops a few members at random, grows past ``size``, and prunes back."""
         for _ in range(n_rounds):
             kept = rng.permutation(terms.members)[rng.integers(size // 10 + 2) :]
-            extra = 1 + rng.integers(size // 2 + 2)
+            extra = 1 + int(rng.integers(size // 2 + 2))
             found = self.pruned(self.grown(kept, right, size + extra, int), right, size)
             if len(found.members) < size:
                 found = self.grown(found.members, right, size, int)

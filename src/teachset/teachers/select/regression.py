@@ -60,7 +60,7 @@ class OutputPicker(Builder):
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
         count, reference = min(n_candidates(size), len(self.positions)), self.reference
-        size, attempts = min(size, count), []
+        size, attempts = min(size, count), list[Attempt]()
         weight = np.full(len(reference.values), 1 / len(reference.values))
         members = np.arange(0) if start is None else start.state
         tell(0, size)
@@ -178,7 +178,7 @@ class OutputPicker(Builder):
     ) -> Fit:
         """The pursuit's own weights, brought within ``limit`` and to a sum of zero if they must."""
         reference, free = self.reference, np.isinf(likeness.constant)
-        weights = terms.weights * reference.spread / likeness.height
+        weights: Floats = terms.weights * reference.spread / likeness.height
         for _ in range(30 * free):
             weights = np.clip(weights - weights.mean(axis=0), -limit, limit)
         intercepts = np.zeros(weights.shape[1])

@@ -130,7 +130,7 @@ def _span(job: Job) -> Span | None:
     coef, intercept = parameters[:, :-1], parameters[:, -1]
     scores = (points @ coef.T + intercept).T
     if sparse.issparse(points):
-        touched = np.unique(points.indices)
+        touched = np.unique(points.nonzero()[1])
         table, coef = points[:, touched], coef[:, touched]
     each = len(coef) if job.learner.classes is not None else 1
     if np.prod(table.shape) > _MAX_CELLS or min(table.shape) > 2 * MAX_EQUATIONS / each:
@@ -266,7 +266,7 @@ class _Atoms:
         for least in (1.0, 0.0):
             before = np.inf
             while _SOLVED * length < np.linalg.norm(left) < (0.9 if least else 0.9999) * before:
-                before = np.linalg.norm(left)
+                before = float(np.linalg.norm(left))
                 along = left.reshape(span.needed.shape) @ span.coordinates.T
                 by_label = [self.pulls(every, np.full(n_rows, k)) for k in range(n_classes)]
                 use = np.column_stack([(pull * along).sum(axis=0) for pull in by_label])

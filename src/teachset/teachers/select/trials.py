@@ -106,7 +106,7 @@ class Trials:
             forces = board.forces(own, board.labels[choice.members]) * self.limits(choice)
             scores = np.ascontiguousarray(student(board.points).T, np.float32)
 
-        scales = np.ones(board.n_scores)
+        scales: Floats = np.ones(board.n_scores)
         if board.objective.free_scale:
             size = np.sqrt(self._grouped(board.bend * scores**2) / self._grouped(board.bend))
             scales = 2 / size if near is None else near.scales
@@ -175,7 +175,7 @@ class Trials:
         rows, labels = board.rows[choice.members], board.classes[board.labels[choice.members]]
         # A linear learner gives no weight to a column that none of its rows touch.
         narrows = sparse.issparse(rows) and self.learner.problem.kernel == LINEAR
-        touched = np.union1d(rows.indices, [0]) if narrows else slice(None)
+        touched = np.union1d(rows.nonzero()[1], [0]) if narrows else slice(None)
         fitted = self.learner.refit(rows[:, touched], labels, self.pins(choice), weights)
         student = family(fitted).expansion_of(fitted)
         if not narrows:

@@ -4,6 +4,7 @@ A row's force has the sign of its label, and its sample weight sets the size.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -80,7 +81,9 @@ class WeightPicker(ClassBuilder):
             wanted, attempts, best = bend * board.ideal()[0], [], None
             for step in range(n_steps):
                 right = pursuit.right(board.features, wanted[:, None])
-                terms = pursuit.grown(members, right, room, lambda n: best or tell(n, total))  # noqa: B023
+                terms = pursuit.grown(
+                    members, right, room, int if step else partial(_told, tell, total)
+                )
                 terms = pursuit.improved(terms, right, room, -(-4 * n_rounds(room) // n_steps), rng)
                 found = _polished(board, pursuit, terms, wanted.sum(), weight)
                 del terms
@@ -147,6 +150,10 @@ class WeightPicker(ClassBuilder):
         return draft, members
 
 
+def _told(tell: Tell, total: int, done: int) -> None:
+    tell(done, total)
+
+
 def _assessed(
     board: Board, members: Ints, forces: Floats, intercept: float, weight: Floats
 ) -> _Sum:
@@ -160,7 +167,7 @@ def _assessed(
 def _polished(board: Board, pursuit: Pursuit, terms: Terms, level: float, weight: Floats) -> _Sum:
     """Newton steps on the true loss that change no force's sign. ``level`` is the mean score."""
     members, forces = terms.members, terms.weights[:, 0]
-    intercept = level - pursuit.means[members] @ forces
+    intercept = float(level - pursuit.means[members] @ forces)
     intercept = intercept if pursuit.balanced else pursuit.constant * forces.sum()
     best, lines = _assessed(board, members, forces, intercept, weight), np.append(members, -1)
     # The forces' sum is zero, or else tied to the intercept.
