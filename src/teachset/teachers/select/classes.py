@@ -119,7 +119,7 @@ class _Search:
             count = min(max(2, have // (8 if have < 200 else 3)), size - have)
             offered, labels = self._others(), self.board.labels
             if self.board.forces.loss != "hinge":
-                # A lone row of a class takes a large force, and no single swap can then add another.
+                # A class's lone row takes a large force, which no single swap can share out.
                 counts = np.bincount(labels[self.trial.choice.members])[labels[offered]]
                 fair = counts <= 1.3 * counts.min()
                 offered, count = (

@@ -181,7 +181,7 @@ class OutputPicker(Builder):
         weights: Floats = terms.weights * reference.spread / likeness.height
         for _ in range(30 * free):
             weights = np.clip(weights - weights.mean(axis=0), -limit, limit)
-        intercepts = np.zeros(weights.shape[1])
+        intercepts: Floats = np.zeros(weights.shape[1])
         if free:
             some = slice(None, None, 1 + len(weight) * rows.shape[0] // 4_000_000)
             found = likeness.kernel.expand(reference.points[some], rows, weights)
