@@ -97,6 +97,7 @@ class SequencePicker(Builder):
         """The points that matter to the metric."""
         pool, objective = self.pool, self.job.objective
         near = pool.closeness(objective.width(pool.said, 3 * pool.margin, 0))
+        near = near if self.least == 2 else near**0  # Many classes' scores are learnt all over.
         chosen, weight = pool.draw(near, _SAMPLE_POINTS, self.job.rng(5))
         return Sample(extended(pool.cloud[chosen].points(), 1.0), pool.said.labels[chosen], weight)
 

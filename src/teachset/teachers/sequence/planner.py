@@ -173,7 +173,8 @@ class Planner:
 
     def _cut(self, order: Ints, goal: Floats) -> Plan:
         """Stopped where it is nearest the goal, once every class has had a row."""
-        costs, total, average = [], np.zeros(self.shape), self.form.schedule.average
+        costs, average = [], self.form.schedule.average
+        total: Floats = np.zeros(self.shape)
         for t, state in enumerate(self._states(order, self.walk(len(order))), 1):
             total = total + (state - total) / (t - average + 1) if 0 < average <= t else state
             costs.append(self.ruler.square(total - goal))
