@@ -46,7 +46,10 @@ class Request:
     def finish(self, candidate: Candidate, tolerance: float | None) -> TeachingSet:
         """Put the frozen parts round the learner, and measure the set by a real refit."""
         job, draft, model = self.job, candidate.draft, self.exam.model
-        learner, choices = job.learner, (draft.pins, draft.keeps, draft.link)
+        learner, choices = (
+            job.learner,
+            ({**draft.pins, **job.learner.among(draft.labels)}, draft.keeps, draft.link),
+        )
         job.progress("measuring", 0, 1)
         last_step = learner.last_step(*choices)
         notes = [*draft.notes, *learner.notes]

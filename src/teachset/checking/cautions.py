@@ -26,7 +26,7 @@ def about_figures(report: Report) -> Iterator[str]:
         rest = [one.label for one in harmed[1:]]
         also = f" The share is above {CLASS_LIMIT:.0%} for {listing(rest, 3)} too." if rest else ""
         remedy = "Allow more rows."
-        if report.metric != "worst-class":
+        if report.metric == "disagreement":
             remedy = Words("Ask for {metric:worst-class}, with more rows or a {tolerance}.")
         text = "The class {label!r:.40} {how}: the student {what}.{also} {remedy}"
         yield Words(text, label=worst.label, how=how, what=what, also=also, remedy=remedy)

@@ -189,6 +189,16 @@ class Learner(ABC):
         """What a draft that keeps this of ``fitted`` keeps of the target."""
         return "predictions" if self.imitates and keeps in ("parameters", "boundary") else keeps
 
+    def among(self, labels: NDArray[Any]) -> Pins:
+        """Pins for a set with only these drafted labels: a weight for any other is an error."""
+        weights = self.pins.get("class_weight", [self.settings().get("class_weight")])[0]
+        if self.classes is None or not isinstance(weights, dict):
+            return {}
+        if len(kept := np.unique(labels)) == len(self.classes):
+            return {}
+        own = {label: weights.get(label, 1.0) for label in self.classes[kept].tolist()}
+        return {"class_weight": (own, "the set leaves a class out")}
+
     def stronger(self, factor: float) -> Pins:
         """Pins under which each row may pull ``factor`` times as hard."""
         why = "at the target's own, so few rows cannot reach the size of its scores"
@@ -219,7 +229,7 @@ class Learner(ABC):
         self, points: Floats, labels: NDArray[Any], pins: Pins, weights: Floats | None = None
     ) -> Any:
         """The real trainer, fitted to drafted rows. Raises `NotTeachable` if that would hang."""
-        trainer = self.trainer(pins)
+        trainer = self.trainer({**pins, **self.among(labels)})
         # LIBSVM has no limit of its own, and loops for ever on a kernel that it cannot resolve.
         capped = [part for part in parts_of(trainer) if getattr(part, "max_iter", 0) == -1]
         for part in capped:

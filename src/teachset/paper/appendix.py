@@ -56,7 +56,9 @@ def experiment(dataset: Dataset, tell: Callable[[str, int, int], None]) -> Exper
             runs.append(Run(degree, run, lesson))
         except TeachingError as error:
             runs.append(Run(degree, run, None, str(error)))
-    optimized = curve(target, X, OPTIMIZED_SIZES, teacher=Optimize(), X_eval=X, y_eval=y)
+    optimized = curve(
+        target, X, OPTIMIZED_SIZES, metric="max", teacher=Optimize(), X_eval=X, y_eval=y
+    )
     tell(dataset.name, total, total)
     return Experiment(dataset, target, runs, optimized)
 

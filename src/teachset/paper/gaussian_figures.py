@@ -110,7 +110,13 @@ def _draw_errors(ax: Any, experiment: Experiment, figure: str, title: str, label
     degrees = sorted({run.degree for run in found})
     medians = [[experiment.median(degree, name) for degree in degrees] for name in ("size", figure)]
     ax.plot(*medians, color=BLUE, label="Taylor, median for each degree")
-    ax.plot(*points(experiment.optimized), "D-", color=VERMILION, markersize=4, label="Optimize")
+    ax.plot(
+        *points(experiment.optimized),
+        "D-",
+        color=VERMILION,
+        markersize=4,
+        label='Optimize, metric="max"',
+    )
 
     tolerances = np.geomspace(_LINEAR_BELOW, 1, 60)
     sizes = [teaching_dimension(experiment.target, tolerance=each).upper for each in tolerances]

@@ -128,12 +128,9 @@ class SizedTeacher(Teacher):
             return candidate
         said = job.target.decide(probe_of(candidate.X, job.learner.steps))[0]
         count = np.count_nonzero(said != candidate.draft.labels)
-        note = (
-            f"The target contradicts the label of {count or 'none'} of the {len(candidate):,} rows."
-        )
+        note = f"The target contradicts the label of {count} of the {len(candidate):,} rows."
         draft = candidate.draft
-        shown = count or candidate.indices is None
-        return replace(candidate, draft=replace(draft, notes=(*draft.notes, *[note] * bool(shown))))
+        return replace(candidate, draft=replace(draft, notes=(*draft.notes, *[note] * bool(count))))
 
     def _prepared(self, job: Job) -> Builder:
         if not job.n_rows:

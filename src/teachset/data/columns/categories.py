@@ -12,7 +12,7 @@ from teachset.data.columns.base import Columns, Reader, dice
 # Made rows choose among this many of the commonest levels.
 _MOST_LEVELS = 40
 # A made row's level is its anchor's, one of three neighbours', or a stranger's.
-_PARENTS = np.cumsum([0.65, 0.08, 0.08, 0.08])
+_PARENTS = np.cumsum([0.85, 0.04, 0.04, 0.04])
 
 
 class Category(Columns):

@@ -21,6 +21,7 @@ from teachset.models.problems import Hinge, Tube
 from teachset.models.schemes import Pairs, PairsByConfidence, Scheme
 from teachset.models.target import KnownClassifier, Target
 from teachset.wording import IMITATE
+from teachset.models.tournament import MANY_CLASSES, Tournament
 
 
 class _Machine(Learner):
@@ -93,7 +94,9 @@ class SupportVectorClassifier(_Machine, reads=(SVC, NuSVC)):
     @classmethod
     def target_of(cls, fitted: Any) -> Target:
         proba = getattr(fitted, "predict_proba", None)
-        return KnownClassifier(cls.scheme_of(fitted), cls.expansion_of(fitted).quick(), proba)
+        many = len(fitted.classes_) > MANY_CLASSES and np.all(fitted.n_support_)
+        kind = Tournament if many else KnownClassifier
+        return kind(cls.scheme_of(fitted), cls.expansion_of(fitted).quick(), proba)
 
     @classmethod
     def used_by(cls, fitted: Any, points: Floats) -> Bools:

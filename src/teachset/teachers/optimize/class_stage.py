@@ -18,7 +18,7 @@ from teachset.teachers.optimize.outer import OuterLoss, jacobian
 from teachset.teachers.optimize.stage import Stage
 
 # With more rivals than this, a class is scored only against those that compete with it.
-_FEW_RIVALS = 10
+_FEW_RIVALS, _MOST_RIVALS = 10, 14
 _COMPETING_SHARE = 0.995
 
 
@@ -55,7 +55,9 @@ class ClassStage(Stage):
         self.barrier, self.rng, self.mapper = barrier, rng, mapper
 
         groups = range(aim.groups.max() + 1)
-        kept = [_competing(contest[aim.groups == group].sum(axis=0)) for group in groups]
+        kept = [np.arange(contest.shape[1])] * len(groups)
+        if objective.free_scale and contest.shape[1] > _FEW_RIVALS:
+            kept = [_competing(contest[aim.groups == group].sum(axis=0)) for group in groups]
         maps = [objective.terms(scheme, group)[kept[group]] for group in groups]
         active = np.unique(np.concatenate([own.indices for own in maps]))
         self.scale_groups, self.scale_of = np.unique(
@@ -139,8 +141,6 @@ class ClassStage(Stage):
 
 
 def _competing(mass: Floats) -> Ints:
-    if len(mass) <= _FEW_RIVALS:
-        return np.arange(len(mass))
     order = np.argsort(-mass, kind="stable")
     count = np.searchsorted(np.cumsum(mass[order]), _COMPETING_SHARE * mass.sum()) + 1
-    return np.sort(order[: max(count, 3)])
+    return np.sort(order[: np.clip(count, 3, _MOST_RIVALS)])

@@ -129,7 +129,7 @@ class ClassMover(Builder):
 
     def _steps(self, size: int) -> int:
         usual = np.interp(size * len(self.box.low), *_STEPS_BY_COORDINATES)
-        return self.max_iter or int(max(usual, 600 * self.hard))
+        return self.max_iter or int(min(usual * 1.7, 600) if self.hard else usual)
 
     def _built(
         self,

@@ -50,19 +50,20 @@ class Plan:
     """The steps that the matrix serves."""
 
 
-def plan(shape: tuple[int, int], width: int, age: int) -> Plan:
+def plan(shape: tuple[int, int], width: int, age: int, n_free: int) -> Plan:
     """For rows of which a score depends on ``width``, after ``age`` steps.
 
     Far from the optimum the matrix is a poor guide, so it starts cheap and heavily damped. Later it
     costs about as much as the steps that it serves.
     """
-    n_coordinates, n_own = shape[0] * shape[1], width * shape[1]
+    n_coordinates, n_own = n_free, width * n_free // shape[0]
     damping = max(_LAST_DAMPING, _FIRST_DAMPING * 0.5 ** (age / _HALF_LIFE))
-    if n_coordinates <= 1300 and age > 0:
+    affordable = 4 * n_free * width * shape[1] <= 40_000_000
+    if n_coordinates <= 1300 and age > 0 and affordable:
         return Plan(True, max(4 * n_coordinates, 500), damping, 20)
-    if n_coordinates <= 4000 and 500 <= n_own <= 1300 and age >= 120:
+    if n_coordinates <= 4000 and 500 <= n_own <= 1300 and age >= 120 and affordable:
         return Plan(True, 5 * n_coordinates, damping, 60)
-    n_points = int(np.clip(3_000_000 // n_own, 200, 4000)) if age else 300
+    n_points = int(np.clip(3_000_000 // (width * shape[1]), 200, 4000)) if age else 300
     return Plan(False, n_points, damping, 20)
 
 
@@ -80,46 +81,49 @@ def preconditioner(
         own = slice_of(task)
         found, scores = own.jacobian, own.scores.astype(own.jacobian.dtype)
         if plan.whole:
-            flat = np.column_stack([found.reshape(len(found), -1), scores])
-            return own.scale, own.rows, [own.factor * (flat.T @ flat)]
+            variables = (own.rows[:, None] * shape[1] + np.arange(shape[1])).ravel()
+            variables = np.append(variables, shape[0] * shape[1] + own.scale)
+            flat = np.column_stack([found.reshape(len(found), -1), scores])[:, free[variables]]
+            return own.scale, variables[free[variables]], [own.factor * (flat.T @ flat)]
         by_row = found.transpose(1, 0, 2).reshape(len(own.rows), -1)
         by_column = found.reshape(-1, shape[1])
         factors = by_row @ by_row.T, by_column.T @ by_column, scores @ scores
         return own.scale, own.rows, [own.factor * f for f in factors]
 
     if plan.whole:
-        return _whole(mapper(part, tasks), shape, free, plan.damping)
+        return _whole(mapper(part, tasks), shape[0] * shape[1], free, plan.damping)
     return _kronecker(mapper(part, tasks), shape, len(free) - shape[0] * shape[1], plan.damping)
 
 
-def _whole(
-    parts: Iterable[Part], shape: tuple[int, int], free: Bools, damping: float
-) -> Preconditioner:
-    (n_rows, n_columns), size = shape, shape[0] * shape[1]
-    matrix = np.zeros((len(free), len(free)), dtype=np.float32)
-    by_row = matrix[:size, :size].reshape(n_rows, n_columns, n_rows, n_columns)
-    for scale, members, (block,) in parts:
-        own = block[:-1, :-1].reshape(len(members), n_columns, len(members), n_columns)
-        by_row[members[:, None], :, members, :] += own.transpose(0, 2, 1, 3)
-        matrix[size + scale, :size].reshape(shape)[members] += block[-1, :-1].reshape(-1, n_columns)
-        matrix[size + scale, size + scale] += block[-1, -1]
+def _whole(parts: Iterable[Part], size: int, free: Bools, damping: float) -> Preconditioner:
+    """Over the free variables, of which those from ``size`` on are scales."""
+    place, is_scale = np.cumsum(free) - 1, np.flatnonzero(free) >= size
+    matrix = np.zeros((len(is_scale), len(is_scale)), dtype=np.float32)
+    for _, variables, (block,) in parts:
+        if len(block) == len(matrix):
+            matrix += block
+        else:
+            matrix[np.ix_(place[variables], place[variables])] += block
     diagonal = matrix.diagonal().astype(float)
-    for kind, share in (slice(size), damping), (slice(size, None), _SCALE_DAMPING):
-        diagonal[kind] += share * diagonal[kind].mean() + 1e-30
+    typical = diagonal[~is_scale].sum() / max(np.sum(~is_scale), 1) + 1e-30
+    for kind, share in (~is_scale, damping), (is_scale, _SCALE_DAMPING):
+        diagonal[kind] += share * diagonal[kind].sum() / max(kind.sum(), 1) + 1e-30
     # Scaled to a unit diagonal, and a little more, it stays definite in single precision.
     unit = diagonal**-0.5
-    matrix *= (unit * free).astype(np.float32)
-    matrix *= (unit * free).astype(np.float32)[:, None]
+    matrix *= unit.astype(np.float32)
+    matrix *= unit.astype(np.float32)[:, None]
     np.fill_diagonal(matrix, 1 + 1e-4)
     # Subnormal products would slow the factorisation many times over.
     matrix += np.float32(1e-10)
     factor, failed = lapack.spotrf(matrix.T, clean=False, overwrite_a=True)
-    if failed:
-        return lambda vector: unit**2 * vector
 
     def apply(vector: Floats) -> Floats:
-        half = blas.strsv(factor, (unit * vector).astype(np.float32), trans=1)
-        return unit * blas.strsv(factor, half)
+        # A variable that has left its bound since moves as a typical one would alone.
+        found, own = vector / typical, (unit * vector[free]).astype(np.float32)
+        if len(own) and not failed:
+            own = blas.strsv(factor, blas.strsv(factor, own, trans=1))
+        found[free] = unit * own
+        return found
 
     return apply
 

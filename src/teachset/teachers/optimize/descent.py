@@ -31,7 +31,7 @@ def descend(
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
     lifetime, scale = 0, 1.0
     while True:
-        free = ~(((x <= low) & (gradient > 0)) | ((x >= high) & (gradient < 0)))
+        free = ~(((x <= low) & (gradient >= 0)) | ((x >= high) & (gradient <= 0)))
         if not lifetime:
             precondition, lifetime = curvature(x, free)
             history.clear()

@@ -76,7 +76,9 @@ class Stage(ABC):
             return loss, np.concatenate([gradient.ravel(), d_log_scales])
 
         def bending(x: Floats, free: Bools) -> tuple[Preconditioner, int]:
-            plan = curvature.plan(self.shape, self.width, steps.start + len(losses))
+            plan = curvature.plan(
+                self.shape, self.width, steps.start + len(losses), int(free[:size].sum())
+            )
             return self.curvature(x[:size].reshape(self.shape), x[size:], free, plan), plan.lifetime
 
         path = descend(landscape, x, low, high, bending, self._shorten)

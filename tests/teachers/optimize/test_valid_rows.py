@@ -1,0 +1,157 @@
+"""Made rows in real tables: categories, booleans, gaps and rounded numbers."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    PowerTransformer,
+    StandardScaler,
+    TargetEncoder,
+)
+from sklearn.svm import SVC
+
+import teachset
+from cases import data
+from teachset import Optimize, teach
+from teachset.data.survey import survey
+from teachset.models.anatomy import dissect
+
+QUICK = Optimize(max_iter=60)
+
+
+def table(n, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "name": [f"row {seed} {i}" for i in range(n)],
+            "plan": rng.choice(["basic", "plus", "=max"], n),
+            "age": rng.integers(18, 80, n),
+            "spend": np.where(rng.random(n) < 0.05, np.nan, rng.lognormal(3, 0.6, n).round(2)),
+            "member": rng.random(n) < 0.4,
+            "region": rng.choice([10, 20, 70], n),
+        }
+    )
+    score = (frame.age - 50) / 15 + np.log(frame.spend.fillna(20) / 20) + frame.member - 0.4
+    return frame, (score + (frame.plan == "plus") - (frame.region == 20)).to_numpy()
+
+
+(FRAME, SCORE), FRESH = table(600, 0), table(1500, 1)[0]
+
+
+def steps(encoder, scaler=StandardScaler):
+    numbers = make_pipeline(SimpleImputer(add_indicator=scaler is StandardScaler), scaler())
+    return make_column_transformer(
+        (numbers, ["age", "spend"]), (encoder, ["plan", "region"]), ("passthrough", ["member"])
+    )
+
+
+def assert_valid(rows):
+    assert dict(rows.dtypes) == dict(FRAME.dtypes)
+    for name in "plan", "region", "member":
+        assert set(rows[name]) <= set(FRAME[name])
+    for name in "age", "spend":
+        assert rows[name].between(FRAME[name].min(), FRAME[name].max()).all()
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        steps(OneHotEncoder()),
+        steps(OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)),
+        steps(TargetEncoder(), PowerTransformer),
+    ],
+    ids=["one-hot", "ordinal", "target"],
+)
+def test_a_classifiers_rows_are_valid_and_teach(front):
+    model = make_pipeline(front, SVC(C=10, gamma=0.1)).fit(FRAME, SCORE > 0)
+    lesson = teach(model, FRAME, size=16, teacher=QUICK)
+    assert_valid(lesson.X)
+    assert lesson.indices is None
+    assert np.mean(lesson.fit().predict(FRESH) != model.predict(FRESH)) < 0.06
+
+
+def test_a_regressors_rows_are_valid_and_teach():
+    final = KernelRidge(kernel="rbf", gamma=0.05)
+    model = make_pipeline(steps(OneHotEncoder()), final).fit(FRAME, SCORE)
+    lesson = teach(model, FRAME, size=16, teacher=Optimize(max_iter=60, decimals="data"))
+    assert_valid(lesson.X)
+    np.testing.assert_array_equal(lesson.X.spend, lesson.X.spend.round(2))
+    assert np.std(lesson.fit().predict(FRESH) - model.predict(FRESH)) < 0.1 * SCORE.std()
+
+
+def test_polars_rows_keep_their_schema():
+    frame = pl.DataFrame({name: FRAME[name].tolist() for name in FRAME}).fill_nan(None)
+    frame = frame.with_columns(pl.col("plan").cast(pl.Categorical), pl.col("age").cast(pl.Int16))
+    model = make_pipeline(steps(OneHotEncoder()), SVC(C=10, gamma=0.1)).fit(frame, SCORE > 0)
+    lesson = teach(model, frame, size=16, teacher=QUICK)
+    assert lesson.X.schema == frame.schema
+    assert lesson.report.disagreement < 0.08
+
+
+def test_the_default_stays_real_rows_and_says_what_else_to_try():
+    model = make_pipeline(steps(OneHotEncoder()), SVC()).fit(FRAME[:150], SCORE[:150] > 0)
+    lesson = teach(model, FRAME[:150], size=4)
+    assert lesson.indices is not None
+    assert "teacher=Optimize()" in str(lesson.report)
+
+
+def test_made_reference_points_are_what_the_real_steps_make_of_valid_rows():
+    model = make_pipeline(steps(OneHotEncoder()), SVC()).fit(FRAME, SCORE > 0)
+    space, rng = survey(FRAME, dissect(model)[0]), np.random.default_rng(0)
+    mixture = rng.normal(size=(300, 3)).astype(np.float32)
+    cells = space.admitted(space.mix(rng.integers(600, size=(300, 5)), mixture))
+    rows = space.rows(cells)
+    assert_valid(rows.dropna())
+    np.testing.assert_allclose(space.points(cells), model[0].transform(rows), atol=1e-9)
+
+
+def test_steps_that_join_columns_are_refused_with_advice_that_works():
+    rows, labels = data("moons", 120)
+    model = make_pipeline(PolynomialFeatures(), SVC()).fit(rows, labels)
+    with pytest.raises(teachset.NotTeachable, match=r"teacher=Select\(\)"):
+        teach(model, rows, size=6, teacher=QUICK)
+    assert teach(model, rows, size=6, teacher=teachset.Select()).report.disagreement < 0.15
+
+
+def test_the_table_as_printed_is_the_set():
+    (rows, labels), fresh = data("moons"), data("moons", 3000, seed=1)[0]
+    model = make_pipeline(StandardScaler(), SVC(C=10)).fit(rows, labels)
+    lesson = teach(model, rows, size=14, teacher=Optimize(max_iter=120, decimals=1))
+    typed = np.loadtxt(io.StringIO("\n".join(f"{a:.1f} {b:.1f}" for a, b in lesson.X)))
+    np.testing.assert_array_equal(typed, lesson.X)
+    wrong = np.sum(model.predict(typed) != lesson.y)
+    assert any(f"label of {wrong} of the" in note for note in lesson.report.notes) == (wrong > 0)
+
+    def error(set_rows, set_labels):
+        student = lesson.learner().fit(set_rows, set_labels)
+        return np.mean(student.predict(fresh) != model.predict(fresh))
+
+    free = teach(model, rows, size=14, teacher=Optimize(max_iter=120))
+    assert error(typed, lesson.y) < min(error(free.X.round(1), free.y), 0.03)
+
+
+def test_data_gives_each_column_its_own_decimals():
+    rows = np.column_stack([(50 * data("moons")[0][:, 0]).round(), data("moons")[0][:, 1].round(3)])
+    model = make_pipeline(StandardScaler(), SVC(C=10)).fit(rows, data("moons")[1])
+    assert any(
+        "fractions" in note for note in teach(model, rows, size=8, teacher=QUICK).report.notes
+    )
+    made = teach(model, rows, size=8, teacher=Optimize(max_iter=60, decimals="data")).X
+    np.testing.assert_array_equal(made, np.column_stack([made[:, 0].round(), made[:, 1].round(3)]))
+    assert (made[:, 1] != made[:, 1].round(1)).any()
+
+
+@pytest.mark.parametrize("decimals", [-1, 1.5, True, "all", 16])
+def test_bad_decimals(decimals):
+    with pytest.raises(teachset.TeachingError, match="decimals must"):
+        Optimize(decimals=decimals)
