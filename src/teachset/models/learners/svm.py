@@ -20,8 +20,8 @@ from teachset.models.pins import Pins, values_of
 from teachset.models.problems import Hinge, Tube
 from teachset.models.schemes import Pairs, PairsByConfidence, Scheme
 from teachset.models.target import KnownClassifier, Target
-from teachset.wording import IMITATE
 from teachset.models.tournament import MANY_CLASSES, Tournament
+from teachset.wording import IMITATE
 
 
 class _Machine(Learner):
