@@ -34,8 +34,8 @@ class RidgeInFeatures(_Ridge, reads=KernelRidge):
         own = self.expansion()
         alpha = np.broadcast_to(np.asarray(fitted.alpha, dtype=float), own.weights.shape[1])
         self.problem = Squares(own.kernel, intercept=False, alpha=alpha)
-        explicit = isinstance(own.kernel, Polynomial) and not sparse.issparse(own.points)
-        if explicit and own.kernel.has_features(own.points.shape[1]):
+        narrow, width = not sparse.issparse(own.points), own.points.shape[1]
+        if narrow and isinstance(own.kernel, Polynomial) and own.kernel.has_features(width):
             self.form = KernelRidgeForm(own.kernel, alpha, own.points, own.weights)
 
     @classmethod
