@@ -33,6 +33,7 @@ _BARRIER = 3e-2, 3e-4
 _SAMPLE = 0.35, 1.0
 # The more coordinates there are to fit, the more points it takes not to overfit.
 _POINTS_A_COLUMN, _MADE_POINTS = 4000, (25_000, 100_000)
+_POOL_CELLS = 50_000_000
 _SAMPLE_A_COORDINATE, _SAMPLE_POINTS = 20, (8000, 24_000)
 # A weight this far above a typical one stands in for a hard margin.
 _HARD_MARGIN = 1e6
@@ -87,7 +88,10 @@ class ClassMover(Builder):
         # Few steps cannot overfit, so they need few points.
         self.effort = min(self.steps / STEPS, 1.0)
         demand = _POINTS_A_COLUMN * len(box.low) * (job.target.n_classes + 2) / 4
-        n_points = int(min(np.clip(demand, *_MADE_POINTS), 100 * job.n_rows) * self.effort)
+        room = _POOL_CELLS // (job.points.shape[1] + 4 * job.target.n_classes)
+        n_points = int(
+            min(np.clip(min(demand, room), *_MADE_POINTS), 100 * job.n_rows) * self.effort
+        )
         n_real = max(int(50_000 * self.effort), 4000)
         self.pool = pool = make_pool(job, n_points if self.steps >= 20 else 0, n_real)
         self.least = len(pool.classes)
