@@ -14,22 +14,26 @@ from teachset.teachers.select.forces import forces_of
 
 _MADE_POINTS = 20_000
 _REFERENCE_POINTS = 5000
-_LATENESS = 0.5
 
 
 class Board:
     """Scores have shape (n_scores, n_points)."""
 
-    def __init__(self, job: Job, pool: Pool, positions: Ints, labels: Ints) -> None:
+    def __init__(self, job: Job, pool: Pool, positions: Ints, labels: Ints, *, free: bool) -> None:
+        """With ``free`` forces, a candidate stays a reference point, which steadies their fit."""
         self.objective = objective = job.objective
         self.rows, self.labels, self.classes = job.points[positions], labels, pool.classes
         self.forces = forces_of(job.learner, pool.classes)
         self.scheme, self.n_scores = job.learner.scheme(len(pool.classes)), len(self.forces.reach)
 
-        width = objective.width(pool.said, pool.margin, _LATENESS)
+        width = objective.width(pool.said, pool.margin, 0.5)
         most = max(min(_REFERENCE_POINTS, 1000 + 3 * len(labels)), 2 * len(labels))
         count = np.clip(10**7 // self.n_scores, 500, most)
         self.chosen, self.weight = pool.draw(pool.closeness(3 * width), int(count), job.rng(5))
+        if not (free or job.space.makes_rows) and pool.n_real > 2 * len(labels):
+            # A document is far more like itself than any other, and would be chosen for that alone.
+            others = ~np.isin(self.chosen, positions)
+            self.chosen, self.weight = self.chosen[others], self.weight[others]
         self.points, self.said = pool.cloud[self.chosen].points(), pool.said[self.chosen]
         aim = objective.aim(self.said, self.weight, width)
         self.wanted, self.floor = np.ascontiguousarray(aim.wanted.T), objective.least_loss(aim)
@@ -98,8 +102,8 @@ class ClassBuilder(Builder):
     def n_candidates(self, size: int) -> int:
         return min(n_candidates(size * max(self.least - 1, 1)), len(self.labels))
 
-    def board(self, count: int) -> Board:
-        return Board(self.job, self.pool, self.positions[:count], self.labels[:count])
+    def board(self, count: int, *, free: bool = False) -> Board:
+        return Board(self.job, self.pool, self.positions[:count], self.labels[:count], free=free)
 
     def attempt(self, draft: Draft, members: Ints, state: Floats | Ints) -> tuple[Attempt, Floats]:
         """Measure a draft by a real refit. The second is a factor on each of the pool's weights."""

@@ -118,7 +118,7 @@ class _Search:
         while (have := len(self.trial.choice)) < size:
             count = min(max(2, have // (8 if have < 200 else 3)), size - have)
             offered, labels = self._others(), self.board.labels
-            if self.board.forces.loss != "hinge":
+            if self.board.forces.loss != "hinge" and have < 100:
                 # A class's lone row takes a large force, which no single swap can share out.
                 counts = np.bincount(labels[self.trial.choice.members])[labels[offered]]
                 fair = counts <= 1.3 * counts.min()

@@ -83,13 +83,21 @@ class Moves:
         for effect in self.effects(trial, weight, offered):
             gains[effect.open] += effect.gains(effect.new_forces())
         # A row that would feel no force changes nothing.
-        short = offered[np.argsort(np.where(gains == 0, np.inf, -gains))[: 3 * count + 40]]
+        ranked = offered[np.argsort(np.where(gains == 0, np.inf, -gains))]
+        # The best are often all of one class, and together would overshoot.
+        labels, n_classes = self.trials.board.labels[ranked], len(self.trials.board.classes)
+        each = [ranked[labels == k][: 2 * count // n_classes] for k in range(n_classes)]
+        short = np.unique(np.concatenate([ranked[: 2 * count + 40], *each]))
         slopes, bends = self.quadratic(trial, weight, short)
         gains, chosen = np.where(slopes == 0, -1e300, -slopes - bends.diagonal() / 2), []
+        # Over a large batch the model of a smooth loss drifts, so the classes take turns.
+        level = count > 12 and self.trials.board.forces.loss != "hinge"
+        labels, turns = self.trials.board.labels[short], np.zeros(len(short))
         for _ in range(min(count, len(short))):
-            chosen.append(int(np.argmax(gains)))
+            chosen.append(int(np.argmax(np.where(turns == turns.min(), gains, -np.inf))))
+            turns += level * (labels == labels[chosen[-1]])
+            turns[chosen[-1]] = np.inf
             gains -= bends[chosen[-1]]
-            gains[chosen[-1]] = -np.inf
         return short[chosen]
 
     def quadratic(

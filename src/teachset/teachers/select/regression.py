@@ -150,9 +150,9 @@ class OutputPicker(Builder):
                     yield draft
         else:
             real = take(self.job.space.real, self.positions[terms.members])
-            outputs = self.job.target.outputs(probe_of(real, self.learner.steps))
+            own = self.job.target.outputs(probe_of(real, self.learner.steps))
             weights = np.ones(rows.shape[0]) if self.weighted else None
-            yield Draft(rows, self.learner.from_user(outputs), weights)
+            yield Draft(rows, self.learner.from_user(own), weights)
             if few:
                 yield Draft(rows, self._probed_labels(rows), weights, notes=(SOLVED,))
 

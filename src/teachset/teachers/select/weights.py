@@ -48,7 +48,7 @@ class WeightPicker(ClassBuilder):
     def _prepared(self, count: int) -> tuple[Board, Pursuit]:
         if count not in self._boards:
             self._boards.clear()
-            board = self.board(count)
+            board = self.board(count, free=True)
             bend = board.bend[0] / board.bend.sum(dtype=float)
             pursuit = Pursuit(overlap(board.features, bend), board.likeness.constant)
             pursuit.ridge, pursuit.signs = _RIDGE, 2.0 * board.labels - 1
