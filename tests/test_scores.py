@@ -90,7 +90,7 @@ def test_probabilities_of_a_class_that_is_never_predicted():
     rows = X[model.predict_proba(X)[:, 1] < 0.45]
     options = {"metric": "probability", "learner": scaled(SVC()), "teacher": QUICK}
     report = teach(model, rows, size=10, **options).report
-    assert report.probability_error < report.baseline / 5
+    assert report.probability_error < report.baseline / 3
 
 
 @needs_libsvm

@@ -20,7 +20,7 @@ from teachset.report import Keeps
 # Odds beyond exp(30) change nothing, and would overflow or turn subnormal in single precision.
 _MAX_LOGIT = 30.0
 # The softmax's temperature at the start and the end of a descent, in typical margins.
-_TEMPERATURE = 0.33, 0.15
+_TEMPERATURE = 0.3, 0.13
 
 
 class Disagreement(Objective, metric="disagreement"):

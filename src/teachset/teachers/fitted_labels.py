@@ -18,7 +18,7 @@ from teachset.teachers.reference import made_cloud, real_cloud
 
 SOLVED = "The labels are solved for, so that they differ from the target's outputs at the rows."
 
-_WIDE_SHARE = 0.02
+_WIDE_SHARE = 0.05
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from teachset.wording import Words
 _MAX_REAL = 50_000
 # Points are drawn this many times over, and only the likeliest to matter are scored.
 _SURPLUS = 5
-_SCREEN = 1.0
+_SPREAD_BY_DENSITY = (120, 500), (1.0, 0.7)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,10 @@ def make_pool(
     cloud = real_cloud(job.space, rows)
     said = cloud.said(objective, job.target, job.mapper)
     counts = np.bincount(said.labels, minlength=len(classes))
-    margin, made, fair = near_the_boundary(job, rows, said, n_made, rng)
+    # The more rows there are for each column, the nearer to them fresh rows lie.
+    density = len(rows) / job.space.real_points.shape[1]
+    spread = float(np.interp(density, *_SPREAD_BY_DENSITY)) if objective.free_scale else 1.0
+    margin, made, fair = near_the_boundary(job, rows, said, n_made, rng, spread=spread)
     cloud, weight = (cloud + made).holding(), np.concatenate([np.ones(len(rows)), fair])
     if len(made):
         said = Said.joined([said, cloud[len(rows) :].said(objective, job.target, job.mapper)])
@@ -150,7 +153,7 @@ def near_the_boundary(
         )
     own = leads[made.parents[:, 0]]
     guess = own + np.einsum("nk,nk->n", made.mixture, leads[made.parents[:, 1:-1]] - own[:, None])
-    promise = np.exp(-np.minimum(np.maximum(-guess, 0.5 * guess) / (_SCREEN * width), 50))
+    promise = np.exp(-np.minimum(np.maximum(-guess, 0.5 * guess) / width, 50))
     chosen, chance = thinned(promise / promise.mean() + 0.15, count, rng)
     return margin, made[chosen], fair[chosen] / chance / surplus
 

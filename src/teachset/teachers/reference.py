@@ -91,8 +91,8 @@ def made_cloud(
     """Made points, and weights with a mean of 1 that make them a fair sample.
 
     Each is an anchor plus Gaussian multiples of its offsets to some of its nearest neighbours.
-    Those come from its own class, among the first rows, which have ``labels``. A few cells come from a
-    stranger. Anchors get points in proportion to their ``interest``.
+    Those come from its own class, among the first rows, which have ``labels``. A few cells come
+    from a stranger. Anchors get points in proportion to their ``interest``.
     """
     if not (count and space.makes_rows):
         return real_cloud(space, anchors[:0]), np.zeros(0)
@@ -106,7 +106,7 @@ def made_cloud(
     # Each point draws its own reach, since no one scale suits all data.
     picks = (nearby[own, None] * rng.random((count, 1)) * rng.random((count, _OFFSETS))).astype(int)
     strangers = np.where(
-        rng.random(count) < spread**2, rng.integers(len(labels), size=count), anchors[own]
+        rng.random(count) < spread**5, rng.integers(len(labels), size=count), anchors[own]
     )
     parents = np.column_stack([anchors[own], near[own[:, None], picks], strangers]).astype(np.int32)
     reach = spread * rng.uniform(*_SPREAD, (count, 1))

@@ -7,6 +7,7 @@ from sklearn.svm import SVC, SVR
 import teachset
 from cases import data
 from teachset import KernelPerceptron, Optimize, teach
+from teachset.teachers.optimize import curvature
 
 QUICK = Optimize(max_iter=40)
 X, Y = data("moons")
@@ -146,3 +147,19 @@ def test_a_hard_margin_perceptron(kernel):
     lesson = teach(model, rows, size=6, teacher=QUICK)
     assert lesson.report.disagreement == 0
     assert ("C" in lesson.report.pinned) == (kernel == "poly")
+
+
+def test_the_descent_is_far_better_than_one_without_its_preconditioner(monkeypatch):
+    """A smooth measure, so that a worse optimiser cannot pass by luck."""
+    rows = np.random.default_rng(0).normal(size=(600, 4))
+    model = SVC(C=10).fit(rows, np.sin(2 * rows[:, 0]) + rows[:, 1] * rows[:, 2] > rows[:, 3])
+    ridge = KernelRidge(kernel="rbf", gamma=0.1, alpha=0.1).fit(rows, model.decision_function(rows))
+
+    def errors():
+        options = {"size": 24, "metric": "rmse", "teacher": Optimize(max_iter=120), "X_eval": rows}
+        return np.array([teach(each, rows, **options).report.rmse for each in (model, ridge)])
+
+    found = errors()
+    monkeypatch.setattr(curvature, "preconditioner", lambda *_: lambda vector: vector)
+    print(found, errors())
+    assert (found < 0.8 * errors()).all()

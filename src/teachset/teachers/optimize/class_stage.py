@@ -18,7 +18,7 @@ from teachset.teachers.optimize.outer import OuterLoss, jacobian
 from teachset.teachers.optimize.stage import Stage
 
 # With more rivals than this, a class is scored only against those that compete with it.
-_FEW_RIVALS, _MOST_RIVALS = 10, 14
+_FEW_RIVALS, _MOST_RIVALS = 30, 16
 _COMPETING_SHARE = 0.995
 
 

@@ -23,7 +23,7 @@ from teachset.teachers.seeding import centres, share_out
 
 STEPS = 360
 # Sets with few coordinates settle early. Those with some hundreds gain from more steps, cheaply.
-_STEPS_BY_COORDINATES = (0, 30, 100, 400, 650), (100, STEPS, 600, 600, STEPS)
+_STEPS_BY_COORDINATES = (0, 30, 100, 520, 640), (100, 480, 600, 600, STEPS)
 _STEPS_PER_STAGE = 60
 _STEPS_PER_ROUND = 30
 _TYPICAL = 0.1
@@ -133,6 +133,8 @@ class ClassMover(Builder):
 
     def _steps(self, size: int) -> int:
         usual = np.interp(size * len(self.box.low), *_STEPS_BY_COORDINATES)
+        # Shares of categories are slow to settle.
+        usual *= 1.5 if self.box.groups and usual == STEPS else 1
         return self.max_iter or int(min(usual * 1.7, 600) if self.hard else usual)
 
     def _built(

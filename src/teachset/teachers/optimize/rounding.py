@@ -14,7 +14,7 @@ Mover = Callable[[Floats, Bools, float], Floats]
 """Descends from some coordinates, but for the fixed ones, under a pressure against mixed shares."""
 
 # The share of the cells that is still free after each round.
-_CATEGORY_ROUNDS = 1.0, 0.8, 0.6, 0.45, 0.33, 0.24, 0.17, 0.12, 0.08, 0.05, 0.025, 0.01, 0.0
+_CATEGORY_ROUNDS = (*np.geomspace(1, 0.02, 13), 0.01, 0.005, 0.0)
 _NUMBER_ROUNDS = 0.6, 0.35, 0.18, 0.08, 0.03, 0.0
 _PRESSURE = 0.1, 3.0
 # Rounding that moves a row by less than this share of the data's spread needs no making up for.
