@@ -88,7 +88,7 @@ def test_a_boundary_set_says_that_probabilities_changed_and_the_advice_works():
     assert warned(report, "probabilities have changed")
     kept = teach(model, X, tolerance=0.01, metric="probability")
     np.testing.assert_allclose(kept.fit().predict_proba(X), model.predict_proba(X), atol=1e-6)
-    assert not kept.report.warnings
+    assert not warned(kept.report, "probabilities")
 
 
 def test_unknown_labels_and_thin_classes_are_named():

@@ -115,7 +115,10 @@ def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
     """Columns as a table of the template's kind, with its dtypes wherever they fit the values."""
     if not is_frame(template):
         table = np.column_stack([np.asarray(part, dtype=object) for part in parts])
-        return table if template.dtype.kind in "OUS" else table.astype(float)
+        if template.dtype.kind in "OUS":
+            return table
+        table = table.astype(float)
+        return table.astype(template.dtype) if _fits(table, template.dtype.kind != "f") else table
     if hasattr(template, "iloc"):
         series = [pd.Series(part).reset_index(drop=True) for part in parts]
         pairs = zip(series, template.dtypes, strict=True)

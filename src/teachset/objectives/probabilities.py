@@ -15,9 +15,11 @@ from teachset.objectives.base import Said
 from teachset.objectives.predictions import Disagreement
 from teachset.objectives.scores import STRENGTH
 
-# Softer than the true odds, so that unlikely rows are still ranked well.
-_SOFTNESS = 3.0
+# Softer than the true odds, so that unlikely rows are still ranked well. For two classes, or more.
+_SOFTNESS = 8.0, 3.0
 _KNOTS = 100
+# A table ties scores that a sigmoid would rank, so it must gain this much too.
+_WORTH_A_TABLE = 1e-3
 
 
 class Probabilities(Disagreement, metric="probability"):
@@ -37,7 +39,7 @@ class Probabilities(Disagreement, metric="probability"):
         """The change in a rival that changes the log-odds by `_SOFTNESS`."""
         some = wanted[:: len(wanted.labels) // 5000 + 1]
         odds = against(np.log(some.values + 1e-3), some.labels).max(axis=1)
-        return _SOFTNESS * float(
+        return _SOFTNESS[wanted.rivals.shape[1] > 1] * float(
             np.median(np.abs(some.rivals.max(axis=1)) / (np.abs(odds) + 1e-9)) + 1e-30
         )
 
@@ -60,7 +62,7 @@ class Probabilities(Disagreement, metric="probability"):
             other = Link("table", _rising_table(x[:, 0], y[:, 0], weight))
         if other is not None:
             gaps = [np.abs(linked(k, scheme, scores) - chances).max(axis=1) for k in (found, other)]
-            found = other if weight @ gaps[1] < 0.8 * weight @ gaps[0] else found
+            found = other if weight @ gaps[1] < 0.8 * weight @ gaps[0] - _WORTH_A_TABLE else found
         # An SVC's own probabilities, or a threshold, may disagree with its predictions.
         by_scores = np.mean(likeliest != wanted.labels) > 1e-3
         return replace(found, decides="scores") if by_scores else found

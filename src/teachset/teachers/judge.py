@@ -15,7 +15,7 @@ from teachset.teachers.reference import made_cloud, real_cloud
 
 _MADE_POINTS = 15_000
 # Nearer their rows than a teacher's points, so that they are about as hard as real rows.
-_SPREAD = 0.3
+_SPREAD, _RARE_SPREAD = 0.3, 0.8
 _FEWEST_ROWS = 20
 _CLASS_MARGIN = 0.7
 
@@ -67,10 +67,12 @@ class Judge:
         self.wanted = self.cloud.said(job.objective, job.target, job.mapper)
         # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
         count, rng = min(_MADE_POINTS, 100 * len(labels)), job.rng(2)
+        # Fresh rows of a rare class lie far from the few that are known.
+        spread = _RARE_SPREAD if lent.any() and not lent[:n_building].all() else _SPREAD
         if job.target.n_classes:
-            _, made, fair = near_the_boundary(job, rows, self.wanted, count, rng, spread=_SPREAD)
+            _, made, fair = near_the_boundary(job, rows, self.wanted, count, rng, spread=spread)
         else:
-            made, fair = made_cloud(job.space, rows, labels, count, rng, spread=_SPREAD)
+            made, fair = made_cloud(job.space, rows, labels, count, rng, spread=spread)
         if len(made):
             more = made.said(job.objective, job.target, job.mapper)
             self.cloud, self.wanted = (

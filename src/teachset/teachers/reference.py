@@ -25,7 +25,7 @@ _MOST_HELD = 70_000_000
 
 @dataclass(frozen=True)
 class Cloud:
-    """Points held as mixtures of a few real rows, which takes little memory however wide they are."""
+    """Points held as mixtures of a few real rows, which takes little memory at any width."""
 
     space: RowSpace
     parents: Ints

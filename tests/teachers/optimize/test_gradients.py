@@ -127,6 +127,7 @@ def test_the_outer_pass_matches_a_plain_loss_and_its_differences(
     duals, _ = solved(kernel, rows, labels, penalties, 1e-2, intercept, scheme)
     options = {"dtype": float, "normalised": normalised}
     outer = OuterLoss(kernel, duals, objective.loss, maps, kept, points, aim, **options)
+    outer.wrong_side_cost = cost = 0.1 * (kind is Disagreement)
     found = outer(rows, log_scales, 1e-2)
 
     def loss(rows=rows, log_scales=log_scales):
@@ -136,7 +137,9 @@ def test_the_outer_pass_matches_a_plain_loss_and_its_differences(
         if normalised:
             w = duals.spread(solution.weights)[0]
             scores /= np.sqrt(w @ kernel.gram(rows, rows) @ w)
-        return plain_loss(scores, scheme, said, weight, kind is MeanSquare)
+        own, signs = pair_scores(kernel, rows, duals, solution, rows), scheme.signs(labels).T
+        wrong_side = np.log1p(np.exp(1 - signs * own * np.exp(log_scales)))[signs != 0].sum()
+        return plain_loss(scores, scheme, said, weight, kind is MeanSquare) + cost * wrong_side
 
     assert found.loss == pytest.approx(loss(), rel=1e-5)
     d_rows = central_differences(loss, rows)

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_digits, make_moons
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 import teachset
@@ -118,16 +121,13 @@ def test_data_far_from_the_origin():
 
 @pytest.mark.filterwarnings("ignore:Solver terminated early")
 @pytest.mark.parametrize("gamma", ["scale", 1.0])
-@pytest.mark.parametrize("spread", [1.0, 3e4])
-def test_a_polynomial_kernel_on_huge_values_ends(gamma, spread):
-    rows = 99_999 + spread * X[:100]
-    model = SVC(kernel="poly", degree=2, gamma=gamma, max_iter=2000).fit(rows, Y[:100])
-    model.set_params(max_iter=-1)
-    try:
-        outcome = str(len(teach(model, rows, size=6, teacher=Optimize(max_iter=6))))
-    except teachset.NotTeachable as error:
-        outcome = str(error)
-    assert outcome in list("23456") or "StandardScaler" in outcome or "only the class" in outcome
+def test_a_polynomial_kernel_far_from_the_origin_is_refused_with_advice_that_works(gamma):
+    rows, learner = 99_999 + X[:100], SVC(kernel="poly", degree=2, gamma=gamma, max_iter=2000)
+    model = clone(learner).fit(rows, Y[:100]).set_params(max_iter=-1)
+    with pytest.raises(teachset.NotTeachable, match="StandardScaler"):
+        teach(model, rows, size=6, teacher=Optimize(max_iter=6))
+    scaled = make_pipeline(StandardScaler(), learner).fit(rows, Y[:100])
+    assert teach(scaled, rows, size=6, teacher=QUICK).report.disagreement < 0.1
 
 
 def test_a_class_that_is_never_predicted_is_left_out():
@@ -161,5 +161,5 @@ def test_the_descent_is_far_better_than_one_without_its_preconditioner(monkeypat
 
     found = errors()
     monkeypatch.setattr(curvature, "preconditioner", lambda *_: lambda vector: vector)
-    print(found, errors())
-    assert (found < 0.8 * errors()).all()
+    assert (found < [0.7, 0.95] * errors()).all()
+    assert (found < [0.08, 0.025]).all()

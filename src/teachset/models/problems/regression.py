@@ -104,7 +104,7 @@ class Squares(Regression):
 
     def useful(self, gram: Floats) -> Ints:
         # Past the kernel's rank, more rows would be padding.
-        _, order, rank, _ = dpstrf(gram, tol=1e-14 * gram.diagonal().max())
+        _, order, rank, _ = dpstrf(gram, tol=1e-13 * gram.diagonal().max())
         return np.sort(order[: max(rank, 1)] - 1)
 
 

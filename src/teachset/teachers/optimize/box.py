@@ -39,7 +39,7 @@ class Box:
         self.decimals = np.full(self.n_numbers, np.inf)
         if decimals is not None:
             self.decimals[:] = numbers.decimals() if decimals == "data" else decimals
-        self.decimals[numbers.integers] = 0
+        self.decimals[numbers.integers], self.for_reading = 0, decimals is not None
 
         self.shift, self.stretch = origin, np.ones(self.n_numbers)
         self.matrix: Floats | None = None

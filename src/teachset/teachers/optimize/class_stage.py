@@ -19,6 +19,7 @@ from teachset.teachers.optimize.stage import Stage
 
 # With more rivals than this, a class is scored only against those that compete with it.
 _FEW_RIVALS, _MOST_RIVALS = 30, 16
+_WRONG_SIDE = 0.2
 _COMPETING_SHARE = 0.995
 
 
@@ -55,7 +56,7 @@ class ClassStage(Stage):
         self.barrier, self.rng, self.mapper = barrier, rng, mapper
 
         groups = range(aim.groups.max() + 1)
-        kept = [np.arange(contest.shape[1])] * len(groups)
+        kept: list[Ints] = [np.arange(contest.shape[1])] * len(groups)
         if objective.free_scale and contest.shape[1] > _FEW_RIVALS:
             kept = [_competing(contest[aim.groups == group].sum(axis=0)) for group in groups]
         maps = [objective.terms(scheme, group)[kept[group]] for group in groups]
@@ -91,6 +92,11 @@ class ClassStage(Stage):
         rows = self.box.lift(coordinates)
         found = self.outer(rows, log_scales[self.scale_of], self.barrier, self.mapper)
         return found.loss, found.d_rows, sums(self.scale_of, found.d_log_scales)
+
+    def prefer_true_labels(self, coordinates: Floats, log_scales: Floats) -> None:
+        """Rows that people will read should not seem mislabelled, if that costs little."""
+        excess = self.loss(coordinates, log_scales)[0] - self.floor
+        self.outer.wrong_side_cost = _WRONG_SIDE * excess / len(coordinates)
 
     def weights(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """Each row's largest weight, and how near it comes to any reference point."""

@@ -233,13 +233,13 @@ class ClassMover(Builder):
         barrier, share = (a * (b / a) ** lateness for a, b in (_BARRIER, _SAMPLE))
         pool, objective = self.pool, self.job.objective
         width = objective.width(pool.said, pool.margin, lateness)
-        interest, focus = pool.closeness(1.5 * width), np.ones(len(pool.weight))
+        interest = pool.closeness(1.5 * width)
+        focus = np.ones(len(pool.weight)) if trial is None else trial.focus
         if trial is not None:
             own_margin = np.median(np.abs(trial.found.rivals[: pool.n_real].max(axis=1))) + 1e-30
             rivals = trial.found.rivals * np.float32(pool.margin / own_margin)
             mean = trial.misses @ pool.weight + 1e-300
             interest += closeness(rivals, 1.5 * width) + np.minimum(trial.misses / mean, 1)
-            focus = trial.focus
         most = np.clip(_SAMPLE_A_COORDINATE * state.coordinates.size, *_SAMPLE_POINTS)
         count = int(share * most * max(self.effort, 0.25))
         chosen, weight = pool.draw(interest * focus, count, rng)
@@ -287,6 +287,8 @@ class ClassMover(Builder):
                         0.3 * wanted / (stage.typical_term(state.coordinates) + 1e-30)
                     )
             own = log_scales[stage.scale_groups] - shift
+            if free_scale and self.box.for_reading:
+                stage.prefer_true_labels(state.coordinates, own)
             coordinates, own = stage.run(
                 state.coordinates,
                 own,

@@ -1,7 +1,7 @@
 """Where to add rows when the margin is hard.
 
-A row beyond the margin gets no weight, and one inside it throws the student off. A row on the margin
-changes nothing at first, and then gains weight if the loss wants some there.
+A row beyond the margin gets no weight, and one inside it throws the student off. A row on the
+margin changes nothing at first, and then gains weight if the loss wants some there.
 """
 
 import numpy as np
@@ -42,7 +42,8 @@ def on_the_margin(
     features, left = root * kernel.gram(points, pool.cloud[near].points()), root * pulls[some]
     features -= basis @ (basis.T @ features)
     overlap, products = features.T @ features, features.T @ left
-    lengths, every, chosen, shares = overlap.diagonal().copy(), np.arange(len(near)), [], []
+    lengths, every = overlap.diagonal().copy(), np.arange(len(near))
+    chosen, shares = list[int](), list[Floats]()
     floor = 1e-3 * np.median(lengths) + 1e-300
     for _ in range(min(count, len(near))):
         gains = (products[every, own] - products[every, rival]) / np.sqrt(

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from teachset.arrays import Floats, Ints, blocks
 from teachset.kernels import DotKernel
@@ -44,6 +45,9 @@ class Evaluation:
 
 
 class OuterLoss:
+    wrong_side_cost = 0.0
+    """On each row that the student, and so probably the target, puts in another class."""
+
     def __init__(
         self,
         kernel: DotKernel,
@@ -103,8 +107,16 @@ class OuterLoss:
 
         d_weights = scales[:, None] * (self.pull_back @ d_coef)
         d_intercepts = scales * (self.pull_back @ d_offset)
-        d_log_scales = (d_weights * weights).sum(axis=1) + d_intercepts * solution.intercepts
         d_gram = np.zeros_like(gram)
+        if self.wrong_side_cost:
+            signs = duals.spread(duals.signs)
+            behind = 1 - signs * scales[:, None] * (weights @ gram + solution.intercepts[:, None])
+            loss += self.wrong_side_cost * np.logaddexp(0, behind)[signs != 0].sum()
+            d_scores = -self.wrong_side_cost * signs * scales[:, None] * expit(behind)
+            d_weights += d_scores @ gram
+            d_intercepts += d_scores.sum(axis=1)
+            d_gram += d_scores.T @ weights
+        d_log_scales = (d_weights * weights).sum(axis=1) + d_intercepts * solution.intercepts
         if self.normalised:
             share = d_log_scales[0] / (weights[0] @ gram @ weights[0])
             d_weights -= share * weights @ gram

@@ -61,6 +61,9 @@ class OutputPicker(Builder):
     ) -> Attempt:
         count, reference = min(n_candidates(size), len(self.positions)), self.reference
         size, attempts = min(size, count), list[Attempt]()
+        if isinstance(problem := self.learner.problem, Regression) and size <= _FEW:
+            rows = self.job.points[self.positions[: 4 * size]]
+            size = min(size, len(problem.useful(problem.kernel.gram(rows, rows))))
         weight = np.full(len(reference.values), 1 / len(reference.values))
         members = np.arange(0) if start is None else start.state
         tell(0, size)
