@@ -28,6 +28,7 @@ from teachset import (
     UnsupportedModel,
     teach,
 )
+from teachset.wording import COMMAND, spelt
 
 QUICK = Optimize(max_iter=30)
 X, Y = data("moons")
@@ -294,3 +295,26 @@ def test_a_smooth_regressor_has_no_error_floor():
 def test_a_constant_svr_names_epsilon():
     with pytest.raises(NotTeachable, match="smaller epsilon"):
         teach(SVR(epsilon=100).fit(*data("wave")), data("wave")[0])
+
+
+def test_a_size_below_the_number_of_classes_is_refused_before_the_work_starts():
+    steps, (rows, labels) = [], data("blobs")
+    with pytest.raises(NotTeachable, match="needs 3 classes"):
+        teach(SVC().fit(rows, labels), rows, size=2, progress=steps.append)
+    assert not steps
+
+
+def test_an_error_holds_its_cause_and_remedies_and_survives_pickling():
+    with pytest.raises(UnsupportedModel) as caught:
+        teach(FOREST, X)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert error.cause == "teachset cannot teach a RandomForestClassifier as it is."
+    assert str(error) == " ".join([error.cause, *error.remedies])
+    assert spelt(error.remedies[0], COMMAND).endswith("pass DATA and --learner auto.")
+
+
+def test_an_exact_set_says_nothing_of_a_search_that_was_abandoned():
+    rows, values = data("wave")
+    lesson = teach(KernelRidge(kernel="poly").fit(rows, values), rows, tolerance=1e-9)
+    assert lesson.report.keeps == "parameters"
+    assert not any("size was chosen" in note for note in lesson.report.notes)

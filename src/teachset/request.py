@@ -30,6 +30,7 @@ from teachset.objectives import OBJECTIVES
 from teachset.parallel import run
 from teachset.report import Metric, Progress, Report, error_of
 from teachset.teachers.base import Candidate, Job
+from teachset.teachers.pool import check_size
 from teachset.teachers.teacher import Teacher
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
@@ -135,6 +136,10 @@ def read_request(
     def tell(stage: str, done: int, total: int) -> None:
         progress(Progress(stage, done, total))
 
+    if X is not None and size is not None and size < target.n_classes:
+        # A set leaves out classes that X lacks, so a glance at X must confirm this.
+        glance = frames.take(X, slice(None, None, X.shape[0] // 200 + 1))
+        check_size(size, len(np.unique(_decide(target, steps, glance))))
     stays_sparse = is_wide(X) and (real_only or X.shape[1] > MAX_COLUMNS)
     classify = partial(_classes_of, target, steps, n_jobs, tell)
     split = split_rows(X, X_eval, classify, target.n_classes, rng, stays_sparse=stays_sparse)

@@ -63,6 +63,7 @@ class Judge:
         self.n_rows = len(rows)
         self.n_new = max(len(rows), min(math.ceil(40 / max(tolerance, 1e-9)), 20_000))
 
+        job.progress("scoring the target", 0, 1)
         self.cloud = real_cloud(job.space, rows)
         self.wanted = self.cloud.said(job.objective, job.target, job.mapper)
         # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.

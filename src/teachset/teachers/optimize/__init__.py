@@ -31,8 +31,9 @@ class Optimize(SizedTeacher):
         None is anywhere. A tuple is ``(low, high)``, each one number or one for each column. A list
         or an array of shape (n_features, 2) holds a pair ``(low, high)`` for each column.
     max_iter : int, optional
-        The most gradient steps for one set. Fewer steps also use fewer reference points. By
-        default 360 for a classifier and 300 for a regressor.
+        The most gradient steps for one set, besides a few for each round of rounding. Fewer steps
+        also use fewer reference points. By default 100 to 600 for a classifier, by the size of
+        the set, and 300 for a regressor.
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats, Ints, sums
+from teachset.arrays import Bools, Floats, Ints
 from teachset.errors import NotTeachable
 from teachset.models.learner import at_points, student_target, unresolved, used_rows
 from teachset.models.problems import Hinge
@@ -14,20 +14,18 @@ from teachset.objectives import Said
 from teachset.parallel import Mapper, thread_map
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder, Tell
-from teachset.teachers.optimize import rounding
+from teachset.teachers.optimize import placing, rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.class_stage import ClassStage, Setting
-from teachset.teachers.optimize.margins import on_the_margin
 from teachset.teachers.pool import closeness, make_pool
-from teachset.teachers.seeding import centres, share_out
 
 STEPS = 360
 # Sets with few coordinates settle early. Those with some hundreds gain from more steps, cheaply.
 _STEPS_BY_COORDINATES = (0, 30, 100, 520, 640), (100, 480, 600, 600, STEPS)
 _STEPS_PER_STAGE = 60
 _STEPS_PER_ROUND = 30
+# Under a hard margin the weights grow large, and the barrier follows this share of their size.
 _TYPICAL = 0.1
-_IDLE = 0.8
 # Each runs from its first value to its last over the stages.
 _BARRIER = 3e-2, 3e-4
 _SAMPLE = 0.35, 1.0
@@ -122,6 +120,9 @@ class ClassMover(Builder):
     def sketch(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
+        # Under a hard margin, a much smaller set leaves its margin where new rows do little.
+        if self.hard and start is not None and size > 1.4 * len(start):
+            start = None
         steps = max(math.ceil(0.3 * self._steps(size)), min(self.steps, 60))
         return self._built(size, start, steps, rng, n_threads, tell)
 
@@ -160,8 +161,7 @@ class ClassMover(Builder):
             if start is None:
                 state = self._seeded(size, rng)
             else:
-                labels = np.searchsorted(self.pool.classes, start.candidate.draft.labels)
-                trial = self._tried(state := _State(start.state, labels), mapper)
+                trial = self._tried(state := self._resumed(start), mapper)
                 best = None if total > steps else (trial, state)
                 state = self._grown(state, trial, size, rng)
 
@@ -201,25 +201,15 @@ class ClassMover(Builder):
         tick(total)
         return trial.attempt
 
-    def _resumed(self, attempt: Attempt, state: _State) -> _State:
+    def _resumed(self, attempt: Attempt) -> _State:
         labels = np.searchsorted(self.pool.classes, attempt.candidate.draft.labels)
-        return replace(state, coordinates=attempt.state, labels=labels)
+        return _State(attempt.state, labels)
 
     def _seeded(self, size: int, rng: np.random.Generator) -> _State:
-        """k-means centres of the points near the boundary, shared almost evenly by the classes."""
-        pool, found = self.pool, []
         # Rows near the boundary end better, but take many steps to sort themselves out.
-        width = self.job.objective.width(pool.said, pool.margin, 0)
-        near = pool.closeness(width * (1.6 if self.steps >= _STEPS_PER_STAGE else 16)) * pool.weight
-        members = [pool.members(label) for label in range(self.least)]
-        need = np.array([(near * pool.emphasis)[own].sum() for own in members]) ** 0.25
-        counts = share_out(size, need, np.ones(self.least, int))
-        for own, n_rows in zip(members, counts, strict=True):
-            n_drawn = max(int(3000 * self.effort) // len(counts), min(20 * n_rows, 8000))
-            cells = pool.cloud[rng.choice(own, n_drawn, p=near[own] / near[own].sum())].cells()
-            found.append(centres(self.box.space.points(cells), self.box.enter(cells), n_rows, rng))
-        labels = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
-        return _State(np.vstack(found), labels)
+        width = self.job.objective.width(self.pool.said, self.pool.margin, 0)
+        width *= 1.6 if self.steps >= _STEPS_PER_STAGE else 16
+        return _State(*placing.first_rows(self.pool, self.box, size, width, self.effort, rng))
 
     def _stage(
         self,
@@ -309,11 +299,12 @@ class ClassMover(Builder):
     def _busy(self, stage: ClassStage, state: _State, trial: _Trial) -> _State:
         """Without the rows that have little weight, or are far from every reference point."""
         if self.hard:
-            return self._resumed(trial.attempt, state)
+            used = self._resumed(trial.attempt)
+            return replace(used, log_scales=state.log_scales, typical=state.typical)
         weights, nearest = stage.weights(state.coordinates)
         influence = weights * np.sqrt(nearest)
         # The barrier alone gives a row a weight of about this much.
-        busy = influence >= _IDLE * math.sqrt(stage.barrier) * np.median(influence)
+        busy = influence >= 0.8 * math.sqrt(stage.barrier) * np.median(influence)
         for label in range(self.least):
             busy[np.argmax(np.where(state.labels == label, influence, -1))] = True
         return replace(state, coordinates=state.coordinates[busy], labels=state.labels[busy])
@@ -346,35 +337,18 @@ class ClassMover(Builder):
         return _Trial(attempt, found, job.objective.misses(self.pool.said, found), focus, level)
 
     def _grown(self, state: _State, trial: _Trial, size: int, rng: np.random.Generator) -> _State:
-        """Add rows where the student errs, in the classes that its errors involve most."""
-        if self.hard and (count := size - len(state.labels)):
-            setting, rows = self.setting, self.box.lift(state.coordinates) + self.box.origin
-            pulls = setting.objective.pulls(setting.scheme, self.pool.said, trial.found)
-            at = on_the_margin(
-                setting.problem.kernel, self.pool, trial.found, pulls, rows, trial.level, count, rng
+        pool, setting, found = self.pool, self.setting, trial.found
+        if not (count := size - len(state.labels)):
+            return state
+        if self.hard:
+            rows = self.box.lift(state.coordinates) + self.box.origin
+            pulls, kernel = (
+                setting.objective.pulls(setting.scheme, pool.said, found),
+                setting.problem.kernel,
             )
-            coordinates = np.vstack(
-                [state.coordinates, self.box.enter(self.pool.cloud[at].cells())]
-            )
-            return replace(
-                state,
-                coordinates=coordinates,
-                labels=np.append(state.labels, trial.found.labels[at]),
-            )
-        pool, misses = self.pool, trial.misses / (trial.misses.max() + 1e-300)
-        weighted = misses * pool.weight * pool.emphasis
-        errors = np.sum([sums(s.labels, weighted, self.least) for s in (pool.said, trial.found)], 0)
-        have = np.bincount(state.labels, minlength=self.least)
-        extra = share_out(size, errors + 1e-12, have) - have
-        near = 1e-3 * pool.closeness(0.25 * pool.margin).astype(float) if extra.any() else misses
-        for label in np.flatnonzero(extra).tolist():
-            members = pool.members(label)
-            need, n_new = misses[members] + near[members], min(extra[label], len(members))
-            chosen = rng.choice(members, n_new, replace=False, p=need / need.sum())
-            new = self.box.enter(pool.cloud[chosen].cells())
-            state = replace(
-                state,
-                coordinates=np.vstack([state.coordinates, new]),
-                labels=np.append(state.labels, [label] * n_new),
-            )
-        return state
+            at = placing.on_the_margin(kernel, pool, found, pulls, rows, trial.level, count, rng)
+            labels = found.labels[at]
+        else:
+            at, labels = placing.at_the_errors(pool, found, trial.misses, state.labels, size, rng)
+        coordinates = np.vstack([state.coordinates, self.box.enter(pool.cloud[at].cells())])
+        return replace(state, coordinates=coordinates, labels=np.append(state.labels, labels))

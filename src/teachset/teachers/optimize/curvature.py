@@ -59,9 +59,10 @@ def plan(shape: tuple[int, int], width: int, age: int, n_free: int) -> Plan:
     n_coordinates, n_own = n_free, width * n_free // shape[0]
     damping = max(_LAST_DAMPING, _FIRST_DAMPING * 0.5 ** (age / _HALF_LIFE))
     affordable = 4 * n_free * width * shape[1] <= 15_000_000
-    if n_coordinates <= 1300 and age > 0 and affordable:
+    late = age >= 120 and affordable
+    if n_coordinates <= 800 and age > 0 and affordable:
         return Plan(True, max(4 * n_coordinates, 500), damping, 20)
-    if n_coordinates <= 4000 and 500 <= n_own <= 1300 and age >= 120 and affordable:
+    if n_coordinates <= 4000 and (n_coordinates <= 1300 or 500 <= n_own <= 1300) and late:
         return Plan(True, 5 * n_coordinates, damping, 60)
     n_points = int(np.clip(3_000_000 // (width * shape[1]), 200, 4000)) if age else 300
     # With very many classes, the matrix is made of thousands of small parts.

@@ -1,0 +1,22 @@
+"""The rows that keep a Gaussian perceptron within a pointwise error, on Appendix E's data.
+
+python benchmarks/pointwise.py DATA_FOLDER [TOLERANCE ...]
+"""
+
+import sys
+from pathlib import Path
+
+import teachset
+from teachset.paper.appendix import fit_target
+from teachset.paper.data import load_datasets
+
+for dataset in load_datasets(Path(sys.argv[1]))[0]:
+    target, cells = fit_target(dataset), []
+    for tolerance in map(float, sys.argv[2:] or (0.1, 0.01, 0.001)):
+        request = {"metric": "max", "tolerance": tolerance, "size": 182, "X_eval": dataset.X}
+        try:
+            lesson = teachset.teach(target, dataset.X, **request)
+        except teachset.ToleranceNotMet as error:
+            lesson = error.best
+        cells.append(f"{len(lesson)} rows, {lesson.report.max_error:.2g}")
+    print(f"| {dataset.name.capitalize()} | {' | '.join(cells)} |", flush=True)
