@@ -57,11 +57,10 @@ class OneVsOne(Expansion):
             return self.plain()(X)
         kernel, dtype, n_classes = self.kernel, self.precision, len(self.counts)
         assert isinstance(kernel, DotKernel)
-        first, second = np.triu_indices(n_classes, 1)
         origin, coef = kernel.origin(self.points), np.array(self.weights.T, dtype, order="C")
         right = kernel.right(self.points - origin).astype(dtype)
         ends = np.cumsum(self.counts)
-        scores = np.empty((len(first), len(X)), dtype=dtype)
+        scores = np.empty((len(self.intercepts), len(X)), dtype=dtype)
         for rows in blocks(len(X), 1, 2048):
             left = kernel.left(X[rows] - origin).T.astype(dtype)
             sums = np.zeros((n_classes, n_classes - 1, left.shape[1]), dtype=dtype)
@@ -70,7 +69,7 @@ class OneVsOne(Expansion):
                 for part in blocks(count, 1, max(64, min(len(left), 512))):
                     own = slice(end - count + part.start, end - count + part.stop)
                     sums[label] += coef[:, own] @ kernel.link(right[own] @ left)
-            scores[:, rows] = sums[first, second - 1] + sums[second, first]
+            scores[:, rows] = by_pair(sums)
         scores += self.intercepts[:, None]
         return scores.T
 
@@ -91,3 +90,9 @@ class OneVsOne(Expansion):
         with np.errstate(all="ignore"):
             gap = np.abs(rough(probes) - exact).max()
         return rough if gap < error * np.median(np.abs(exact)) else self
+
+
+def by_pair(sums: Floats) -> Floats:
+    """Each pair's score, from what each class's points add against each of the other classes."""
+    first, second = np.triu_indices(len(sums), 1)
+    return sums[first, second - 1] + sums[second, first]

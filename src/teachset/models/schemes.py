@@ -62,7 +62,9 @@ class Pairs(Scheme):
         )
 
     def votes(self, scores: Floats) -> Floats:
-        return self.totals((scores > 0).astype(np.float32)) + np.arange(self.n_classes)
+        # A class starts with the pairs that are against it, and loses those that it loses.
+        against = np.bincount(self.members()[1], minlength=self.n_classes)
+        return self.totals((scores > 0).astype(np.float32)) + against
 
     def totals(self, scores: Floats) -> Floats:
         """For each class, the sum of the scores for it less the sum of those against it."""

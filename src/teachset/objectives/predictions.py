@@ -19,8 +19,9 @@ from teachset.report import Keeps
 
 # Odds beyond exp(30) change nothing, and would overflow or turn subnormal in single precision.
 _MAX_LOGIT = 30.0
-# The softmax's temperature at the start and the end of a descent, in typical margins.
-_TEMPERATURE = 0.3, 0.13
+# The softmax's temperature at the start and the end of a descent, in typical margins: for two
+# classes, and for more.
+_TEMPERATURE = (0.3, 0.13), (0.25, 0.1)
 
 
 class Disagreement(Objective, metric="disagreement"):
@@ -34,7 +35,7 @@ class Disagreement(Objective, metric="disagreement"):
         return (wanted.labels != found.labels).astype(float)
 
     def width(self, wanted: Said, margin: float, lateness: float) -> float:
-        first, last = _TEMPERATURE
+        first, last = _TEMPERATURE[wanted.rivals.shape[1] > 1]
         return margin * first * (last / first) ** lateness
 
     def aim(self, wanted: Said, weight: Floats, width: float) -> Aim:

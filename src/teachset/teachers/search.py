@@ -12,6 +12,8 @@ T = TypeVar("T", bound=Sized)
 _RESOLUTION = 0.12
 # Errors fall about as this power of the size, which says how far to jump.
 _POWER = 1.3
+# Near the tolerance they fall faster, and a jump too far is costly to take back.
+_NEAR, _NEAR_JUMP = 2.5, 1.25
 
 
 def smallest(
@@ -33,6 +35,11 @@ def smallest(
         jump = min(
             max((verdict.shortfall / verdict.gain) ** (1 / _POWER), 1 + _RESOLUTION),
             3 if size < 64 else 2,
+        )
+        jump = (
+            min(jump, _NEAR_JUMP)
+            if verdict.shortfall < _NEAR * verdict.gain and size > 16
+            else jump
         )
         size = min(most, max(size + 1, int(size * jump)))
 

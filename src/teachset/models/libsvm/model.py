@@ -17,7 +17,9 @@ from sklearn.utils.metaestimators import available_if
 from teachset.arrays import Floats, blocks, dense
 from teachset.errors import TeachingError
 from teachset.limits import check_shape
+from teachset.models.expansions import by_pair
 from teachset.models.libsvm.coupling import couple
+from teachset.models.schemes import Pairs
 from teachset.wording import Words
 
 
@@ -134,14 +136,14 @@ class LibsvmClassifier(ClassifierMixin, LibsvmModel):
             return scores[:, 0]
         if self.decision_function_shape == "ovo":
             return scores
-        first, second = self._pair_members()
-        lean = scores @ (first - second)
-        return self._votes(scores) + lean / (3 * (np.abs(lean) + 1))
+        return Pairs(len(self.classes_)).by_class(scores)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The classes, of shape (n_rows,), of rows of shape (n_rows, n_features)."""
-        scores = self._scores(X)
-        votes = self._votes(-scores if len(self.classes_) == 2 else scores)
+        scores, pairs = self._scores(X), Pairs(len(self.classes_))
+        # A score of exactly zero goes to the class that the file lists later.
+        place, (plus, minus) = np.argsort(self.file_order_), pairs.members()
+        votes = pairs.votes(np.where(scores == 0, place[plus] - place[minus], scores))
         # LIBSVM gives a tie to the class that its file lists first.
         return self.classes_[self.file_order_[votes[:, self.file_order_].argmax(axis=1)]]
 
@@ -158,24 +160,11 @@ class LibsvmClassifier(ClassifierMixin, LibsvmModel):
             found[rows, order] = couple(beats[:, order][:, :, order])
         return found
 
-    def _pair_members(self) -> tuple[Floats, Floats]:
-        first, second = np.triu_indices(len(self.classes_), 1)
-        own = np.eye(len(self.classes_))
-        return own[first], own[second]
-
-    def _votes(self, scores: Floats) -> Floats:
-        first, second = self._pair_members()
-        # A score of exactly zero goes to the class that the file lists later.
-        first_is_later = (first - second) @ np.argsort(self.file_order_) > 0
-        wins = (scores > 0) | ((scores == 0) & first_is_later)
-        return wins @ first + ~wins @ second
-
     def _combine(self, gram: Floats) -> Floats:
         ends = np.cumsum(self.n_support_)
         spans = map(slice, ends - self.n_support_, ends)
         parts = np.array([self.dual_coef_[:, own] @ gram[:, own].T for own in spans])
-        first, second = np.triu_indices(len(ends), 1)
-        return (parts[first, second - 1] + parts[second, first]).T
+        return by_pair(parts).T
 
 
 class LibsvmRegressor(RegressorMixin, LibsvmModel):

@@ -7,10 +7,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
 
 from teachset.arrays import Floats, Ints
 from teachset.models.problems.base import Problem
+from teachset.perceptron.spaces import pivoted_cholesky
 
 # A label is off the target's output by alpha times its weight; this much of that counts as error.
 _LABEL_COST = 3e-6
@@ -104,8 +104,8 @@ class Squares(Regression):
 
     def useful(self, gram: Floats) -> Ints:
         # Past the kernel's rank, more rows would be padding.
-        _, order, rank, _ = dpstrf(gram, tol=1e-13 * gram.diagonal().max())
-        return np.sort(order[: max(rank, 1)] - 1)
+        kept = pivoted_cholesky(gram, 1e-13 * gram.diagonal().max())[1]
+        return np.sort(kept) if len(kept) else np.arange(1)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -120,8 +120,8 @@ class ClassMover(Builder):
     def sketch(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
     ) -> Attempt:
-        # Under a hard margin, a much smaller set leaves its margin where new rows do little.
-        if self.hard and start is not None and size > 1.4 * len(start):
+        # A much smaller set is a worse start than none.
+        if start is not None and size > 1.4 * len(start):
             start = None
         steps = max(math.ceil(0.3 * self._steps(size)), min(self.steps, 60))
         return self._built(size, start, steps, rng, n_threads, tell)
@@ -133,10 +133,12 @@ class ClassMover(Builder):
         return self._built(size, start, steps, rng, n_threads, tell)
 
     def _steps(self, size: int) -> int:
-        usual = np.interp(size * len(self.box.low), *_STEPS_BY_COORDINATES)
+        usual = float(np.interp(size * len(self.box.low), *_STEPS_BY_COORDINATES))
         # Shares of categories are slow to settle.
         usual *= 1.5 if self.box.groups and usual == STEPS else 1
-        return self.max_iter or int(min(usual * 1.7, 600) if self.hard else usual)
+        usual = min(usual * 1.7, 600) if self.hard else usual
+        # A tiny table cannot tell a polished set from a rough one.
+        return self.max_iter or int(min(usual, 2.5 * max(self.job.n_rows, 32)))
 
     def _built(
         self,
