@@ -1,9 +1,9 @@
 """A default random forest from 64 rows: learner="auto" beside a plainly scaled SVC(C=10).
 
-python benchmarks/imitation.py DATA_FOLDER [NAME ...]
+python benchmarks/imitation.py DATA_FOLDER [NAME ...] [--seeds N]
 """
 
-import sys
+import argparse
 from pathlib import Path
 from time import process_time
 
@@ -20,11 +20,10 @@ import teachset
 from measure import machine
 
 NAMES = ("spambase", "magic", "adult")
-SEEDS = 3
 MOST_ROWS = 20_000
 
 
-def compare(name: str, data: Path) -> str:
+def compare(name: str, data: Path, seeds: int) -> str:
     """Means over seeds. Only this function sees the test rows."""
     table = pd.read_csv(next(data.glob(f"{name}.csv*")))
     table = table.sample(min(len(table), MOST_ROWS), random_state=0)
@@ -44,7 +43,7 @@ def compare(name: str, data: Path) -> str:
     learners = {"auto": "auto", "scaled SVC": make_pipeline(encoder(StandardScaler()), SVC(C=10))}
     for title, learner in learners.items():
         found = []
-        for seed in range(SEEDS):
+        for seed in range(seeds):
             start = process_time()
             lesson = teachset.teach(
                 forest, X, size=64, learner=learner, teacher=teachset.Optimize(), random_state=seed
@@ -56,8 +55,11 @@ def compare(name: str, data: Path) -> str:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", default=NAMES)
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
     print(machine())
-    for name in sys.argv[2:] or NAMES:
-        print(compare(name, Path(sys.argv[1])), flush=True)
+    for name in options.names:
+        print(compare(name, options.data, options.seeds), flush=True)

@@ -22,7 +22,6 @@ Spelling = Mapping[str, Term]
 _TERMS = {
     "X": (Term("X"), Term("DATA")),
     "X_eval": (Term("X_eval"), Term("--eval-data")),
-    "y_eval": (Term("y_eval"), Term("--eval-data")),
     "measuring_rows": (Term("X"), Term("--data")),
     "size": (Term("size", "size={}"), Term("--size", "--size {}")),
     "tolerance": (Term("tolerance", "tolerance={}"), Term("--tolerance", "--tolerance {}")),
@@ -62,7 +61,6 @@ _TERMS |= {
 _TERMS |= {
     "header": (Term("header=True"), Term("--header")),
     "no_header": (Term("header=False"), Term("--no-header")),
-    "keep_rows": (Term("keep_rows=True"), Term("--keep-rows")),
     "zero_based": (Term("zero_based=True"), Term("--zero-based")),
     "one_based": (Term("zero_based=False"), Term("--one-based")),
 }

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from teachset.export.columns import Columns
+from teachset.export.columns import Inputs
 from teachset.export.functions import FUNCTIONS
 from teachset.export.interpreter import run
 from teachset.export.program import Input
@@ -26,6 +26,6 @@ SIGNED, TAILS = np.concatenate([-SIZES, [0], SIZES]), np.geomspace(1e-7, 0.49, 5
 )
 def test_a_formula_equals_its_function(name, x, floor):
     row, function = Input(1), FUNCTIONS[name]
-    program = Program(Columns(row), function.onnx(row), given := Input(1), {"y": given}, None)
+    program = Program(Inputs(row), function.onnx(row), given := Input(1), {"y": given}, None)
     found = run(program, x[:, None], "float64")["y"].ravel()
     np.testing.assert_allclose(found, function.numpy(x), rtol=1e-12, atol=floor)

@@ -24,7 +24,7 @@ from teachset.fitting.kinds import KINDS, OF_LIBSVM, Settings
 from teachset.progress import progress_bar
 
 if TYPE_CHECKING:
-    from teachset.fitting.rehearsal import Request
+    from teachset.fitting.rehearsal import Choices
     from teachset.fitting.target import Task
     from teachset.teaching_set import TeachingSet
 
@@ -76,14 +76,14 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
     settings, teacher = shared.gather(Settings, flags), choose_teacher(flags)
     _check_usage(flags, settings)
 
-    from teachset.fitting.rehearsal import Request
+    from teachset.fitting.rehearsal import Choices
     from teachset.quiet import expected_warnings
     from teachset.store.folder import check_destination
 
     check_destination(output)
     if libsvm is not None:
         _check_libsvm(libsvm, output, flags)
-    request = Request(flags["size"], flags["metric"], make_teacher(teacher, flags))
+    request = Choices(flags["size"], flags["metric"], make_teacher(teacher, flags))
     with expected_warnings():
         with _cluster(flags["scheduler"]):
             given = flags["model_path"]
@@ -140,7 +140,7 @@ def _check_libsvm(path: Path, output: Path, flags: dict[str, Any]) -> None:
         raise click.UsageError(f"--libsvm is for svc and svr. LIBSVM cannot train {name}.")
 
 
-def _fitted(flags: dict[str, Any], settings: Settings, request: Request) -> Task:
+def _fitted(flags: dict[str, Any], settings: Settings, request: Choices) -> Task:
     from teachset.fitting.rows import for_fitting, open_table
     from teachset.fitting.target import fit_target
     from teachset.tables import TableOptions
@@ -199,7 +199,7 @@ def _cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def _teach(task: Task, request: Request, flags: dict[str, Any]) -> tuple[TeachingSet, str | None]:
+def _teach(task: Task, request: Choices, flags: dict[str, Any]) -> tuple[TeachingSet, str | None]:
     """The set and, if it missed the tolerance while its size was chosen, by how much."""
     from teachset.fitting.target import scored
 

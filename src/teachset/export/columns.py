@@ -76,7 +76,7 @@ def cells_of(value: Value) -> Cells:
 
 
 @dataclass
-class Columns:
+class Inputs:
     """The program's input, and what the steps have so far shown about it."""
 
     x: Input
@@ -137,7 +137,7 @@ def _filled(run: Cells) -> Value:
     return value
 
 
-def impute(step: Any, cells: Cells, columns: Columns) -> Cells:
+def impute(step: Any, cells: Cells, columns: Inputs) -> Cells:
     filled = [
         cell.then(_Fill(step.missing_values, value))
         for cell, value in zip(cells, step.statistics_, strict=True)
@@ -146,7 +146,7 @@ def impute(step: Any, cells: Cells, columns: Columns) -> Cells:
     return [*filled, *(indicate(step.indicator_, cells, columns) if step.add_indicator else [])]
 
 
-def indicate(step: Any, cells: Cells, columns: Columns) -> Cells:
+def indicate(step: Any, cells: Cells, columns: Inputs) -> Cells:
     return [cells[j].then(_Fill(step.missing_values, 1.0, indicator=True)) for j in step.features_]
 
 
@@ -159,7 +159,7 @@ def _groups(step: Any, j: int, ignored: Hashable = _Other.UNKNOWN) -> tuple[list
     return [own.get(k, len(own)) for k in keys], len(own) if rare else None
 
 
-def one_hot(step: Any, cells: Cells, columns: Columns) -> Cells:
+def one_hot(step: Any, cells: Cells, columns: Inputs) -> Cells:
     encoded: list[Cell] = []
     for j, cell in enumerate(cells):
         groups, rare = _groups(step, j)
@@ -178,7 +178,7 @@ def one_hot(step: Any, cells: Cells, columns: Columns) -> Cells:
     return encoded
 
 
-def ordinal(step: Any, cells: Cells, columns: Columns) -> Cells:
+def ordinal(step: Any, cells: Cells, columns: Inputs) -> Cells:
     unknown = math.nan if step.handle_unknown == "error" else step.unknown_value
     encoded = []
     for j, cell in enumerate(cells):
@@ -191,7 +191,7 @@ def ordinal(step: Any, cells: Cells, columns: Columns) -> Cells:
     return encoded
 
 
-def target_means(step: Any, cells: Cells, columns: Columns) -> Cells:
+def target_means(step: Any, cells: Cells, columns: Inputs) -> Cells:
     means = np.atleast_1d(step.target_mean_)
     return [
         columns.recode(

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from teachset.arrays import Floats, Ints
 from teachset.data.frames import Rows, column, is_frame, take
-from teachset.export.columns import Columns, key
+from teachset.export.columns import Inputs, key
 from teachset.export.interpreter import run
 from teachset.export.student import Program
 
@@ -81,7 +81,7 @@ def _spread(scores: Floats) -> Floats:
     return np.where(spread > 1e-12 * size, spread, np.where(size > 0, size, 1))
 
 
-def _probes(X: Rows, columns: Columns, most: int) -> tuple[Rows, Floats]:
+def _probes(X: Rows, columns: Inputs, most: int) -> tuple[Rows, Floats]:
     """The set's rows and then rows near them, as the student and as the program take them.
 
     A near row has each number moved up to half way to another row's, so it stays valid.
@@ -112,7 +112,7 @@ def _some(X: Rows, positions: Ints) -> Rows:
     return take(X.tocsr(), positions).toarray() if sparse.issparse(X) else take(X, positions)
 
 
-def _as_input(rows: Rows, columns: Columns) -> Floats:
+def _as_input(rows: Rows, columns: Inputs) -> Floats:
     """Dense rows as the program takes them: a category becomes its position in the list."""
     x = np.zeros(rows.shape)
     for j in columns.used:

@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from teachset.errors import UnsupportedModel
 from teachset.export import answers
 from teachset.export.answers import Answers
-from teachset.export.columns import Cells, Columns, cells_of
+from teachset.export.columns import Cells, Inputs, cells_of
 from teachset.export.expansions import linear, scores_of
 from teachset.export.formulas import monomials
 from teachset.export.functions import isnan
@@ -32,7 +32,7 @@ from teachset.perceptron import KernelPerceptron
 class Program:
     """Two stages: from the row to the raw scores, and from those to each output."""
 
-    columns: Columns
+    columns: Inputs
     raw: Value
     """Computed from ``columns.x``."""
     given: Input
@@ -52,7 +52,7 @@ class _Head:
 
 def describe(student: Any, n_columns: int) -> Program:
     """Raises `UnsupportedModel`, with the name of any part that cannot be exported."""
-    columns = Columns(Input(n_columns))
+    columns = Inputs(Input(n_columns))
     # Only after one pass is it known which columns are categories.
     _head(student, cells_of(columns.x), columns)
     head = _head(student, cells_of(columns.x), columns)
@@ -69,7 +69,7 @@ def describe(student: Any, n_columns: int) -> Program:
     return Program(columns, raw, given, outputs, student.classes_ if "label" in outputs else None)
 
 
-def _head(model: Any, cells: Cells, columns: Columns) -> _Head:
+def _head(model: Any, cells: Cells, columns: Inputs) -> _Head:
     def around(inner: Any, change: Callable[[Answers, Value], Answers]) -> _Head:
         head = _head(inner, cells, columns)
         return replace(head, finish=lambda raw: change(head.finish(raw), raw[0]))
@@ -110,7 +110,7 @@ def _head(model: Any, cells: Cells, columns: Columns) -> _Head:
     return _Head([(model, cells)], lambda raw: answers.plain(model, raw[0]))
 
 
-def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Columns) -> tuple[Value, list[int]]:
+def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[Value, list[int]]:
     """All the estimators' scores as one vector, and how many each has."""
     cells = finals[0][1]
     explicit = any(type(one) is KernelPerceptron and hasattr(one, "coef_") for one, _ in finals)

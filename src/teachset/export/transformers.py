@@ -12,12 +12,12 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from teachset.errors import UnsupportedModel
 from teachset.export import columns as categorical
-from teachset.export.columns import Cell, Cells, Columns, cells_of
+from teachset.export.columns import Cell, Cells, Inputs, cells_of
 from teachset.export.formulas import FORWARD, INVERSE
 from teachset.export.program import Value, each
 
 
-def transformed(steps: Any, cells: Cells, columns: Columns) -> Cells:
+def transformed(steps: Any, cells: Cells, columns: Inputs) -> Cells:
     for step in _flat(steps):
         kind = type(step)
         if kind in _BY_CELL:
@@ -53,7 +53,7 @@ def _flat(step: Any) -> Iterator[Any]:
         yield step
 
 
-def _side_by_side(step: Any, parts: Iterable[tuple[str, Any, Cells]], columns: Columns) -> Cells:
+def _side_by_side(step: Any, parts: Iterable[tuple[str, Any, Cells]], columns: Inputs) -> Cells:
     result: list[Cell] = []
     for name, part, cells in parts:
         if part == "drop" or not cells:
@@ -67,20 +67,20 @@ def _side_by_side(step: Any, parts: Iterable[tuple[str, Any, Cells]], columns: C
     return result
 
 
-def _by_column(step: Any, cells: Cells, columns: Columns) -> Cells:
+def _by_column(step: Any, cells: Cells, columns: Inputs) -> Cells:
     # Columns may be chosen by name, mask, slice or function. Only this holds them all resolved.
     chosen = step._transformer_to_input_indices
     parts = [(name, part, [cells[j] for j in chosen[name]]) for name, part, _ in step.transformers_]
     return _side_by_side(step, parts, columns)
 
 
-def _union(step: Any, cells: Cells, columns: Columns) -> Cells:
+def _union(step: Any, cells: Cells, columns: Inputs) -> Cells:
     return _side_by_side(
         step, [(name, part, cells) for name, part in step.transformer_list], columns
     )
 
 
-_BY_CELL: dict[type, Callable[[Any, Cells, Columns], Cells]] = {
+_BY_CELL: dict[type, Callable[[Any, Cells, Inputs], Cells]] = {
     ColumnTransformer: _by_column,
     FeatureUnion: _union,
     SimpleImputer: categorical.impute,

@@ -20,7 +20,7 @@ _ROWS = 40
 
 
 @dataclass(frozen=True)
-class Request:
+class Choices:
     """The arguments of `teach` that a learner or a table can rule out."""
 
     size: int | None = None
@@ -32,7 +32,7 @@ class _Begun(Exception):
     """The request was accepted, and some of the work is done."""
 
 
-def rehearse(model: Any, X: pd.DataFrame, y: NDArray[Any], request: Request) -> None:
+def rehearse(model: Any, X: pd.DataFrame, y: NDArray[Any], request: Choices) -> None:
     """Raise what `teach` would, whatever the unfitted ``model`` learns from these rows."""
     groups = y if is_classifier(model) else np.zeros(len(y))
     n_classes = len(np.unique(groups))
@@ -65,11 +65,11 @@ def rehearse(model: Any, X: pd.DataFrame, y: NDArray[Any], request: Request) -> 
         if refusal is None or (isinstance(refusal, NotTeachable) and not ruled_out):
             return
         # If the plainest request fails too, the fault is the sample's.
-        if _refusal(tiny, X[rows], Request(teacher=teachset.Select())) is None:
+        if _refusal(tiny, X[rows], Choices(teacher=teachset.Select())) is None:
             raise refusal
 
 
-def _refusal(model: Any, X: pd.DataFrame, request: Request) -> TeachingError | None:
+def _refusal(model: Any, X: pd.DataFrame, request: Choices) -> TeachingError | None:
     def stop(step: Progress) -> None:
         if step.done:
             raise _Begun

@@ -15,7 +15,7 @@ from teachset.errors import TeachingError
 from teachset.fitting.kinds import KINDS, Settings, make_learner
 from teachset.fitting.labels import find_class
 from teachset.fitting.preprocessing import SAMPLE, Named, preprocessing, reach_of, seen
-from teachset.fitting.rehearsal import Request, rehearse
+from teachset.fitting.rehearsal import Choices, rehearse
 from teachset.fitting.rows import Data, Say
 from teachset.limits import MAX_CLASSES
 from teachset.models.anatomy import dissect
@@ -41,7 +41,7 @@ def fit_target(
     settings: Settings,
     scale: str | None,
     seed: int,
-    request: Request,
+    request: Choices,
     say: Say,
     run: Callable[[Callable[[], object]], object],
 ) -> Task:

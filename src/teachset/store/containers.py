@@ -12,7 +12,7 @@ from teachset.data.frames import is_frame
 from teachset.store import sparse_rows
 from teachset.store.values import Json, NotPlain, array, decode, decode_all, encode, encode_all
 
-Columns = list[list[Any]]
+ColumnValues = list[list[Any]]
 
 # The column types of polars and Arrow, each with the arguments that it takes.
 _TYPES: dict[str, tuple[str, ...]] = {
@@ -37,7 +37,7 @@ def series_of(table: Any) -> nw.Series[Any] | None:
     return found if isinstance(found, nw.Series) else None
 
 
-def columns_of(table: Any) -> Columns:
+def columns_of(table: Any) -> ColumnValues:
     if sparse.issparse(table):
         return [sparse_rows.cells_of(table)]
     if isinstance(table, list | tuple):
@@ -81,7 +81,7 @@ def describe(table: Any) -> Json:
     }
 
 
-def put_together(record: Json, columns: Columns) -> Any:
+def put_together(record: Json, columns: ColumnValues) -> Any:
     if record["kind"] in ("csr_matrix", "csr_array", "list"):
         [cells] = columns
         return cells if record["kind"] == "list" else sparse_rows.put_together(record, cells)
@@ -95,7 +95,7 @@ def put_together(record: Json, columns: Columns) -> Any:
     return nw.from_native(table, eager_only=True)[:, 0].to_native()
 
 
-def _table(record: Json, columns: Columns) -> Any:
+def _table(record: Json, columns: ColumnValues) -> Any:
     if record["kind"] == "numpy":
         values = np.column_stack([array(column, record["dtype"]) for column in columns])
         return values.reshape(len(columns[0])) if record["flat"] else values.copy(record["order"])

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from teachset.data.frames import Rows, columns
 from teachset.limits import MAX_FILE_BYTES
-from teachset.store.containers import Columns, is_documents, series_of
+from teachset.store.containers import ColumnValues, is_documents, series_of
 from teachset.store.values import MISSING, Json, from_text, to_text
 
 # What starts a formula, in ASCII and at full width, and the mark that guards against it.
@@ -51,7 +51,7 @@ def guard(text: str) -> str:
     return f"'{text}" if risky else text
 
 
-def write_rows(names: Sequence[str], values: Columns) -> tuple[bytes, Json]:
+def write_rows(names: Sequence[str], values: ColumnValues) -> tuple[bytes, Json]:
     """The file's content, and the record that `read_rows` needs."""
     records, cells = zip(*map(_write_column, names, values), strict=True)
     lines = [[record["header"] for record in records], *zip(*cells, strict=True)]
@@ -69,7 +69,7 @@ def write_rows(names: Sequence[str], values: Columns) -> tuple[bytes, Json]:
     return text.getvalue().encode(), record
 
 
-def read_rows(content: bytes, record: Json) -> tuple[Columns, bool]:
+def read_rows(content: bytes, record: Json) -> tuple[ColumnValues, bool]:
     """The columns, and whether any cell has been edited. Damage raises ValueError."""
     text = content.decode("utf-8-sig")
     limit = csv.field_size_limit(MAX_FILE_BYTES)

@@ -21,7 +21,11 @@ from teachset.teachers.pool import closeness, make_pool
 
 STEPS = 360
 # Sets with few coordinates settle early. Those with some hundreds gain from more steps, cheaply.
-_STEPS_BY_COORDINATES = (0, 30, 100, 520, 640), (100, 480, 600, 600, STEPS)
+# With tens of thousands, more steps only overfit.
+_STEPS_BY_COORDINATES = (
+    (0, 30, 100, 520, 640, 30_000, 60_000),
+    (100, 480, 600, 600, STEPS, STEPS, 240),
+)
 _STEPS_PER_STAGE = 60
 _STEPS_PER_ROUND = 30
 # Under a hard margin the weights grow large, and the barrier follows this share of their size.

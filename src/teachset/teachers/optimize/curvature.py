@@ -22,7 +22,9 @@ Part = tuple[int, Ints, list[Floats]]
 _FIRST_DAMPING = 0.3
 _LAST_DAMPING = 3e-4
 _HALF_LIFE = 20
-_COLUMN_DAMPING = 0.3
+# With many columns, undoing their correlations would fit noise. Heavy damping keeps the rows moving
+# in the directions in which the data vary most.
+_COLUMN_DAMPING, _WIDE = (0.3, 30.0), 200
 _SCALE_DAMPING = 0.1
 
 
@@ -143,7 +145,7 @@ def _kronecker(
     by_scale += _SCALE_DAMPING * by_scale.mean() + 1e-300
     left, right = (
         np.linalg.inv(A + (damp * A.diagonal().mean() + 1e-300) * np.eye(len(A)))
-        for A, damp in ((by_row, damping), (by_column, _COLUMN_DAMPING))
+        for A, damp in ((by_row, damping), (by_column, _COLUMN_DAMPING[shape[1] > _WIDE]))
     )
 
     def apply(vector: Floats) -> Floats:

@@ -22,7 +22,7 @@ _SCORES_PER_CLASS = 4
 
 
 @dataclass(frozen=True)
-class Contest:
+class Rivalry:
     """One score, and the overlaps of the kernel functions of the candidates that take part."""
 
     score: int
@@ -38,14 +38,14 @@ class Moves:
         self.trials, board = trials, trials.board
         takes_part = np.pad(board.forces.reach[:, board.labels] != 0, [(0, 0), (0, 1)], "maximum")
         order = np.argsort(-board.bend.sum(axis=1))[: _SCORES_PER_CLASS * len(board.classes)]
-        self.contests: list[Contest] = []
+        self.contests: list[Rivalry] = []
         for score in np.sort(order):
             lines, shared = np.flatnonzero(takes_part[score]), takes_part.all()
             if not (shared and self.contests):
                 bend = board.bend.sum(axis=0) if shared else board.bend[score] + 1e-30
                 bend = bend / bend.sum()
                 overlaps = overlap(board.features, bend, lines)
-            self.contests.append(Contest(score, np.cumsum(takes_part[score]) - 1, overlaps, bend))
+            self.contests.append(Rivalry(score, np.cumsum(takes_part[score]) - 1, overlaps, bend))
 
     def effects(
         self, trial: Trial, weight: Floats, offered: Ints, label: int | None = None
@@ -137,7 +137,7 @@ class Effect:
         self,
         trials: Trials,
         trial: Trial,
-        contest: Contest,
+        contest: Rivalry,
         offered: Ints,
         margins: Floats,
         slopes: Floats,

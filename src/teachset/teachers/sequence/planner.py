@@ -54,7 +54,7 @@ class Ruler:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Route:
     order: Ints
     cost: float
 
@@ -76,7 +76,7 @@ class Planner:
     def greedy(self, goal: Floats, size: int, tell: Callable[[], None]) -> Ints:
         return self._chase(self.walk(size), lambda t: goal, 1, None, tell)
 
-    def plan(self, goal: Floats, start: Ints, effort: float, tell: Callable[[], None]) -> Plan:
+    def plan(self, goal: Floats, start: Ints, effort: float, tell: Callable[[], None]) -> Route:
         """The best sequence found, which is no worse than ``start`` or any first part of it."""
         walk, size = self.walk(len(start)), len(start)
         sweeps = effort * _WORK / (size * (self.step_work + 3e5))
@@ -166,12 +166,12 @@ class Planner:
             state = shrunk(state, walk.shrinks[t]) + walk.rates[t] * pulls * row
             yield state
 
-    def _costed(self, order: Ints, goal: Floats) -> Plan:
-        return Plan(
+    def _costed(self, order: Ints, goal: Floats) -> Route:
+        return Route(
             order, float(np.nan_to_num(self.ruler.square(self.end_of(order) - goal), nan=np.inf))
         )
 
-    def _cut(self, order: Ints, goal: Floats) -> Plan:
+    def _cut(self, order: Ints, goal: Floats) -> Route:
         """Stopped where it is nearest the goal, once every class has had a row."""
         costs, average = [], self.form.schedule.average
         total: Floats = np.zeros(self.shape)
@@ -180,7 +180,7 @@ class Planner:
             costs.append(self.ruler.square(total - goal))
         first = np.unique(self.labels[order], return_index=True)[1].max()
         last = first + int(np.nan_to_num(costs[first:], nan=np.inf).argmin())
-        return Plan(order[: last + 1], costs[last])
+        return Route(order[: last + 1], costs[last])
 
     def _chase(
         self,
