@@ -65,14 +65,13 @@ class _Trial:
 
 
 class ClassMover(Builder):
-    gain = 1.7
-
     def __init__(self, job: Job, box: Box, steps: int | None) -> None:
         super().__init__(job)
         problem, objective = job.learner.problem, job.objective
         assert isinstance(problem, Hinge)
         self.hard = objective.keeps != "predictions"
         """Whether the margin is hard, or nearly."""
+        self.gain = 3.5 if self.hard else 1.7
         self.box, self.steps, self.max_iter = box, steps or STEPS, steps
         gram = problem.kernel.gram(job.points[:200], job.points[:200])
         height = gram.diagonal().mean()
