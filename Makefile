@@ -2,18 +2,24 @@ PYTHON ?= python3
 DATA ?= data
 BIN := .venv/bin
 
-.PHONY: demo test docs bench
+.PHONY: demo test lint pytest docs bench
 
 # A ten-class SVC from at most 50 rows, then the paper's Gaussian perceptron on two Iris species.
 demo: .venv/.ready
 	$(BIN)/teachset teach digits --size 50 -o out/digits
 	$(BIN)/python examples/iris.py out/iris
 
+# Side by side, since the checks alone would leave a core idle.
 test: .venv/.ready-dev
+	$(MAKE) -j 2 --output-sync=line lint pytest
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest:
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 docs: .venv/.ready-dev

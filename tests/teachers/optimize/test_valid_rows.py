@@ -124,10 +124,13 @@ def test_steps_that_join_columns_are_refused_with_advice_that_works():
 
 
 def test_the_table_as_printed_is_the_set():
-    (rows, labels), fresh = data("moons"), data("moons", 3000, seed=1)[0]
+    rows, fresh = np.split(0.3 * np.random.default_rng(0).normal(size=(3600, 4)), [600])
+    labels = np.sin(7 * rows[:, 0]) + 10 * rows[:, 1] * rows[:, 2] > 3 * rows[:, 3]
     model = make_pipeline(StandardScaler(), SVC(C=10)).fit(rows, labels)
-    lesson = teach(model, rows, size=14, teacher=Optimize(max_iter=120, decimals=1))
-    typed = np.loadtxt(io.StringIO("\n".join(f"{a:.1f} {b:.1f}" for a, b in lesson.X)))
+    lesson = teach(model, rows, size=24, teacher=Optimize(max_iter=120, decimals=1))
+    typed = np.loadtxt(
+        io.StringIO("\n".join(" ".join(f"{x:.1f}" for x in row) for row in lesson.X))
+    )
     np.testing.assert_array_equal(typed, lesson.X)
     wrong = np.sum(model.predict(typed) != lesson.y)
     assert any(f"label of {wrong} of the" in note for note in lesson.report.notes) == (wrong > 0)
@@ -136,8 +139,8 @@ def test_the_table_as_printed_is_the_set():
         student = lesson.learner().fit(set_rows, set_labels)
         return np.mean(student.predict(fresh) != model.predict(fresh))
 
-    free = teach(model, rows, size=14, teacher=Optimize(max_iter=120))
-    assert error(typed, lesson.y) < min(error(free.X.round(1), free.y), 0.03)
+    free = teach(model, rows, size=24, teacher=Optimize(max_iter=120))
+    assert error(typed, lesson.y) < min(error(free.X.round(1), free.y), 0.08)
 
 
 def test_data_gives_each_column_its_own_decimals():
