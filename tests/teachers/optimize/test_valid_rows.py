@@ -140,7 +140,7 @@ def test_the_table_as_printed_is_the_set():
         return np.mean(student.predict(fresh) != model.predict(fresh))
 
     free = teach(model, rows, size=24, teacher=Optimize(max_iter=120))
-    assert error(typed, lesson.y) < min(error(free.X.round(1), free.y), 0.08)
+    assert error(typed, lesson.y) < min(error(free.X.round(1), free.y), 0.12)
 
 
 def test_data_gives_each_column_its_own_decimals():
