@@ -80,7 +80,7 @@ def split_rows(
         X_eval, unseen = take(sample, np.flatnonzero(measures)), np.ones(measures.sum(), dtype=bool)
     else:
         X_eval = X if X_eval is None else X_eval
-        unseen = ~np.isin(row_keys(X_eval), row_keys(sample))
+        unseen = ~np.isin(row_keys(X_eval), row_keys(sample), kind="sort")
     return Split(X, order[kept], len(building), labels[kept], X_eval, unseen, spare)
 
 

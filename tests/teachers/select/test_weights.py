@@ -47,7 +47,7 @@ def said(model, X):
         (LogisticRegression(class_weight="balanced"), 2, RANK, 1e-5),
         (LogisticRegression(solver="liblinear", class_weight={0: 3}), 2, RANK, 1e-5),
         (LogisticRegression(fit_intercept=False), 2, RANK, 1e-5),
-        (LogisticRegression(), 3, 2 * RANK, 1e-5),
+        (LogisticRegression(), 3, 3 * RANK, 1e-5),
         (LinearSVC(), 2, RANK, 1e-5),
         (LinearSVC(class_weight={1: 2}), 3, 3 * RANK, 1e-5),
         (SVC(kernel="linear"), 2, RANK, 2e-3),
