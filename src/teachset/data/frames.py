@@ -130,7 +130,8 @@ def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
     for (name, dtype), part in zip(own.schema.items(), parts, strict=True):
         if isinstance(part, np.ndarray):
             fits = _fits(part[~np.isnan(part)], dtype.is_integer() or dtype == nw.Boolean)
-            part = nw.new_series(name, part, backend=own.implementation).fill_nan(None)
+            cells = np.where(np.isnan(part), None, part).tolist()  # type: ignore[call-overload]
+            part = nw.new_series(name, cells, nw.Float64, backend=own.implementation)
             part = part.cast(dtype) if fits else part
         made[name] = nw.to_native(part, pass_through=True)
     return nw.from_dict(made, backend=own.implementation).to_native()
