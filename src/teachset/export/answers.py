@@ -5,20 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.svm import SVC
-from sklearn.utils.fixes import parse_version
 
 from teachset.errors import UnsupportedModel
 from teachset.export.composites import Interpolate, Tally
 from teachset.export.functions import equal, exp, expit
 from teachset.export.program import Reduce, Value, clip, each, join, table, where
 from teachset.link import FrozenLink
-
-# Before this release, the last of equal scores won.
-_FIRST_WINS_SINCE = parse_version("1.8.dev0")
 
 
 @dataclass(frozen=True)
@@ -41,13 +36,7 @@ def plain(final: Any, raw: Value) -> Answers:
     label = where(raw > 0, 1, 0) if raw.width == 1 else Reduce("argmax", raw)
     proba = None
     if isinstance(final, LogisticRegression):
-        # liblinear fits one class against the rest, as does a setting that 1.8 removed.
-        apart = final.solver == "liblinear" or getattr(final, "multi_class", None) == "ovr"
-        if raw.width > 1:
-            proba = _shares(expit(raw)) if apart else _softmax(raw)
-        else:
-            doubled = getattr(final, "multi_class", None) == "multinomial"
-            proba = _shares(expit((1 + doubled) * raw))
+        proba = _softmax(raw) if raw.width > 1 else _shares(expit(raw))
     elif isinstance(final, SGDClassifier) and hasattr(final, "predict_proba"):
         proba = _shares(expit(raw) if final.loss == "log_loss" else (clip(raw, -1, 1) + 1) / 2)
     return Answers(raw, label, proba)
@@ -134,9 +123,5 @@ def one_vs_rest(parts: Sequence[Answers]) -> Answers:
     scores = join([part.scores for part in parts])
     chances = [part.proba.take([1]) for part in parts if part.proba is not None]
     proba = _shares(join(chances), if_none=0) if chances else None
-    if len(parts) == 1:
-        return Answers(scores, where(scores > 0, 1, 0), proba)
-    if parse_version(sklearn.__version__) >= _FIRST_WINS_SINCE:
-        return Answers(scores, Reduce("argmax", scores), proba)
-    last = len(parts) - 1
-    return Answers(scores, last - Reduce("argmax", scores.take(range(last, -1, -1))), proba)
+    label = where(scores > 0, 1, 0) if len(parts) == 1 else Reduce("argmax", scores)
+    return Answers(scores, label, proba)
