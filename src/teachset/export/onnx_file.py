@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -136,22 +137,23 @@ class _Graph:
         points = value.rows.values.astype(self._dtype)
         x = self._node("Unsqueeze", self._tensor(value.source), self._whole([1]))
         count = min(-(-points.size // _BLOCK_CELLS), len(points), _MOST_BLOCKS)
-        operator = "ReduceL1" if value.kind == "l1" else "ReduceSumSquare"
-        parts = [
-            self._node(
-                operator,
-                self._node("Sub", x, self._constant(block, "points")),
-                axes=[2],
-                keepdims=0,
-            )
-            for block in np.array_split(points, count)
-        ]
+        parts = []
+        for block in np.array_split(points, count):
+            gaps = self._node("Sub", x, self._constant(block, "points"))
+            if value.kind == "l1":
+                # onnxruntime has ReduceL1 for doubles only from 1.20 on.
+                sizes = self._node("Abs", gaps)
+                parts.append(self._node("ReduceSum", sizes, self._whole([2]), keepdims=0))
+            else:
+                parts.append(self._node("ReduceSumSquare", gaps, axes=[2], keepdims=0))
         return self._node("Concat", *parts, axis=1)
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:
     labels = classes.tolist()
-    for kind, dtype in [(bool, np.bool_), (int, np.int64), (float, np.float64)]:
+    kinds = [(bool, np.bool_), (int, np.int64), (int, np.uint64), (float, np.float64)]
+    for kind, dtype in kinds:
         if all(isinstance(plain(label), kind) for label in labels):
-            return np.array(labels, dtype)
+            with suppress(OverflowError):
+                return np.array(labels, dtype)
     return np.array([str(label).encode(errors="backslashreplace") for label in labels], object)
