@@ -46,7 +46,11 @@ def test_names_labels_and_categories_stay_text():
     assert "é日本" in comment
 
 
-@pytest.mark.parametrize("labels", [[False, True], [-1.0, 2.0], np.array([3, 9], object)], ids=str)
+@pytest.mark.parametrize(
+    "labels",
+    [[False, True], [-1.0, 2.0], np.array([3, 9], object), np.array([1, 2**63 + 5], np.uint64)],
+    ids=str,
+)
 def test_onnx_labels_keep_their_type(labels, tmp_path):
     y = np.array(list(labels) * 2)
     lesson = make_set(y=y)
@@ -68,6 +72,13 @@ def test_the_files_state_the_measured_error_and_need_nothing_else(tmp_path):
     assert not re.search(r"^static (?!const|\w+ \w+\()|alloc|\bmodel_", source, re.M)
     assert run_c(tmp_path / "m.c", lesson.X, "door_2")["label"].tolist() == [0, 1, 0, 1]
     assert {node.domain for node in model.graph.node} == {""}
+
+
+def test_l1_distances_need_no_operator_that_older_runtimes_lack_for_doubles(tmp_path):
+    lesson = make_set(_learner=KernelRidge(kernel="laplacian"))
+    assert_ships(lesson, lesson.X + 0.3)
+    lesson.to_onnx(tmp_path / "m.onnx")
+    assert "ReduceL1" not in {node.op_type for node in onnx.load(tmp_path / "m.onnx").graph.node}
 
 
 def cancelling():

@@ -8,26 +8,17 @@ import polars as pl
 import pytest
 from scipy import sparse, special
 from sklearn import preprocessing as pre
-from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVR
 
-from saved_sets import make_set
-from shipped import assert_ships, run_c, run_onnx
+from shipped import assert_ships, behind, run_c, run_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:Skipping feat")
-
-
-def behind(step, X, y, learner=None, n=60):
-    with warnings.catch_warnings(action="ignore"):
-        frozen = FrozenEstimator(clone(step).fit(X, y))
-    return make_set(X=X[:n], y=y[:n], _learner=make_pipeline(frozen, learner or Ridge()))
 
 
 def numbers(n, seed):

@@ -8,14 +8,14 @@ import numpy as np
 
 from teachset.export import program as op
 from teachset.export.c_scope import FileScope, Names, wrapped
-from teachset.export.composites import Counting, Interpolate, PairSums, Tally
-from teachset.export.functions import FUNCTIONS
+from teachset.export.composites import Counting, Interpolate, PairSums, Poison, Tally
+from teachset.export.functions import FUNCTIONS, PREDICATES
 
 _CHOICE, _TEST, _SUM, _PRODUCT, _SIGN, _ATOM = range(6)
 _RANKS = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT}
 _SUMS = (op.Reduce, op.Compare, PairSums, Tally)
-_LOOPS = (op.Join, *_SUMS)
-_TESTS = {"<", "<=", ">", ">=", "==", "isnan"}
+_LOOPS = (op.Join, Poison, *_SUMS)
+_TESTS = {"<", "<=", ">", ">=", "==", *PREDICATES}
 
 
 class _Code(NamedTuple):
@@ -93,7 +93,9 @@ class Body:
         while isinstance(value, op.Named) and value not in self._places:
             self._earlier_steps(value)
             if value.note:
-                self.lines += [""] * bool(self.lines) + [f"    /* {value.note} */"]
+                if self.lines:
+                    self.lines.append("")
+                self.lines.append(f"    /* {value.note} */")
             value = value.source
             if self._uses[value] > 1:
                 self._store(value)
@@ -124,6 +126,8 @@ class Body:
                     self._store(part)
                 self._fill(part, _Place(place.name, start))
                 start += part.width
+        elif isinstance(value, Poison):
+            self._poison(value, place.at("0"))
         elif isinstance(value, _SUMS):
             self._loop(value, place)
         else:
@@ -194,6 +198,15 @@ class Body:
             self._say(f"{place.at('0')} = {'0' if value.kind == 'sum' else '-INFINITY'};")
             self._say(_over("j", n), f"    {self._update(value.kind, place.at('0'), x.text)}")
 
+    def _poison(self, value: Poison, target: str) -> None:
+        conditions = [self._element(test, self._index(test)).text for test in value.tests]
+        self._say(f"{target} = 0;")
+        for test, condition in zip(value.tests, conditions, strict=True):
+            lines = [f"if ({condition})", f"    {target} = NAN;"]
+            if test.width > 1:
+                lines = [_over("i", test.width), *(f"    {line}" for line in lines)]
+            self._say(*lines)
+
     def _update(self, kind: str, total: str, term: str) -> str:
         if kind == "sum":
             return f"{total} += {term};"
@@ -228,6 +241,8 @@ class Body:
                 return _Code(i, _ATOM if i.isalnum() else _SUM)
             case op.Take(positions=positions):
                 self._store(value.source)
+                if value.source.width == 1:
+                    return self._element(value.source, "0")
                 if i.isdigit():
                     return self._element(value.source, str(positions[int(i)]))
                 if (np.diff(positions) == 1).all():
@@ -239,13 +254,16 @@ class Body:
             case Interpolate():
                 x = self._element(value.source, i).text
                 knots, heights = (
-                    scope.table(rows.name, rows.values) + f"[{i}]" * (rows.values.ndim - 1)
+                    scope.table(rows.name, rows.values) + (f"[{i}]" if rows.values.ndim > 1 else "")
                     for rows in (value.knots, value.heights)
                 )
                 arguments = f"{x}, {knots}, {heights}, {value.knots.width}, {value.last:d}"
                 return _Code(f"{scope.function('interpolate')}({arguments})")
         assert isinstance(value, op.Apply)
         symbol = FUNCTIONS[value.function].c
+        if symbol in PREDICATES:
+            # They take no integers, and an expression such as `test ? 1 : 0` is one.
+            self._store(value.arguments[0])
         a, *more = [self._element(argument, i) for argument in value.arguments]
         if symbol == "?":
             then, otherwise = more[0].at_least(_TEST), more[1].text

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from teachset.export.functions import PREDICATES
+
 WIDTH = 100
 
 # $real is the type, $name the prefix, and $f the suffix of math.h's functions and of numbers.
@@ -96,7 +98,7 @@ class FileScope:
 
     def function(self, name: str) -> str:
         if name not in _HELPERS:
-            return name if name == "isnan" else name + self.suffix
+            return name if name in PREDICATES else name + self.suffix
         text = _HELPERS[name].replace("$real", self.real).replace("$f", self.suffix)
         self.helpers[name] = text.replace("$name", self.name)
         return f"{self.name}_{name}"

@@ -1,59 +1,66 @@
-"""The user's columns on their way through a pipeline, and the steps that treat them as categories.
+"""The user's columns on their way through a pipeline.
 
 A category never travels as text. What imputers and encoders would do to each of a column's
 categories is worked out here, and the program looks the result up by position.
 """
 
-import math
-import numbers
-from collections.abc import Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from teachset.errors import UnsupportedModel
+from teachset.export.categories import UNEQUAL, Gap, canonical, number
+from teachset.export.checks import Checks
 from teachset.export.composites import Counting
 from teachset.export.functions import equal, isnan
-from teachset.export.program import Input, Pick, Value, apply, each, join, table, where
+from teachset.export.program import (
+    Input,
+    Pick,
+    Reduce,
+    Take,
+    Value,
+    apply,
+    each,
+    join,
+    table,
+    where,
+)
 
-
-class _Other(Enum):
-    UNKNOWN = "a category that is not in the list"
-    MISSING = "an empty cell, in a column with no category for one"
-    NAN = "NaN, which cannot be a dictionary's key"
-
-
-def key(category: Any) -> Hashable:
-    return _Other.NAN if isinstance(category, numbers.Real) and category != category else category
+# Stands for every category that is not in a column's list.
+_UNLISTED = object()
 
 
 @dataclass(frozen=True)
-class _Fill:
-    """Puts ``value`` in a ``missing`` cell. An indicator also puts 0 in the others."""
+class Fill:
+    """Puts ``value`` in a cell that holds ``mark``. An indicator also puts 0 in the others."""
 
-    missing: Any
-    value: Any
+    mark: Hashable
+    value: Hashable
     indicator: bool = False
 
-    def __call__(self, cell: Any) -> Any:
-        if self.missing is pd.NA or cell is _Other.MISSING:
-            found = pd.isna(self.missing) and (cell is _Other.MISSING or pd.isna(cell))
-        else:
-            found = key(cell) in {key(self.missing)}
-        return self.value if found else 0.0 if self.indicator else cell
+    def finds(self, held: Hashable) -> bool:
+        if self.mark is Gap.NA:
+            return isinstance(held, Gap)
+        return held in UNEQUAL if self.mark is Gap.NAN else held == self.mark
+
+    def __call__(self, held: Hashable) -> Hashable:
+        if self.finds(held):
+            return self.value
+        return 0.0 if self.indicator else held
 
 
 @dataclass(frozen=True)
-class _Recode:
+class Recode:
     codes: dict[Hashable, float]
-    unknown: float
+    unknown: float | None
+    """None if the encoder refuses a category that has no code."""
 
-    def __call__(self, cell: Any) -> float:
-        return self.codes.get(key(cell), self.unknown)
+    def __call__(self, held: Hashable) -> Hashable:
+        return canonical(self.codes.get(held, self.unknown))
 
 
 @dataclass(frozen=True)
@@ -62,10 +69,24 @@ class Cell:
 
     source: Value
     position: int
-    changes: tuple[_Fill | _Recode, ...] = ()
+    changes: tuple[Fill | Recode, ...] = ()
 
-    def then(self, change: _Fill | _Recode) -> "Cell":
+    def then(self, change: Fill | Recode) -> "Cell":
         return replace(self, changes=(*self.changes, change))
+
+    def outcome(self, held: Hashable) -> Hashable:
+        for change in self.changes:
+            held = change(held)
+        return held
+
+    @property
+    def encoded(self) -> bool:
+        return any(isinstance(change, Recode) for change in self.changes)
+
+    @property
+    def intact(self) -> bool:
+        """Whether a cell that is not missing is still itself, and not a code or a flag."""
+        return all(isinstance(change, Fill) and not change.indicator for change in self.changes)
 
 
 Cells = Sequence[Cell]
@@ -76,127 +97,168 @@ def cells_of(value: Value) -> Cells:
 
 
 @dataclass
+class Use:
+    """What the steps do with one of the user's columns."""
+
+    counts: bool = False
+    """Whether the scores depend on it. If not, it is only checked."""
+    as_number: bool = False
+    """Whether a step calculates with the cell itself."""
+    closed: bool = False
+    """Whether an encoder refuses every category that it does not know."""
+    never_nan: bool = False
+    """Whether an encoder shows that the column held no NaN: it does not know what NaN becomes."""
+    fills: list[Fill] = field(default_factory=list)
+    categories: list[Hashable] = field(default_factory=list)
+    """Those of the encoders that are given the cell itself."""
+    met: list[Hashable] = field(default_factory=list)
+    """The same with the marks and the flags' categories, in the order that fixes positions."""
+
+
+@dataclass
 class Inputs:
-    """The program's input, and what the steps have so far shown about it."""
+    """The program's input, how each column is given, and what the steps have so far asked of it."""
 
     x: Input
-    categories: dict[int, list[Any]] = field(default_factory=dict)
-    used: set[int] = field(default_factory=set)
+    categories: dict[int, list[Hashable]] = field(default_factory=dict)
+    """The list of each column that is given as a position."""
+    levels: dict[int, list[Hashable]] = field(default_factory=dict)
+    """The categories of each column that is encoded, yet given as a number."""
+    gaps: dict[int, Gap] = field(default_factory=dict)
+    """What NaN stands for, in the columns where that is not NaN."""
+    times: dict[int, np.dtype] = field(default_factory=dict)
+    """The type of each column of dates or durations."""
+    uses: dict[int, Use] = field(default_factory=lambda: defaultdict(Use))
+    checks: Checks = field(default_factory=Checks)
+    _found: dict[int, Value] = field(default_factory=dict)
+    _refused: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+    def gap(self, j: int) -> Gap:
+        return self.gaps.get(j, Gap.NAN)
+
+    def shown(self, j: int) -> list[Hashable]:
+        """A column's list as the user knows it. polars hands an encoder nanoseconds as counts."""
+        if j not in self.times:
+            return self.categories[j]
+        return [
+            canonical(np.array(held, self.times[j])[()]) if type(held) is int else held
+            for held in self.categories[j]
+        ]
 
     def numbers(self, cells: Cells) -> Value:
         """The cells as one vector."""
-        self.used.update(cell.position for cell in cells if cell.source is self.x)
+        for cell in cells:
+            if cell.source is self.x:
+                use = self.uses[cell.position]
+                use.counts = True
+                use.as_number |= cell.intact
         parts: list[Value] = []
         for manner, group in groupby(cells, self._manner):
             run = list(group)
             parts += map(self._looked_up, run) if manner is None else [_filled(run)]
         return parts[0] if len(parts) == 1 else join(parts).named("features", "Side by side")
 
-    def _manner(self, cell: Cell) -> Hashable:
-        """Equal for neighbours that one loop can serve, and None for a category."""
-        if cell.source is self.x and cell.position in self.categories:
-            return None
-        fills = [(repr(c.missing), c.indicator) for c in cell.changes if isinstance(c, _Fill)]
-        return cell.source, *fills
+    def fill(self, cell: Cell, fill: Fill) -> Cell:
+        if cell.source is self.x and cell.intact:
+            self.uses[cell.position].fills.append(fill)
+        return cell.then(fill)
 
-    def _looked_up(self, cell: Cell) -> Value:
-        listed = self.categories[cell.position]
-        empty = sorted(filter(pd.isna, listed), key=lambda category: category is None)
-        results = [*listed, _Other.UNKNOWN, *(empty[:1] or [_Other.MISSING])]
-        for change in cell.changes:
-            results = list(map(change, results))
-        codes = [float(r) if isinstance(r, numbers.Real | np.bool_) else math.nan for r in results]
-        position = apply("position", self.x.take([cell.position]), len(listed))
-        return Pick(table(f"codes_of_x{cell.position}", codes), position)
-
-    def recode(
-        self, cell: Cell, categories: Sequence[Any], codes: Iterable[float], unknown: float
-    ) -> Cell:
+    def recode(self, cell: Cell, categories: Sequence[Hashable], recode: Recode) -> Cell:
         if cell.source is not self.x:
             raise UnsupportedModel(
                 "An encoder cannot be exported when its categories are numbers that an earlier "
                 "step computed. Put it first, or after a SimpleImputer, and teach the model again."
             )
-        if not any(isinstance(change, _Recode) for change in cell.changes):
-            marks = [c.missing for c in cell.changes if isinstance(c, _Fill)]
-            listed = [*self.categories.get(cell.position, []), *categories]
-            listed += [mark for mark in marks if not pd.isna(mark)]
-            self.categories[cell.position] = list({key(c): c for c in listed}.values())
-        return cell.then(_Recode(dict(zip(map(key, categories), codes, strict=True)), unknown))
+        use = self.uses[cell.position]
+        if not cell.encoded:
+            marks = [change.mark for change in cell.changes if isinstance(change, Fill)]
+            use.met += [*categories, *(mark for mark in marks if not isinstance(mark, Gap))]
+            use.never_nan |= cell.outcome(Gap.NAN) not in recode.codes
+        if cell.intact:
+            use.categories += categories
+            use.closed |= recode.unknown is None
+        if recode.unknown is None:
+            self._refuse(cell, lambda held: held not in recode.codes)
+        return cell.then(recode)
+
+    def validate(self, cells: Cells, refused: Collection[Gap] = ()) -> None:
+        """For a step that takes cells as they are. It refuses infinity, and these gaps."""
+        for cell in cells:
+            own = cell.source is self.x
+            if own:
+                self.uses.setdefault(cell.position, Use())
+            if self._is_looked_up(cell):
+                self._refuse(cell, lambda held: held in refused)
+            elif cell.intact:
+                gap = cell.outcome(self.gap(cell.position) if own else Gap.NAN)
+                self.checks.finite(_element(cell), allow_nan=gap not in refused)
+
+    def refuse_infinity(self, cell: Cell) -> None:
+        """Also where a position is due, since -1 would stand for any other number."""
+        if cell.intact:
+            self.checks.finite(_element(cell), allow_nan=True)
+
+    def guard(self, scores: Value) -> Value:
+        """The scores, or NaN if any step so far would refuse the row."""
+        for j, refused in self._refused.items():
+            count = len(self._entries(j))
+            if refused == set(range(min(refused), count)):
+                self.checks.refuse(self._position(j) >= min(refused))
+            else:
+                flags = table(f"refused_of_x{j}", [n in refused for n in range(count)])
+                self.checks.refuse(Pick(flags, self._position(j)) > 0)
+        return self.checks.guard(scores)
+
+    def _is_looked_up(self, cell: Cell) -> bool:
+        return cell.source is self.x and (cell.position in self.categories or cell.encoded)
+
+    def _manner(self, cell: Cell) -> Hashable:
+        """Equal for neighbours that one loop can serve, and None for a category."""
+        if self._is_looked_up(cell):
+            return None
+        return cell.source, *((c.mark, c.indicator) for c in cell.changes if isinstance(c, Fill))
+
+    def _entries(self, j: int) -> list[Hashable]:
+        """What each result of `_position` stands for."""
+        return [*self.categories.get(j, self.levels.get(j, [])), _UNLISTED, self.gap(j)]
+
+    def _position(self, j: int) -> Value:
+        given = self.x.take([j])
+        if self.levels.get(j):
+            if j not in self._found:
+                self._found[j] = _place_among(self.levels[j], given, j)
+            given = self._found[j]
+        return apply("position", given, len(self._entries(j)) - 2)
+
+    def _looked_up(self, cell: Cell) -> Value:
+        codes = [number(cell.outcome(held)) for held in self._entries(cell.position)]
+        return Pick(table(f"codes_of_x{cell.position}", codes), self._position(cell.position))
+
+    def _refuse(self, cell: Cell, test: Callable[[Hashable], bool]) -> None:
+        for n, held in enumerate(self._entries(cell.position)):
+            if test(cell.outcome(held)):
+                self._refused[cell.position].add(n)
+
+
+def _element(cell: Cell) -> Value:
+    return Take(cell.source, np.array([cell.position]))
+
+
+def _place_among(levels: Sequence[Hashable], x: Value, j: int) -> Value:
+    """A number's position among the levels, or -1. NaN stays NaN."""
+    same = equal(x, table(f"levels_of_x{j}", list(map(number, levels))))
+    place = Reduce("sum", where(same, Counting(len(levels)) + 1, 0)) - 1
+    return where(isnan(x), x, place).named("level", f"The category that x[{j}] equals, or -1")
 
 
 def _filled(run: Cells) -> Value:
     value = run[0].source.take([cell.position for cell in run])
+    fills: Sequence[Any]
     for fills in zip(*(cell.changes for cell in run), strict=True):
         first = fills[0]
-        found = isnan(value) if pd.isna(first.missing) else equal(value, first.missing)
-        filling = each("fill", [float(fill.value) for fill in fills])
+        found = isnan(value) if isinstance(first.mark, Gap) else equal(value, number(first.mark))
+        filling = each("fill", [number(fill.value) for fill in fills])
         value = where(found, filling, 0 if first.indicator else value)
         note = "1 where a cell is missing" if first.indicator else "SimpleImputer"
         value = value.named("missing" if first.indicator else "filled", note)
     return value
-
-
-def impute(step: Any, cells: Cells, columns: Inputs) -> Cells:
-    filled = [
-        cell.then(_Fill(step.missing_values, value))
-        for cell, value in zip(cells, step.statistics_, strict=True)
-        if step.keep_empty_features or key(value) is not _Other.NAN
-    ]
-    return [*filled, *(indicate(step.indicator_, cells, columns) if step.add_indicator else [])]
-
-
-def indicate(step: Any, cells: Cells, columns: Inputs) -> Cells:
-    return [cells[j].then(_Fill(step.missing_values, 1.0, indicator=True)) for j in step.features_]
-
-
-def _groups(step: Any, j: int, ignored: Hashable = _Other.UNKNOWN) -> tuple[list[int], int | None]:
-    """Each category's group, and the group that the infrequent ones share, which comes last."""
-    infrequent = getattr(step, "infrequent_categories_", None)
-    rare = set() if infrequent is None or infrequent[j] is None else set(map(key, infrequent[j]))
-    keys = list(map(key, step.categories_[j]))
-    own = {k: n for n, k in enumerate(k for k in keys if k not in rare and k is not ignored)}
-    return [own.get(k, len(own)) for k in keys], len(own) if rare else None
-
-
-def one_hot(step: Any, cells: Cells, columns: Inputs) -> Cells:
-    encoded: list[Cell] = []
-    for j, cell in enumerate(cells):
-        groups, rare = _groups(step, j)
-        dropped = None if step.drop_idx_ is None else step.drop_idx_[j]
-        kept = sorted(set(groups) - {None if dropped is None else groups[dropped]})
-        slots = dict.fromkeys(groups, -1) | {group: slot for slot, group in enumerate(kept)}
-        unknown = -1.0 if rare is None or step.handle_unknown == "ignore" else slots[rare]
-        unknown = math.nan if step.handle_unknown == "error" else unknown
-        cell = columns.recode(
-            cell, step.categories_[j].tolist(), [slots[g] for g in groups], unknown
-        )
-        if kept:
-            slot = columns.numbers([cell]).named("slot", f"OneHotEncoder of x[{cell.position}]")
-            hot = where(equal(slot, Counting(len(kept))), 1, 0)
-            encoded += cells_of(where(isnan(slot), slot, hot) if math.isnan(unknown) else hot)
-    return encoded
-
-
-def ordinal(step: Any, cells: Cells, columns: Inputs) -> Cells:
-    unknown = math.nan if step.handle_unknown == "error" else step.unknown_value
-    encoded = []
-    for j, cell in enumerate(cells):
-        categories, (groups, _) = step.categories_[j].tolist(), _groups(step, j, _Other.NAN)
-        codes = [
-            step.encoded_missing_value if key(category) is _Other.NAN else group
-            for category, group in zip(categories, groups, strict=True)
-        ]
-        encoded.append(columns.recode(cell, categories, codes, unknown))
-    return encoded
-
-
-def target_means(step: Any, cells: Cells, columns: Inputs) -> Cells:
-    means = np.atleast_1d(step.target_mean_)
-    return [
-        columns.recode(
-            cell, step.categories_[j].tolist(), step.encodings_[j * len(means) + c], mean
-        )
-        for j, cell in enumerate(cells)
-        for c, mean in enumerate(means)
-    ]

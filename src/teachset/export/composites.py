@@ -35,6 +35,19 @@ class Counting(Composite):
 
 
 @dataclass(frozen=True, eq=False)
+class Poison(Composite):
+    """NaN if any element of any test holds, and otherwise 0."""
+
+    tests: tuple[Value, ...]
+
+    def _width(self) -> int:
+        return 1
+
+    def plain(self) -> Value:
+        return Reduce("sum", join([where(test, np.nan, 0) for test in self.tests]))
+
+
+@dataclass(frozen=True, eq=False)
 class PairSums(Composite):
     """An SVC's sum for each pair of classes, in ``np.triu_indices`` order.
 

@@ -12,7 +12,7 @@ from sklearn import decomposition, preprocessing, random_projection
 from teachset.arrays import dense
 from teachset.errors import UnsupportedModel
 from teachset.export.composites import Interpolate
-from teachset.export.functions import FUNCTIONS, equal, expit, expm1, isnan, log, log1p, sqrt
+from teachset.export.functions import FUNCTIONS, PREDICATES, equal, expit, expm1, log, log1p, sqrt
 from teachset.export.program import Compare, Reduce, Value, apply, clip, each, join, table, where
 
 Formula = Callable[[Any, Value], Value]
@@ -38,6 +38,10 @@ def _scaled(step: Any, x: Value) -> Value:
     return clip(x, -1, 1) if getattr(step, "clip", False) else x
 
 
+def _scaled_sparse(step: Any, x: Value) -> Value:
+    return x / _centre_and_scale(step)[1]
+
+
 def _unscaled(step: Any, x: Value) -> Value:
     centre, scale = _centre_and_scale(step)
     return x * scale + centre
@@ -52,11 +56,19 @@ def _unranged(step: Any, x: Value) -> Value:
     return (x - each("offset", step.min_)) / each("scale", step.scale_)
 
 
-def _normalised(step: Any, x: Value) -> Value:
+def _norm(step: Any, x: Value) -> Value:
     if step.norm == "l2":
-        norm = sqrt(Reduce("sum", x * x)).named("norm")
-    else:
-        norm = Reduce("sum" if step.norm == "l1" else "max", abs(x)).named("norm")
+        return sqrt(Reduce("sum", x * x)).named("norm")
+    return Reduce("sum" if step.norm == "l1" else "max", abs(x)).named("norm")
+
+
+def _normalised_sparse(step: Any, x: Value) -> Value:
+    norm = _norm(step, x)
+    return x / where(equal(norm, 0), 1, norm)
+
+
+def _normalised(step: Any, x: Value) -> Value:
+    norm = _norm(step, x)
     return x / where(norm < 10 * np.finfo(float).eps, 1, norm)
 
 
@@ -135,6 +147,16 @@ def _ranked(step: Any, x: Value) -> Value:
     return where(rank <= least, special.ndtri(least), inside)
 
 
+def moves_zero(step: Any) -> bool:
+    """Whether a QuantileTransformer would give anything but 0 for 0."""
+    return step.output_distribution == "normal" or bool((step.quantiles_[0] < 0).any())
+
+
+def _ranked_sparse(step: Any, x: Value) -> Value:
+    """Only what is stored is ranked, so zeros stay as they are."""
+    return where(equal(x, 0), 0, _ranked(step, x)) if moves_zero(step) else _ranked(step, x)
+
+
 def _unranked(step: Any, x: Value) -> Value:
     if step.output_distribution == "normal":
         x = apply("normal_cdf", x).named("rank")
@@ -148,7 +170,7 @@ _UFUNCS: dict[Any, Callable[[Value], Value]] = {
         for name, function in FUNCTIONS.items()
         if getattr(np, name, None) is function.numpy
         and getattr(function.numpy, "nin", 0) == 1
-        and name != "isnan"
+        and name not in PREDICATES
     },
     np.square: lambda x: x * x,
     np.reciprocal: lambda x: 1 / x,
@@ -162,9 +184,11 @@ def _called(function: Any, keywords: Any, x: Value) -> Value:
         return x
     if keywords or not isinstance(function, np.ufunc) or function not in _UFUNCS:
         name = getattr(function, "__name__", type(function).__name__)
+        if keywords:
+            name += " with keywords"
         raise UnsupportedModel(
-            f"The FunctionTransformer of {name}{' with keywords' * bool(keywords)} cannot be "
-            f"exported. These can: {', '.join(sorted(known.__name__ for known in _UFUNCS))}.",
+            f"The FunctionTransformer of {name} cannot be exported. "
+            f"These can: {', '.join(sorted(known.__name__ for known in _UFUNCS))}.",
             "Apply the function outside the pipeline, and teach the rest.",
         )
     return _UFUNCS[function](x)
@@ -176,7 +200,7 @@ FORWARD: dict[type, Formula] = {
     preprocessing.MaxAbsScaler: _scaled,
     preprocessing.MinMaxScaler: _ranged,
     preprocessing.Normalizer: _normalised,
-    preprocessing.Binarizer: lambda step, x: where(isnan(x), x, where(x > step.threshold, 1, 0)),
+    preprocessing.Binarizer: lambda step, x: where(x > step.threshold, 1, 0),
     preprocessing.PolynomialFeatures: _polynomial,
     preprocessing.PowerTransformer: _powered,
     preprocessing.QuantileTransformer: _ranked,
@@ -186,6 +210,13 @@ FORWARD: dict[type, Formula] = {
     decomposition.TruncatedSVD: _projected,
     random_projection.GaussianRandomProjection: _projected,
     random_projection.SparseRandomProjection: _projected,
+}
+
+# In place of those above, for the steps that treat sparse rows differently.
+SPARSE: dict[type, Formula] = {
+    preprocessing.RobustScaler: _scaled_sparse,
+    preprocessing.Normalizer: _normalised_sparse,
+    preprocessing.QuantileTransformer: _ranked_sparse,
 }
 
 INVERSE: dict[type, Formula] = {

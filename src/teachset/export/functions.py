@@ -13,7 +13,7 @@ from teachset.export.program import Value, apply, clip, where
 
 log, exp, sqrt = partial(apply, "log"), partial(apply, "exp"), partial(apply, "sqrt")
 log1p, expm1 = partial(apply, "log1p"), partial(apply, "expm1")
-equal, isnan = partial(apply, "equal"), partial(apply, "isnan")
+equal, isnan, isinf = partial(apply, "equal"), partial(apply, "isnan"), partial(apply, "isinf")
 
 
 class Function(NamedTuple):
@@ -86,6 +86,9 @@ def _numpy_position(x: Floats, n: Floats) -> Floats:
     return np.where(np.isnan(x), n + 1, np.where((x >= 0) & (x < n) & (x == np.floor(x)), x, n))
 
 
+# These give true or false. In C they are macros, with one name for every precision.
+PREDICATES = ("isnan", "isinf", "isfinite")
+
 FUNCTIONS = {
     "add": Function(np.add, "+", "Add"),
     "subtract": Function(np.subtract, "-", "Sub"),
@@ -100,6 +103,8 @@ FUNCTIONS = {
     "not": Function(np.logical_not, "!", "Not"),
     "where": Function(np.where, "?", "Where"),
     "isnan": Function(np.isnan, "isnan", lambda x: apply("not", equal(x, x))),
+    "isinf": Function(np.isinf, "isinf", "IsInf"),
+    "isfinite": Function(np.isfinite, "isfinite", lambda x: abs(x) < np.inf),
     "abs": Function(np.abs, "fabs", "Abs"),
     "floor": Function(np.floor, "floor", "Floor"),
     "sqrt": Function(np.sqrt, "sqrt", "Sqrt"),

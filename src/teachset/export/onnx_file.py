@@ -14,7 +14,7 @@ from teachset import __version__
 from teachset.export import program as op
 from teachset.export.functions import FUNCTIONS
 from teachset.export.student import Program
-from teachset.export.summary import plain
+from teachset.export.summary import missing_cells, plain
 
 OUTPUTS = {"label": "label", "scores": "scores", "proba": "probabilities"}
 _OPSET, _IR_VERSION = 17, 8
@@ -37,11 +37,12 @@ def onnx_bytes(
         producer_version=__version__,
         doc_string="\n".join(summary),
     )
-    categories = program.columns.categories
+    columns, classes = program.columns, program.classes
     facts = {
         "columns": None if names is None else list(map(plain, names)),
-        "categories": {j: list(map(plain, categories[j])) for j in sorted(categories)},
-        "classes": None if program.classes is None else list(map(plain, program.classes)),
+        "categories": {j: list(map(plain, columns.shown(j))) for j in columns.categories},
+        "missing": {j: missing_cells(columns, j) for j in columns.categories},
+        "classes": None if classes is None else list(map(plain, classes.tolist())),
     }
     helper.set_model_props(model, {name: json.dumps(fact) for name, fact in facts.items()})
     return model.SerializeToString()

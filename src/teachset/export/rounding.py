@@ -5,12 +5,12 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from teachset.arrays import Floats, Ints
-from teachset.data.frames import Rows, column, is_frame, take
-from teachset.export.columns import Inputs, key
+from teachset.data.frames import Rows, is_frame, take
+from teachset.export.columns import Inputs
+from teachset.export.convention import Column, as_input, holds_only_numbers
 from teachset.export.interpreter import run
 from teachset.export.student import Program
 
@@ -48,6 +48,12 @@ def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rou
     most = min(_MOST_ROWS, max(16, _CELLS // max(X.shape[1], program.raw.width)))
     rows, x = _probes(X, program.columns, most)
     found = run(program, x, dtype)
+    if np.isnan(found["scores"]).any():
+        # A near row may be one that Python refuses. The set's own, which come first, are not.
+        refused = np.isnan(run(program, x, "float64")["scores"]).all(axis=1)
+        kept = np.flatnonzero(~refused | (np.arange(len(x)) < len(x) - most))
+        rows, x = take(rows, kept), x[kept]
+        found = {name: values[kept] for name, values in found.items()}
     scored = student.predict if program.classes is None else student.decision_function
     with np.errstate(all="ignore"):
         wanted = np.asarray(scored(rows), dtype=float).reshape(len(x), -1)
@@ -84,15 +90,19 @@ def _spread(scores: Floats) -> Floats:
 def _probes(X: Rows, columns: Inputs, most: int) -> tuple[Rows, Floats]:
     """The set's rows and then rows near them, as the student and as the program take them.
 
-    A near row has each number moved up to half way to another row's, so it stays valid.
+    A near row has each number moved up to half way to another row's.
     """
     rng, n_rows = np.random.default_rng(0), X.shape[0]
     own = rng.permutation(n_rows)[:most]
     first = np.concatenate([own, rng.integers(n_rows, size=most)])
     rows, others = _some(X, first), _some(X, rng.integers(n_rows, size=len(first)))
-    x = _as_input(rows, columns)
-    steps = np.nan_to_num(_as_input(others, columns) - x) * rng.uniform(0, 0.5, x.shape)
-    moved = sorted(columns.used - set(columns.categories))
+    x = as_input(rows, columns)
+    with np.errstate(invalid="ignore"):
+        steps = np.nan_to_num(as_input(others, columns) - x, posinf=0, neginf=0)
+    steps *= rng.uniform(0, 0.5, x.shape)
+    moved = [j for j, use in sorted(columns.uses.items()) if use.as_number and not use.met]
+    if not holds_only_numbers(rows):
+        moved = [j for j in moved if Column.of(rows, j).holds_only_numbers()]
     x[len(own) :, moved] += steps[len(own) :, moved]
     if hasattr(rows, "iloc"):
         for j in moved:
@@ -102,24 +112,11 @@ def _probes(X: Rows, columns: Inputs, most: int) -> tuple[Rows, Floats]:
         names, backend = frame.columns, frame.implementation
         series = [nw.new_series(names[j], x[:, j], backend=backend) for j in moved]
         rows = frame.with_columns(*series).to_native()
-    else:
-        rows = rows.astype(float if rows.dtype.kind in "biuf" else object)
+    elif moved:
+        rows = rows.astype(float if holds_only_numbers(rows) else object)
         rows[:, moved] = x[:, moved]
     return sparse.csr_matrix(rows) if sparse.issparse(X) else rows, x
 
 
 def _some(X: Rows, positions: Ints) -> Rows:
     return take(X.tocsr(), positions).toarray() if sparse.issparse(X) else take(X, positions)
-
-
-def _as_input(rows: Rows, columns: Inputs) -> Floats:
-    """Dense rows as the program takes them: a category becomes its position in the list."""
-    x = np.zeros(rows.shape)
-    for j in columns.used:
-        own = column(rows, j)
-        cells = np.array(own.to_list(), dtype=object) if is_frame(rows) else own
-        x[:, j] = np.where(pd.isna(cells), np.nan, -1 if j in columns.categories else cells)
-        if j in columns.categories:
-            listed = {key(category): n for n, category in enumerate(columns.categories[j])}
-            x[:, j] = [listed.get(key(c), other) for c, other in zip(cells, x[:, j], strict=True)]
-    return x

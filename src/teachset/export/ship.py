@@ -27,7 +27,7 @@ class Shipment:
         self._dtype, self._report, self._names = _precision(dtype), report, frames.columns(X)
         with expected_warnings():
             student = fit()
-            self._program = describe(student, frames.width(X))
+            self._program = describe(student, X, self._dtype)
             self._rounding = measure_rounding(self._program, student, X, self._dtype)
 
     def write_c(self, path: Path, name: str) -> None:
@@ -55,7 +55,7 @@ class Shipment:
         self._write(path, content)
 
     def _summary(self, called: dict[str, str]) -> list[str]:
-        verdict = " ROUNDING MATTERS HERE." * self._rounding.matters
+        verdict = " ROUNDING MATTERS HERE." if self._rounding.matters else ""
         rounding = f"Estimated with numpy in {self._dtype}.{verdict} {self._rounding}"
         return summary(self._program, self._names, self._report, rounding, called)
 

@@ -13,15 +13,19 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 
+from teachset.data import frames
 from teachset.errors import UnsupportedModel
 from teachset.export import answers
 from teachset.export.answers import Answers
+from teachset.export.checks import Checks
 from teachset.export.columns import Cells, Inputs, cells_of
+from teachset.export.convention import settled
 from teachset.export.expansions import linear, scores_of
 from teachset.export.formulas import monomials
 from teachset.export.functions import isnan
+from teachset.export.layout import layout_of
 from teachset.export.program import Input, Reduce, Value, join, where
-from teachset.export.transformers import restored, transformed
+from teachset.export.transformers import Table, restored, transformed
 from teachset.kernels import Polynomial, named_kernel
 from teachset.link import FrozenLink, FrozenScale
 from teachset.models.learner import family
@@ -50,32 +54,38 @@ class _Head:
     finish: Callable[[Sequence[Value]], Answers]
 
 
-def describe(student: Any, n_columns: int) -> Program:
-    """Raises `UnsupportedModel`, with the name of any part that cannot be exported."""
-    columns = Inputs(Input(n_columns))
-    # Only after one pass is it known which columns are categories.
-    _head(student, cells_of(columns.x), columns)
-    head = _head(student, cells_of(columns.x), columns)
+def describe(student: Any, X: frames.Rows, dtype: str) -> Program:
+    """``X`` is the set. Raises `UnsupportedModel`, naming any part that cannot be exported."""
+    trial = Inputs(Input(frames.width(X)))
+    table, later = Table(cells_of(trial.x), layout_of(X)), Checks()
+    # Only after one pass is it known how each column must be given.
+    for _, cells in _head(student, table, trial, Checks()).finals:
+        trial.numbers(cells)
+    columns = settled(trial, X, dtype)
+    head = _head(student, table, columns, later)
     raw, widths = _raw_scores(head.finals, columns)
+    raw = columns.guard(raw)
     given = Input(raw.width)
     found = head.finish([given.take(range(*ends)) for ends in pairwise(np.cumsum([0, *widths]))])
-    outputs = {"scores": found.scores}
+    outputs = {"scores": later.guard(found.scores)}
     if found.label is not None:
         label = found.label.named("label") if isinstance(found.label, Reduce) else found.label
-        total = given if given.width == 1 else Reduce("sum", given).named("check")
+        total = given if given.width == 1 else Reduce("sum", abs(given)).named("check")
         outputs = {"label": where(isnan(total), -1, label), **outputs}
     if found.proba is not None:
         outputs["proba"] = found.proba
     return Program(columns, raw, given, outputs, student.classes_ if "label" in outputs else None)
 
 
-def _head(model: Any, cells: Cells, columns: Inputs) -> _Head:
+def _head(model: Any, table: Table, columns: Inputs, later: Checks) -> _Head:
+    """``later`` gathers the checks on what is made of the scores."""
+
     def around(inner: Any, change: Callable[[Answers, Value], Answers]) -> _Head:
-        head = _head(inner, cells, columns)
+        head = _head(inner, table, columns, later)
         return replace(head, finish=lambda raw: change(head.finish(raw), raw[0]))
 
     def beside(combine: Callable[[Sequence[Answers]], Answers]) -> _Head:
-        heads = [_head(inner, cells, columns) for inner in model.estimators_]
+        heads = [_head(inner, table, columns, later) for inner in model.estimators_]
         ends = list(pairwise(np.cumsum([0, *(len(head.finals) for head in heads)])))
         return _Head(
             [final for head in heads for final in head.finals],
@@ -86,8 +96,8 @@ def _head(model: Any, cells: Cells, columns: Inputs) -> _Head:
 
     if isinstance(model, Pipeline):
         for _, step in model.steps[:-1]:
-            cells = transformed(step, cells, columns)
-        return _head(model.steps[-1][1], cells, columns)
+            table = transformed(step, table, columns)
+        return _head(model.steps[-1][1], table, columns, later)
     if type(model) is FrozenLink:
         return around(model.estimator_, lambda inner, raw: answers.linked(model, inner, raw))
     if type(model) is FrozenScale:
@@ -97,7 +107,7 @@ def _head(model: Any, cells: Cells, columns: Inputs) -> _Head:
         return around(model.estimator_, lambda inner, _: answers.thresholded(model, inner))
     if type(model) is TransformedTargetRegressor:
         undo = model.transformer_
-        return around(model.regressor_, lambda inner, _: Answers(restored(undo, inner.scores)))
+        return around(model.regressor_, lambda own, _: Answers(restored(undo, own.scores, later)))
     if type(model) is MultiOutputRegressor:
         return beside(lambda parts: Answers(join([part.scores for part in parts])))
     if type(model) is OneVsRestClassifier:
@@ -107,7 +117,7 @@ def _head(model: Any, cells: Cells, columns: Inputs) -> _Head:
                 "and export each of its estimators_."
             )
         return beside(answers.one_vs_rest)
-    return _Head([(model, cells)], lambda raw: answers.plain(model, raw[0]))
+    return _Head([(model, table.cells)], lambda raw: answers.plain(model, raw[0]))
 
 
 def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[Value, list[int]]:
@@ -117,10 +127,12 @@ def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[V
     if len(finals) > 1 and (explicit or any(own != cells for _, own in finals)):
         parts = [_raw_scores([final], columns)[0] for final in finals]
         return join(parts), [part.width for part in parts]
+    x = columns.numbers(cells)
+    columns.checks.finite(x)
     if explicit:
-        return _in_feature_space(finals[0][0], columns.numbers(cells)), [1]
+        return _in_feature_space(finals[0][0], x), [1]
     expansions = [family(one).expansion_of(one) for one, _ in finals]
-    return scores_of(expansions, columns.numbers(cells)), [len(e.intercepts) for e in expansions]
+    return scores_of(expansions, x), [len(e.intercepts) for e in expansions]
 
 
 def _in_feature_space(model: KernelPerceptron, x: Value) -> Value:

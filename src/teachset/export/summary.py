@@ -7,9 +7,10 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from teachset import __version__
+from teachset.export.categories import Gap, canonical
+from teachset.export.columns import Inputs
 from teachset.export.student import Program
 from teachset.report import Report, figures
 
@@ -28,14 +29,16 @@ def summary(
     lines += ["", *_columns(program, names)]
     if program.classes is not None:
         lines += ["", "Classes:"]
-        lines += [f"  {n}  {quoted(label)}" for n, label in enumerate(program.classes.tolist())]
+        lines += [f"  {n}  {quoted(label)}" for n, label in enumerate(program.classes)]
 
     scores = "predict" if program.classes is None else "decision_function"
     lines += ["", "Outputs:"]
     for output, value in program.outputs.items():
-        method = "predict_proba" if output == "proba" else scores
-        meaning = f": as {method}, {value.width} number{'s' * (value.width > 1)}"
-        lines += _paragraph(called[output] + meaning * (output != "label"), "  ")
+        text = called[output]
+        if output != "label":
+            method = "predict_proba" if output == "proba" else scores
+            text += f": as {method}, {value.width} {'numbers' if value.width > 1 else 'number'}"
+        lines += _paragraph(text, "  ")
     if program.classes is not None and report.keeps in ("predictions", "boundary"):
         lines.append("  Only the classes follow the target. Do not take the numbers for its own.")
 
@@ -49,32 +52,54 @@ def summary(
 def _columns(program: Program, names: Sequence[Any] | None) -> list[str]:
     columns, lines = program.columns, ["Columns, in the units that the model was fitted on:"]
 
-    def kind(j: int) -> tuple[int | None, bool]:
-        return j if names or j in columns.categories else None, j in columns.used
+    def kind(j: int) -> tuple[int | None, str]:
+        return j if names or j in columns.categories else None, _manner(columns, j)
 
-    for (_, used), run in groupby(range(columns.x.width), kind):
+    for (_, manner), run in groupby(range(columns.x.width), kind):
         first, *rest = run
         line = f"  x[{first}]" + (f" to x[{rest[-1]}]" if rest else "")
-        line += (f"  {quoted(names[first])}" if names else "") + " (not used)" * (not used)
-        listed = columns.categories.get(first, [])
-        lines.append(line + ", as a position in this list:" * bool(listed))
-        lines += [f"      {n}  {quoted(category)}" for n, category in enumerate(listed)]
-    unknown = ", and -1 for a category that is not listed" * bool(columns.categories)
-    rule = f"Give NaN for a missing cell{unknown}, if the Python student takes one."
-    return [*lines, *_paragraph(rule, "  ")]
+        lines.append(line + (f"  {quoted(names[first])}" if names else "") + manner)
+        if first in columns.categories:
+            lines += [f"      {n}  {quoted(held)}" for n, held in enumerate(columns.shown(first))]
+            if columns.gap(first) is not Gap.NAN or len(missing_cells(columns, first)) > 1:
+                lines.append(f"      NaN stands for {columns.gap(first).value} only.")
+    unknown = ", and -1 for a category that is not listed" if columns.categories else ""
+    rules = f"Give NaN for a missing cell{unknown}, if the Python student takes one."
+    if any(not use.as_number and not use.met for use in columns.uses.values()):
+        rules += " In a column with no list, give 0 for a cell that is not a number."
+    return [*lines, *_paragraph(f"{rules} A row that Python refuses gets no scores.", "  ")]
+
+
+def _manner(columns: Inputs, j: int) -> str:
+    if j in columns.categories:
+        return ", as a position in this list:"
+    if j in columns.levels:
+        return ", as the number itself and not as a position"
+    if j not in columns.uses:
+        return " (not used)"
+    return "" if columns.uses[j].counts else " (only checked, as Python checks it)"
+
+
+def missing_cells(columns: Inputs, j: int) -> dict[str, int | None]:
+    """The position to give for each kind of gap in a listed column. None means to give NaN."""
+    listed = enumerate(columns.categories[j])
+    places: dict[str, int | None] = {held.value: n for n, held in listed if isinstance(held, Gap)}
+    return places | {columns.gap(j).value: None}
 
 
 def plain(value: Any) -> Any:
     """A name, a label or a category as JSON can hold it. A missing one is None."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if np.ndim(value) == 0 and pd.isna(value):
+    value = canonical(value)
+    if isinstance(value, Gap):
         return None
     return value if isinstance(value, int | float) and abs(value) != np.inf else str(value)
 
 
 def quoted(value: Any) -> str:
-    value = plain(value)
-    return "(missing)" if value is None else _printable(json.dumps(value, ensure_ascii=False))
+    value = canonical(value)
+    if isinstance(value, Gap):
+        return f"(missing: {value.value})"
+    return _printable(json.dumps(plain(value), ensure_ascii=False))
 
 
 def _printable(text: str) -> str:
