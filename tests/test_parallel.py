@@ -10,12 +10,14 @@ import joblib
 import numpy as np
 import pytest
 import sklearn
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import teachset
 from cases import data
 from teachset.parallel import one_blas_thread, run, thread_map
+from teachset.request import read_request
+from teachset.teachers.builders import LastResult
 
 X, Y = data("moons")
 MODEL = SVC(C=10).fit(X, Y)
@@ -91,6 +93,38 @@ def test_the_multiprocessing_back_end_gives_the_same_sets_and_is_named_when_it_f
         assert_same(build(), local)
         with pytest.raises(teachset.TeachingError, match=r"back end, multiprocessing, .*pickle"):
             list(run(str, [threading.Lock()] * 2, 2))
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_killed_worker_of_the_multiprocessing_back_end_gets_a_clear_error():
+    failure = pytest.raises(teachset.TeachingError, match=r"multiprocessing, failed .*n_jobs=1")
+    with joblib.parallel_config(backend="multiprocessing"), failure:
+        list(run(call, [int, partial(os._exit, 1)], 2))
+
+
+def test_a_build_that_is_interrupted_by_another_gives_the_same_set():
+    """As on threads, but with the other build started at every step, so that no race is lucky."""
+    rows, values = data("wave", 150)
+    model = SVR(gamma=0.3, C=0.3).fit(rows, values)
+    options = None, None, None, None, 0, 1, lambda step: None
+    job = read_request(model, rows, *options, teacher=None, size=None).job
+    builder, found = teachset.Select()._builder(job), []
+
+    def build(size, tell=lambda *step: None):
+        return list(builder.build(size, None, job.rng(3), 1, tell).candidate.indices)
+
+    alone = build(5), build(8)
+    assert (
+        build(8, lambda done, total: found.append(build(5) if done == 4 else alone[0])) == alone[1]
+    )
+    assert found == [alone[0]] * len(found)
+
+
+def test_a_shared_result_stays_its_callers_own_when_another_replaces_it():
+    cache = LastResult()
+    assert cache.get(1, lambda: cache.get(2, lambda: "second") and "first") == "first"
+    assert cache.get(1, list) == "first"
+    assert cache.get(2, lambda: "again") == "again"
 
 
 def test_processes_give_the_same_sets(local):

@@ -6,11 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
+from multiprocessing import get_context
 from typing import Any, TypeVar
 
 import sklearn
 from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import ThreadingBackend, get_active_backend
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.parallel import (
+    DEFAULT_MP_CONTEXT,
+    MultiprocessingBackend,
+    ThreadingBackend,
+    get_active_backend,
+)
 from threadpoolctl import ThreadpoolController
 
 from teachset.errors import TeachingError
@@ -111,10 +118,26 @@ def _spread(task: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None) 
             from teachset.cluster import on_cluster
 
             yield from on_cluster(task, items, backend)
+        elif isinstance(backend, MultiprocessingBackend):
+            yield from _in_processes(task, items, min(effective_n_jobs(n_jobs), len(items)))
         elif backend.supports_return_generator:
             yield from Parallel(n_jobs, return_as="generator")(map(delayed(task), items))
         else:
             yield from Parallel(n_jobs)(map(delayed(task), items))
+
+
+def _in_processes(task: Callable[[Any], T], items: Sequence[Any], n_workers: int) -> Iterator[T]:
+    """The multiprocessing back end's kind of process, in a pool that notices when one dies.
+
+    That back end's own pool waits for ever for a killed worker, and the standard library's can
+    hang on a task that cannot be pickled.
+    """
+    pool = ProcessPoolExecutor(n_workers, context=DEFAULT_MP_CONTEXT or get_context())
+    try:
+        futures = [pool.submit(task, item) for item in items]
+        yield from (future.result() for future in futures)
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
 def _effective(n_jobs: int | None) -> int:

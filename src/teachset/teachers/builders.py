@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -21,6 +21,7 @@ from teachset.teachers.search import smallest
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
 
+T = TypeVar("T")
 Tell = Callable[[int, int], None]
 
 
@@ -36,8 +37,26 @@ class Attempt:
         return len(self.candidate)
 
 
+class LastResult(Generic[T]):
+    """A cache of one large result, which threads may share. At worst two of them compute it."""
+
+    def __init__(self) -> None:
+        self._entry: tuple[int, T] | None = None
+
+    def get(self, key: int, compute: Callable[[], T]) -> T:
+        # Read once, since another thread may replace it at any moment.
+        entry = self._entry
+        if entry is None or entry[0] != key:
+            entry = self._entry = None  # Free the old result first.
+            entry = self._entry = key, compute()
+        return entry[1]
+
+
 class Builder(ABC):
-    """A teacher's work on one target, with its reference points scored. It can be pickled."""
+    """A teacher's work on one target, with its reference points scored.
+
+    It can be pickled, and threads share it: `build` must change nothing that another call reads.
+    """
 
     least = 1
     """The fewest rows that the learner accepts."""

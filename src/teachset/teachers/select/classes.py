@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sklearn import config_context
@@ -10,7 +11,7 @@ from teachset.arrays import Floats, Ints
 from teachset.models.problems import Hinge
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Tell
+from teachset.teachers.builders import Attempt, LastResult, Tell
 from teachset.teachers.select.board import ClassBuilder
 from teachset.teachers.select.forces import weighing_pins
 from teachset.teachers.select.moves import Moves
@@ -28,7 +29,7 @@ _STRENGTH = 30.0
 class ClassPicker(ClassBuilder):
     def __init__(self, job: Job, *, weighted: bool) -> None:
         super().__init__(job)
-        self.weighted, self._moves = weighted, dict[int, Moves]()
+        self.weighted, self._moves = weighted, LastResult[Moves]()
 
     def build(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
@@ -43,7 +44,7 @@ class ClassPicker(ClassBuilder):
     def _built(
         self, size: int, start: Attempt | None, rng: np.random.Generator, tell: Tell, effort: float
     ) -> Attempt:
-        learner, count = self.job.learner, self.n_candidates(size)
+        count = self.n_candidates(size)
         size, attempts = min(size, count), list[Attempt]()
         if start is not None and start.state[3, 0] == size and effort < 1:
             return start  # it has had every candidate
@@ -55,12 +56,8 @@ class ClassPicker(ClassBuilder):
         total = size + n_stages * n_rounds
         tell(0, total)
         with one_blas_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
-            if count not in self._moves:
-                pins = weighing_pins(learner) if self.weighted else {}
-                self._moves.clear()
-                trials = Trials(learner, self.board(count), pins, weighted=self.weighted)
-                self._moves[count] = Moves(trials)
-            search = _Search(self._moves[count], self._first(start), rng)
+            moves = self._moves.get(count, partial(self._prepared, count))
+            search = _Search(moves, self._first(start), rng)
             for stage in range(n_stages):
                 search.grow(size, lambda done: None if attempts else tell(done, total))
                 search.tune(evenly=stage < n_even)
@@ -75,6 +72,11 @@ class ClassPicker(ClassBuilder):
                 search.refocus(focus[search.board.chosen])
         tell(total, total)
         return min(reversed(attempts), key=lambda attempt: attempt.error)
+
+    def _prepared(self, count: int) -> Moves:
+        learner = self.job.learner
+        pins = weighing_pins(learner) if self.weighted else {}
+        return Moves(Trials(learner, self.board(count), pins, weighted=self.weighted))
 
     def _n_rounds(self, size: int, count: int) -> float:
         """Fewer for few candidates, and where each refit costs more."""

@@ -1,5 +1,6 @@
 """Least squares with few terms: orthogonal least squares, then swaps."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -41,6 +42,12 @@ class Pursuit:
         self.ridge = _LEAST_RIDGE
         self.signs, self.price = np.zeros(len(self.means)), 0.0
         """A weight against its candidate's sign keeps this share of its gain."""
+
+    def with_ridge(self, ridge: float) -> "Pursuit":
+        """A copy with another ridge, since sets that are built on threads share this one."""
+        other = copy.copy(self)
+        other.ridge = ridge
+        return other
 
     def right(self, features: Floats, weighted: Floats) -> Floats:
         """From the wanted values times the points' weights, which sum to one."""

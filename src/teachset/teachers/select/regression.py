@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +19,7 @@ from teachset.models.problems.regression import Fit
 from teachset.objectives import Said
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job, student_of
-from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.builders import Attempt, Builder, LastResult, Tell
 from teachset.teachers.fitted_labels import SOLVED, labelled, response
 from teachset.teachers.select.candidates import Likeness, candidates, n_candidates, overlap
 from teachset.teachers.select.pursuit import Pursuit, Terms, n_rounds
@@ -39,7 +40,7 @@ class OutputPicker(Builder):
         count = min(_POINTS, 40 * job.n_rows) if job.space.makes_rows else 2 * _POINTS
         self.reference = response(job, count)
         self.positions = candidates(job.points, np.ones(job.n_rows), job.rng(4))
-        self._even: dict[int, tuple[Likeness, Pursuit, Floats]] = {}
+        self._even = LastResult[tuple[Likeness, Pursuit, Floats]]()
 
     def _prepared(self, count: int, weight: Floats) -> tuple[Likeness, Pursuit, Floats]:
         likeness = Likeness(self.learner, self.job.points[self.positions[:count]])
@@ -68,13 +69,9 @@ class OutputPicker(Builder):
         members = np.arange(0) if start is None else start.state
         tell(0, size)
         with one_blas_thread():
-            if count not in self._even:
-                self._even.clear()
-                self._even[count] = self._prepared(count, weight)
+            even = self._even.get(count, partial(self._prepared, count, weight))
             for stage in range(_STAGES if size <= _FEW else 1):
-                likeness, pursuit, right = (
-                    self._prepared(count, weight) if stage else self._even[count]
-                )
+                likeness, pursuit, right = self._prepared(count, weight) if stage else even
                 outputs = None
                 for terms in self._choices(likeness, pursuit, right, members, size, tell):
                     for draft in self._drafts(likeness, pursuit, terms, weight):
@@ -103,12 +100,12 @@ class OutputPicker(Builder):
         tell: Tell,
     ) -> Iterator[Terms]:
         """The best rows and, while an SVR cannot give them their weights, ones that need less."""
-        problem, least = self.learner.problem, pursuit.ridge
+        problem = self.learner.problem
         limit = np.inf
         if isinstance(problem, Tube):
             limit = problem.C * likeness.height * (_STRENGTH if self.weighted else 1)
-        for ridge in (least, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
-            pursuit.ridge = ridge
+        for ridge in (pursuit.ridge, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
+            pursuit = pursuit.with_ridge(ridge)
             terms = pursuit.grown(members, right, size, lambda done: tell(done, size))
             if not len(terms.members):
                 terms = pursuit.solved(np.arange(1), right)
@@ -118,7 +115,6 @@ class OutputPicker(Builder):
                 if over < (1e-9 if size <= _FEW else 0.3):
                     break
             members = terms.members if size > _FEW else members
-        pursuit.ridge = least
 
     def _drafts(
         self, likeness: Likeness, pursuit: Pursuit, terms: Terms, weight: Floats

@@ -13,7 +13,7 @@ from teachset.limits import MAX_SIZE
 from teachset.models.problems import Hinge
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Tell
+from teachset.teachers.builders import Attempt, LastResult, Tell
 from teachset.teachers.select.board import Board, ClassBuilder
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.forces import weighing_pins
@@ -42,24 +42,21 @@ class _Sum:
 class WeightPicker(ClassBuilder):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._boards: dict[int, tuple[Board, Pursuit]] = {}
+        self._boards = LastResult[tuple[Board, Pursuit]]()
         self.anchored = isinstance(job.learner.problem, Hinge)
 
     def _prepared(self, count: int) -> tuple[Board, Pursuit]:
-        if count not in self._boards:
-            self._boards.clear()
-            board = self.board(count, free=True)
-            bend = board.bend[0] / board.bend.sum(dtype=float)
-            pursuit = Pursuit(overlap(board.features, bend), board.likeness.constant)
-            pursuit.ridge, pursuit.signs = _RIDGE, 2.0 * board.labels - 1
-            pursuit.price = 0.0 if self.anchored else _PRICE
-            if board.forces.loss != "logistic" and not board.objective.free_scale:
-                # Beyond the margin, a row can only pull back.
-                scores = self.pool.said.values[self.positions[:count], 0]
-                pursuit.signs[pursuit.signs * scores > 0.95] *= -1
-                pursuit.price = 0.0
-            self._boards[count] = board, pursuit
-        return self._boards[count]
+        board = self.board(count, free=True)
+        bend = board.bend[0] / board.bend.sum(dtype=float)
+        pursuit = Pursuit(overlap(board.features, bend), board.likeness.constant)
+        pursuit.ridge, pursuit.signs = _RIDGE, 2.0 * board.labels - 1
+        pursuit.price = 0.0 if self.anchored else _PRICE
+        if board.forces.loss != "logistic" and not board.objective.free_scale:
+            # Beyond the margin, a row can only pull back.
+            scores = self.pool.said.values[self.positions[:count], 0]
+            pursuit.signs[pursuit.signs * scores > 0.95] *= -1
+            pursuit.price = 0.0
+        return board, pursuit
 
     def build(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
@@ -70,7 +67,7 @@ class WeightPicker(ClassBuilder):
         n_steps = int(np.clip(min(count / 8, 10_000 / size), 2, _STEPS))
         tell(0, total := size + n_steps)
         with one_blas_thread():
-            board, pursuit = self._prepared(count)
+            board, pursuit = self._boards.get(count, partial(self._prepared, count))
             # An SVC that must keep the scale spends a row on its intercept.
             room = max(size - (self.anchored and not board.objective.free_scale), 2)
             total_bend, weight = board.bend.sum(dtype=float), board.weight
