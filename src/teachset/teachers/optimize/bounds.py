@@ -3,15 +3,19 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from teachset.arrays import Floats
+from teachset.arrays import Floats, Ints
 from teachset.errors import TeachingError
+from teachset.wording import listing
 
 
-def read_bounds(bounds: Any, n_features: int) -> Floats:
-    """The least and the greatest value of each column: shape (2, n_features)."""
+def read_bounds(bounds: Any, n_features: int, names: list[Any] | None, numbers: Ints) -> Floats:
+    """The least and the greatest value of the columns at ``numbers``: shape (2, len(numbers))."""
     if bounds is None:
-        return np.array([[-np.inf], [np.inf]]).repeat(n_features, axis=1)
+        return np.array([[-np.inf], [np.inf]]).repeat(len(numbers), axis=1)
+    if names is not None:
+        bounds = _in_column_order(bounds, names, numbers)
     pairs = bounds
     try:
         if len(bounds) == 2 and not _one_pair_a_column(bounds, n_features):
@@ -27,12 +31,48 @@ def read_bounds(bounds: Any, n_features: int) -> Floats:
     limits = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
     if (limits[0] > limits[1]).any():
         column = int(np.argmax(limits[0] > limits[1]))
+        name = column if names is None else names[column]
         raise TeachingError(
-            f"bounds give column {column} a low of {limits[0, column]:g}, above its high of "
+            f"bounds give column {name!r} a low of {limits[0, column]:g}, above its high of "
             f"{limits[1, column]:g}. A tuple is read as (lows, highs), and a list as one pair for "
             "each column."
         )
-    return limits
+    return limits[:, numbers]
+
+
+def _in_column_order(bounds: Any, names: list[Any], numbers: Ints) -> Any:
+    """Replace the pandas objects in ``bounds`` by plain ones, matched to the columns by name."""
+    if isinstance(bounds, pd.DataFrame):
+        # Either axis may name the columns. The other holds the low and the high.
+        across = bounds.columns.isin(names).sum() > bounds.index.isin(names).sum()
+        sides = (bounds.T if across else bounds).items()
+        return tuple(_by_name(side, names, numbers, np.nan) for _, side in sides)
+    if isinstance(bounds, pd.Series):
+        of_pairs = len(bounds) > 0 and np.ndim(bounds.iloc[0]) == 1
+        return _by_name(bounds, names, numbers, (np.nan, np.nan)) if of_pairs else bounds
+    if isinstance(bounds, tuple | list) and len(bounds) == 2:
+        named = [isinstance(side, pd.Series) and side.index.isin(names).any() for side in bounds]
+        # In a list, a series that names no column is one column's own pair.
+        if isinstance(bounds, tuple) or any(named):
+            return tuple(_by_name(side, names, numbers, np.nan) for side in bounds)
+    return bounds
+
+
+def _by_name(values: Any, names: list[Any], numbers: Ints, unused: Any) -> Any:
+    """A series' entry for each column. Columns that hold no numbers get ``unused``."""
+    if not isinstance(values, pd.Series):
+        return values
+    # pandas' default index names nothing, unless the columns are numbered too.
+    if isinstance(values.index, pd.RangeIndex) and not set(names) <= set(values.index):
+        return values.tolist()
+    needed = [names[position] for position in numbers]
+    if faulty := [name for name in needed if list(values.index).count(name) != 1]:
+        raise TeachingError(
+            f"bounds must name each column of numbers once, and do not for {listing(faulty)}. They "
+            f"name {listing(list(values.index))}.",
+            "Use the names of X's columns, with NaN for no limit.",
+        )
+    return [values.loc[name] if name in needed else unused for name in names]
 
 
 def _one_pair_a_column(bounds: Any, n_features: int) -> bool:

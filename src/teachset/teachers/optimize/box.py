@@ -8,7 +8,7 @@ import numpy as np
 from teachset.arrays import Floats
 from teachset.data.columns import Numbers
 from teachset.data.columns.warps import Warp
-from teachset.data.frames import Rows, column
+from teachset.data.frames import Rows, column, columns
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError
 from teachset.teachers.optimize.bounds import read_bounds
@@ -35,7 +35,7 @@ class Box:
         self.limits = numbers.extent
         if self.given:
             n_features = sum(len(part.positions) for part in space.parts)
-            self.limits = read_bounds(bounds, n_features)[:, numbers.positions]
+            self.limits = read_bounds(bounds, n_features, columns(space.real), numbers.positions)
         self.decimals = np.full(self.n_numbers, np.inf)
         if decimals is not None:
             self.decimals[:] = numbers.decimals() if decimals == "data" else decimals
