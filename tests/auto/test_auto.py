@@ -1,5 +1,7 @@
 """``learner="auto"``, and the refusals and warnings that lead to it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -25,7 +27,12 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    PowerTransformer,
+    StandardScaler,
+    TargetEncoder,
+)
 from sklearn.svm import SVC, SVR, LinearSVC
 
 import teachset
@@ -35,6 +42,7 @@ from shipped import assert_ships
 from teachset.auto import contest, network
 from teachset.auto.encoding import Encoding
 from teachset.data.steps import Steps
+from teachset.store.learner import describe
 
 X, Y = data("moons", 300)
 BRIEF = teachset.Optimize(max_iter=15)
@@ -100,7 +108,7 @@ def test_the_networks_gradient_matches_differences():
 
 def test_the_stock_steps_give_the_networks_points():
     rows, rng = table(), np.random.default_rng(0)
-    encoding = Encoding.of(rows, gaps=True)
+    encoding = Encoding.of(rows)
     net = network.Network(encoding.table(rows), len(encoding.numbers))
     net.train(
         network.Wanted(rng.normal(size=(400, 1)), False, np.ones(400)), 5, 1e-4, rng, moves=True
@@ -168,6 +176,63 @@ def test_the_target_sees_the_arrays_own_type_and_range(learner, dtype):
     free = teachset.Optimize(max_iter=20, bounds="data" if learner != "auto" else None)
     lesson = teachset.teach(Rule(strict), given, size=6, learner=learner, teacher=free)
     assert lesson.report.disagreement < 0.1
+
+
+@pytest.mark.parametrize("learner", ["auto", make_pipeline(StandardScaler(), SVC())])
+def test_categories_of_booleans_and_numbers_reach_the_target_as_they_are(learner):
+    rng = np.random.default_rng(0)
+    given = pd.DataFrame(
+        {
+            "flag": pd.Categorical(rng.random(300) < 0.5),
+            "doors": pd.Categorical(rng.choice([2, 3, 5], 300), [5, 4, 3, 2], ordered=True),
+            "dose": pd.Categorical(rng.choice([0.25, 1.5], 300)),
+            "floor": pd.Series(rng.integers(9, size=300), dtype=object),
+            "paid": pd.Series(rng.random(300) < 0.5, dtype=object),
+            "owners": rng.integers(1, 6, 300),
+            "wear": rng.normal(size=300),
+        }
+    )
+
+    def strict(rows):
+        assert dict(rows.dtypes) == dict(given.dtypes)
+        for name in ("flag", "doors", "dose", "floor", "paid"):
+            assert set(map(repr, rows[name])) <= set(map(repr, given[name]))
+        return (rows.wear + 2 * rows.flag.astype(bool) > 1).to_numpy()
+
+    lesson = teachset.teach(Rule(strict), given, size=8, learner=learner, teacher=BRIEF)
+    assert not lesson.X.isna().any(axis=None)
+    assert np.mean(lesson.fit().predict(given) != strict(given)) < 0.2
+
+
+def test_gaps_in_the_evaluation_rows_have_no_say_in_the_set():
+    model, fresh = Rule(lambda X: X[:, 1] > 0.3), data("moons", 100, seed=1)[0]
+    gappy = np.where(np.eye(100, 2, dtype=bool), np.nan, fresh)
+    first, second = (auto(model, X, X_eval=rows) for rows in (fresh, gappy))
+    np.testing.assert_array_equal(first.X, second.X)
+    assert describe(first.learner()) == describe(second.learner())
+
+
+def test_the_note_states_only_settings_that_the_learner_has():
+    forest = RandomForestClassifier(5, min_samples_leaf=10, random_state=0).fit(X, Y)
+    lesson = auto(forest, X, metric="probability")
+    [note] = [note for note in lesson.report.notes if "chose" in note]
+    stated = {name: float(value) for name, value in re.findall(r"(\w+)=([\d.e+-]+)", note)}
+    assert "gamma" in stated
+    assert stated.items() <= lesson.learner()[-1].estimator.get_params().items()
+
+
+def test_rows_that_show_few_of_the_models_classes():
+    rows = np.arange(240.0)[:, None]
+    model = KNeighborsClassifier(1).fit(rows, np.arange(240) // 12)
+    student = auto(model, rows[:36], size=6).fit()
+    assert student.predict([[5], [18], [30]]).tolist() == [0, 1, 2]
+
+
+def test_a_learners_target_encoder_needs_no_seed_of_its_own():
+    rows, learner = (2 * X).round(), make_pipeline(TargetEncoder(), StandardScaler(), SVC())
+    options = {"size": 2, "learner": learner, "teacher": teachset.Select()}
+    first, second = (teachset.teach(Rule(lambda X: X[:, 1] > 0), rows, **options) for _ in range(2))
+    assert describe(first.learner()) == describe(second.learner())
 
 
 @pytest.mark.parametrize("width", [2, 3000])

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 from teachset.arrays import Floats, Ints, spread_of
-from teachset.auto.encoding import Encoding, has_gaps
+from teachset.auto.encoding import Encoding
 from teachset.auto.finalists import Finalist, Kind, for_sparse, plain, shaped
 from teachset.auto.network import Network, Wanted
 from teachset.data import frames
@@ -72,8 +72,7 @@ class Contest:
         if sparse.issparse(rows) or len(rows.shape) == 1:
             encoding, finalists = None, for_sparse(rows, dissect(self.model)[0], self._kind)
         else:
-            gaps = has_gaps(split.rows) or has_gaps(split.evaluation)
-            encoding = Encoding.of(rows, gaps=gaps)
+            encoding = Encoding.of(rows)
             finalists = [plain(encoding, self._kind)]
         jobs = [self._job(finalists[0], None)]
         first = jobs[0]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -27,22 +26,24 @@ _TEXT = ("string", *_NUMBERS)
 
 @dataclass(frozen=True)
 class Encoding:
-    """Columns by position. Any that are neither, such as dates and names, are left out."""
+    """Columns by position. Any that are neither, such as dates and names, are left out.
+
+    The steps always fill missing numbers, since new rows may have gaps where these have none.
+    """
 
     X: Rows
     """The rows that the steps are fitted to."""
     numbers: list[int]
     categories: list[int]
-    gaps: bool
 
     @classmethod
-    def of(cls, X: Rows, *, gaps: bool) -> "Encoding":
+    def of(cls, X: Rows) -> "Encoding":
         numbers, categories = [], []
         for position in range(X.shape[1]):
             own = frames.column(X, position)
             cells = pd.Series(np.asarray(own)).dropna()
             kind = pd.api.types.infer_dtype(cells) if len(cells) else "empty"
-            if kind in _NUMBERS and "categor" not in str(getattr(own, "dtype", "")).lower():
+            if kind in _NUMBERS and not frames.is_categorical(own):
                 if np.isinf(cells.to_numpy(float)).any():
                     name = (frames.columns(X) or range(X.shape[1]))[position]
                     raise TeachingError(
@@ -56,7 +57,7 @@ class Encoding:
                 "No column of X holds numbers, or categories that recur.",
                 "Pass documents as a list or a series, and dates as numbers.",
             )
-        return cls(X, numbers, categories, gaps)
+        return cls(X, numbers, categories)
 
     def with_codes(self) -> "Encoding | None":
         """With columns of a few whole numbers as categories, if a few columns are like that."""
@@ -67,7 +68,7 @@ class Encoding:
         if not 0 < len(codes) <= _MOST_CODES:
             return None
         numbers = [position for position in self.numbers if position not in codes]
-        return Encoding(self.X, numbers, sorted(self.categories + codes), self.gaps)
+        return Encoding(self.X, numbers, sorted(self.categories + codes))
 
     def table(self, X: Rows) -> Floats:
         """The numbers as they are, and then one column for each level of each category."""
@@ -79,9 +80,7 @@ class Encoding:
     def plain(self) -> Named:
         """Numbers standardised, and categories one-hot."""
         steps = self._beside([("scale", StandardScaler())])
-        return _fitted(
-            steps + [("fill", SimpleImputer(keep_empty_features=True))] * self.gaps, self.X
-        )
+        return _fitted([*steps, ("fill", SimpleImputer(keep_empty_features=True))], self.X)
 
     def shaped(self, geometry: Geometry) -> Named:
         # A sharp bend fails the transformer's own check of its inverse by rounding alone.
@@ -90,14 +89,13 @@ class Encoding:
         )
         centre, weigh, fill = StandardScaler(), StandardScaler(), SimpleImputer()
         steps = [*self._beside([("centre", centre), ("bend", bend)]), ("weigh", weigh)]
-        steps = _fitted(steps + [("fill", fill)] * self.gaps, self.X)
+        steps = _fitted([*steps, ("fill", fill)], self.X)
         if self.numbers:
             first = steps[0][1]
             own = first.named_transformers_["numbers"][0] if first is not centre else centre
             _set_scale(own, geometry.centre, geometry.knee)
         _set_scale(weigh, geometry.shift, 1 / geometry.weight)
-        if self.gaps:
-            fill.statistics_ = geometry.fill
+        fill.statistics_ = geometry.fill
         return steps
 
     def columns_of(self) -> Ints:
@@ -147,13 +145,3 @@ def _fitted(steps: Named, X: Rows) -> Named:
 
 def _set_scale(scaler: Any, mean: Floats, scale: Floats) -> None:
     scaler.mean_, scaler.scale_, scaler.var_ = mean, scale, scale**2
-
-
-def has_gaps(X: Rows) -> bool:
-    """Whether a column of numbers has a missing value. To an encoder, that is one more level."""
-    if sparse.issparse(X):
-        return False
-    columns = (pd.Series(np.asarray(frames.column(X, i))) for i in range(X.shape[1]))
-    return any(
-        own.hasnans and pd.api.types.infer_dtype(own.dropna()) in _NUMBERS for own in columns
-    )

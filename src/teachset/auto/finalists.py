@@ -60,16 +60,15 @@ class Finalist:
 
     @property
     def words(self) -> str:
+        # The penalty is left out, since a teacher may pin another.
         learner = {
-            "classes": f"an SVC (C={self.C:g}",
-            "class scores": f"an SVC for each class (C={self.C:g}",
-            "perceptron": f"a kernel perceptron (C={self.C:g}",
-            "outputs": f"a kernel ridge for standardised outputs (alpha={0.01 / self.C:g}",
+            "classes": "an SVC",
+            "class scores": "an SVC for each class",
+            "perceptron": "a kernel perceptron",
+            "outputs": "a kernel ridge for standardised outputs",
         }[self.kind]
-        return (
-            f"{learner}, gamma={self.gamma:.3g}) on {self.columns}"
-            + f", its scores times {self.scale:g}" * (self.scale != 1)
-        )
+        scaled = f", its scores times {self.scale:g}" if self.scale != 1 else ""
+        return f"{learner} (gamma={self.gamma:.3g}) on {self.columns}{scaled}"
 
 
 def plain(encoding: Encoding, kind: Kind) -> Finalist:
@@ -124,6 +123,5 @@ def _described(encoding: Encoding, scaled: str, weighted: str = "") -> str:
     unused = [name for position, name in enumerate(names) if position not in used]
     return (
         f"{' and '.join(parts)} column{'s' * (len(used) > 1)}{weighted}"
-        + ", with gaps filled" * encoding.gaps
         + f", leaving out {listing(unused, 3)}" * bool(unused)
     )

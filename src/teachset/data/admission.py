@@ -1,5 +1,7 @@
 """Make rows fit to be shown to a model about which nothing is known but the data it takes."""
 
+from numbers import Real
+
 import numpy as np
 from scipy import sparse
 
@@ -19,17 +21,23 @@ class Admission:
         self.extents: dict[int, Floats] = {}
         self.levels: dict[int, Floats | None] = {}
         """For each whole-number column: its values, or None if any in its range will do."""
+        self.originals: dict[int, Rows] = {}
+        """Those values as the user's own cells, then a missing one, where a cast would not do."""
         if sparse.issparse(real):
             self.ends = dense(real.min(axis=0)).ravel(), dense(real.max(axis=0)).ravel()
             return
         for position in range(real.shape[1]) if len(real.shape) == 2 else ():
-            values = _numbers(frames.column(real, position))
-            if values is None or not len(values := values[~np.isnan(values)]):
+            column = frames.column(real, position)
+            if (values := _numbers(column)) is None or np.isnan(values).all():
                 continue
-            self.extents[position] = np.array([values.min(), values.max()])
-            if np.all(values == values.round()):
-                levels = np.unique(values)
-                listed = len(levels) <= min(len(values) / 2, float(np.ptp(levels)))
+            levels, first = np.unique(values, return_index=True)
+            levels = levels[~np.isnan(levels)]
+            self.extents[position] = levels[[0, -1]]
+            whole = np.all(levels == levels.round())
+            if frames.is_categorical(column) or (whole and np.asarray(column).dtype == object):
+                self.levels[position], self.originals[position] = levels, frames.take(column, first)
+            elif whole:
+                listed = len(levels) <= min(np.sum(~np.isnan(values)) / 2, float(np.ptp(levels)))
                 self.levels[position] = levels if listed else None
 
     def __call__(self, rows: Rows) -> Rows:
@@ -43,23 +51,27 @@ class Admission:
             return rows
         parts = [frames.column(rows, position) for position in range(rows.shape[1])]
         for position in self.extents:
-            parts[position] = self._admitted(position, np.asarray(parts[position], dtype=float))
+            # A categorical column can hold only its categories.
+            if not frames.is_categorical(parts[position]):
+                parts[position] = self._admitted(position, np.asarray(parts[position], dtype=float))
         if isinstance(template, np.ndarray) and template.dtype.kind in "biuf":
             return np.array(parts, dtype=template.dtype).T.copy()
         return frames.assembled(template, parts)
 
-    def _admitted(self, position: int, values: Floats) -> Floats:
+    def _admitted(self, position: int, values: Floats) -> Rows:
         values = values.clip(*self.extents[position])
         if position not in self.levels:
             return values
         if (levels := self.levels[position]) is None:
             return values.round()
-        nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
-        return np.where(np.isnan(values), values, nearest)
+        nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, values)
+        if (cells := self.originals.get(position)) is not None:
+            return frames.take(cells, np.where(np.isnan(values), len(cells) - 1, nearest))
+        return np.where(np.isnan(values), values, levels[nearest])
 
 
 def _numbers(column: Rows) -> Floats | None:
     values = np.asarray(column)
-    if values.dtype == object and all(type(cell) in (int, float) for cell in values):
+    if values.dtype == object and all(isinstance(cell, Real | np.bool_) for cell in values):
         return values.astype(float)
     return values.astype(float) if values.dtype.kind in "biuf" else None

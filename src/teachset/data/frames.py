@@ -69,6 +69,12 @@ def column(X: Rows, position: int) -> Rows:
     return nw.from_native(X)[:, position].to_native() if is_frame(X) else X[:, position]
 
 
+def is_categorical(column: Rows) -> bool:
+    """Whether a column's type lists the values that it may hold."""
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    return isinstance(series, nw.Series) and series.dtype in (nw.Categorical, nw.Enum)
+
+
 def take(X: Rows, positions: Ints | slice) -> Rows:
     """Some rows, as a copy: a step with ``copy=False`` overwrites what it is given."""
     if isinstance(positions, slice):
@@ -121,10 +127,7 @@ def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
         return table.astype(template.dtype) if _fits(table, template.dtype.kind != "f") else table
     if hasattr(template, "iloc"):
         series = [pd.Series(part).reset_index(drop=True) for part in parts]
-        pairs = zip(series, template.dtypes, strict=True)
-        frame = pd.concat(
-            [s.astype(t) if _fits(s, t.kind in "biu") else s for s, t in pairs], axis=1
-        )
+        frame = pd.concat(list(map(_cast, series, template.dtypes)), axis=1)
         return frame.set_axis(template.columns, axis=1)
     own, made = nw.from_native(template, eager_only=True), {}
     for (name, dtype), part in zip(own.schema.items(), parts, strict=True):
@@ -135,6 +138,18 @@ def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
             part = part.cast(dtype) if fits else part
         made[name] = nw.to_native(part, pass_through=True)
     return nw.from_dict(made, backend=own.implementation).to_native()
+
+
+def _cast(series: Any, dtype: Any) -> Any:
+    """The pandas series in this dtype, unless that would change a value."""
+    if isinstance(dtype, pd.CategoricalDtype) and series.dtype != dtype:
+        # As objects, 1.0 finds the category 1 or True.
+        positions = {category: code for code, category in enumerate(dtype.categories.tolist())}
+        codes = np.array([positions.get(cell, -1) for cell in series.tolist()], dtype=int)
+        if ((codes < 0) & series.notna().to_numpy()).any():
+            return series
+        return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
+    return series.astype(dtype) if _fits(series, dtype.kind in "biu") else series
 
 
 def _fits(values: Any, whole: bool) -> bool:

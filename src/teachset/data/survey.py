@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, dense
+from teachset.arrays import Floats, dense, same_points
 from teachset.data import frames
 from teachset.data.columns import KINDS, Columns, Numbers
 from teachset.data.columns.warps import Warp
@@ -85,7 +85,12 @@ def _numeric(
     trials = np.random.default_rng(0).uniform(numbers.span[0], numbers.span[1], (16, n_columns))
     # A quantile map is flat where values are tied, so the trials go through it and back.
     trials = np.vstack([warp.forward(numbers.to_user(trials)), numbers.cells[:16]])
-    return space if space.holds_at(trials, 1e-6) else None
+    if not space.holds_at(trials, 1e-6):
+        return None
+    if same_points(space.points(trials), trials, 1e-12):
+        # The later steps change nothing, as an imputer does not on rows with no gaps.
+        space.slopes, space.offset = None, 0.0
+    return space
 
 
 def _varied(row: Rows, steps: Steps, position: int, values: Rows) -> Floats | None:

@@ -149,11 +149,11 @@ def stand_in(
     rows = take(split.X, split.positions[:count])
     steps = Steps() if isinstance(estimator, Pipeline) else dissect(model)[0]
     if isinstance(target, AskedClassifier):
-        labels = split.labels[:count].copy()
-        # A class that is never predicted still has a score and a probability.
+        labels = split.labels[:count]
+        # A class that is never predicted still has a score and a probability, so it needs a row.
         absent = np.setdiff1d(np.arange(target.n_classes), labels)
-        labels[np.flatnonzero(labels == np.bincount(labels).argmax())[: len(absent)]] = absent
-        y = target.classes[labels]
+        rows = take(rows, np.arange(count + len(absent)) % count)
+        y = target.classes[np.append(labels, absent)]
     else:
         y = ask(model.predict, probe_of(take(rows, slice(None)), steps))
     seen = rows if isinstance(estimator, Pipeline) else steps.transform(rows, keep_sparse=True)

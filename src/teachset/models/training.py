@@ -1,6 +1,7 @@
 """Fit an estimator as a user would, whatever scikit-learn's configuration, and leave no trace."""
 
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 from teachset.arrays import Floats
@@ -16,15 +19,27 @@ from teachset.data.frames import Rows
 
 
 def train(estimator: Any, X: Rows, y: NDArray[Any], weights: Floats | None = None) -> Any:
-    # With no seed of its own, even an SVC draws one from NumPy's global stream.
-    unseeded = [part for part in parts_of(estimator) if getattr(part, "random_state", 0) is None]
-    for part in unseeded:
-        part.random_state = 0
+    seeds = [(part, seed) for part in parts_of(estimator) if (seed := _seed_for(part))]
+    before = [(part, {name: vars(part)[name] for name in seed}) for part, seed in seeds]
+    for part, seed in seeds:
+        vars(part).update(seed)
     try:
         return estimator.fit(X, y) if weights is None else _weighted(estimator, X, y, weights)
     finally:
-        for part in unseeded:
-            part.random_state = None
+        for part, settings in before:
+            vars(part).update(settings)
+
+
+def _seed_for(part: Any) -> dict[str, Any]:
+    """The settings that keep a fit from drawing on NumPy's global stream, as even an SVC's does."""
+    settings = vars(part)
+    if settings.get("random_state", 0) is None:
+        return {"random_state": 0}
+    # From scikit-learn 1.9 on, a TargetEncoder takes its seed through its splitter.
+    retired = settings.get("random_state", "deprecated") == "deprecated"
+    if isinstance(part, TargetEncoder) and retired and isinstance(part.cv, Integral):
+        return {"cv": KFold(part.cv, shuffle=True, random_state=0)}
+    return {}
 
 
 def _weighted(estimator: Any, X: Rows, y: NDArray[Any], weights: Floats) -> Any:

@@ -42,7 +42,7 @@ class Numbers(Columns):
         for position in positions:
             column = pd.Series(np.asarray(frames.column(X, position))).infer_objects()
             # A categorical column of numbers can hold no others.
-            listed = "categor" in str(getattr(frames.column(X, position), "dtype", "")).lower()
+            listed = frames.is_categorical(frames.column(X, position))
             if listed or column.dtype.kind not in "iuf" or not np.isfinite(column).any():
                 continue
             values = column.to_numpy(float)
