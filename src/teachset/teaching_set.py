@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -51,6 +52,7 @@ class TeachingSet:
     _learner: Any
     _label_name: str = "label"
     _zero_based: bool = False
+    _folder: str | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -78,8 +80,20 @@ class TeachingSet:
         return copy.deepcopy(self._learner)
 
     def fit(self) -> Any:
-        """The learner, fitted to this set with its weights: the student."""
-        return train(self.learner(), self.X, self.y, self.sample_weight)
+        """The learner, fitted to this set with its weights: the student.
+
+        Raises
+        ------
+        TeachingError
+            If the learner cannot be fitted, as when the set's folder was damaged.
+        """
+        with blaming_the_set(self):
+            student = train(self.learner(), self.X, self.y, self.sample_weight)
+            if self._folder is not None:
+                # Damage to a frozen link or threshold shows only when it is used.
+                getattr(student, "predict_proba", student.predict)(copy.deepcopy(self.X[:1]))
+                student.predict(copy.deepcopy(self.X[:1]))
+        return student
 
     def save(self, path: PathLike) -> None:
         """Write the set as a folder that `load` opens: ``rows.csv`` and ``manifest.json``.
@@ -174,6 +188,21 @@ class TeachingSet:
         Shipment(self.fit, self.X, self.report, dtype).write_onnx(Path(path))
 
 
+@contextmanager
+def blaming_the_set(teaching_set: TeachingSet) -> Iterator[None]:
+    """Report whatever goes wrong while a set's learner is fitted as a `TeachingError`."""
+    try:
+        yield
+    except (TeachingError, Warning, MemoryError):
+        raise
+    except Exception as error:  # An altered setting or step can fail in any way.
+        why = str(error).strip().partition("\n")[0].removesuffix(".")
+        remedy = "Use the rows and labels as they were taught."
+        if (folder := teaching_set._folder) is not None:
+            remedy = f"{folder} may be damaged. Restore the folder from a copy, or teach again."
+        raise TeachingError(f"The learner cannot be fitted to this set: {why}.", remedy) from error
+
+
 def save_folder(teaching_set: TeachingSet, path: PathLike, extras: Mapping[str, Writer]) -> None:
     """Save a set with more files. Each of ``extras`` writes the temporary path that it is given."""
     parts = saved.Parts(
@@ -185,6 +214,7 @@ def save_folder(teaching_set: TeachingSet, path: PathLike, extras: Mapping[str, 
         _learner=teaching_set._learner,
         _label_name=teaching_set._label_name,
         _zero_based=teaching_set._zero_based,
+        _folder=teaching_set._folder,
     )
     saved.save(parts, path, extras)
 
@@ -202,8 +232,8 @@ def load(path: PathLike, *, trusted: Iterable[str | type] = ()) -> TeachingSet:
     Returns
     -------
     TeachingSet
-        If cells of ``rows.csv`` were edited, the set holds them and its report's first note says
-        that the figures describe other rows.
+        If cells of ``rows.csv`` or the learner in ``manifest.json`` were edited, the set holds
+        them, and its report's first note says that the figures describe another student.
 
     Raises
     ------

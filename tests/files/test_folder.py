@@ -4,17 +4,23 @@ import errno
 import itertools
 import json
 import os
+import re
 import shutil
 import tempfile
+from functools import partial, reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
-from saved_sets import edit_manifest, make_set
-from teachset import TeachingError, load
+from nested_sets import behind, link
+from saved_sets import edit_manifest, make_set, reloaded
+from teachset import TeachingError, load, write_report
 from teachset.atomic import write_file
 from teachset.store.folder import check_destination
 from teachset.teaching_set import save_folder
@@ -190,6 +196,61 @@ def test_an_edited_label_loads_with_a_note(tmp_path):
     assert "edited" in back.report.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (["learner", "settings", "steps", 1, "tuple", 1, "settings", "gamma"], 8.5),
+        (["frozen", 0, "fitted", "mean_", "array", 0], 7.0),
+        (["X", "dtype"], "<f2"),
+    ],
+    ids=["setting", "step", "type"],
+)
+def test_an_edited_learner_loads_with_a_note_that_travels_with_it(path, value, tmp_path):
+    behind(StandardScaler(), SVC(gamma=0.5)).save(tmp_path)
+    with edit_manifest(tmp_path):
+        pass  # It is laid out afresh, which is no edit.
+    assert not load(tmp_path).report.notes
+    with edit_manifest(tmp_path) as manifest:
+        reduce(getitem, path[:-1], manifest)[path[-1]] = value
+    edited = reloaded(load(tmp_path))
+    assert edited.report.notes[0].startswith("manifest.json was edited")
+    edited.to_c(tmp_path / "model.c")
+    assert "manifest.json was edited" in (tmp_path / "model.c").read_text()
+
+
+def test_a_manifest_without_its_digest_is_damaged(tmp_path):
+    OLD.save(tmp_path)
+    with edit_manifest(tmp_path) as manifest:
+        del manifest["digest"]
+    with pytest.raises(TeachingError, match="'digest' is missing"):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("rows.csv", r"\n[\d.]+", r"\nnan"),
+        ("rows.csv", r",1\n", r",0\n"),
+        ("manifest.json", r'"max_iter": -1', '"max_iter": -4'),
+        ("manifest.json", r'"scale_"', '"scal_"'),
+        ("manifest.json", r'"decides": "probabilities"', '"decides": "scores", "curve": null'),
+    ],
+    ids=["no number", "one class", "setting", "step", "link"],
+)
+def test_a_set_that_damage_has_made_unfit_gets_our_own_error(name, old, new, tmp_path):
+    intact = behind(StandardScaler(), link(SVC()))
+    intact.save(tmp_path)
+    (tmp_path / name).write_text(re.sub(old, new, (tmp_path / name).read_text()))
+    lesson = load(tmp_path)
+    for use in (
+        lesson.fit,
+        partial(lesson.to_c, tmp_path / "model.c"),
+        partial(write_report, tmp_path / "page.html", lesson, intact.fit()),
+    ):
+        with pytest.raises(TeachingError, match=r"may be damaged\. Restore the folder"):
+            use()
+
+
 def test_an_edited_label_is_not_cut_to_the_old_width(tmp_path):
     make_set(y=np.array(list("abab"))).save(tmp_path)
     edit_rows(tmp_path, b",a\n", b",apple\n")
@@ -261,12 +322,12 @@ def test_an_altered_manifest_opens_or_gets_a_clear_error(data, value):
 def test_a_newer_format_is_neither_read_nor_replaced(tmp_path):
     OLD.save(tmp_path)
     with edit_manifest(tmp_path) as manifest:
-        manifest["format"] = 3
-    with pytest.raises(TeachingError, match=r"format 3.*Upgrade"):
+        manifest["format"] = 99
+    with pytest.raises(TeachingError, match=r"format 99.*Upgrade"):
         load(tmp_path)
     with pytest.raises(TeachingError, match="left as it is"):
         NEW.save(tmp_path)
-    assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 3
+    assert json.loads((tmp_path / "manifest.json").read_text())["format"] == 99
 
 
 def test_what_is_not_a_saved_set(tmp_path):

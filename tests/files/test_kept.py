@@ -1,4 +1,4 @@
-"""Folders written once, with scikit-learn 1.7: a change that fails on these breaks users' own."""
+"""Folders written once, formats 1 and 2 with scikit-learn 1.7. Users' own must open as these do."""
 
 from pathlib import Path
 
@@ -45,3 +45,8 @@ def test_a_report_of_format_2_opens_whole():
     assert report.classes[1] == ClassFigures(1, 10, 0.2, 0.0, 0.507)
     assert (report.worst_class, report.probability_error, report.baseline) == (0.2, 0.01, 0.18)
     assert report.warnings == ("Only 10 rows of class 1.",)
+
+
+def test_a_report_of_format_3_opens_whole():
+    report = load(HERE / "format3/rates").report
+    assert (report.score_gap_p99, report.probability_gap_p99) == (0.4, 0.07)

@@ -15,6 +15,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier
+from sklearn.model_selection import RepeatedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
@@ -25,13 +26,13 @@ from sklearn.preprocessing import (
     OneHotEncoder,
     RobustScaler,
     StandardScaler,
+    TargetEncoder,
 )
 from sklearn.svm import SVC, SVR, LinearSVC
 
 from nested_sets import SETS, outputs
 from saved_sets import edit_manifest, make_set, reloaded
 from teachset import KernelPerceptron, TeachingError, load
-from teachset.store import settings
 from teachset.store.learner import describe
 
 X = pd.DataFrame(np.random.default_rng(0).normal(3, 2, (12, 3)), columns=["a", "b", "c"])
@@ -183,15 +184,43 @@ def test_a_removed_setting_matters_only_if_it_was_chosen(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ({"penalty": "l2", "l1_ratio": None}, {"l1_ratio": 0.0}),
+        ({"penalty": "l2", "l1_ratio": None}, {}),
         ({"penalty": "l1", "l1_ratio": None}, {"l1_ratio": 1.0}),
         ({"penalty": "elasticnet", "l1_ratio": 0.5}, {"l1_ratio": 0.5}),
+        ({"penalty": None, "l1_ratio": None}, {"C": np.inf}),
     ],
 )
-def test_both_spellings_of_a_logistic_penalty_give_one_learner(old, new):
-    built = [settings.build(LogisticRegression, spelling, ()) for spelling in (old, new)]
-    assert built[0].get_params() == built[1].get_params()
-    assert built[0].get_params().items() >= old.items() or built[0].l1_ratio == new["l1_ratio"]
+@pytest.mark.filterwarnings("ignore:Setting penalty=None")
+def test_the_retired_spelling_of_a_logistic_penalty_trains_the_same_model(old, new, tmp_path):
+    shared = {"C": 0.5, "solver": "saga", "random_state": 0, "max_iter": 10**5}
+    labels = np.arange(12) % 2
+    make_set(X=X, y=labels, _learner=LogisticRegression(**shared)).save(tmp_path)
+    with edit_manifest(tmp_path) as manifest:
+        manifest["learner"]["settings"] |= old
+        manifest["learner"]["chosen"].append("penalty")
+    wanted = LogisticRegression(**shared | new).fit(X, labels)
+    np.testing.assert_allclose(load(tmp_path).fit().coef_, wanted.coef_, atol=1e-6)
+
+
+def test_a_target_encoders_folds_are_neither_saved_nor_needed(tmp_path):
+    rows, encoder = (X > 3).astype(int), TargetEncoder()
+    lesson = behind(encoder, rows)
+    encoder.cv = RepeatedKFold(random_state=0)  # as 1.9 spells a seed
+    lesson.save(tmp_path)
+    assert names_in(tmp_path) == ["manifest.json", "rows.csv"]
+    # As a release that stored them wrote them.
+    with edit_manifest(tmp_path) as manifest:
+        assert not {"cv", "shuffle", "random_state"} & set(manifest["frozen"][0]["settings"])
+        manifest["frozen"][0]["settings"] |= {"random_state": 7, "shuffle": True}
+        manifest["frozen"][0]["chosen"] += ["random_state", "shuffle"]
+
+    def without_them(self, categories="auto", target_type="auto", smooth="auto", cv=5):
+        vars(self).update(categories=categories, target_type=target_type, smooth=smooth, cv=cv)
+
+    wanted = lesson.fit().predict(rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TargetEncoder, "__init__", without_them)
+        np.testing.assert_allclose(load(tmp_path).fit().predict(rows), wanted)
 
 
 @pytest.mark.parametrize("name", SETS)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from teachset.errors import TeachingError
-from teachset.store import classes
+from teachset.store import archives, classes
 from teachset.store.values import Json, decode
 
 # How the recipe reads each spelling in a frozen step. It holds only those that the steps use.
@@ -123,6 +123,8 @@ class Source:
     def _skops(self, file: str) -> str:
         import skops.io
 
+        if archives.needs_teachset(self.files[file]):
+            raise TeachingError("A frozen step holds a pandas object, which only teachset reads.")
         self.modules.add("skops.io")
         trusted = skops.io.get_untrusted_types(data=self.files[file])
         return f"skops.io.load({file!r}, trusted={trusted!r})"

@@ -1,18 +1,21 @@
 """An estimator that has no plain form, as a skops file."""
 
 import copy
+import io
 import shlex
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from zipfile import ZipFile
 
 import pandas as pd
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import InconsistentVersionWarning
 
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.quiet import SharedContext
-from teachset.store import classes, settings
+from teachset.store import classes, pandas_objects, settings
 from teachset.wording import Words
 
 # Inert types in ordinary preprocessing that skops does not trust by itself.
@@ -27,6 +30,8 @@ ORDINARY_TYPES = (
     "sklearn.feature_selection._univariate_selection.chi2",
     "sklearn.feature_selection._univariate_selection.f_classif",
     "sklearn.feature_selection._univariate_selection.f_regression",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.StratifiedKFold",
 )
 
 
@@ -36,11 +41,15 @@ def dump(step: Any) -> bytes:
     try:
         step = copy.deepcopy(step)
         for part in settings.estimators_in(step):
-            vars(part).update(_without_indexes(vars(part)) | settings.output_state(part))
-        content = skops.io.dumps(step)
-        for name in skops.io.get_untrusted_types(data=content):
-            if name.endswith("<lambda>"):
-                raise ValueError("it holds a lambda, which has no name to be found by")
+            vars(part).update(settings.output_state(part))
+            if type(part) is ColumnTransformer:
+                vars(part).update(_without_indexes(vars(part)))
+        content = skops.io.dumps(pandas_objects.packed(step))
+        own_types = skops.io.get_untrusted_types(data=content)
+        if any(name.endswith("<lambda>") for name in own_types):
+            raise ValueError("it holds a lambda, which has no name to be found by")
+        # skops writes some objects that it cannot read, and that must not come to light later.
+        pandas_objects.unpacked(skops.io.loads(content, trusted=own_types))
     except Exception as error:
         raise TeachingError(
             f"The learner's {type(step).__name__} cannot be saved: {error}.",
@@ -60,7 +69,8 @@ def load(name: str, file: str, content: bytes | None, trusted: Iterable[str]) ->
         unknown = sorted(set(needed) - {*ORDINARY_TYPES, *trusted})
         if not unknown:
             with _known_to_cross_versions():
-                return settings.brought_up_to_date(skops.io.loads(content, trusted=needed))
+                step = pandas_objects.unpacked(skops.io.loads(content, trusted=needed))
+            return settings.brought_up_to_date(step)
     except Exception as error:  # Whatever another version's classes raise on the old state.
         raise UnsupportedModel(f"skops could not read the {name} in {file}: {error}.") from error
     cause = "Its {name} uses types that could run code. {advice}."
@@ -82,8 +92,14 @@ def _known_to_cross_versions() -> Iterator[None]:
         yield
 
 
+def needs_teachset(content: bytes) -> bool:
+    """Whether skops alone would not give the step back whole."""
+    with ZipFile(io.BytesIO(content)) as archive:
+        return f'"{pandas_objects.TAG}"'.encode() in archive.read("schema.json")
+
+
 def _without_indexes(value: Any) -> Any:
-    """Turn each pandas Index of chosen columns, which skops cannot store, into a list."""
+    """Turn each pandas Index of chosen columns into a list, which skops alone can read back."""
     if isinstance(value, pd.Index | pd.Series):
         return value.tolist()
     if type(value) in (list, tuple):

@@ -44,10 +44,10 @@ def columns_of(table: Any) -> ColumnValues:
         return [list(table)]
     if (series := series_of(table)) is not None:
         return [table.tolist() if hasattr(table, "iloc") else series.to_list()]
-    if not is_frame(table):
-        return np.reshape(table, (len(table), -1)).T.tolist()
     if hasattr(table, "iloc"):
         return [column.tolist() for _, column in table.items()]
+    if not is_frame(table):
+        return np.reshape(table, (len(table), -1)).T.tolist()
     return [column.to_list() for column in nw.from_native(table, eager_only=True).iter_columns()]
 
 
@@ -60,11 +60,6 @@ def describe(table: Any) -> Json:
     if (series := series_of(table)) is not None:
         frame = table.to_frame() if hasattr(table, "iloc") else series.to_frame().to_native()
         return describe(frame) | {"series": encode(series.name)}
-    if not is_frame(table):
-        values = np.asarray(table)
-        dtype = "T" if values.dtype.kind == "T" else values.dtype.str
-        record = {"kind": "numpy", "dtype": dtype, "flat": values.ndim == 1}
-        return record | {"order": _order(values)}
     if hasattr(table, "iloc"):
         return {
             "kind": "pandas",
@@ -73,6 +68,11 @@ def describe(table: Any) -> Json:
             "dtypes": [_describe_dtype(dtype) for dtype in table.dtypes],
             "order": _order(table.to_numpy()) if (table.dtypes == "float64").all() else "F",
         }
+    if not is_frame(table):
+        values = np.asarray(table)
+        dtype = "T" if values.dtype.kind == "T" else values.dtype.str
+        record = {"kind": "numpy", "dtype": dtype, "flat": values.ndim == 1}
+        return record | {"order": _order(values)}
     frame = nw.from_native(table, eager_only=True)
     return {
         "kind": "polars" if frame.implementation.is_polars() else "pyarrow",
@@ -101,6 +101,8 @@ def _table(record: Json, columns: ColumnValues) -> Any:
         return values.reshape(len(columns[0])) if record["flat"] else values.copy(record["order"])
     pairs = list(zip(columns, record["dtypes"], strict=True))
     if record["kind"] == "pandas":
+        if not pairs:
+            return pd.DataFrame(index=_index(record["index"]), columns=_index(record["names"]))
         frame = pd.concat([_series(*pair) for pair in pairs], axis=1)
         if record["order"] == "C":
             frame = pd.DataFrame(np.ascontiguousarray(frame), copy=False)

@@ -15,7 +15,7 @@ from teachset import atomic
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 ROWS = "rows.csv"
 

@@ -20,8 +20,6 @@ _TRUSTED = (
     *ORDINARY_TYPES,
     "sklearn.gaussian_process.kernels.RBF",
     "sklearn.metrics._scorer._PassthroughScorer",
-    "sklearn.model_selection._split.KFold",
-    "sklearn.model_selection._split.StratifiedKFold",
     "sklearn.utils._metadata_requests.MetadataRequest",
     "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "teachset.perceptron.KernelPerceptron",

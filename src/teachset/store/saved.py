@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+import hashlib
+import json
 import platform
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -26,10 +28,13 @@ from teachset.store.folder import MANIFEST, ROWS, Manifest, PathLike, Writer
 from teachset.store.values import decode, encode
 from teachset.wording import Words
 
-EDITED = (
-    f"{ROWS} was edited after it was saved, so these figures describe other rows. "
-    "Measure the set again with verify."
-)
+EDITED = {
+    ROWS: f"{ROWS} was edited after it was saved, so these figures describe other rows. "
+    "Measure the set again with verify.",
+    MANIFEST: f"{MANIFEST} was edited after it was saved, so these figures may describe another "
+    "student. Measure the set again with verify.",
+}
+"""The note that a report gets for each file that has changed."""
 
 
 class Parts(TypedDict):
@@ -43,6 +48,7 @@ class Parts(TypedDict):
     _learner: Any
     _label_name: str
     _zero_based: bool
+    _folder: str | None
 
 
 _Column = TypedDict(
@@ -71,7 +77,7 @@ class _Container(TypedDict, total=False):
 
 
 class _Entries(TypedDict):
-    """What a manifest of either format must hold. The learner is checked as it is rebuilt."""
+    """What a manifest of any format must hold. The learner is checked as it is rebuilt."""
 
     versions: dict[str, str]
     report: Report
@@ -115,6 +121,7 @@ def save(parts: Parts, path: PathLike, extras: Mapping[str, Writer]) -> None:
         "frozen": described.frozen,
         **({"zero_based": True} if parts["_zero_based"] else {}),
     }
+    manifest["digest"] = _digest(manifest)
     contents = {ROWS: content, **described.files}
     files = {name: partial(Path.write_bytes, data=data) for name, data in contents.items()}
     for name in extras:
@@ -141,6 +148,8 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
         described = _description(place, manifest)
         rebuilt = learner.rebuild(described, trusted)
         saved_with = manifest["versions"]["scikit-learn"]
+        guarded = manifest["format"] >= 3 or "digest" in manifest
+        learner_edited = guarded and manifest["digest"] != _digest(manifest)
     with folder.reading(place, ROWS):
         columns, edited = rows.read_rows(folder.read_file(place, ROWS), manifest["rows"])
     with folder.reading(place, ROWS if edited else MANIFEST):
@@ -159,8 +168,9 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
             version=saved_with,
         )
         rebuilt = dataclasses.replace(rebuilt, reason=reason)
-    if edited and EDITED not in report.notes:
-        report = dataclasses.replace(report, notes=(EDITED, *report.notes))
+    for name, changed in [(MANIFEST, learner_edited), (ROWS, edited)]:
+        if changed and EDITED[name] not in report.notes:
+            report = dataclasses.replace(report, notes=(EDITED[name], *report.notes))
     return Parts(
         X=tables["X"],
         y=tables["y"],
@@ -170,7 +180,15 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
         _learner=rebuilt,
         _label_name=label_name,
         _zero_based=manifest.get("zero_based") is True,
+        _folder=str(place),
     )
+
+
+def _digest(manifest: Manifest) -> str:
+    """Of the entries that decide the student: the learner, and how the rows' cells are read."""
+    names = ("learner", "frozen", "X", "sample_weight", "y")
+    entries = [*map(manifest.get, names), manifest["rows"]["columns"]]
+    return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
 
 
 def _description(place: Path, manifest: Manifest) -> learner.Description:

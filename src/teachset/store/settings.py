@@ -8,6 +8,7 @@ from typing import Any
 import sklearn
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.preprocessing import TargetEncoder
 
 from teachset.errors import UnsupportedModel
 
@@ -15,6 +16,8 @@ from teachset.errors import UnsupportedModel
 _HARMLESS = {"cache_size", "copy", "copy_X", "copy_X_train", "n_jobs", "verbose", "warm_start"}
 # A pipeline's cache is a folder of pickles, which fitting would load.
 _NEVER_STORED = {"memory"}
+# A TargetEncoder uses its folds only while it is fitted, and scikit-learn is respelling them.
+_FOLDS = {"cv", "shuffle", "random_state"}
 # Attributes that say nothing of what was fitted: an address in memory, and routing's bookkeeping.
 _TRANSIENT = {"_stop_words_id", "_metadata_request"}
 _RETIRED = "deprecated"
@@ -27,7 +30,7 @@ def settings_of(estimator: Any) -> dict[str, Any]:
     return {
         name: value
         for name, value in settings.items()
-        if not _retired(value) and name not in _NEVER_STORED
+        if not _retired(value) and name not in _left_out(type(estimator))
     }
 
 
@@ -48,11 +51,11 @@ def build(kind: type, settings: Mapping[str, Any], chosen: Collection[str]) -> A
     default behaviour when it removes a choice.
     """
     defaults = _defaults(kind)
-    settings = {name: value for name, value in settings.items() if name not in _NEVER_STORED}
+    settings = {name: value for name, value in settings.items() if name not in _left_out(kind)}
     if kind is SGDClassifier and settings.get("eta0") == 0:
         del settings["eta0"]  # Version 1.7's default, for schedules that ignore it. Now refused.
     if kind is LogisticRegression:
-        _translate_penalty(settings, modern=_retired(defaults.get("penalty", "deprecated")))
+        _translate_penalty(settings)
     for name in list(settings):
         if name in defaults and not _retired(defaults[name]):
             continue
@@ -66,19 +69,18 @@ def build(kind: type, settings: Mapping[str, Any], chosen: Collection[str]) -> A
     return kind(**settings)
 
 
-def _translate_penalty(settings: dict[str, Any], modern: bool) -> None:
+def _left_out(kind: type) -> set[str]:
+    return _NEVER_STORED | _FOLDS if kind is TargetEncoder else _NEVER_STORED
+
+
+def _translate_penalty(settings: dict[str, Any]) -> None:
     """Version 1.8 replaced ``penalty`` with ``l1_ratio`` and an infinite ``C``."""
-    if modern and "penalty" in settings:
+    if "penalty" in settings:
         penalty = settings.pop("penalty")
         if penalty != "elasticnet":
             settings["l1_ratio"] = float(penalty == "l1")
         if penalty is None:
             settings["C"] = math.inf
-    elif not modern and "penalty" not in settings:
-        ratio = settings.pop("l1_ratio", None) or 0
-        settings["penalty"] = {0: "l2", 1: "l1"}.get(ratio, "elasticnet")
-        if settings["penalty"] == "elasticnet":
-            settings["l1_ratio"] = ratio
 
 
 def _defaults(kind: type) -> dict[str, Any]:
