@@ -1,8 +1,10 @@
 PYTHON ?= python3
 DATA ?= data
+SEEDS ?= 1 2 3 4 5 6 7 8 9 10
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test lint pytest docs bench
+.PHONY: demo test test-seeds lint pytest docs bench
 
 # A ten-class SVC from at most 50 rows, then the paper's Gaussian perceptron on two Iris species.
 demo: .venv/.ready
@@ -20,7 +22,12 @@ lint:
 	$(BIN)/lint-imports
 
 pytest:
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+	$(PYTEST)
+
+# A limit on a teacher's error must hold under any seed, or it will fail on another processor.
+test-seeds: .venv/.ready-dev
+	status=0; for seed in $(SEEDS); do echo "seed $$seed"; $(PYTEST) --seed $$seed || status=1; done; \
+	exit $$status
 
 docs: .venv/.ready-dev
 	$(BIN)/sphinx-build -q -W --keep-going docs build/docs

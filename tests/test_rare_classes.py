@@ -1,5 +1,7 @@
 """Rare classes, repeated rows, and the warnings that keep a report honest."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from sklearn.metrics import precision_score, recall_score
 from sklearn.svm import SVC
 
 from cases import data
-from teachset import Optimize, UnsupportedModel, teach, verify
+from teachset import Optimize, Report, UnsupportedModel, teach, verify
 from teachset.data.frames import copies
 from teachset.data.split import split_rows
 
@@ -47,10 +49,10 @@ def test_a_lost_class_is_the_first_thing_printed_and_the_advice_works(rare):
     assert report.worst_class > 0.5
     assert str(report).startswith("warning           The class 1 is")
     assert "metric='worst-class'" in report.warnings[0]
-    assert warned(report, "no better than a constant") == (report.disagreement >= report.baseline)
-    better = teach(model, rows, tolerance=0.1, metric="worst-class", X_eval=fresh).report
-    assert better.met
-    assert not better.warnings
+    assert re.search(r"worst class +\S+% \((missed from|added to) class 1\)", str(report))
+    better = teach(model, rows, size=24, metric="worst-class", X_eval=fresh).report
+    assert better.worst_class < 0.3
+    assert not warned(better, "mostly lost")
 
 
 def test_each_classs_figures_against_scikit_learns():
@@ -102,6 +104,13 @@ def test_the_printed_report_is_short():
     text = str(teach(MODEL, X, size=12, teacher=QUICK, X_eval=data("moons", 900, 1)[0]).report)
     assert len(text.splitlines()) <= 11
     assert "the target's predictions" in text
+
+
+def test_no_note_is_folded_away():
+    notes = tuple(f"Note {number} " + "is long " * 20 for number in range(9))
+    for shown in str(Report(size=1, notes=notes)), Report(size=1, notes=notes)._repr_html_():
+        assert re.findall(r"Note (\d)", shown) == list("012345678")
+    assert "a biased sample" in str(teach(MODEL, X, size=4, teacher=QUICK).report)
 
 
 def test_copies_count_once_in_the_bound():

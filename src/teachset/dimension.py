@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from teachset.checking.verify import check_tolerance
+from teachset.checking.verify import checked_tolerance
 from teachset.models import read
 from teachset.models.anatomy import check_model
 from teachset.report import Bounds
@@ -25,7 +25,7 @@ def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
         For a perceptron these count sets that pin down every minimiser; for a regularised
         learner, its one optimum.
     """
-    check_tolerance(tolerance)
+    tolerance = checked_tolerance(tolerance)
     check_model(model)
     learner = read(model)
     if type(form := learner.form) in CONSTRUCTIONS:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from teachset.display import TextTable, for_notebook, shorten
-from teachset.wording import PYTHON, Spelling, Words, spelt
+from teachset.wording import PYTHON, Spelling, spelt
 
 if TYPE_CHECKING:
     from teachset.arrays import Floats
@@ -35,8 +35,8 @@ _KEPT: Mapping[Keeps, str] = {
 }
 _FOLLOW_THE_PARAMETERS = ("worst_class", "rmse", "max_error", "probability_error", "risk_gap")
 CLASS_HEADER = ("Class", "Rows measured", "Missed", "Added", "95% bound")
-_NOTES_SHOWN, _CLASSES_SHOWN = 3, 5
-_WIDTH, _INDENT, _LINES = 100, 18, 10
+_CLASSES_SHOWN = 5
+_WIDTH, _INDENT = 100, 18
 
 
 class _FrozenDict(dict[str, str]):
@@ -88,10 +88,15 @@ class Report:
         The root mean square difference of the outputs, over the standard deviation of the
         target's. A classifier's outputs are its scores, and an SVC's are one for each pair of
         classes. They are compared if the set is meant to keep them, and for kernel perceptrons.
+    score_gap_p99 : float or None
+        The 99th percentile over rows of the largest difference among the outputs, in the same
+        units as ``rmse``.
     max_error : float or None
         The largest difference of the outputs.
     probability_error : float or None
         The mean over rows of the largest difference in ``predict_proba`` among the classes.
+    probability_gap_p99 : float or None
+        The 99th percentile of that difference.
     risk_gap : float or None
         The difference of the mean perceptron losses (the paper's Definition 1).
     parameter_error : float or None
@@ -114,7 +119,7 @@ class Report:
     warnings : tuple of str
         What to read before relying on the set. They are printed first.
     notes : tuple of str
-        Other remarks. The printed report has room for the first few.
+        How the rows and the figures came about. They are printed last.
     """
 
     size: int
@@ -139,6 +144,8 @@ class Report:
     classes: tuple[ClassFigures, ...] = ()
     baseline: float | None = None
     warnings: tuple[str, ...] = ()
+    score_gap_p99: float | None = None
+    probability_gap_p99: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pinned", _FrozenDict(self.pinned))
@@ -156,7 +163,7 @@ class Report:
 
 
 def printed(report: Report, spelling: Spelling) -> str:
-    """The warnings, and then about ten lines."""
+    """The warnings, the figures and the notes."""
 
     def wrapped(name: str, text: str) -> list[str]:
         first, rest = name.ljust(_INDENT), " " * _INDENT
@@ -166,10 +173,7 @@ def printed(report: Report, spelling: Spelling) -> str:
     lines = [line for figure in figures(report) for line in wrapped(*figure)]
     if report.pinned:
         lines += wrapped("pinned", textwrap.shorten(", ".join(report.pinned), _WIDTH - _INDENT))
-    for number, note in enumerate(report.notes):
-        if number and len(lines) + len(wrapped("note", note)) > _LINES:
-            lines += wrapped("", Words("({n} more in {all_notes})", n=len(report.notes) - number))
-            break
+    for note in report.notes:
         lines += wrapped("note", note)
     return "\n".join([*(x for text in report.warnings for x in wrapped("warning", text)), *lines])
 
@@ -183,8 +187,15 @@ def figures(report: Report) -> list[tuple[str, str]]:
     asides = {"disagreement": "" if bound is None or report.in_sample else f"95% bound {bound:.2%}"}
     if report.classes:
         worst = max(report.classes, key=lambda one: max(one.missed, one.added))
-        what = "missed" if worst.missed >= worst.added else "added"
-        asides["worst_class"] = f"{worst.label!r:.30} {what}" * bool(report.worst_class)
+        what = "missed from" if worst.missed >= worst.added else "added to"
+        if report.worst_class:
+            asides["worst_class"] = f"{what} class {worst.label!r:.30}"
+    for mean, tail in [
+        ("rmse", report.score_gap_p99),
+        ("probability_error", report.probability_gap_p99),
+    ]:
+        if tail is not None:
+            asides[mean] = f"99th percentile {tail:.3g}"
     for name, field_name, style in [
         ("disagreement", "disagreement", ".2%"),
         ("worst class", "worst_class", ".2%"),
@@ -233,9 +244,8 @@ def grids(report: Report) -> list[TextTable]:
     """What a notebook shows: the warnings first, the figures, and the classes that fare worst."""
     lines = [*(("warning", text) for text in report.warnings), *figures(report)]
     lines += [("pinned", ", ".join(report.pinned))] * bool(report.pinned)
-    lines += [("note", text) for text in report.notes[:_NOTES_SHOWN]]
-    more = len(report.notes) - _NOTES_SHOWN
-    shown = [TextTable((), lines, f"{more} more in report.notes." * (more > 0))]
+    lines += [("note", text) for text in report.notes]
+    shown = [TextTable((), lines)]
     if not report.classes:
         return shown
     worst = sorted(report.classes, key=lambda one: -max(one.missed, one.added))[:_CLASSES_SHOWN]

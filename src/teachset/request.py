@@ -1,6 +1,5 @@
 """Turn a call's arguments into a job for a teacher, and a teacher's candidate into a result."""
 
-import math
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -28,7 +27,7 @@ from teachset.models.libsvm.model import counting_doubts
 from teachset.models.target import Target
 from teachset.objectives import OBJECTIVES
 from teachset.parallel import run
-from teachset.report import Metric, Progress, Report, error_of
+from teachset.report import Metric, Progress, Report
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.pool import check_size
 from teachset.teachers.teacher import Teacher
@@ -45,13 +44,20 @@ class Request:
     warnings: tuple[str, ...] = ()
 
     def finish(self, candidate: Candidate, tolerance: float | None) -> TeachingSet:
-        """Put the frozen parts round the learner, and measure the set by a real refit."""
+        """The set, measured by a real refit."""
+        self.job.progress("measuring", 0, 1)
+        lesson = self.assemble(candidate)
+        report = self.exam(lesson, lesson.report, tolerance)
+        self.job.progress("measuring", 1, 1)
+        return replace(lesson, report=report)
+
+    def assemble(self, candidate: Candidate) -> TeachingSet:
+        """The set with the frozen parts round its learner. Its report has no figures yet."""
         job, draft, model = self.job, candidate.draft, self.exam.model
         learner, choices = (
             job.learner,
             ({**draft.pins, **job.learner.among(draft.labels)}, draft.keeps, draft.link),
         )
-        job.progress("measuring", 0, 1)
         last_step = learner.last_step(*choices)
         notes = [*draft.notes, *learner.notes]
         if learner.imitates:
@@ -70,7 +76,7 @@ class Request:
             notes=(*notes, *_about_the_rows(job.split)),
             warnings=(*self.warnings, *draft.warnings, *learner.warnings),
         )
-        lesson = TeachingSet(
+        return TeachingSet(
             X=candidate.X,
             y=np.array(learner.to_user(learner.labels(draft.labels))),
             sample_weight=draft.weights,
@@ -79,9 +85,6 @@ class Request:
             _learner=learner.steps.around(last_step),
             _zero_based=getattr(dissect(model)[1], "zero_based_", False),
         )
-        report = self.exam(lesson, report, tolerance)
-        job.progress("measuring", 1, 1)
-        return replace(lesson, report=report)
 
 
 def read_request(
@@ -171,13 +174,7 @@ def read_request(
 def _marker(model: Any, n_jobs: int | None, rows: Rows) -> Callable[[Job, Candidate], float]:
     """Measures trial sets on these rows, as the final one will be on others."""
     exam = Exam(model, rows, None, True, n_jobs)
-
-    def error(job: Job, candidate: Candidate) -> float:
-        report = Request(job, exam).finish(candidate, None).report
-        found = error_of(report, report.metric)
-        return math.inf if found is None else found
-
-    return error
+    return lambda job, candidate: exam.error(Request(job, exam).assemble(candidate))
 
 
 def _classes_of(

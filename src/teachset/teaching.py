@@ -1,24 +1,23 @@
 """`teach` and `curve`: read the request, pick a teacher, and measure what it makes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from statistics import median_high
 from typing import Any
 
-from teachset.checking.verify import check_tolerance
-from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet
+from teachset.checking.verify import checked_tolerance
+from teachset.errors import TeachingError
 from teachset.limits import check_count
 from teachset.progress import progress_bar
 from teachset.quiet import expected_warnings
-from teachset.report import CLASS_LIMIT, Metric, Progress
-from teachset.request import Request, Seed, read_request
-from teachset.teachers.base import Candidate, Job
+from teachset.report import Metric, Progress
+from teachset.request import Seed, read_request
+from teachset.teachers.base import Candidate
 from teachset.teachers.defaults import approximate_teacher, exact_if_any
-from teachset.teachers.judge import Judge
 from teachset.teachers.teacher import Teacher
 from teachset.teaching_set import TeachingSet
-from teachset.wording import Words
+from teachset.tolerance import exact_within, smallest_within
 
 _DEFAULT_TOLERANCE = 0.01
 
@@ -88,27 +87,32 @@ def teach(
     NotTeachable
         If no set of the kind asked for teaches the model.
     ToleranceNotMet
-        If no set passed on the selection rows. Its ``best`` is the closest.
+        If no set came within ``tolerance`` on the rows of ``X``. Its ``best`` is the closest.
     """
     check_count(size, "size")
-    check_tolerance(tolerance)
+    tolerance = checked_tolerance(tolerance)
     _check_teacher(teacher)
     with expected_warnings(), _reporter(progress) as tell:
         options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
         request = read_request(model, X, *options, teacher=teacher, size=size)
         job = replace(request.job, size=None if size is None else int(size))
 
-        notes: tuple[str, ...] = ()
+        exact, notes, guard_classes = None, tuple[str, ...](), metric is None
         if teacher is None:
             exact, notes = exact_if_any(job, boundary_only=tolerance is not None)
-            if exact is not None:
-                return request.finish(_smaller_if_any(job, exact, tolerance), tolerance)
+        elif teacher._is_exact:
+            exact = teacher._build(job)
+        if exact is not None and (tolerance is None or not job.n_rows):
+            return request.finish(exact, tolerance)
+        if exact is not None and tolerance is not None:
+            return exact_within(request, job, exact, tolerance, guard_classes, teacher is None)
+        if teacher is None:
             teacher, notes = approximate_teacher(job, notes)
         if size is None and tolerance is None and teacher._needs_a_tolerance(job):
             tolerance = _DEFAULT_TOLERANCE
-        if tolerance is None or teacher._is_exact or not job.n_rows:
+        if tolerance is None or not job.n_rows:
             return request.finish(teacher._build(job).remarking(*notes), tolerance)
-        return _searched(request, job, teacher, tolerance, notes, guard_classes=metric is None)
+        return smallest_within(request, job, teacher, tolerance, notes, guard_classes)
 
 
 def curve(
@@ -144,6 +148,7 @@ def curve(
         raise TeachingError(f"sizes must list at least one size, such as [8, 16]; got {sizes!r}.")
     for size in ceilings:
         check_count(size, "Each size")
+    ceilings = list(map(int, ceilings))
     _check_teacher(teacher)
     with expected_warnings(), _reporter(progress) as tell:
         options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
@@ -158,63 +163,6 @@ def curve(
             for size, candidate in zip(rest, chosen._build_each(job, rest), strict=True):
                 found[size] = candidate.remarking(*notes[size], *hints)
         return [request.finish(found[size], None) for size in ceilings]
-
-
-def _searched(
-    request: Request,
-    job: Job,
-    teacher: Teacher,
-    tolerance: float,
-    notes: tuple[str, ...],
-    *,
-    guard_classes: bool,
-) -> TeachingSet:
-    """Build on the building rows alone, and let the selection rows choose the size."""
-    judge = Judge(
-        job, tolerance, guard_classes=guard_classes and job.objective.metric == "disagreement"
-    )
-    candidate = teacher._smallest(replace(job, n_rows=job.split.n_building), judge)
-    verdict = judge(candidate.draft)
-    warning = Words(
-        "No set was found that also keeps every class within {limit:.0%}: on the selection "
-        "points, the worst is at {worst:.0%}. {metric:worst-class} with a larger {size} aims at "
-        "that alone.",
-        limit=CLASS_LIMIT,
-        worst=verdict.worst_class,
-    )
-    warnings = (warning,) * (verdict.meets and verdict.worst_class > CLASS_LIMIT)
-    draft = replace(candidate.draft, notes=(*candidate.draft.notes, judge.note))
-    candidate = replace(candidate, draft=draft).remarking(*notes, warnings=warnings)
-    lesson = request.finish(candidate, tolerance)
-    if verdict.meets:
-        return lesson
-    cause = (
-        "No set came safely within {tolerance:{limit:g}}. The closest has {n:,} rows, and its "
-        "{name} on the selection rows is {error:.3g}."
-    )
-    raise ToleranceNotMet(
-        Words(
-            cause, limit=tolerance, n=len(lesson), name=job.objective.metric, error=verdict.error
-        ),
-        lesson,
-        Words(
-            "Raise {tolerance}" + " or {size}" * bool(job.size) + ", or take that set from {best}."
-        ),
-    )
-
-
-def _smaller_if_any(job: Job, exact: Candidate, tolerance: float | None) -> Candidate:
-    """A polynomial kernel ridge's exact set can be far larger than a tolerance needs."""
-    movable = job.n_rows and job.learner.problem.differentiable and not job.target.n_classes
-    if tolerance is None or not movable or len(exact) <= 4:
-        return exact
-    judge = Judge(job, tolerance, guard_classes=False)
-    job = replace(job, size=len(exact) - 1, n_rows=job.split.n_building)
-    with suppress(NotTeachable):
-        smaller = approximate_teacher(job, ())[0]._smallest(job, judge)
-        if judge(smaller.draft).meets:
-            return smaller.remarking(judge.note)
-    return exact
 
 
 def _check_teacher(teacher: Any) -> None:

@@ -45,7 +45,6 @@ _TERMS = {
         Term("--trust", "--trust {}", " --trust "),
     ),
     "one_job": (Term("n_jobs=1"), Term("--jobs 1")),
-    "all_notes": (Term("report.notes"), Term("--json")),
 }
 """Each option in Python's words, and in the command's."""
 

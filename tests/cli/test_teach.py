@@ -41,6 +41,23 @@ def test_a_bundled_set_gives_a_whole_folder_that_a_stock_learner_can_use(run):
     assert load_svmlight_file("rows.svm")[0].shape[0] == len(rows) <= 6
 
 
+def test_a_page_that_fails_does_not_cost_the_set(run, monkeypatch):
+    def fail(path, *rest):
+        assert len(teachset.load("out")) <= 6
+        path.write_text("half a page")
+        raise RuntimeError("no font")
+
+    monkeypatch.setitem(vars(teachset), "write_report", fail)
+    result = run("teach iris --size 6 --max-iter 5 -o out")
+    assert "report.html could not be written: RuntimeError('no font')" in result.stderr
+    assert "Wrote rows.csv, manifest.json, model.skops in out." in result.stdout
+    assert {path.name for path in Path("out").iterdir()} == {
+        "manifest.json",
+        "model.skops",
+        "rows.csv",
+    }
+
+
 @pytest.mark.usefixtures("table", "no_page")
 class TestFitting:
     @pytest.mark.parametrize("name", KINDS)

@@ -13,10 +13,13 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.svm import LinearSVC
 
+from cases import data
 from drawn_cases import CASES, ODD, case, nested_case
 from nested_sets import SETS, outputs
-from teachset import Report, TeachingError, write_report
+from teachset import Report, TeachingError, plot, teach, write_report
 from teachset.html import findings
 from teachset.html.recipe import recipe
 from teachset.plot.scene import make_scene
@@ -55,7 +58,8 @@ def test_the_verdict_leads_with_the_reports_figures(page):
     )
 
 
-def test_warnings_come_first(page):
+def test_warnings_come_first_and_notes_beside_the_figures(page):
+    assert page.index("<li>longlong") < page.index("<h2>")
     assert page.index(f'<p class="warning">{html.escape(ODD[0])}') < page.index("<h1>")
 
 
@@ -69,6 +73,11 @@ def test_warnings_come_first(page):
         ({"classes": [ClassFigures("a", 4, 0, 0.5, 1)]}, 1, "but .* 50.0% of the rows .* class a"),
         ({"rmse": 1.1, "metric": "rmse", "baseline": 1.0}, 1, "but does no better than one answer"),
         ({"keeps": "probabilities", "probability_error": 0.004}, 1, "mean error of 0.004, and"),
+        (
+            {"keeps": "probabilities", "probability_error": 0.05, "probability_gap_p99": 0.93},
+            1,
+            r"mean error of 0.05 \(99th percentile 0.93\)",
+        ),
         ({}, 3.0, "not been measured.* takes 3 times as long"),
     ],
 )
@@ -103,7 +112,7 @@ def test_the_pages_own_lines_retrain_the_student(page, folder, monkeypatch):
     np.testing.assert_allclose(scores, lesson.fit().decision_function(X), atol=1e-9)
 
 
-# scikit-learn 1.7 does not see the column names of a recent polars frame.
+# The recipe reads with pandas what was a polars frame.
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
 @pytest.mark.parametrize("name", CASES)
 def test_the_recipe_retrains_every_kind_of_student(name, tmp_path, monkeypatch):
@@ -139,7 +148,9 @@ def test_the_recipe_retrains_nested_learners_on_any_rows(name, tmp_path, monkeyp
 def test_nested_learners_sparse_rows_and_documents_get_a_page(name, learner, n_pictures, tmp_path):
     write_report(tmp_path / "page.html", *nested_case(name))
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert f"<h1>Fitted to 12 rows in place of 36, the {learner} " in page
+    # X has 36 rows. The target was fitted to 12, which only a bare SVC records.
+    replaced = " in place of 12" if name == "sparse" else ""
+    assert f"<h1>Fitted to 12 rows{replaced}, the {learner} " in page
     assert page.count("<img") == n_pictures
     assert "outputs against the target" in page
     assert "thin line" not in page
@@ -151,9 +162,23 @@ def test_a_regressor_without_rows_leaves_no_state_behind(tmp_path):
         write_report(tmp_path / "new" / "page.html", lesson, model)
         assert matplotlib.rcParams["text.usetex"]
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["page.html"]
-    assert "Fitted to 12 rows, the KernelRidge" in (tmp_path / "new" / "page.html").read_text()
+    assert (
+        "12 rows in place of 120, the KernelRidge" in (tmp_path / "new" / "page.html").read_text()
+    )
     with pytest.raises(TeachingError, match="not a file"):
         write_report(tmp_path, lesson, model)
+
+
+def test_random_rows_are_drawn_for_a_link_whose_target_never_predicts_a_class(tmp_path):
+    rows, labels = data("blobs", 240)
+    labels = np.where(np.arange(240) % 30, labels, 0)
+    model = CalibratedClassifierCV(LinearSVC(), cv=3).fit(rows, labels)
+    assert 0 not in model.predict(rows)
+    lesson = teach(model, rows, size=16)
+    write_report(tmp_path / "page.html", lesson, model, rows)
+    assert "Random rows of X" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    ax = plot.curve(lesson, model, rows, ax=matplotlib.figure.Figure().add_subplot())
+    assert np.isfinite(ax.lines[1].get_ydata()).all()
 
 
 # A browser's window cannot be as narrow as a phone, but a frame can.

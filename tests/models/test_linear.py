@@ -1,8 +1,16 @@
+import sys
+
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_iris
-from sklearn.linear_model import LogisticRegression, Perceptron, Ridge, RidgeClassifier
+from sklearn.linear_model import (
+    LogisticRegression,
+    LogisticRegressionCV,
+    Perceptron,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
 
@@ -11,8 +19,7 @@ from teachset import NotTeachable, UnsupportedModel, teach, teaching_dimension
 
 X, THREE = load_iris(return_X_y=True)
 X, Y = scale(X), (THREE == 2).astype(int)
-OLD_SPELLING = getattr(LogisticRegression(), "penalty", None) == "l2"
-MIXED = {"l1_ratio": 0.5, "solver": "saga"} | ({"penalty": "elasticnet"} if OLD_SPELLING else {})
+MIXED = {"l1_ratio": 0.5, "solver": "saga"}
 
 
 @pytest.mark.parametrize(
@@ -63,3 +70,18 @@ def test_a_solver_that_shuffles_is_seeded():
     lesson = teach(fitted(LinearSVC(loss="hinge"), X, Y))
     assert (lesson.fit().coef_ == lesson.fit().coef_).all()
     assert lesson.learner().random_state == 0
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_cross_validated_logistic_model_is_taught_once_penalty_is_gone(monkeypatch):
+    model = LogisticRegressionCV(Cs=[0.5], cv=2).fit(X, Y)
+
+    def gone(self):
+        # The installed version may still read it itself.
+        if sys._getframe(1).f_globals["__name__"].startswith("teachset"):
+            raise AttributeError("penalty")
+        return vars(self)["penalty"]
+
+    retired = property(gone, lambda self, value: vars(self).update(penalty=value))
+    monkeypatch.setattr(LogisticRegression, "penalty", retired, raising=False)
+    np.testing.assert_allclose(teach(model).fit().coef_, model.coef_, rtol=1e-4)

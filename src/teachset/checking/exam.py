@@ -17,7 +17,7 @@ from teachset.models import read
 from teachset.models.repeats import runs, train_merged, worth_merging
 from teachset.models.training import parts_of
 from teachset.report import Report, error_of
-from teachset.teaching_set import TeachingSet
+from teachset.teaching_set import TeachingSet, blaming_the_set
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,13 @@ class Exam:
         met = None if tolerance is None or error is None else error <= tolerance
         return replace(report, tolerance=tolerance, met=met, warnings=(*warnings, *report.warnings))
 
+    def error(self, lesson: TeachingSet) -> float:
+        """The error by the set's own metric, or infinity if it cannot be measured."""
+        own = lesson.report
+        report = self(lesson, Report(size=own.size, metric=own.metric, keeps=own.keeps), None)
+        found = error_of(report, own.metric)
+        return np.inf if found is None else found
+
 
 def _student(lesson: TeachingSet) -> tuple[Any, tuple[str, ...]]:
     X, y = lesson.X, lesson.y
@@ -76,7 +83,8 @@ def _student(lesson: TeachingSet) -> tuple[Any, tuple[str, ...]]:
                 f"The refit took the {len(y):,} rows as {len(starts):,}, each weighted by its "
                 "number of copies, which is the same problem."
             )
-            return train_merged(lesson.learner(), take(X, starts), y[starts], counts), (note,)
+            with blaming_the_set(lesson):
+                return train_merged(lesson.learner(), take(X, starts), y[starts], counts), (note,)
     return lesson.fit(), ()
 
 

@@ -118,15 +118,21 @@ def compare(
 
     if target.probabilities is not None and student.probabilities is not None:
         wanted, found = target.probabilities, _by_the_targets_classes(student, target)
-        report = replace(report, probability_error=_largest_gap(wanted, found))
+        gaps = _largest_gaps(wanted, found)
+        report = replace(
+            report, probability_error=float(gaps.mean()), probability_gap_p99=_p99(gaps)
+        )
         constants = wanted.mean(axis=0), np.median(wanted, axis=0)
-        baselines["probability"] = min(_largest_gap(wanted, c / (c.sum() or 1)) for c in constants)
+        baselines["probability"] = min(
+            float(_largest_gaps(wanted, c / (c.sum() or 1)).mean()) for c in constants
+        )
 
     if (aligned := _aligned_scores(target, student)) is not None:
         wanted, found = aligned
         spread, gap = spread_of(wanted), found - wanted
         rmse, largest = np.sqrt(np.mean((gap / spread) ** 2)), np.abs(gap).max()
         report = replace(report, n_eval=len(gap), rmse=float(rmse), max_error=float(largest))
+        report = replace(report, score_gap_p99=_p99(np.abs(gap / spread).max(axis=1)))
         baselines["rmse"] = float(np.sqrt(np.mean(wanted.var(axis=0) / spread**2)))
         baselines["max"] = float(np.ptp(wanted, axis=0).max() / 2)
         if target.positive is not None and student.positive is not None:
@@ -169,8 +175,14 @@ def upper_bound(wrong: float, n: int) -> float:
     return 1.0 if wrong >= n else float(betaincinv(wrong + 1, n - wrong, 0.95))
 
 
-def _largest_gap(wanted: Floats, found: Floats) -> float:
-    return float(np.abs(found - wanted).max(axis=1).mean())
+def _largest_gaps(wanted: Floats, found: Floats) -> Floats:
+    return np.abs(found - wanted).max(axis=1)
+
+
+def _p99(gaps: Floats) -> float:
+    # Between two infinite gaps the interpolation is NaN, which is no cause for a warning.
+    with np.errstate(invalid="ignore"):
+        return float(np.quantile(gaps, 0.99))
 
 
 def _by_the_targets_classes(student: Outputs, target: Outputs) -> Floats:

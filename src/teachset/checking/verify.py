@@ -60,7 +60,7 @@ def verify(
             f"verify takes a TeachingSet, from teach or load; got {type(teaching_set).__name__}."
         )
     check_model(model)
-    check_tolerance(tolerance)
+    tolerance = checked_tolerance(tolerance)
     if X is None and (y is not None or tolerance is not None):
         raise TeachingError("y and tolerance need X, the rows to measure on.")
     X = None if X is None else as_rows(X, "X")
@@ -90,12 +90,14 @@ def verify(
     return report if tolerance is not None else replace(report, met=_as_good_as(report, saved))
 
 
-def check_tolerance(tolerance: Any) -> None:
+def checked_tolerance(tolerance: Any) -> float | None:
+    """As a Python float, whatever kind of number it was."""
     real = isinstance(tolerance, numbers.Real) and not isinstance(tolerance, bool)
     if tolerance is not None and not (real and 0 <= tolerance < math.inf):
         raise TeachingError(
             f"tolerance must be a finite number of at least 0, such as 0.01; got {tolerance!r}."
         )
+    return None if tolerance is None else float(tolerance)
 
 
 def _as_good_as(new: Report, saved: Report) -> bool:

@@ -17,7 +17,15 @@ import teachset
 from teachset.cli import flags as shared
 from teachset.cli.flags import flag_of
 from teachset.cli.learners import check_settings, learner_flags
-from teachset.cli.output import Failure, interrupted, message, print_report, say, with_warnings
+from teachset.cli.output import (
+    Failure,
+    echo,
+    interrupted,
+    message,
+    print_report,
+    say,
+    with_warnings,
+)
 from teachset.cli.teachers import choose_teacher, make_teacher, teacher_flags
 from teachset.errors import TeachingError, ToleranceNotMet
 from teachset.fitting.kinds import KINDS, OF_LIBSVM, Settings
@@ -89,7 +97,8 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
             given = flags["model_path"]
             task = _given(flags, settings) if given else _fitted(flags, settings, request)
             lesson, shortfall = _teach(task, request, flags)
-        written = _save(lesson, task, output, with_model=not given)
+        model_file = _save(lesson, task, output, with_model=not given)
+        written = ["rows.csv", "manifest.json", *_add_page(lesson, task, output), *model_file]
         print_report(lesson.report, as_json)
         say(f"Wrote {', '.join(written)} in {output}.")
         if libsvm is not None:
@@ -231,20 +240,33 @@ def _teach(task: Task, request: Choices, flags: dict[str, Any]) -> tuple[Teachin
 
 
 def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> list[str]:
-    from teachset.store.folder import Writer
+    """Save the set, and return the names of any files beyond its own."""
     from teachset.store.models import save_model
     from teachset.teaching_set import save_folder
 
-    data = task.data or task.test
-    rows = data and data.X
-    extras: dict[str, Writer] = {
-        "report.html": lambda path: teachset.write_report(path, lesson, task.model, rows)
-    }
-    if with_model:
-        extras["model.skops"] = partial(save_model, task.model)
+    extras = {"model.skops": partial(save_model, task.model)} if with_model else {}
     with progress_bar("writing the folder"):
         save_folder(lesson, output, extras)
-    return ["rows.csv", "manifest.json", *extras]
+    return list(extras)
+
+
+def _add_page(lesson: TeachingSet, task: Task, output: Path) -> list[str]:
+    """The set is saved by now, so a page that cannot be drawn costs only a warning."""
+    from teachset.teaching_set import save_folder
+
+    data = task.data or task.test
+
+    def page(path: Path) -> None:
+        teachset.write_report(path, lesson, task.model, data and data.X)
+
+    try:
+        with progress_bar("drawing the page"):
+            save_folder(lesson, output, {"report.html": page})
+    except Exception as error:  # Drawing calls the user's model, which can raise anything.
+        why = message(error) if isinstance(error, TeachingError) else repr(error)
+        echo(f"Warning: The set is saved, but report.html could not be written: {why}", err=True)
+        return []
+    return ["report.html"]
 
 
 def _export(lesson: TeachingSet, path: Path) -> None:

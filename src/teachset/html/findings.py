@@ -67,7 +67,8 @@ def rows_measured(report: Report) -> str:
 def verdict(scene: Scene, speed: Speed) -> str:
     report, size = scene.teaching_set.report, len(scene.teaching_set)
     rows = f"{size:,} row{'s' * (size != 1)}"
-    rows += f" in place of {scene.n_rows:,}" if scene.n_rows else ""
+    if n_fitted := _n_training_rows(scene.model):
+        rows += f" in place of {n_fitted:,}"
     if report.disagreement is not None and report.disagreement_bound is not None:
         share, least = _percent(1 - report.disagreement), _percent(1 - report.disagreement_bound)
         closeness = f"agrees with the target on {share} of {rows_measured(report)}"
@@ -76,7 +77,7 @@ def verdict(scene: Scene, speed: Speed) -> str:
     elif report.rmse is not None:
         closeness = (
             f"matches the target on {rows_measured(report)} with an RMSE of {report.rmse:.2g} "
-            "of its standard deviation"
+            f"of its standard deviation{_tail(report.score_gap_p99)}"
         )
     elif report.parameter_error is not None:
         what = "boundary" if report.keeps == "boundary" else "parameters"
@@ -92,12 +93,27 @@ def verdict(scene: Scene, speed: Speed) -> str:
     return f"Fitted to {rows}, the {trained_in(scene.student)} {closeness}{_kept(report)}{ending}."
 
 
+def _n_training_rows(model: Any) -> int | None:
+    """How many rows the target was fitted to. Only some learners record it."""
+    final = dissect(model)[1]
+    if hasattr(final, "shape_fit_"):
+        return int(final.shape_fit_[0])
+    rows = getattr(final, "X_fit_", getattr(final, "X_train_", None))
+    return None if rows is None else np.shape(rows)[0]
+
+
+def _tail(gap: float | None) -> str:
+    return "" if gap is None else f" (99th percentile {gap:.2g})"
+
+
 def _kept(report: Report) -> str:
     """The error in what a classifier's set keeps besides its predictions."""
     if report.keeps == "probabilities" and report.probability_error is not None:
-        return f", has its probabilities to a mean error of {report.probability_error:.2g}"
+        mean, tail = report.probability_error, _tail(report.probability_gap_p99)
+        return f", has its probabilities to a mean error of {mean:.2g}{tail}"
     if report.keeps == "scores" and None not in (report.disagreement, report.rmse):
-        return f", has its scores to an RMSE of {report.rmse:.2g} of their standard deviation"
+        tail = _tail(report.score_gap_p99)
+        return f", has its scores to an RMSE of {report.rmse:.2g} of their standard deviation{tail}"
     return ""
 
 

@@ -50,7 +50,7 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
     model : fitted estimator
         The target.
     X : array-like or data frame of shape (n_rows, n_features), optional
-        The rows that the set stands in for. Up to 4,000 of them are used for the plots, a
+        Rows on which the model is used. Up to 4,000 of them are used for the plots, a
         regressor's errors for each output and the timing; the page says that these are not held
         out.
     """
@@ -73,7 +73,7 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
     page = environment.get_template("page.html").render(
         scene=scene,
         report=report,
-        edited=EDITED in report.notes,
+        edited=any(note in report.notes for note in EDITED.values()),
         verdict=findings.verdict(scene, speed),
         figures=figures(report),
         measured=findings.rows_measured(report),

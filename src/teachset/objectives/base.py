@@ -19,7 +19,7 @@ from teachset.report import Keeps, Metric
 
 OBJECTIVES: dict[Metric, type["Objective"]] = {}
 
-# The normal quantile of a one-sided 90% bound.
+# The 90th percentile of the normal distribution.
 _Z = 1.282
 
 
@@ -61,6 +61,8 @@ class Objective(ABC):
     keeps: ClassVar[Keeps]
     free_scale: ClassVar[bool] = True
     """Whether the student's scores may be any multiple of the target's."""
+    counts_rows: ClassVar[bool] = False
+    """Whether the metric is a share of rows, so that it has an exact binomial bound."""
 
     def __init_subclass__(cls, metric: Metric | None = None) -> None:
         if metric is not None:
@@ -91,7 +93,7 @@ class Objective(ABC):
         return self.finish(max(float(weight @ a / (weight @ b + 1e-300)) for a, b in pairs))
 
     def bound(self, wanted: Said, found: Said, weight: Floats, source: Ints, n_new: int) -> float:
-        """A 90% upper bound on the error that ``n_new`` fresh rows would show.
+        """The error, plus 1.28 standard errors of what ``n_new`` fresh rows would show.
 
         Points with one ``source`` were made from one row, and count as one draw.
         """

@@ -26,6 +26,7 @@ _TEMPERATURE = (0.3, 0.13), (0.25, 0.1)
 
 class Disagreement(Objective, metric="disagreement"):
     keeps: ClassVar[Keeps] = "predictions"
+    counts_rows = True
 
     def ask(self, model: Target, probe: Probe, own: Ints | None = None) -> Said:
         labels, rivals = model.decide(probe, own)
@@ -89,6 +90,8 @@ class WorstClass(Disagreement, metric="worst-class"):
 
 class Risk(Disagreement, metric="risk"):
     """The perceptron's loss against the target's own predictions, where the target has none."""
+
+    counts_rows = False
 
     def misses(self, wanted: Said, found: Said) -> Floats:
         return np.maximum(found.rivals[:, 0], 0).astype(float)

@@ -24,6 +24,7 @@ _WORTH_A_TABLE = 1e-3
 
 class Probabilities(Disagreement, metric="probability"):
     keeps = "probabilities"
+    counts_rows = False
 
     def ask(self, model: Target, probe: Probe, own: Ints | None = None) -> Said:
         assert isinstance(model, Classifier)

@@ -1,7 +1,7 @@
 """Error against size, for teaching sets and for random rows."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
+from numpy.typing import NDArray
 
 from teachset.arrays import Floats, Ints
 from teachset.checking.measure import compare
@@ -137,42 +138,53 @@ def _random_errors(
     n_rows = scene.rows.shape[0]
     n_spare = max(math.ceil(0.2 * n_rows), n_rows - 2 * max(trials))
     n_pool = n_rows - min(n_spare, _MOST_TEST_ROWS, n_rows // 2)
+    labels = _labels(scene)
     # The first row of each class comes first, so that none is only among the rows measured on.
-    order = _each_class_first(scene, np.arange(n_rows))
+    order = _each_class_first(scene, labels, np.arange(n_rows))
     pool, rest = order[:n_pool], take(scene.rows, order[n_pool:])
     if n_pool == n_rows:
         return {}
     target = scene.wanted[order[n_pool:]]
 
-    def error(student: Any, size: int) -> float | None:
-        found = scene.outputs(student, rest)
+    def error(kind: TeachingSet, size: int, draw: int) -> float | None:
+        shuffled = np.random.default_rng([draw, size]).permutation(pool)
+        chosen = _each_class_first(scene, labels, shuffled)[:size]
+        y = labels[chosen].reshape(size, *kind.y.shape[1:])
+        random = replace(kind, X=take(scene.rows, chosen), y=y, sample_weight=None)
+        try:
+            with expected_warnings():
+                found = scene.outputs(random.fit(), rest)
+        except ValueError:  # Too few classes, or rows that a hard margin cannot separate.
+            return None
         return error_of(compare(Report(size=size), target, found), metric)
 
     return {
-        size: np.array([error(s, size) for s in _students(scene, kind, pool, size)], dtype=float)
+        size: np.array([error(kind, size, draw) for draw in range(DRAWS)], dtype=float)
         for size, kind in trials.items()
         if size <= n_pool
     }
 
 
-def _students(scene: Scene, kind: TeachingSet, pool: Ints, size: int) -> Iterator[Any]:
-    """``kind``'s learner, fitted to each random draw that it can be fitted to."""
-    labels = scene.wanted.labels if scene.classifier else scene.wanted.values
-    for draw in range(DRAWS):
-        order = np.random.default_rng([draw, size]).permutation(pool)
-        chosen = _each_class_first(scene, order)[:size]
-        y = np.asarray(labels)[chosen].reshape(size, *kind.y.shape[1:])
-        random = replace(kind, X=take(scene.rows, chosen), y=y, sample_weight=None)
-        try:
-            with expected_warnings():
-                student = random.fit()
-        except ValueError:  # One class, or rows that a hard margin cannot separate.
-            continue
-        yield student
+def _labels(scene: Scene) -> NDArray[Any]:
+    """The target's labels for the scene's rows.
+
+    A frozen link needs a row of every class, so one that is never predicted gets its likeliest.
+    """
+    wanted = scene.wanted
+    if not scene.classifier:
+        return np.asarray(wanted.values)
+    if wanted.probabilities is None or wanted.classes is None:
+        return np.asarray(wanted.labels)
+    codes = scene.codes(wanted.labels)
+    for absent in np.setdiff1d(scene.codes(scene.teaching_set.y), codes):
+        if absent < len(wanted.classes):
+            spare = np.bincount(codes)[codes] > 1
+            codes[np.argmax(np.where(spare, wanted.probabilities[:, absent], -1))] = absent
+    return wanted.classes[codes]
 
 
-def _each_class_first(scene: Scene, order: Ints) -> Ints:
+def _each_class_first(scene: Scene, labels: NDArray[Any], order: Ints) -> Ints:
     if not scene.classifier:
         return order
-    firsts = np.unique(scene.codes(scene.wanted[order].labels), return_index=True)[1]
+    firsts = np.unique(scene.codes(labels[order]), return_index=True)[1]
     return np.concatenate([order[firsts], np.delete(order, firsts)])

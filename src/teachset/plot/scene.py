@@ -90,13 +90,8 @@ def make_scene(teaching_set: TeachingSet, model: Any, X: Any) -> Scene:
     sample, n_rows = (None, 0) if X is None else _sample(X, like=teaching_set.X)
     if not is_documents(teaching_set.X):
         model = fitted_to_width(fitted_to_width(model, sample), teaching_set.X, "The teaching set")
-    try:
-        with expected_warnings():
-            student = teaching_set.fit()
-    except TeachingError:
-        raise
-    except ValueError as error:
-        raise TeachingError(f"The learner cannot be fitted to this set: {error}") from error
+    with expected_warnings():
+        student = teaching_set.fit()
     return Scene(teaching_set, model, student, sample, n_rows)
 
 

@@ -32,14 +32,14 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
     movable, space = job.learner.problem.differentiable, job.space
     if not job.n_rows or (movable and (space.plain or (space.linear and job.learner.automatic))):
         return Optimize(), notes
+    # A regressor's labels are solved for, so its rows are real only in their features.
+    real = "These are real rows." if job.target.n_classes else "The features are from real rows."
     if movable and space.linear:
-        hint = Words(
-            "These are real rows. {optimize} makes valid ones, and comes closer with as few."
-        )
-    elif type(job.learner.form) in PICKERS:
+        hint = "{optimize} makes valid ones, and comes closer with as few."
+    elif type(job.learner.form) in PICKERS or not job.target.n_classes:
         return Select(), notes
     elif movable:
-        hint = Words("These are real rows. {select_weighted} comes closer with as few.")
+        hint = "{select_weighted} comes closer with as few."
     else:
-        hint = Words("These are real rows. {select_weighted} can give a linear model back exactly.")
-    return Select(), (*notes, *[hint] * bool(job.target.n_classes or (movable and space.linear)))
+        hint = "{select_weighted} can give a linear model back exactly."
+    return Select(), (*notes, Words(f"{real} {hint}"))

@@ -16,7 +16,7 @@ from teachset.objectives import Said
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.reference import made_cloud, real_cloud
 
-SOLVED = "The labels are solved for, so that they differ from the target's outputs at the rows."
+SOLVED = "The labels are solved for: they are not real values, nor the target's outputs."
 
 _WIDE_SHARE = 0.05
 

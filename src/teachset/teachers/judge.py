@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import beta
 
 from teachset.models.learner import at_points
 from teachset.objectives import Said
@@ -18,6 +19,13 @@ _MADE_POINTS = 15_000
 _SPREAD, _RARE_SPREAD = 0.3, 0.8
 _FEWEST_ROWS = 20
 _CLASS_MARGIN = 0.7
+_CONFIDENCE = 0.9
+_ROUNDING = 1e-9
+
+
+def largest_error(tolerance: float) -> float:
+    """A tolerance of zero asks for no error beyond rounding."""
+    return tolerance or _ROUNDING
 
 
 @dataclass(frozen=True)
@@ -25,11 +33,15 @@ class Verdict:
     error: float
     """The metric on the selection points."""
     excess: float
-    """The metric's upper bound over the tolerance."""
+    """That error with a margin for chance, over the tolerance."""
     worst_class: float = 0.0
     """Zero unless classes are guarded."""
     gain: float = 1.0
     """How many times smaller more work on a set of this size would make its errors."""
+    bound: float | None = None
+    """The exact 90% bound on the selection rows, if the metric is a share of rows."""
+    bound_excess: float = 0.0
+    """That bound over the tolerance, if it is above it and the rows could show one that is not."""
 
     @property
     def meets(self) -> bool:
@@ -38,7 +50,7 @@ class Verdict:
     @property
     def shortfall(self) -> float:
         """A set passes when this is at most 1."""
-        return max(self.excess, self.worst_class / (_CLASS_MARGIN * CLASS_LIMIT))
+        return max(self.excess, self.bound_excess, self.worst_class / (_CLASS_MARGIN * CLASS_LIMIT))
 
     @property
     def rank(self) -> tuple[bool, float, float]:
@@ -47,10 +59,10 @@ class Verdict:
 
 
 class Judge:
-    """A set passes if fresh rows would show an error within the tolerance, with 90% confidence."""
+    """A set passes if its estimated error, and the exact bound on it, are within the tolerance."""
 
     def __init__(self, job: Job, tolerance: float, *, guard_classes: bool) -> None:
-        self.job, self.tolerance, self.guard_classes = job, tolerance, guard_classes
+        self.job, self.limit, self.guard_classes = job, largest_error(tolerance), guard_classes
         labels, n_building = job.split.labels, job.split.n_building
         every = np.arange(len(labels))
         # A class with too few selection rows to judge it by lends its building rows.
@@ -60,8 +72,9 @@ class Judge:
         if len(rows) > 40_000:
             rows = np.sort(job.rng(2).choice(rows, 40_000, replace=False))
         weight = (np.bincount(labels) / np.maximum(np.bincount(labels[rows]), 1))[labels[rows]]
-        self.n_rows = len(rows)
-        self.n_new = max(len(rows), min(math.ceil(40 / max(tolerance, 1e-9)), 20_000))
+        self.held_out = rows >= n_building
+        """Which of the real rows took no part in building the set. They come first in the cloud."""
+        self.n_new = max(len(rows), math.ceil(min(40 / self.limit, 20_000)))
 
         job.progress("scoring the target", 0, 1)
         self.cloud = real_cloud(job.space, rows)
@@ -96,18 +109,33 @@ class Judge:
             outputs = job.learner.to_user(student.outputs(at_points(self.cloud.points())))
             found = replace(wanted, values=outputs.reshape(wanted.values.shape))
         error = job.objective.error(wanted, found, self.weight)
-        bound = job.objective.bound(wanted, found, self.weight, self.source, self.n_new)
-        excess = bound / self.tolerance if self.tolerance else math.inf if bound else 0.0
+        upper = job.objective.bound(wanted, found, self.weight, self.source, self.n_new)
+        verdict = Verdict(error, upper / self.limit)
+        if job.objective.counts_rows:
+            verdict = self._with_exact_bound(verdict, found)
         if not self.guard_classes:
-            return Verdict(error, excess)
+            return verdict
         # A class that X has no row of cannot be judged by a few stray made points.
         real = np.isin(wanted.labels, job.split.labels)
         worst = WorstClass(job.learner).error(wanted[real], found[real], self.weight[real])
-        return Verdict(error, excess, worst)
+        return replace(verdict, worst_class=worst)
 
-    @property
-    def note(self) -> str:
-        return (
-            f"The size was chosen on {self.n_rows:,} selection rows and points made near them, by "
-            "a 90% bound on the error."
-        )
+    def _with_exact_bound(self, verdict: Verdict, found: Said) -> Verdict:
+        """Only real rows that were held out count here: made points are no sample of the data."""
+        real, bounds = slice(len(self.held_out)), []
+        for wrong, counted in self.job.objective.shares(self.wanted[real], found[real]):
+            n_wrong, n = (int(flags[self.held_out].sum()) for flags in (wrong, counted))
+            bounds.append(bound := clopper_pearson(n_wrong, n))
+            # Where even no error would leave the bound too high, more rows in the set cannot help.
+            if clopper_pearson(0, n) <= self.limit < bound:
+                verdict = replace(
+                    verdict,
+                    excess=max(verdict.excess, n_wrong / n / self.limit),
+                    bound_excess=max(verdict.bound_excess, bound / self.limit),
+                )
+        return replace(verdict, bound=max(bounds))
+
+
+def clopper_pearson(n_wrong: int, n: int) -> float:
+    """The one-sided upper bound on a rate."""
+    return 1.0 if n_wrong >= n else float(beta.ppf(_CONFIDENCE, n_wrong + 1, n - n_wrong))

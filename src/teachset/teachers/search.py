@@ -77,8 +77,7 @@ def _hopeless(verdicts: list[Verdict], size: int, most: int) -> bool:
     """Large sets are slow to build, so stop once growing has ceased to pay."""
     if size < 128 or len(verdicts) < 3:
         return False
-    finite = math.isfinite(verdicts[-1].shortfall)
-    errors = [verdict.shortfall if finite else verdict.error for verdict in verdicts]
+    errors = [verdict.shortfall for verdict in verdicts]
     stalled = min(errors[-2:]) > 0.85 * min(errors[:-2])
     # Even an error that fell as the square of the size would not get there.
     return stalled or math.pow(most / size, 2) < min(verdict.shortfall for verdict in verdicts)

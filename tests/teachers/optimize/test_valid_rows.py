@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import sklearn
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
@@ -90,7 +89,6 @@ def test_a_regressors_rows_are_valid_and_teach():
     assert np.std(lesson.fit().predict(FRESH) - model.predict(FRESH)) < 0.1 * SCORE.std()
 
 
-@pytest.mark.skipif(sklearn.__version__.startswith("1.7"), reason="cannot name polars columns")
 def test_polars_rows_keep_their_schema():
     frame = pl.DataFrame({name: FRAME[name].tolist() for name in FRAME}).fill_nan(None)
     frame = frame.with_columns(pl.col("plan").cast(pl.Categorical), pl.col("age").cast(pl.Int16))
@@ -134,8 +132,6 @@ def test_the_table_as_printed_is_the_set():
         io.StringIO("\n".join(" ".join(f"{x:.1f}" for x in row) for row in lesson.X))
     )
     np.testing.assert_array_equal(typed, lesson.X)
-    wrong = np.sum(model.predict(typed) != lesson.y)
-    assert any(f"label of {wrong} of the" in note for note in lesson.report.notes) == (wrong > 0)
 
     def error(set_rows, set_labels):
         student = lesson.learner().fit(set_rows, set_labels)
@@ -143,6 +139,45 @@ def test_the_table_as_printed_is_the_set():
 
     free = teach(model, rows, size=24, teacher=Optimize(max_iter=120))
     assert error(typed, lesson.y) < min(error(free.X.round(1), free.y), 0.12)
+
+
+@pytest.mark.parametrize(("high", "notes"), [(-1, ["1 of the 2 rows."]), (2, [])])
+def test_a_note_counts_the_rows_whose_label_the_target_contradicts(high, notes):
+    rows = np.linspace(-2, 2, 200)[:, None]
+    model = SVC(kernel="linear").fit(rows, rows[:, 0] > 0)
+    # Left of -1 the target gives one class, and the set needs a row of each.
+    lesson = teach(model, rows, size=2, teacher=Optimize((-2, high), max_iter=20))
+    counted = [note.split("label of ")[1] for note in lesson.report.notes if "contradicts" in note]
+    assert counted == notes
+
+
+def test_a_regressors_real_rows_are_said_to_have_solved_labels():
+    model = make_pipeline(steps(OneHotEncoder()), KernelRidge(kernel="rbf")).fit(FRAME, SCORE)
+    printed = " ".join(str(teach(model, FRAME[:100], size=4).report).split())
+    assert "labels are solved for: they are not real values" in printed
+    assert "These are real rows" not in printed
+
+
+LOW, HIGH = pd.Series({"spend": 15, "age": 40}), pd.Series({"age": 50, "spend": 25, "other": 0})
+LIMITS = pd.DataFrame({"low": LOW, "high": HIGH})
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [(LOW, HIGH), [LOW, HIGH], LIMITS, LIMITS.T, LIMITS.apply(tuple, axis=1)],
+    ids=["tuple", "list", "frame", "frame across", "pairs"],
+)
+def test_bounds_in_pandas_objects_are_matched_by_name(bounds):
+    model = make_pipeline(steps(OneHotEncoder()), SVC()).fit(FRAME[:150], SCORE[:150] > 0)
+    rows = teach(model, FRAME[:150], size=4, teacher=Optimize(bounds, max_iter=1)).X
+    assert rows.age.between(40, 50).all()
+    assert rows.spend.between(15, 25).all()
+
+
+def test_bounds_that_leave_out_a_name_are_refused():
+    model = make_pipeline(steps(OneHotEncoder()), SVC()).fit(FRAME[:150], SCORE[:150] > 0)
+    with pytest.raises(teachset.TeachingError, match="do not for 'age'"):
+        teach(model, FRAME, size=4, teacher=Optimize((LOW.rename({"age": "Age"}), 99)))
 
 
 def test_data_gives_each_column_its_own_decimals():

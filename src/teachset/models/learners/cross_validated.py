@@ -56,12 +56,6 @@ class ChosenRidgeOnLabels(_Chosen, RidgeOnLabels, reads=RidgeClassifierCV):
 class ChosenLogistic(_Chosen, Logistic, reads=LogisticRegressionCV):
     plain, setting = LogisticRegression, "C"
 
-    def __init__(self, fitted: Any) -> None:
-        super().__init__(fitted)
-        # Before 1.8, one class against the rest chose a C for each.
-        if len(np.unique(fitted.C_)) > 1:
-            self.notes += ("Each class chose its own C. The learner has the largest of them.",)
-
     def choice(self) -> float:
         """With ``refit=False`` this is the mean of the folds' choices, as the model's is."""
         return float(np.max(self.fitted.C_))
@@ -69,6 +63,7 @@ class ChosenLogistic(_Chosen, Logistic, reads=LogisticRegressionCV):
     def blank(self) -> Any:
         learner = super().blank()
         mixed = max(ratio or 0.0 for ratio in np.ravel(self.fitted.l1_ratio_))
-        if learner.penalty == "elasticnet" or (learner.penalty == "deprecated" and mixed):
+        penalty = learner.get_params().get("penalty", "deprecated")
+        if penalty == "elasticnet" or (penalty == "deprecated" and mixed):
             learner.set_params(l1_ratio=float(mixed))
         return learner

@@ -141,9 +141,6 @@ class Logistic(LinearLearner, reads=LogisticRegression):
             raise self.l1_refusal("l1_ratio=0" if penalty == "deprecated" else "penalty='l2'")
 
         binary, liblinear = len(self.coef) == 1, learner.solver == "liblinear"
-        # Before 1.8, `multi_class` could ask for the scheme that is not the solver's own.
-        if getattr(learner, "multi_class", None) == ("multinomial" if binary else "ovr"):
-            return Form()
         loss: LossName = "logistic" if binary or liblinear else "softmax"
         return self.classifier_form(learner, loss, C, penalised_intercept=liblinear)
 

@@ -70,7 +70,6 @@ def test_the_plain_learner_is_pinned_to_what_was_chosen(learner, rows, y, settin
 
 def test_a_chosen_l1_penalty_is_refused():
     learner = LogisticRegressionCV(Cs=[1], l1_ratios=[0.5], solver="saga", cv=2)
-    learner.set_params(**{"penalty": "elasticnet"} if learner.penalty == "l2" else {})
     with pytest.raises(UnsupportedModel, match="L1 penalty"):
         teach(fitted(learner, FLOWERS, KINDS))
 

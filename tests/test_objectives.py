@@ -1,0 +1,79 @@
+"""A metric changes what the teacher aims at, and not only what is reported."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from cases import data
+from teachset import Optimize, Select, teach
+from teachset.objectives import OBJECTIVES, Said
+from teachset.request import read_request
+from teachset.teachers.pool import make_pool
+
+
+def job_for(model, rows, metric):
+    options = None, None, None, metric, 0, 1, lambda step: None
+    return read_request(model, rows, *options, teacher=None, size=None).job
+
+
+def test_under_worst_class_a_small_classs_boundary_counts_as_a_large_ones_does():
+    # Along a line, the classes have 60%, 30% and 10% of the rows.
+    rows = np.linspace(0, 1, 1000)[:, None]
+    model = LogisticRegression(C=1e4, max_iter=1000).fit(
+        rows, np.searchsorted([0.6, 0.9], rows[:, 0])
+    )
+
+    def small_over_large(metric):
+        pool = make_pool(job_for(model, rows, metric), 0)
+        at = pool.cloud.points()[:, 0]
+        small, large = (pool.emphasis[abs(at - edge) < 0.01].mean() for edge in (0.92, 0.58))
+        return small / large
+
+    assert small_over_large("disagreement") == pytest.approx(1)
+    assert small_over_large("worst-class") == pytest.approx(30 / 10, rel=0.1)
+
+
+def test_under_worst_class_the_class_that_fared_worst_counts_most_next():
+    # Classes 0 and 1 are each other's rivals, and so are 2 and 3. Only class 3 is missed.
+    labels = np.repeat(np.arange(4), 10)
+    rivals = -np.ones((40, 3))
+    rivals[:20, 0] = rivals[20:, 2] = -0.1
+    wanted = Said(labels, rivals, rivals[:, :0])
+    found = Said(np.where(np.arange(40) < 35, labels, 2), rivals, rivals[:, :0])
+    focus = OBJECTIVES["worst-class"](None).focus(wanted, found, np.ones(40))
+    assert focus[20:].min() > 2 * focus[:20].max()
+    assert np.ptp(OBJECTIVES["disagreement"](None).focus(wanted, found, np.ones(40))) == 0
+
+
+def test_aiming_at_a_classifiers_largest_error_lowers_it():
+    rows, labels = data("moons")
+    model, options = SVC(C=10).fit(rows, labels), {"teacher": Optimize(max_iter=90), "X_eval": rows}
+
+    def largest(metric, seed):
+        return teach(
+            model, rows, size=8, metric=metric, random_state=seed, **options
+        ).report.max_error
+
+    # Without the reweighting, the two metrics move the rows alike and the ratio is 1.
+    assert np.median([largest("max", seed) / largest("rmse", seed) for seed in range(3)]) < 0.88
+
+
+@pytest.mark.parametrize("teacher", [Optimize(max_iter=150), Select()], ids=["optimize", "select"])
+def test_aiming_at_a_regressors_largest_error_lowers_it(teacher):
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    values = np.sin(2 * rows[:, 0]) + rows.prod(axis=1) / 2
+    model = KernelRidge(kernel="rbf", gamma=0.5, alpha=0.01).fit(rows, values)
+
+    def largest(metric):
+        """On the reference points, which are the same for both metrics."""
+        job = job_for(model, rows, metric)
+        builder = teacher._builder(job)
+        draft = builder.build(12, None, job.rng(0), 1, lambda *step: None).candidate.draft
+        points = builder.reference.points
+        student = clone(model).fit(draft.points, draft.labels.ravel())
+        return np.abs(student.predict(points) - model.predict(points)).max()
+
+    assert largest("max") < 0.9 * largest("rmse")
