@@ -230,9 +230,11 @@ def _teach(task: Task, request: Choices, flags: dict[str, Any]) -> tuple[Teachin
     except ToleranceNotMet as error:
         lesson, shortfall = error.best, message(error)
     from_zero = flags["zero_based"] or any(rows.zero_based for rows in (data, test) if rows)
+    # The two parts of one table have the same warnings.
+    warnings = dict.fromkeys(text for rows in (data, test) if rows for text in rows.warnings)
     lesson = replace(
         lesson,
-        report=with_warnings(lesson.report, test.warnings if test else ()),
+        report=with_warnings(lesson.report, warnings),
         _label_name=data.label if data else "label",
         _zero_based=lesson._zero_based or from_zero,
     )

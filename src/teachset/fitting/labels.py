@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from teachset.errors import TeachingError
 from teachset.tables import Table
+from teachset.tables.columns import MISSING
 from teachset.tables.table import fold
 from teachset.wording import Words, listing
 
@@ -45,7 +46,12 @@ def as_classes(table: Table, name: str, classes: ArrayLike) -> pd.Series:
     exact = {str(value): position for position, value in enumerate(known)}
     alike = {_key(value): position for position, value in enumerate(known)}
     found = {one: exact.get(str(one), alike.get(_key(one), math.nan)) for one in labels.unique()}
-    return labels.map(found).astype(float)
+    positions = labels.map(found).astype(float)
+    # Cleaning can make one class of two, such as " a" and "a", or lose one, such as "NA" or "".
+    if len(alike) < len(known) or any(text.strip().lower() in MISSING for text in exact):
+        written = table.written([name])[name].loc[table.lines].fillna("")
+        return written.map(exact).astype(float).set_axis(labels.index).fillna(positions)
+    return positions
 
 
 def find_class(present: Sequence[Any], word: str, option: Words) -> Any:

@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from teachset.data.frames import Rows
 from teachset.data.frames import columns as columns_of
 from teachset.errors import TeachingError
 from teachset.fitting.counting import count_alike
-from teachset.fitting.labels import LABEL_NAMES, as_classes, guess_label, named_label
-from teachset.fitting.rows import Data, Say, features, is_text, left_out, open_table, say_label
+from teachset.fitting.inputs import Input, inputs_of
+from teachset.fitting.labels import as_classes, guess_label, named_label
+from teachset.fitting.readings import Readings
+from teachset.fitting.rows import Data, Say, is_text, left_out, open_table, say_label
+from teachset.fitting.trial import Refusal, explained, first_taken, forms_for
 from teachset.models.anatomy import feature_names
 from teachset.models.libsvm.model import LibsvmModel, counting_doubts
 from teachset.tables import Table, TableOptions, find_column
@@ -27,28 +31,38 @@ def for_model(
     options: TableOptions,
     label: str | None,
     say: Say,
-    names: list[str] | None = None,
+    saved: Rows | None = None,
     every_row: bool = False,
 ) -> tuple[Any, list[Data]]:
     """The model, and from each source its columns, with the labels if the table has them.
 
-    A LIBSVM model comes back with its features counted as the tables count them. ``names`` are a
-    saved set's columns, which stand in where the model knows none. A row whose label is not a
-    class of the model is left out or, with ``every_row``, refused.
+    A LIBSVM model comes back with its features counted as the tables count them. ``saved`` are a
+    set's rows, which show what the model does not. A row whose label is not a class of the model
+    is left out or, with ``every_row``, refused.
     """
     own = feature_names(model)
-    needed = own and [*own, *([label] if label else LABEL_NAMES)]
-    tables = [open_table(source, options, say, needed) for source in sources]
+    names = own or [str(name) for name in columns_of(saved) or ()] or None
+    width = len(names) if names else getattr(model, "n_features_in_", None)
+    outline = inputs_of(model, own or [f"x{at}" for at in range(width or 1)])
+    documents = not width and (outline[0].documents or len(getattr(saved, "shape", ())) == 1)
+    prose = documents or any(one.documents or (one.beyond or one).documents for one in outline)
+    # The reader's doubts wait until it is known what the model takes in each column.
+    tables = [open_table(one, replace(options, documents=prose), say, ()) for one in sources]
     model, tables = count_alike(model, tables, options.zero_based, say)
     found = []
-    for table in tables:
-        X, name, spare = _columns(table, model, label, own or names, say)
-        if table.first_index is None and (doubts := counting_doubts(model, X)):
+    for source, table in zip(sources, tables, strict=True):
+        if documents:
+            columns, name, spare = _documents(table, model, label, getattr(saved, "name", ""), say)
+        else:
+            table, columns, name, spare = _columns(table, model, label, names, say)
+        names = names if names and len(names) == len(columns) else columns
+        if table.first_index is None and (doubts := counting_doubts(model, table.frame[columns])):
             raise TeachingError(*doubts)
         if name and not label and name != named_label(table) and hasattr(model, "classes_"):
             say_label(name, say)
         title = name if name and table.has_header else "label"
-        data = Data(X, None, title, zero_based=table.first_index == 0)
+        # Until their cells are matched, the rows are their lines.
+        data = Data(pd.Index(table.lines), None, title, zero_based=table.first_index == 0)
         if (classes := getattr(model, "classes_", None)) is not None:
             # Where no column holds the classes, one with as few values may be meant to.
             few = [one for one in spare if 1 < table.frame[one].nunique() <= len(classes)]
@@ -57,8 +71,10 @@ def for_model(
                 none_known = as_classes(table, name, classes).isna().all()
                 strict = every_row or (bool(label) and none_known)
                 data = _labelled(data, table, name, classes, strict, say)
-        found.append(data)
-        names = list(X.columns)
+        inputs = [Input(columns[0], documents=True)] if documents else inputs_of(model, names)
+        wanted = dict(zip(columns, inputs, strict=True))
+        X, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
+        found.append(replace(data, X=X, warnings=(*data.warnings, *warnings)))
     return model, found
 
 
@@ -71,19 +87,9 @@ def for_set(
     say: Say,
 ) -> tuple[Any, list[Data]]:
     """As `for_model`, with the tables read as they were when the saved set was taught."""
-    names = columns_of(lesson.X)
-    if isinstance(lesson.X, pd.DataFrame):
-        # A column of codes that was taught as text must be read as text again.
-        text = [str(name) for name, column in lesson.X.items() if is_text(column)]
-        options = replace(options, text_columns=(*options.text_columns, *text))
     if isinstance(model, LibsvmModel) and lesson._zero_based and options.zero_based is None:
         model = model._counted(zero_based=True)
-    model, found = for_model(model, sources, options, label, say, names and list(map(str, names)))
-    named = hasattr(model, "feature_names_in_")
-    return model, [
-        data if named or names == list(data.X) else replace(data, X=data.X.to_numpy())
-        for data in found
-    ]
+    return for_model(model, sources, options, label, say, lesson.X)
 
 
 def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
@@ -104,10 +110,57 @@ def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
     return list(map(str, found.values()))
 
 
+def _rows(
+    model: Any,
+    table: Table,
+    source: str,
+    inputs: dict[str, Input],
+    lines: pd.Index,
+    saved: Rows | None,
+    documents: bool,
+) -> tuple[Rows, tuple[str, ...]]:
+    """The rows on these lines as the model takes them, and what was doubtful in them."""
+    columns = {wanted.name: name for name, wanted in inputs.items()}
+    forms = forms_for(model, list(columns), saved, documents)
+    try:
+        return first_taken(model, Readings(table, source, inputs, lines, saved), forms)
+    except Refusal as refusal:
+        blamed = [columns[name] for name in refusal.columns]
+        for name in blamed:
+            if name in table.doubts and not inputs[name].categories:
+                raise table.doubts[name] from refusal.error
+        raise explained(refusal, source, table.written(blamed)) from refusal.error
+
+
+def _documents(
+    table: Table, model: Any, label: str | None, usual: object, say: Say
+) -> tuple[list[str], str | None, list[str]]:
+    """The documents' column, the labels', and the rest. ``usual`` is a saved set's name for it."""
+    present, classes = table.names, getattr(model, "classes_", None)
+    name = find_column(present, label) if label else None
+    if name is None and (named_label(table) or (len(present) > 1 and classes is not None)):
+        name = guess_label(table, present, classes)
+    rest = [column for column in present if column != name]
+    text = [column for column in rest if is_text(table.frame[column])] or rest
+    named = (lookup(rest, str(word)) for word in (usual, "text", "document") if word)
+    column = next(filter(None, named), text[0] if len(text) == 1 else None)
+    if column is None:
+        raise TeachingError(
+            f"The model takes one column of documents, but the table has {listing(present)}.",
+            Words("Name the label with {label}, and the rest with {drop}."),
+        )
+    spare = [one for one in rest if one != column]
+    if name is None and (name := guess_label(table, spare, classes)):
+        spare.remove(name)
+    if spare:
+        say(f"The documents are in {column!r}. The model does not use {listing(spare)}.")
+    return [column], name, spare
+
+
 def _columns(
     table: Table, model: Any, label: str | None, names: list[str] | None, say: Say
-) -> tuple[pd.DataFrame, str | None, list[str]]:
-    """The model's features, the labels' column, and the columns that are neither."""
+) -> tuple[Table, list[str], str | None, list[str]]:
+    """The table, the model's features in it, the labels' column, and those that are neither."""
     classes, present, spare = getattr(model, "classes_", None), table.names, []
     name = find_column(present, label) if label else None
     named = names and (feature_names(model) or set(map(fold, names)) <= set(map(fold, present)))
@@ -117,37 +170,35 @@ def _columns(
         name = name or guess_label(table, spare, classes)
         if spare := [column for column in spare if column != name]:
             say(f"The model does not use {listing(spare)}.")
-        X = features(table, columns)
     else:
         width = len(names) if names else getattr(model, "n_features_in_", None)
         sparse = table.first_index is not None
         if name is None and (sparse or len(present) != width):
-            name = guess_label(table, present, classes)
+            name = guess_label(table, present, classes) if width or len(present) > 1 else None
             if name is None and (classes is None or sparse):
                 name = present[-1] if width else None
-        X = _by_position(table, name, width, isinstance(model, LibsvmModel), say)
-    if names and len(names) == X.shape[1]:
-        X.columns = names
-    return X, name, spare
+        table, columns = _by_position(table, name, width, isinstance(model, LibsvmModel), say)
+    return table, columns, name, spare
 
 
 def _by_position(
     table: Table, label: str | None, width: int | None, wider: bool, say: Say
-) -> pd.DataFrame:
-    X = features(table, [column for column in table.names if column != label])
-    found = X.shape[1]
+) -> tuple[Table, list[str]]:
+    columns = [column for column in table.names if column != label]
+    found = len(columns)
     if width and found < width and table.first_index is not None:
         # The format leaves zeros out, so the last features may never appear.
-        return X.reindex(columns=[f"x{i + 1}" for i in range(width)], fill_value=0.0)
+        columns = [f"x{i + 1}" for i in range(width)]
+        names = list(dict.fromkeys([*table.names, *columns]))
+        return replace(table, frame=table.frame.reindex(columns=names, fill_value=0.0)), columns
     if width and found != width and not (wider and found > width and label):
         raise TeachingError(
-            f"The model takes {width} features, but the table has {found}: "
-            f"{listing(list(X.columns))}.",
+            f"The model takes {width} features, but the table has {found}: {listing(columns)}.",
             Words("Name the label with {label}, and the rest with {drop}."),
         )
     if table.first_index is None:
         say("Columns are matched to the model by position.")
-    return X
+    return table, columns
 
 
 def _labelled(data: Data, table: Table, name: str, classes: Any, strict: bool, say: Say) -> Data:
@@ -170,6 +221,6 @@ def _labelled(data: Data, table: Table, name: str, classes: Any, strict: bool, s
         )
     else:
         warning = left_out(table, unknown, f"a label ({strange}) that is not one of {known}")
-        data = replace(data, X=data.X[~unknown].reset_index(drop=True), y=y)
+        data = replace(data, X=data.X[~unknown], y=y)
     say(warning)
     return replace(data, warnings=(warning,))

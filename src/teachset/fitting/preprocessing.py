@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -20,8 +21,13 @@ _MOST_CATEGORIES = 50
 Named = list[tuple[str, Any]]
 
 
-def preprocessing(X: pd.DataFrame, scale: str, whole: pd.DataFrame) -> tuple[Named, list[str]]:
-    """The unfitted steps for rows like ``X``, of which ``whole`` are all, and what they do."""
+def preprocessing(
+    X: pd.DataFrame, scale: str, whole: pd.DataFrame, by_name: bool = True
+) -> tuple[Named, list[str]]:
+    """The unfitted steps for rows like ``X``, of which ``whole`` are all, and what they do.
+
+    Without ``by_name`` they pick columns by position, and so take arrays too.
+    """
     text = [name for name in X.columns if is_text(X[name])]
     numeric = X.drop(columns=text)
     steps: Named = []
@@ -41,8 +47,15 @@ def preprocessing(X: pd.DataFrame, scale: str, whole: pd.DataFrame) -> tuple[Nam
     encoder = OneHotEncoder(
         handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
     )
+    if any(getattr(X[name].dtype, "na_value", None) is pd.NA for name in text):
+        # An encoder cannot sort pandas' NA among text.
+        mark = SimpleImputer(missing_values=pd.NA, strategy="constant", fill_value="")
+        encoder = Pipeline([("mark", mark), ("encode", encoder)])
+    numbers = list(numeric.columns)
+    if not by_name:
+        numbers, text = (X.columns.get_indexer(names).tolist() for names in (numbers, text))
     parts = [
-        ("numbers", Pipeline(steps) if steps else "passthrough", list(numeric.columns)),
+        ("numbers", Pipeline(steps) if steps else "passthrough", numbers),
         ("text", encoder, text),
     ]
     return [("encode", ColumnTransformer(parts))], [*words, "text one-hot encoded"]
@@ -59,6 +72,10 @@ def seen(steps: Named, X: pd.DataFrame) -> NDArray[Any]:
     return np.asarray(clone(Pipeline(steps)).fit_transform(sample) if steps else sample, float)
 
 
-def reach_of(points: NDArray[Any]) -> float:
+def reach_of(points: Any) -> float:
     """The inverse of scikit-learn's ``gamma="scale"``."""
-    return float(points.shape[1] * points.var()) or 1.0
+    if sparse.issparse(points):
+        variance = points.multiply(points).mean() - points.mean() ** 2
+    else:
+        variance = points.var()
+    return float(points.shape[1] * variance) or 1.0

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.fitting import bundled
 from teachset.fitting.labels import find_class, named_label
@@ -29,7 +30,8 @@ _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index)$)|[a-z]I[dD]$")
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    X: pd.DataFrame
+    X: Rows
+    """A pandas frame, unless a given model takes another kind of table, or documents."""
     y: NDArray[Any] | None
     label: str
     """The name that the labels' column gets in the folder."""

@@ -8,17 +8,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline
 
+from teachset.data import frames
+from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.fitting.kinds import KINDS, Settings, make_learner
 from teachset.fitting.labels import find_class
 from teachset.fitting.preprocessing import SAMPLE, Named, preprocessing, reach_of, seen
 from teachset.fitting.rehearsal import Choices, rehearse
-from teachset.fitting.rows import Data, Say
+from teachset.fitting.rows import Data, Say, is_text
 from teachset.limits import MAX_CLASSES
-from teachset.models.anatomy import dissect
+from teachset.models.anatomy import dissect, feature_names
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words, listing
 
@@ -75,17 +78,30 @@ def fit_target(
 
 
 def imitator(
-    model: Any, X: pd.DataFrame, name: str, settings: Settings, scale: str | None, seed: int
+    model: Any, X: Rows, name: str, settings: Settings, scale: str | None, seed: int
 ) -> Any:
     """The learner of this name: behind the model's own steps, or else behind new ones."""
     own = dissect(model)[0]
-    sample = X.sample(min(len(X), SAMPLE), random_state=seed)
+    positions = pd.RangeIndex(len(X)).to_series().sample(min(len(X), SAMPLE), random_state=seed)
+    sample = frames.take(X, positions.to_numpy())
     steps: Named = []
     if own.named and scale is None:
-        points = own.transform(sample, "the data")
+        points = own.transform(sample, "the data", keep_sparse=True)
+    elif len(X.shape) == 1:
+        if scale is not None:
+            raise TeachingError(
+                Words("{scale} does not apply to documents, which have no numbers.")
+            )
+        steps, points = [("words", TfidfVectorizer())], TfidfVectorizer().fit_transform(sample)
     else:
-        steps, _ = preprocessing(sample, _scale(name, scale), X)
-        points = seen(steps, sample)
+        table = _as_pandas(X)
+        rows, by_name = table.iloc[positions], feature_names(model) is not None
+        for column, cells in table.items():
+            if is_text(cells) and len({isinstance(cell, str) for cell in cells.dropna()}) > 1:
+                cause = f"The column {column!r} mixes text with other values."
+                raise TeachingError(cause, Words("Correct it, or use {auto}."))
+        steps, _ = preprocessing(rows, _scale(name, scale), table, by_name)
+        points = seen(steps, rows)
     spread = 1.0
     if hasattr(model, "classes_"):
         settings = _by_class(settings, model.classes_)
@@ -96,6 +112,14 @@ def imitator(
         # Only a pipeline replaces the model's steps.
         steps = steps or [("scale", "passthrough")]
     return Pipeline([*steps, ("learner", learner)]) if steps else learner
+
+
+def _as_pandas(X: Rows) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    columns = [np.asarray(frames.column(X, at)) for at in range(X.shape[1])]
+    names = frames.columns(X) or range(len(columns))
+    return pd.DataFrame(dict(zip(names, columns, strict=True))).infer_objects()
 
 
 def scored(lesson: TeachingSet, task: Task) -> TeachingSet:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from unicodedata import category, normalize
 
 import numpy as np
@@ -84,25 +85,27 @@ def readings(cells: Sequence[str], marks: str = ".,") -> tuple[Readings, str]:
 
 
 def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | None) -> Table:
-    """Numbers, truth values or text. A needed column that is partly each is refused."""
+    """Numbers, truth values or text. A column that is partly each is refused, if it is needed."""
     names, marks, notes = list(grid.columns), options.decimal or ".,", list(grid.notes)
     text = {find_column(names, name) for name in options.text_columns} | set(grid.text)
     dropped = {find_column(names, name) for name in options.drop_columns}
-    used = set(map(fold, names if needed is None or not grid.has_header else needed))
+    used = set(map(fold, names if needed is None else needed))
     columns = {name: grid.cells[:, at] for name, at in grid.columns.items() if name not in dropped}
     read = {name: readings(columns[name].tolist(), marks) for name in columns.keys() - text}
     # A column that only one decimal mark fits settles those that both do.
     shown = "".join({mark for found, _ in read.values() if len(found) == 1 for mark in found})
-    values, spellings = {}, {}
+    values, spellings, doubts = {}, {}, {}
     for name, column in columns.items():
         cells, (found, unit) = column.tolist(), read.get(name, ({}, ""))
         joined, numbers = "\n".join(cells), found.get(shown, next(iter(found.values()), None))
         truth = not found and name not in text and set(joined.lower().split("\n")) <= _TRUTH
         settled = len(shown) == 1 or (grid.points and not shown and "," not in joined)
-        checked = name not in text and not truth and fold(name) in used
+        checked = name not in text and not truth
         if checked and (doubt := _doubt(name, cells, found, marks, settled)):
             place = f"line {grid.lines[cells.index(doubt[0])]}, column {name!r}"
-            raise TeachingError(f"{place}: {doubt[0][:60]!r} {doubt[1]}.", doubt[2])
+            doubts[name] = TeachingError(f"{place}: {doubt[0][:60]!r} {doubt[1]}.", doubt[2])
+            if fold(name) in used:
+                raise doubts[name]
         if truth:
             values[name] = np.array([cell.lower() == "true" if cell else np.nan for cell in cells])
             spelt: object = len(set(cells) - {""}) <= 2
@@ -118,7 +121,8 @@ def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | No
     words = [name for name in values if isinstance(values[name], pd.Series)]
     notes += ["decimal commas"] * ("," in shown) + [f"text in {listing(words)}"] * bool(words)
     frame = pd.DataFrame(values, index=range(len(grid.lines)), copy=False)
-    return Table(frame, grid.lines, notes, grid.has_header, spellings=spellings)
+    layout = replace(grid, cells=np.empty((0, 0)))
+    return Table(frame, grid.lines, notes, grid.has_header, None, spellings, doubts, layout)
 
 
 def narrowest(values: Floats) -> Floats:

@@ -4,13 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from itertools import islice, permutations
+from functools import partial
+from itertools import islice, permutations, tee
 
 from numpy.dtypes import StringDType
 
 from teachset.errors import TeachingError
+from teachset.limits import MAX_FILE_BYTES
 from teachset.tables.columns import fits, looks_numeric
 from teachset.tables.layout import Record, find_grid, usual_width
 from teachset.tables.table import Grid, TableOptions
@@ -24,17 +26,57 @@ _TORN = re.compile(r'^[^"]*,"[^"]*$|\d\.\d+,\S|\S,-?\d+\.\d')
 def read_delimited(data: bytes, options: TableOptions) -> Grid:
     declared = re.match(rb'"?sep=([\t -~])"?[\r\n]', data)
     skip = max(options.skip_rows, bool(declared))
-    mark = options.delimiter or (declared[1].decode() if declared else _separator(data, skip))
+    mark = options.delimiter or (declared[1].decode() if declared else "")
     n_lines = max(data.count(b"\n"), data.count(b"\r"))
-    grid = find_grid(_split(data, mark, skip), n_lines, options, StringDType())
+    # Elsewhere a very long cell shows a quotation mark left open.
+    with _long_cells() if options.documents else nullcontext():
+        mark = mark or _separator(data, skip, options.documents)
+        grid = find_grid(_split(data, mark, skip), n_lines, options, StringDType())
     grid.notes.insert(0, f"separated by {_SEPARATORS.get(mark, repr(mark))}")
     # Those who write 1.234 for a thousand and more do not separate fields by commas or spaces.
-    return replace(grid, points=mark in ", ")
+    return replace(grid, points=mark in ", ", written=partial(_written, data, mark, skip))
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    limit = csv.field_size_limit(MAX_FILE_BYTES)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _lines(data: bytes, mark: str, skip: int) -> Iterator[str]:
+    stream = io.BytesIO(data.replace(b"\t", b" ") if mark == " " else data)
+    return islice(io.TextIOWrapper(stream, "utf-8", newline=""), skip, None)
+
+
+def _written(data: bytes, mark: str, skip: int) -> Iterator[tuple[int, list[str | None]]]:
+    """The rows again, with what `csv` loses: the spaces before a cell, and "" beside nothing."""
+    lines, copy = tee(_lines(data, mark, skip))
+    reader, done = csv.reader(lines, delimiter=mark, skipinitialspace=True), 0
+    with _long_cells():
+        for row in reader:
+            source = "".join(islice(copy, reader.line_num - done))
+            cells: list[str | None] = []
+            start = 0
+            for cell in row:
+                first = start
+                while source.startswith(" ", first):
+                    first += 1
+                if source.startswith('"', first):
+                    cells.append(cell)
+                    start = first + len(cell) + cell.count('"') + 3
+                else:
+                    cells.append((cell if mark == " " else source[start:first] + cell) or None)
+                    start = first + len(cell) + 1
+            if cells:
+                yield skip + done + 1, cells
+            done = reader.line_num
 
 
 def _split(data: bytes, mark: str, skip: int) -> Iterator[Record]:
-    stream = io.BytesIO(data.replace(b"\t", b" ") if mark == " " else data)
-    text, line = islice(io.TextIOWrapper(stream, "utf-8", newline=""), skip, None), skip + 1
+    text, line = _lines(data, mark, skip), skip + 1
     reader = csv.reader(text, delimiter=mark, skipinitialspace=True, strict=True)
     try:
         for row in reader:
@@ -46,7 +88,7 @@ def _split(data: bytes, mark: str, skip: int) -> Iterator[Record]:
         raise TeachingError(f"line {line} cannot be split ({error}).", advice) from error
 
 
-def _separator(data: bytes, skip: int) -> str:
+def _separator(data: bytes, skip: int, documents: bool) -> str:
     """The one that gives the most rows of one length, and the most numbers in them."""
     even: dict[str, dict[int, list[str]]] = {}
     for mark in _SEPARATORS:
@@ -54,6 +96,8 @@ def _separator(data: bytes, skip: int) -> str:
         with suppress(TeachingError):  # It is raised again if this separator is chosen.
             head.extend(islice(_split(data, mark, skip), 60))
         if head and (width := usual_width(head)) > 1:
+            if documents and _is_punctuation(mark, head, width, data):
+                continue
             even[mark] = {line: cells[:50] for line, cells in head if len(cells) == width}
     numbers = {m: sum(sum(map(looks_numeric, row)) for row in even[m].values()) for m in even}
     spaced = even.pop(" ", {})
@@ -69,3 +113,15 @@ def _separator(data: bytes, skip: int) -> str:
         cells = (cell for row in even[best].values() for cell in row if not fits(cell))
         return " " if any(" " in cell and all(map(fits, cell.split())) for cell in cells) else best
     return best or (" " if numbers.get(" ") else ",")  # Spaces between words alone are just text.
+
+
+def _is_punctuation(mark: str, head: list[Record], width: int, data: bytes) -> bool:
+    """Whether a mark that cuts most rows into ``width`` cells is only a part of their prose."""
+    even = [len(cells) == width for _, cells in head]
+    if mark == " ":
+        return not (all(even) and any(" " in cell for _, cells in head for cell in cells))
+    if even[0]:
+        return False
+    # The first row may be a title. But prose has its marks unevenly, or a space after each.
+    spaced = 2 * data.count(f"{mark} ".encode()) > data.count(mark.encode())
+    return spaced or sum(even) < 0.8 * len(even)

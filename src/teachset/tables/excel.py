@@ -4,6 +4,8 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 from zipfile import ZipFile
@@ -17,6 +19,7 @@ from teachset.wording import Words, listing
 
 
 def read_workbook(data: bytes, options: TableOptions) -> Grid:
+    padded: dict[tuple[int, int], str] = {}
     try:
         import openpyxl
 
@@ -25,7 +28,8 @@ def read_workbook(data: bytes, options: TableOptions) -> Grid:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheet = _choose({sheet.title: sheet for sheet in book.worksheets}, options.sheet)
-            rows = {line: cells for line, cells in _records(sheet) if line > options.skip_rows}
+            records = _records(sheet, padded)
+            rows = {line: cells for line, cells in records if line > options.skip_rows}
         # A read-only sheet does not list its merged ranges.
         ranges = re.findall(rb"mergeCell\s+ref=.(\w+:\w+)", sheet._get_source().read())
         merged = [openpyxl.utils.range_boundaries(span.decode()) for span in ranges]
@@ -49,22 +53,35 @@ def read_workbook(data: bytes, options: TableOptions) -> Grid:
         block[:] = block[:, :1]
     note = "Excel sheet {name!r}" + " ({sheet} can choose another)" * (len(book.worksheets) > 1)
     grid.notes[:0] = [Words(note, name=sheet.title), *["merged cells filled"] * bool(merged)]
-    return grid
+    return replace(grid, written=partial(_written, grid, padded))
+
+
+def _written(
+    grid: Grid, padded: dict[tuple[int, int], str]
+) -> Iterator[tuple[int, list[str | None]]]:
+    rows = dict(zip(grid.lines.tolist(), grid.cells, strict=True))
+    for line in range(grid.top + 1, grid.lines[-1] + 1):
+        cells = rows.get(line, [""] * grid.cells.shape[1])
+        yield line, [padded.get((line, at), str(cell) or None) for at, cell in enumerate(cells)]
 
 
 def _choose(sheets: dict[str, Any], wanted: str | None) -> Any:
     if wanted is None:  # The first visible one that is not mere notes beside the largest.
         shown = [s for s in sheets.values() if s.sheet_state == "visible"] or sheets.values()
-        sizes = {s: sum(filled(row) for _, row in islice(_records(s), HEAD)) for s in shown}
+        sizes = {s: sum(filled(row) for _, row in islice(_records(s, {}), HEAD)) for s in shown}
         return next(s for s in sizes if 2 * sizes[s] >= max(sizes.values()))
     if title := lookup(list(sheets), wanted):
         return sheets[title]
     raise TeachingError(f"it has no sheet {wanted!r}. Its sheets are {listing(list(sheets))}.")
 
 
-def _records(sheet: Any) -> Iterator[Record]:
+def _records(sheet: Any, padded: dict[tuple[int, int], str]) -> Iterator[Record]:
+    """The rows. Text that loses spaces goes into ``padded`` as it was, by line and position."""
     sheet.reset_dimensions()  # Some programs store a wrong size, at which openpyxl would stop.
     for line, values in enumerate(sheet.values, start=1):
+        for at, value in enumerate(values):
+            if isinstance(value, str) and value != value.strip():
+                padded[line, at] = value
         if any(cells := list(map(_text, values))):
             limits.check_shape(line, reach(cells), "it")
             yield line, cells[: reach(cells)]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 from unicodedata import normalize
@@ -50,6 +51,8 @@ def find_grid(rows: Iterator[Record], last: int, options: TableOptions, dtype: D
     width = usual_width(head)
     check_shape(last - head[0][0], width, "it")
     used = max(reach(cells) for _, cells in head if len(cells) == width)
+    if options.documents and used == 1:  # Any words may be a document, "Total" among them.
+        options = replace(options, keep_rows=True)
     header, start, text, notes = _find_top(head, used, options)
     if header and reach(header[1]) > width:
         width = used = reach(header[1])
@@ -77,7 +80,7 @@ def find_grid(rows: Iterator[Record], last: int, options: TableOptions, dtype: D
     end = len(cells) - (0 if options.keep_rows else _count_summaries(cells, numbers, notes))
     cells, lines = cells[:end], np.array(numbers[:end])
     if header:
-        return Grid(cells, lines, _name_columns(header, cells, lines, notes), notes)
+        return Grid(cells, lines, _name_columns(header, cells, lines, notes), notes, top=header[0])
     # A header of numbers, such as wavelengths, still gives itself away above the classes.
     for column in cells.T[text] if options.header is None else ():
         own, *others = Counter(column.tolist()).values()

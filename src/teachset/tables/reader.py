@@ -3,7 +3,10 @@
 import io
 import re
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,28 +26,40 @@ _LIBSVM_ROW = re.compile(rb"[-+.\deE]+(,\d+)*(\s+(\d+|qid):[^\s,;:]*)+")
 _TYPED = re.compile(
     r"(?i)^(@attribute +\S.* )((numeric|real|integer)( *[\[%].*)?|date( +['\"y].*)?)$"
 )
+_QUOTED = re.compile(r"""(['"])(?:\\.|(?!\1)[^\\])*\1""")
 
 
 def read_table(
     path: str | Path, options: TableOptions | None = None, needed: Collection[str] | None = None
 ) -> Table:
-    """Read a file, or refuse it by line and value. A column not ``needed`` is never refused."""
-    options = options or TableOptions()
-    try:
-        check_bytes(Path(path).stat().st_size)
-        data, kind = Path(path).read_bytes(), options.format or ""
-        if kind == "excel" or (not kind and data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))):
-            return type_columns(read_workbook(data, options), options, needed)
-        data, encoding = _as_utf8(data, options.encoding)
-        kind = kind or ("csv" if options.delimiter else _find_format(data, options.skip_rows))
-        if kind == "libsvm":
-            return _read_libsvm(data, options)
-        grid = _read_arff(data) if kind == "arff" else read_delimited(data, options)
-        grid.notes.insert(0, encoding)
-        return type_columns(grid, options, needed)
-    except TeachingError as error:
+    """Read a file, or refuse it by line and value.
+
+    A column not ``needed`` is never refused: the error is left in the table's ``doubts``.
+    """
+
+    def in_file(error: TeachingError) -> TeachingError:
         cause = Words("Cannot read {path}: {why}", path=path, why=error.cause)
-        raise TeachingError(cause, *error.remedies) from error
+        return TeachingError(cause, *error.remedies)
+
+    try:
+        table = _read(Path(path), options or TableOptions(), needed)
+    except TeachingError as error:
+        raise in_file(error) from error
+    return replace(table, doubts={name: in_file(doubt) for name, doubt in table.doubts.items()})
+
+
+def _read(path: Path, options: TableOptions, needed: Collection[str] | None) -> Table:
+    check_bytes(path.stat().st_size)
+    data, kind = path.read_bytes(), options.format or ""
+    if kind == "excel" or (not kind and data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))):
+        return type_columns(read_workbook(data, options), options, needed)
+    data, encoding = _as_utf8(data, options.encoding)
+    kind = kind or ("csv" if options.delimiter else _find_format(data, options.skip_rows))
+    if kind == "libsvm":
+        return _read_libsvm(data, options)
+    grid = _read_arff(data) if kind == "arff" else read_delimited(data, options)
+    grid.notes.insert(0, encoding)
+    return type_columns(grid, options, needed)
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -75,23 +90,37 @@ def _find_format(data: bytes, skip: int) -> str:
 
 
 def _read_arff(data: bytes) -> Grid:
-    from sklearn.externals import _arff
-
     rows = [row.decode().strip().replace("\t", " ") for row in data.splitlines()]
     lines = [n for n, row in enumerate(rows, 1) if row[:1] not in "%@"]
     numeric = [bool(_TYPED.match(row)) for row in rows if row[:10].lower() == "@attribute"]
     check_shape(len(lines), len(numeric), "it")
-    try:
-        file = _arff.load([_TYPED.sub(r"\1string", row) for row in rows])
-    except (_arff.ArffException, ValueError) as error:
-        why = str(getattr(error, "message", error)).replace("%d", str(getattr(error, "line", "")))
-        raise TeachingError(f"it is not valid ARFF: {why}", "Correct the line.") from error
+    file = _parse_arff(rows)
     if not file["data"]:
         raise TeachingError("it has no data rows.")
     columns = {name: at for at, (name, _) in enumerate(file["attributes"])}
     cells = np.array([[cell or "" for cell in row] for row in file["data"]], dtype=object)
     text = [name for name, at in columns.items() if not numeric[at]]
-    return Grid(cells, np.array(lines[-len(cells) :]), columns, ["ARFF"], points=True, text=text)
+    lines = lines[-len(cells) :]
+    written = partial(_written_arff, data, lines)
+    return Grid(cells, np.array(lines), columns, ["ARFF"], points=True, text=text, written=written)
+
+
+def _parse_arff(rows: list[str]) -> Any:
+    from sklearn.externals import _arff
+
+    try:
+        return _arff.load([_TYPED.sub(r"\1string", row) for row in rows])
+    except (_arff.ArffException, ValueError) as error:
+        why = str(getattr(error, "message", error)).replace("%d", str(getattr(error, "line", "")))
+        raise TeachingError(f"it is not valid ARFF: {why}", "Correct the line.") from error
+
+
+def _written_arff(data: bytes, lines: list[int]) -> list[tuple[int, list[str | None]]]:
+    """The rows again. A tab between quotation marks is escaped, so that it stays a tab."""
+    rows = [row.decode().strip() for row in data.splitlines()]
+    rows = [_QUOTED.sub(lambda text: text[0].replace("\t", r"\t"), row) for row in rows]
+    file = _parse_arff([row.replace("\t", " ") for row in rows])
+    return list(zip(lines, file["data"], strict=True))
 
 
 def _read_libsvm(data: bytes, options: TableOptions) -> Table:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from teachset.arrays import Ints
 from teachset.errors import TeachingError
 from teachset.wording import listing
+
+Written = Callable[[], Iterable[tuple[int, Sequence[str | None]]]]
+"""Gives each row's line and its cells before any cleaning, with None where nothing is written."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,7 @@ class TableOptions:
     zero_based: bool | None = None
     text_columns: tuple[str, ...] = ()
     drop_columns: tuple[str, ...] = ()
+    documents: bool = False  # Whether some cells are prose, whose punctuation separates nothing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,8 @@ class Grid:
     has_header: bool = True
     points: bool = False  # Whether 1.234 is a fraction, unless the file shows otherwise.
     text: Sequence[str] = ()  # Columns that the file declares to be text.
+    top: int = 0  # The header's line.
+    written: Written = list
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,8 @@ class Table:
     has_header: bool = True  # Without one, the columns are x1, x2 and so on.
     first_index: int | None = None  # In LIBSVM's format, the index of x1.
     spellings: Mapping[str, pd.Series] = field(default_factory=dict)
+    doubts: Mapping[str, TeachingError] = field(default_factory=dict)  # Of columns not needed.
+    grid: Grid | None = None  # Kept for `written`, and without its cells.
 
     @property
     def names(self) -> list[str]:
@@ -58,6 +66,19 @@ class Table:
     def classes(self, name: str) -> pd.Series:
         """A column as labels, with the spelling that numbers lose: 007, 36 months, TRUE."""
         return self.spellings.get(name, self.frame[name])
+
+    def written(self, names: Sequence[str]) -> pd.DataFrame:
+        """Some columns as the file spells them, by line. Rows of empty cells are among them."""
+        if not names:
+            return pd.DataFrame(index=self.lines)
+        if self.grid is None:  # It was read as numbers, and has no other spelling.
+            return self.frame[list(names)].map(str).astype(object).set_axis(self.lines)
+        places, kept = [self.grid.columns[name] for name in names], set(self.lines.tolist())
+        top, rows = self.grid.top or self.lines[0], {}
+        for line, cells in self.grid.written():
+            if line in kept or (line > top and not "".join(filter(None, cells)).strip()):
+                rows[line] = [cells[at] if at < len(cells) else None for at in places]
+        return pd.DataFrame(list(rows.values()), list(rows), list(names), dtype=object)
 
 
 def fold(name: str) -> str:
