@@ -41,7 +41,8 @@ def test_tolerance_finds_a_small_set_and_never_looks_at_the_evaluation_rows():
     assert len(lesson) <= 12
     assert (lesson.report.tolerance, lesson.report.met) == (0.03, True)
 
-    elsewhere = np.random.default_rng(0).uniform(-4, 4, (500, 2))
+    elsewhere = np.random.default_rng(0).uniform(-4, 4, (5000, 2))
+    elsewhere = elsewhere[lesson.fit().predict(elsewhere) != MODEL.predict(elsewhere)]
     again = teach(MODEL, X, tolerance=0.03, teacher=QUICK, X_eval=elsewhere)
     np.testing.assert_array_equal(again.X, lesson.X)
     assert again.report.met is False

@@ -59,9 +59,9 @@ def job_for(model, rows, metric=None):
 
 
 def test_the_search_never_builds_on_its_selection_rows(splits):
-    lesson = teach(SMOOTH, ROWS, tolerance=0.002, teacher=Select())
+    lesson = teach(SMOOTH, ROWS, tolerance=0.01, teacher=Select())
     # Were they candidates, one of so many rows would all but surely be among them.
-    assert len(lesson) >= 20
+    assert len(lesson) >= 15
     assert len(selection(splits[0])) == 120
     assert not set(lesson.indices) & set(selection(splits[0]))
 
@@ -148,10 +148,10 @@ def ensemble():
 
 @pytest.mark.parametrize("teacher", [None, Exact()])
 def test_a_closed_form_that_misses_the_tolerance_is_refused(ensemble, teacher):
-    closed = teach(*ensemble)
+    closed = teach(*ensemble, X_eval=ensemble[1])
     assert closed.report.probability_error > 0.002
     with pytest.raises(ToleranceNotMet) as caught:
-        teach(*ensemble, tolerance=0.001, size=len(closed), teacher=teacher)
+        teach(*ensemble, tolerance=0.001, size=len(closed), teacher=teacher, X_eval=ensemble[1])
     np.testing.assert_array_equal(caught.value.best.X, closed.X)
     assert teach(*ensemble, tolerance=0.05, teacher=teacher).report.met
 

@@ -39,7 +39,9 @@ class Steps:
         try:
             for _, step in self.named:
                 X = step.transform(X)
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
+        except (Warning, MemoryError):
+            raise
+        except Exception as error:  # A user's step, or its frame library, can raise anything.
             raise TeachingError(f"The model's pipeline cannot read {what}: {error}") from error
         return X
 

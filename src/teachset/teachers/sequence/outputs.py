@@ -88,13 +88,15 @@ class _PullPicker(Builder):
             slopes = columns @ left
             steps = np.clip(slopes / lengths[:, None], -most, most)
             gains = (steps * (2 * slopes - steps * lengths[:, None])).sum(axis=1)
-            gains[members] = -np.inf
+            # Nearly parallel rows need large pulls that cancel, and those stall a solver.
+            worth = gains * (lengths / whole) ** 2 if size >= len(left) else gains
+            gains[members] = worth[members] = -np.inf
             count = min(1 + len(members) // 12, size - len(members))
             if len(members) and min(gains.max(), np.sum(left**2)) <= _SOLVED * np.sum(
                 self.wanted**2
             ):
                 break
-            members = np.append(members, np.argsort(-gains)[:count])
+            members = np.append(members, np.argsort(-worth)[:count])
             pulls, left, free = self.solved(members)
             tell(len(members), size)
         return members, pulls
