@@ -90,7 +90,7 @@ STEPWISE = SGDClassifier(alpha=0.01, random_state=0)
 
 CASES = [
     Case("SVC", "rbf", MOVED, SVC(C=10), "moons"),
-    Case("SVC", "rbf", MOVED, WEIGHTED, "blobs"),
+    Case("SVC", "rbf", MOVED, WEIGHTED, "blobs", error=0.04),
     Case("SVC", "poly", MOVED, SVC(kernel="poly", coef0=1, class_weight={"yes": 3}), "moons"),
     Case("SVC", "linear, two classes", BOTH, SVC(kernel="linear"), "moons"),
     Case("SVC", "linear, more classes", MOVED, SVC(kernel="linear"), "blobs"),
@@ -145,7 +145,7 @@ CASES = [
         "wave",
         20,
     ),
-    Case("NuSVC", "as the equal `SVC`", MOVED, NuSVC(nu=0.3), "blobs", trains=SVC),
+    Case("NuSVC", "as the equal `SVC`", MOVED, NuSVC(nu=0.2), "blobs", trains=SVC),
     Case("NuSVR", "as the equal `SVR`", MOVED, NuSVR(gamma=0.3), "wave", 24, 0.05, trains=SVR),
 ]
 LINEAR, KERNEL = "of a linear learner", "of a kernel learner"

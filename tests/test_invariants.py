@@ -41,8 +41,8 @@ def test_a_stock_refit_gives_the_reported_error(case, name):
     before = pickle.dumps(model)
     size = case.size if name in ("Optimize", "Select") else None
     if name == "Select" and case.classifier:
-        size = 8  # each swap is several real refits
-        X = X if innermost(model) is model else X[:40]
+        size = 4 * len(model.classes_)  # each swap is several real refits
+        X = X if innermost(model) is model else X[: 10 * size]
     lesson = teachset.teach(model, X, size=size, teacher=TEACHERS[name], X_eval=fresh)
 
     learner = lesson.learner()

@@ -258,6 +258,6 @@ class TestGivenModel:
         run(f"{line} --allow-pickle --learner svc --C 5")
         lesson = teachset.load("out")
         assert lesson.learner()[-1].C == 5
-        assert lesson.report.disagreement < 0.1
+        assert lesson.report.disagreement < lesson.report.baseline / 2
         assert "--learner auto chose" in run(f"{line}2 --allow-pickle --learner auto").stdout
         run("verify out2 --model tree.joblib --allow-pickle --data classes.csv --tolerance 0.1")

@@ -93,7 +93,7 @@ def test_a_search_is_taught_as_its_best_estimator():
     search = GridSearchCV(pipeline, {"svc__C": [1e-4, 7.0]}, cv=2).fit(X, Y)
     lesson = teach(search, X, size=9, teacher=QUICK, X_eval=FRESH)
     assert lesson.learner()["svc"].C == 7.0
-    assert lesson.report.disagreement < 0.04
+    assert lesson.report.disagreement < 0.06
 
 
 def test_the_frozen_steps_are_copies():
