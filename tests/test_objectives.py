@@ -77,4 +77,4 @@ def test_aiming_at_a_regressors_largest_error_lowers_it(teacher):
         return np.abs(student.predict(points) - model.predict(points)).max()
 
     # Without the reweighting, the two metrics give one set.
-    assert min(largest("max", seed) / largest("rmse", seed) for seed in range(2)) < 0.95
+    assert np.median([largest("max", seed) / largest("rmse", seed) for seed in range(3)]) < 0.95

@@ -36,10 +36,20 @@ class Response:
 
     def error(self, job: Job, draft: Draft) -> float:
         """Of a real refit. It ranks attempts, and is never reported."""
-        n, nothing = len(self.values), self.values[:, :0]
         found = student_of(job.learner, draft).outputs(at_points(self.points))
-        said = [Said(np.zeros(n, dtype=int), nothing, values) for values in (self.values, found)]
-        return job.objective.error(said[0], said[1], np.ones(n))
+        return job.objective.error(said(self.values), said(found), np.ones(len(found)))
+
+
+def said(outputs: Floats) -> Said:
+    return Said(np.zeros(len(outputs), dtype=int), outputs[:, :0], outputs)
+
+
+def copies(weight: Floats) -> Ints:
+    """Positions, each as often as its weight says, for a fit that takes no weights."""
+    if not np.ptp(weight):
+        return np.arange(len(weight))
+    spots = (np.arange(2 * len(weight)) + 0.5) / (2 * len(weight))
+    return np.cumsum(weight / weight.sum()).searchsorted(spots)
 
 
 def response(job: Job, n_points: int) -> Response:

@@ -13,7 +13,7 @@ from teachset.models.problems.regression import Fit
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, Builder, Tell
-from teachset.teachers.fitted_labels import Response, labelled, response
+from teachset.teachers.fitted_labels import Response, copies, labelled, response, said
 from teachset.teachers.optimize import curvature, rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.descent import Preconditioner
@@ -23,6 +23,7 @@ from teachset.teachers.seeding import centres
 STEPS = 300
 _STEPS_PER_STAGE = 75
 _POINTS = 40_000
+_REWEIGHTINGS = 8
 
 
 def loss_and_gradient(
@@ -88,6 +89,7 @@ class OutputMover(Builder):
         super().__init__(job)
         assert isinstance(job.learner.problem, Regression)
         self.problem, self.box, self.steps = job.learner.problem, box, steps or STEPS
+        self.reweights = job.objective.metric == "max"
         effort = float(np.clip(self.steps / STEPS, 0.15, 1))
         self.reference = response(
             job, int(min(_POINTS * effort, 4e7 // job.points.shape[1] + 4000))
@@ -125,11 +127,13 @@ class OutputMover(Builder):
         ends = np.linspace(0, steps, n_stages + 1).astype(int).tolist()
         ends += [steps + per_round * (i + 1) for i in range(rounding.n_rounds(self.box))]
         parts = map(range, ends, ends[1:])
+        weight: Floats = np.ones(len(self.reference.points))
 
         def move(coordinates: Floats, fixed: Bools | bool = False, pressure: float = 0.0) -> Floats:
-            sample = self._sample(coordinates, rng)
+            nonlocal weight
+            sample = self._sample(coordinates, weight, rng)
             stage = OutputStage(self.problem, self.box, len(coordinates), sample, rng)
-            return stage.run(
+            moved = stage.run(
                 coordinates,
                 np.zeros(1),
                 next(parts),
@@ -137,22 +141,26 @@ class OutputMover(Builder):
                 fixed=fixed,
                 pressure=pressure,
             )[0]
+            if self.reweights:
+                weight = self._reweighted(weight, self._outputs(moved, sample))
+            return moved
 
         try:
             with one_blas_thread():
                 coordinates = self._seeded(size, start, rng)
                 for _ in range(n_stages):
                     coordinates = move(coordinates)
-                attempt = self._attempt(rounding.made_valid(self.box, coordinates, move), rng)
+                coordinates = rounding.made_valid(self.box, coordinates, move)
+                attempt = self._attempt(coordinates, weight, rng)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
         tell(ends[-1], ends[-1])
         return attempt
 
-    def _attempt(self, coordinates: Floats, rng: np.random.Generator) -> Attempt:
+    def _attempt(self, coordinates: Floats, weight: Floats, rng: np.random.Generator) -> Attempt:
         box, whole = self.box, self.reference
         points = box.space.steps.transform(box.rows(coordinates))
-        fit = self._fitted(points, whole if len(points) <= 600 else self._sample(coordinates, rng))
+        fit = self._fitted(points, self._last_sample(coordinates, weight, rng))
         used = np.abs(fit.weights).max(axis=1) > 0
         used[0] |= not used.any()
         fit = replace(fit, weights=fit.weights[used])
@@ -167,34 +175,45 @@ class OutputMover(Builder):
             coordinates = centres(some.points, box.enter(some.cells), size, rng)
         else:
             # New rows go where the smaller set errs most.
-            need = self._misses(start.state, whole) + 1e-30
+            gaps = (self._outputs(start.state, whole) - whole.values) / whole.spread
+            need = (gaps**2).sum(axis=1) + 1e-30
             some = whole[rng.choice(len(need), 4 * size, p=need / need.sum())]
             new = centres(some.points, box.enter(some.cells), size - len(start.state), rng)
             coordinates = np.vstack([start.state, new])
         rows = box.lift(coordinates)
         return coordinates[self.problem.useful(self.problem.kernel.gram(rows, rows))]
 
-    def _sample(self, coordinates: Floats, rng: np.random.Generator) -> Response:
-        size, whole = len(coordinates), self.reference
+    def _sample(self, coordinates: Floats, weight: Floats, rng: np.random.Generator) -> Response:
+        size = len(coordinates)
         count = int(np.clip(40 * coordinates.size, 4000, max(1_000_000 // size, 3 * size)))
-        order = rng.permutation(len(whole.points))
-        sample = whole[order[:count]]
-        if self.job.objective.metric != "max":
-            return sample
-        # Copies of the points that err most bring the largest error down.
-        need = self._misses(coordinates, sample) ** 2 + 1e-300
-        return whole[
-            np.append(
-                order[: count // 2], rng.choice(order, count // 2, p=need[order] / need.sum())
-            )
-        ]
+        return self.reference[rng.permutation(copies(weight))[:count]]
 
-    def _misses(self, coordinates: Floats, sample: Response) -> Floats:
-        """The squared error at every reference point, of weights fitted to ``sample``."""
-        whole, rows = self.reference, self.box.lift(coordinates) + self.box.origin
+    def _last_sample(
+        self, coordinates: Floats, weight: Floats, rng: np.random.Generator
+    ) -> Response:
+        """What the finished rows' weights are fitted to."""
+        whole, few = self.reference, len(coordinates) <= 600
+        best, least = whole, np.inf
+        for _ in range(_REWEIGHTINGS):
+            sample = whole[copies(weight)] if few else self._sample(coordinates, weight, rng)
+            if not self.reweights:
+                return sample
+            outputs = self._outputs(coordinates, sample)
+            if (largest := np.abs(outputs - whole.values).max()) < least:
+                best, least = sample, largest
+            weight = self._reweighted(weight, outputs)
+        return best
+
+    def _reweighted(self, weight: Floats, outputs: Floats) -> Floats:
+        """Lawson's iteration: a weight grows with its point's error, and remembers earlier ones."""
+        focus = self.job.objective.focus(said(self.reference.values), said(outputs), weight)
+        return weight * np.sqrt(focus / np.max(focus))
+
+    def _outputs(self, coordinates: Floats, sample: Response) -> Floats:
+        """At every reference point, with weights fitted to ``sample``."""
+        rows = self.box.lift(coordinates) + self.box.origin
         fit = self._fitted(rows, sample)
-        outputs = self.problem.kernel.expand(whole.points, rows, fit.weights) + fit.intercepts
-        return (((outputs - whole.values) / whole.spread) ** 2).sum(axis=1)
+        return self.problem.kernel.expand(self.reference.points, rows, fit.weights) + fit.intercepts
 
     def _fitted(self, rows: Floats, sample: Response) -> Fit:
         gram = self.problem.kernel.gram

@@ -16,11 +16,10 @@ from teachset.models.forms import RidgeForm
 from teachset.models.learner import at_points
 from teachset.models.problems import Regression, Squares, Tube
 from teachset.models.problems.regression import Fit
-from teachset.objectives import Said
 from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder, LastResult, Tell
-from teachset.teachers.fitted_labels import SOLVED, labelled, response
+from teachset.teachers.fitted_labels import SOLVED, copies, labelled, response, said
 from teachset.teachers.select.candidates import Likeness, candidates, n_candidates, overlap
 from teachset.teachers.select.pursuit import Pursuit, Terms, n_rounds
 from teachset.teachers.select.stationary import weights_for
@@ -79,11 +78,11 @@ class OutputPicker(Builder):
                             outputs = student_of(self.learner, draft).outputs(
                                 at_points(reference.points)
                             )
-                            said = _said(reference.values), _said(outputs)
-                            error = self.job.objective.error(*said, np.ones(len(weight)))
+                            both = said(reference.values), said(outputs)
+                            error = self.job.objective.error(*both, np.ones(len(weight)))
                             candidate = self.job.real(draft, self.positions[terms.members])
                             attempts.append(Attempt(candidate, error, terms.members))
-                focus = self.job.objective.focus(*said, weight)
+                focus = self.job.objective.focus(*both, weight)
                 if np.ndim(focus) == 0:
                     break
                 weight = weight * focus / np.sum(weight * focus)
@@ -129,9 +128,7 @@ class OutputPicker(Builder):
         elif isinstance(problem, Regression):
             for eased in self._eased(problem):
                 if few or (isinstance(problem, Squares) and problem.intercept):
-                    # A point counts as often as its weight says.
-                    spots = (np.arange(2 * len(weight)) + 0.5) / (2 * len(weight))
-                    some = np.cumsum(weight).searchsorted(spots) if np.ptp(weight) else slice(None)
+                    some = copies(weight)
                     features, gram = (
                         problem.kernel.gram(A, rows) for A in (reference.points, rows)
                     )
@@ -196,7 +193,3 @@ class OutputPicker(Builder):
         return np.column_stack(
             [np.linalg.lstsq(responses[..., k].T, values[:, k])[0] for k in range(values.shape[1])]
         )
-
-
-def _said(values: Floats) -> Said:
-    return Said(np.zeros(len(values), dtype=int), values[:, :0], values)
