@@ -17,7 +17,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
 
 import teachset
@@ -50,10 +50,10 @@ def pipeline(*steps):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(model, table, saved=None):
+    def read(model, table, saved=None, **options):
         table.to_csv(tmp_path / "rows.csv", index=False)
         sources = [str(tmp_path / "rows.csv")]
-        return for_model(model, sources, TableOptions(), None, print, saved)[1][0]
+        return for_model(model, sources, TableOptions(**options), None, print, saved)[1][0]
 
     return read
 
@@ -72,7 +72,7 @@ def matched(cells, categories, dtype=object, marks=()):
         ([None, "a"], ["a", ""], object, ["", "a"]),
         (["", None], ["", None], object, ["", None]),
         ([None, "N/A", "a"], ["a", np.nan], object, [np.nan, np.nan, "a"]),
-        (["001", "1", "2"], ["001", "1", "002"], object, ["001", "1", "002"]),
+        (["001", "1"], ["001", "1", "002"], object, ["001", "1"]),
         (["001", "2.0"], [1, 2], int, [1, 2]),
         (["9007199254740993"], [2**53, 2**53 + 1], int, [2**53 + 1]),
         (["1", "2,5", "NA"], [1, 2.5, np.nan], float, [1.0, 2.5, np.nan]),
@@ -93,6 +93,14 @@ def test_a_cell_becomes_the_models_own_value(cells, categories, dtype, expected)
 def test_an_empty_cell_is_what_an_imputer_replaces_but_never_a_word():
     assert matched([None, "?"], ["a"], marks=[None]).values.tolist() == [None, None]
     assert matched([None, "NA"], ["NA", "EU"]).unknown == [None]
+
+
+def test_a_code_that_only_means_a_category_is_matched_aloud_and_never_beside_it():
+    found = matched(["1", "002"], ["001", "002"])
+    assert found.values.tolist() == ["001", "002"]
+    assert "holds '1' in 50.0% of the rows" in found.warnings[0]
+    assert "read as its '001'" in found.warnings[0]
+    assert matched(["1.1", "1.10"], ["1.10"]).unknown == ["1.1"]
 
 
 def test_an_ambiguous_cell_is_named():
@@ -182,6 +190,57 @@ def test_a_step_of_the_users_gets_the_files_spelling(read, levels, warned):
     data = read(model, X)
     assert data.X["shop"].tolist() == X["shop"].tolist()
     assert any("'shop'" in warning for warning in data.warnings) == warned
+
+
+def flagged(X):
+    return np.c_[X["wear"], X["shop"].astype(float), X["shop"].isin(["3"])]
+
+
+def test_codes_that_the_model_also_takes_as_numbers_are_warned_of_and_the_advice_works(read):
+    X = frame(["1", "2", "3"])
+    model = pipeline(FunctionTransformer(flagged)).fit(X, Y)
+    [warning] = read(model, X).warnings
+    assert "also takes it as text" in warning
+    data = read(model, X, text_columns=("shop",))
+    assert (data.X["shop"].tolist(), data.warnings) == (X["shop"].tolist(), ())
+
+
+def test_the_word_na_is_missing_for_an_encoder_that_never_met_it(read):
+    fill = FunctionTransformer(lambda X: X.fillna("unknown"))
+    X = frame(["a", "b", np.nan])
+    model = pipeline(on_shop(fill, OneHotEncoder(handle_unknown="ignore"))).fit(X, Y)
+    data = read(model, frame(["a", "b", "NA"]))
+    np.testing.assert_allclose(model.predict_proba(data.X), model.predict_proba(X))
+
+
+def test_a_word_for_missing_that_only_the_settings_name_is_warned_of(read):
+    encoder = OrdinalEncoder(categories=[["None", "low", "high"]])
+    steps = on_shop(SimpleImputer(strategy="most_frequent"), encoder)
+    model = pipeline(steps).fit(frame(["low", "high", np.nan]), Y)
+    [warning] = read(model, frame(["low", "high", "None"])).warnings
+    assert "holds 'None' in 33.3%" in warning
+    assert not read(model, frame(["low", "high", np.nan])).warnings
+
+
+@pytest.mark.parametrize(
+    ("X", "first"),
+    [
+        (frame([1.5, "?", 2.5]), SimpleImputer(missing_values="?", strategy="most_frequent")),
+        (frame(DAYS, "datetime64[s]"), "passthrough"),
+        (frame(pd.to_timedelta([1, 2, 3], "D"), "timedelta64[ms]"), "passthrough"),
+    ],
+    ids=["mark", "dates", "durations"],
+)
+def test_a_scaler_gets_what_is_not_a_plain_number(read, X, first):
+    model = pipeline(on_shop(first, StandardScaler())).fit(X, Y)
+    data = read(model, X, saved=X[:2])
+    np.testing.assert_allclose(model.predict_proba(data.X), model.predict_proba(X))
+
+
+def test_a_column_that_the_model_needs_gets_no_advice_to_drop_it(read):
+    model = pipeline(StandardScaler()).fit(frame([1, 2, 3], int), Y)
+    with pytest.raises(TeachingError, match=r"column 'shop': '-' .*Correct it.$"):
+        read(model, pd.DataFrame({"wear": WEAR, "shop": ["-", *WEAR[1:]]}))
 
 
 def test_a_saved_set_shows_what_a_step_of_the_users_takes(read):

@@ -63,7 +63,7 @@ class Match:
     unknown: list[Cell]
     """The cells that are none of the categories."""
     respelt: list[Cell]
-    """Those that became text of another spelling."""
+    """Those that became text with other spaces or accents."""
     warnings: list[str]
 
 
@@ -80,9 +80,11 @@ def match(
     """
     known = _Known(categories, marks)
     meanings, values = column.meanings(), {}
-    unknown, respelt, unclear = [], [], []
+    unknown, respelt, recoded, unclear = [], [], [], []
     for cell, meant in meanings.items():
         found = known.find(cell, meant, quoted="" in meanings and None in meanings)
+        # A file that has both "1.10" and "1.1" tells them apart.
+        found = [one for one in found if not (_is_recoded(cell, one) and one in meanings)]
         if len(found) > 1 and all(map(_is_empty, found)):
             unclear.append(cell)
         elif len(found) > 1:
@@ -92,10 +94,18 @@ def match(
             )
         if not found:
             unknown.append(cell)
+        elif _is_recoded(cell, found[0]):
+            recoded.append(cell)
         elif isinstance(found[0], str) and found[0] != (cell or ""):
             respelt.append(cell)
         values[cell] = found[0] if found else known.stranger(cell, meant, blank)
     warnings = []
+    if recoded:
+        warnings.append(
+            f"{column.about(recoded)}, which the model was not fitted on. They were read as its "
+            f"{listing([values[cell] for cell in recoded], 4)}, so the figures may not hold for "
+            "the file as it stands."
+        )
     if unclear:
         kinds = " and ".join(repr(value) for value in known.values if _is_empty(value))
         warnings.append(
@@ -106,11 +116,17 @@ def match(
     return Match(series, unknown, respelt, warnings)
 
 
-def as_numbers(column: Column) -> pd.Series:
-    """Text that is numbers or truth values, as an ARFF file's nominal values may be."""
-    values = {}
+def as_numbers(column: Column, marks: Sequence[Any] = ()) -> pd.Series:
+    """Text that is numbers or truth values, as an ARFF file's nominal values may be.
+
+    ``marks`` that are text stay, for an imputer to replace.
+    """
+    values: dict[Cell, Any] = {}
+    words = [mark for mark in marks if isinstance(mark, str)]
     for cell, meant in column.meanings().items():
-        if len(meant) == 1 and isinstance(meant[0], int | float):
+        if tidy(cell) in words:
+            values[cell] = tidy(cell)
+        elif len(meant) == 1 and isinstance(meant[0], int | float):
             values[cell] = meant[0] + 0
         elif is_missing(cell):
             values[cell] = np.nan
@@ -223,6 +239,11 @@ def _spelling(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return str(value if isinstance(value, np.floating) else _plain(value))
+
+
+def _is_recoded(cell: Cell, category: Any) -> bool:
+    """Whether the category is text that only means what the cell means, as "001" does "1"."""
+    return isinstance(category, str) and bool(category) and tidy(category) != tidy(cell)
 
 
 def _is_empty(value: Any) -> bool:

@@ -34,6 +34,8 @@ class Input:
     """Those of each encoder that reads it."""
     marks: list[Any] = field(default_factory=list)
     """What imputers take for a missing value."""
+    listed: list[str] = field(default_factory=list)
+    """Words that a step's settings make categories, which the rows need not have held."""
     documents: bool = False
     numbers: bool = False
     beyond: "Input | None" = None
@@ -76,6 +78,8 @@ def _follow(step: Any, columns: Columns) -> Columns:
         for column, categories in zip(columns, step.categories_, strict=False):
             if column:
                 column.categories.append(categories)
+                if column.marks and not isinstance(step.categories, str):
+                    column.listed += [one for one in categories if isinstance(one, str)]
     elif isinstance(step, CountVectorizer | HashingVectorizer):
         for column in own:
             column.documents = True
@@ -84,6 +88,10 @@ def _follow(step: Any, columns: Columns) -> Columns:
     elif hasattr(step, "missing_values"):
         for column in own:
             column.marks.append(step.missing_values)
+            if getattr(step, "add_indicator", False) and isinstance(
+                getattr(step, "fill_value", None), str
+            ):
+                column.listed.append(step.fill_value)
         return _kept(step, columns)
     elif isinstance(step, SelectorMixin):
         return _kept(step, columns)

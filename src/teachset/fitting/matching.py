@@ -14,7 +14,7 @@ from teachset.errors import TeachingError
 from teachset.fitting.counting import count_alike
 from teachset.fitting.inputs import Input, inputs_of
 from teachset.fitting.labels import as_classes, guess_label, named_label
-from teachset.fitting.readings import Readings
+from teachset.fitting.readings import Readings, needed
 from teachset.fitting.rows import Data, Say, is_text, left_out, open_table, say_label
 from teachset.fitting.trial import Refusal, explained, first_taken, forms_for
 from teachset.models.anatomy import feature_names
@@ -128,7 +128,7 @@ def _rows(
         blamed = [columns[name] for name in refusal.columns]
         for name in blamed:
             if name in table.doubts and not inputs[name].categories:
-                raise table.doubts[name] from refusal.error
+                raise needed(table.doubts[name]) from refusal.error
         raise explained(refusal, source, table.written(blamed)) from refusal.error
 
 

@@ -17,6 +17,7 @@ from teachset.fitting.inputs import Input
 from teachset.fitting.rows import features, is_text
 from teachset.tables import Table
 from teachset.tables.columns import split_unit
+from teachset.wording import Words
 
 WAYS = ("written", "dates", "empty text", "numbers", "cleaned", "text")
 """How a column can be read for a step that does not show what it takes, the likeliest first."""
@@ -53,7 +54,7 @@ class Readings:
     ) -> None:
         self.inputs = {wanted.name: wanted for wanted in inputs.values()}
         examples = {name: _example(saved, at, len(inputs)) for at, name in enumerate(inputs)}
-        spelt = _not_plain(table, inputs)
+        spelt = _not_plain(table, inputs, examples)
         written = table.written(spelt)
         if len(spelt) == len(table.names) and all(map(_takes_blank, inputs.values())):
             lines = written.index  # A row of empty cells is then a row like any other.
@@ -63,7 +64,7 @@ class Readings:
         self._cleaned = cleaned.set_axis(list(self.inputs), axis=1)
         self._columns, self._examples, self._settled = {}, {}, {}
         for name in spelt:
-            sure = not (is_text(read[name]) or name in table.doubts)
+            sure = not (is_text(read[name]) or name in table.doubts or _is_time(examples[name]))
             numbers = read[name].reindex(lines) if sure else None
             column, own = Column(name, source, written[name].loc[lines], numbers), inputs[name].name
             self._columns[own], self._examples[own] = column, examples[name]
@@ -77,6 +78,15 @@ class Readings:
         taken = self._settled.get(name) or _guessed(*parts, way)
         return replace(taken, values=taken.values.set_axis(self._cleaned.index))
 
+    def as_code_or_number(self, name: str) -> str:
+        """The warning for a column that the model takes both ways, to different effect."""
+        return Words(
+            "{place} was read as numbers, but the model also takes it as text, and then answers "
+            "differently. If it was fitted on text, pass {text:{name!r}}.",
+            place=f"In {self._columns[name].source}, the column {self._columns[name].name!r}",
+            name=self._columns[name].name,
+        )
+
     def read(self, ways: Mapping[str, str]) -> Reading:
         X, warnings, unknown = self._cleaned.copy(deep=False), [], {}
         for name, column in self._columns.items():
@@ -88,15 +98,36 @@ class Readings:
         return Reading(X, tuple(warnings), self._columns.keys(), unknown)
 
 
+def needed(doubt: TeachingError) -> TeachingError:
+    """The reader's doubt, less its offer to drop the column or to keep it as text."""
+    return TeachingError(doubt.cause, doubt.remedies[0])
+
+
+def _is_time(example: pd.Series | None) -> bool:
+    return example is not None and example.dtype.kind in "mM"
+
+
+def _has_word_for_missing(wanted: Input) -> bool:
+    return any(isinstance(mark, str) for mark in wanted.marks)
+
+
 def _is_text_only(wanted: Input) -> bool:
     return bool(wanted.categories or wanted.documents)
 
 
-def _not_plain(table: Table, inputs: dict[str, Input]) -> list[str]:
+def _not_plain(
+    table: Table, inputs: dict[str, Input], examples: Mapping[str, pd.Series | None]
+) -> list[str]:
     """The columns in which the model may want something else than the reader's numbers."""
     found, codes = set(), set()
     for name, wanted in inputs.items():
-        if _is_text_only(wanted) or name in table.doubts or is_text(table.frame[name]):
+        if (
+            _is_text_only(wanted)
+            or name in table.doubts
+            or is_text(table.frame[name])
+            or _is_time(examples[name])
+            or _has_word_for_missing(wanted)
+        ):
             found.add(name)
         elif wanted.beyond is not None and not wanted.numbers:
             if _is_text_only(wanted.beyond) or name in table.spellings:
@@ -133,12 +164,25 @@ def _settled(
         warnings = list(found.warnings)
         if found.unknown:
             warnings.append(f"{column.about(found.unknown)}, which the model was not fitted on.")
+            if wanted.categories[0].dtype.kind == "M":
+                warnings[-1] += " Dates are matched only in the form 2024-12-31."
+        if words := [
+            cell for cell in wanted.listed if is_missing(cell) and cell in set(column.cells)
+        ]:
+            warnings.append(
+                f"{column.about(words)}. They were read as the category that the model's settings "
+                "name, though pandas reads them as missing. Leave them empty if it was fitted so."
+            )
         return Taken(found.values, warnings, found.unknown)
     if wanted.documents or (wanted.beyond is not None and wanted.beyond.documents):
         return Taken(_text(column, _blank(wanted, "")))
     numbers = wanted.numbers or (example is not None and wanted.beyond and _is_numbers(example))
+    if wanted.numbers and example is not None and _is_time(example):
+        return Taken(match(column, [np.asarray(example)]).values.astype(example.dtype))
+    if numbers and _has_word_for_missing(wanted):
+        return Taken(as_numbers(column, wanted.marks))
     if name in table.doubts and (numbers or not is_text(table.frame[name])):
-        raise table.doubts[name]
+        raise needed(table.doubts[name])
     if numbers:
         return Taken(as_numbers(column) if column.read is None else column.read)
     if wanted.beyond is None:  # The model ignores it, but a learner with its own steps may not.
@@ -180,20 +224,23 @@ def _hinted(column: Column, wanted: Input, example: pd.Series | None) -> Taken |
         # If most cells are not the encoders' categories, the step has made those from them.
         if known and column.cells.isin(match(column, known, marks).unknown).mean() > 0.5:
             known = []
+        encoded = bool(known)
         if example is not None:
             listed = isinstance(example.dtype, pd.CategoricalDtype)
             known.insert(0, np.asarray(example.cat.categories if listed else example))
         if known:
             found = match(column, known, marks)
-            strange = [cell for cell in found.unknown if _is_doubtful(cell)]
+            # An encoder that never met the word NA was fitted on rows that had it as missing.
+            gaps = [cell for cell in found.unknown if encoded and cell and is_missing(cell)]
+            values = found.values.mask(column.cells.isin(gaps).to_numpy())
+            strange = [cell for cell in found.unknown if _is_doubtful(cell) and cell not in gaps]
             warnings = [
                 *found.warnings,
                 *_doubt(column, found.respelt, "they were respelt as values that it has seen"),
+                *_doubt(column, gaps, "they were taken for missing"),
                 *_doubt(column, strange, _AS_WRITTEN),
             ]
-            return Taken(
-                found.values if example is None else _like(found.values, example), warnings
-            )
+            return Taken(values if example is None else _like(values, example), warnings)
     return None
 
 

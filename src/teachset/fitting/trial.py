@@ -1,7 +1,7 @@
 """Try a model on a few rows, to find the reading and the kind of table that it takes."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -54,7 +54,9 @@ def first_taken(model: Any, readings: Readings, forms: list[Form]) -> tuple[Rows
             if _error(model, form, sample) is None:
                 if better := _heard(model, form, sample, readings):
                     reading = readings.read(ways | better)
-                return form(reading.X), reading.warnings
+                doubtful = _taken_both_ways(model, form, _sample(reading), readings)
+                doubts = map(readings.as_code_or_number, doubtful)
+                return form(reading.X), (*reading.warnings, *doubts)
     raise _refusal(model, readings.read(dict.fromkeys(readings.open, WAYS[0])), forms)
 
 
@@ -73,12 +75,28 @@ def _heard(model: Any, form: Form, sample: pd.DataFrame, readings: Readings) -> 
     return better
 
 
+def _taken_both_ways(
+    model: Any, form: Form, sample: pd.DataFrame, readings: Readings
+) -> Iterator[str]:
+    """Columns of numbers that also have an effect as text, and another one."""
+    for name in readings.open:
+        if not is_text(sample[name]):
+            other = sample.copy()
+            other[name] = readings.column(name, "text").values
+            if _responds(model, form, other, name) and _differ(model, form, sample, other):
+                yield name
+
+
 def _responds(model: Any, form: Form, X: pd.DataFrame, name: str) -> bool:
     moved = X.copy()
     moved[name] = X[name].iloc[np.roll(np.arange(len(X)), 1)].set_axis(X.index)
+    return _differ(model, form, X, moved)
+
+
+def _differ(model: Any, form: Form, X: pd.DataFrame, other: pd.DataFrame) -> bool:
     method = next(method for method in _FINEST_FIRST if hasattr(model, method))
     with suppress(Exception):  # A user's step can raise anything.
-        return not np.array_equal(_ask(model, method, form, X), _ask(model, method, form, moved))
+        return not np.array_equal(_ask(model, method, form, X), _ask(model, method, form, other))
     return False
 
 

@@ -19,7 +19,7 @@ from teachset.wording import Words, listing
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?"}
 _TRUTH, _CODE = {"true", "false", ""}, re.compile(r"\n(?:0\d+|\d{16,})\n")
 Readings = dict[str, Floats]  # A column's values under each decimal mark that fits all its cells.
-Doubt = tuple[str, str, str] | None
+Doubt = tuple[str, ...] | None
 # Digits in threes; with commas, also in twos before the last three, as in India.
 _GROUPS = {".": r"([, '\u2019])(?:\d{3}\1|\d\d,)*", ",": r"([. '\u2019])(?:\d{3}\1)*"}
 _NUMBER = {
@@ -103,7 +103,7 @@ def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | No
         checked = name not in text and not truth
         if checked and (doubt := _doubt(name, cells, found, marks, settled)):
             place = f"line {grid.lines[cells.index(doubt[0])]}, column {name!r}"
-            doubts[name] = TeachingError(f"{place}: {doubt[0][:60]!r} {doubt[1]}.", doubt[2])
+            doubts[name] = TeachingError(f"{place}: {doubt[0][:60]!r} {doubt[1]}.", *doubt[2:])
             if fold(name) in used:
                 raise doubts[name]
         if truth:
@@ -138,13 +138,16 @@ def _as_text(cells: list[str]) -> pd.Series:
 
 def _doubt(name: str, cells: list[str], found: Readings, marks: str, settled: bool) -> Doubt:
     """A cell that cannot be taken as it stands, why, and what to do."""
-    advice = Words("Correct it, or pass {text:{n!r}} to keep it as it is, or {drop:{n!r}}.", n=name)
+    advice = (
+        "Correct it.",
+        Words("Or pass {text:{n!r}} to keep it as it is, or {drop:{n!r}}.", n=name),
+    )
     if not found:
         stray = _stray_word(Counter(cells), marks) or _stray_spelling(Counter(cells))
-        return stray and (*stray, advice)
+        return stray and (*stray, *advice)
     first, last = found[max(found)], found[min(found)]  # By the point, and by the comma.
     for row in np.flatnonzero(np.isinf(first)):
-        return cells[row], "is too large for a double", advice
+        return cells[row], "is too large for a double", *advice
     for row in () if settled else np.flatnonzero((first < last) | (first > last)):
         why = f"could be {first[row]:.15g} or {last[row]:.15g}, and nothing else says which"
         return cells[row], why, Words("Pass {decimal:.} or {decimal:,} to name the decimal mark.")
