@@ -56,7 +56,11 @@ def response(job: Job, n_points: int) -> Response:
     rows, rng, space = np.arange(min(job.n_rows, n_points // 2)), job.rng(1), job.space
     made = made_cloud(space, rows, np.zeros(len(rows), dtype=int), n_points - len(rows), rng)[0]
     cells = (real_cloud(space, rows) + made).cells()
-    if job.learner.problem.kernel.stationary and len(made):
+    if job.objective.metric == "max" and len(made):
+        # The farthest points err most, so any beyond the data would draw all the weight.
+        real = cells[: len(rows)]
+        cells = np.clip(cells, np.fmin.reduce(real), np.fmax.reduce(real))
+    elif job.learner.problem.kernel.stationary and len(made):
         # Large weights cancel on the data and not beyond it, where a new row may be an outlier.
         wide = len(rows) + rng.choice(len(made), int(_WIDE_SHARE * len(made)), replace=False)
         cells[wide] = space.admitted(space.scattered(cells[wide], rng))
