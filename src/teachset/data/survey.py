@@ -87,6 +87,9 @@ def _numeric(
     trials = np.vstack([warp.forward(numbers.to_user(trials)), numbers.cells[:16]])
     if not space.holds_at(trials, 1e-6):
         return None
+    # Made rows are floats, and a step that looks up "1", or spells 1, does not know 1.0.
+    if len(points) and not same_points(space.points(numbers.cells[:64]), points[:64], 1e-3):
+        return None
     if same_points(space.points(trials), trials, 1e-12):
         # The later steps change nothing, as an imputer does not on rows with no gaps.
         space.slopes, space.offset = None, 0.0

@@ -11,6 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
+    FunctionTransformer,
     OneHotEncoder,
     OrdinalEncoder,
     PolynomialFeatures,
@@ -183,6 +184,15 @@ def test_bounds_that_leave_out_a_name_are_refused():
         teach(model, FRAME, size=4, teacher=Optimize((LOW.rename({"age": "Age"}), 99)))
 
 
+def test_bounds_whose_index_only_counts_are_matched_by_position():
+    X = FRAME[["age", "spend"]].dropna()
+    model = make_pipeline(StandardScaler(), SVC()).fit(X, X.age > X.age.median())
+    bounds = pd.Series([40, 15], index=[0, 1]), pd.Series([50, 25], index=[0, 1])
+    rows = teach(model, X, size=4, teacher=Optimize(bounds, max_iter=1)).X
+    assert rows.age.between(40, 50).all()
+    assert rows.spend.between(15, 25).all()
+
+
 def test_data_gives_each_column_its_own_decimals():
     rows = np.column_stack([(50 * data("moons")[0][:, 0]).round(), data("moons")[0][:, 1].round(3)])
     model = make_pipeline(StandardScaler(), SVC(C=10)).fit(rows, data("moons")[1])
@@ -198,3 +208,14 @@ def test_data_gives_each_column_its_own_decimals():
 def test_bad_decimals(decimals):
     with pytest.raises(teachset.TeachingError, match="decimals must"):
         Optimize(decimals=decimals)
+
+
+@pytest.mark.parametrize("kind", [str, int])
+def test_codes_that_a_step_spells_are_not_made_into_floats(kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=200), "code": rng.integers(1, 4, 200).astype(kind)})
+    lookup = FunctionTransformer(lambda X: np.c_[X["x"], X["code"].astype(str) == "2"])
+    y = X["x"] + 3 * (X["code"] == kind(2)) > 1
+    lesson = teach(make_pipeline(lookup, SVC(C=10)).fit(X, y), X, size=8)
+    assert set(lesson.X["code"].astype(str)) <= {"1", "2", "3"}
+    assert lesson.report.disagreement < 0.12

@@ -62,8 +62,8 @@ def _by_name(values: Any, names: list[Any], numbers: Ints, unused: Any) -> Any:
     """A series' entry for each column. Columns that hold no numbers get ``unused``."""
     if not isinstance(values, pd.Series):
         return values
-    # pandas' default index names nothing, unless the columns are numbered too.
-    if isinstance(values.index, pd.RangeIndex) and not set(names) <= set(values.index):
+    # An index that only counts names nothing, unless the columns are numbered too.
+    if values.index.equals(pd.RangeIndex(len(values))) and not set(names) <= set(values.index):
         return values.tolist()
     needed = [names[position] for position in numbers]
     if faulty := [name for name in needed if list(values.index).count(name) != 1]:
