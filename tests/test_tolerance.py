@@ -120,6 +120,13 @@ def test_too_few_rows_give_a_warning_and_claim_no_bound(n_rows, tolerance, reaso
     assert "choose a size" not in remarks(teach(model, X[:n_rows], size=4, teacher=QUICK).report)
 
 
+def test_more_rows_are_not_advised_for_a_tolerance_that_none_could_confirm():
+    model = SVC(kernel="linear").fit(X, Y)
+    said = remarks(teach(model, X[:300], teacher=QUICK, tolerance=1e-5).report)
+    assert "No number of rows would do" in said
+    assert "Pass more rows" not in said
+
+
 def test_evaluation_rows_that_confirm_the_tolerance_make_the_warning_a_note():
     report = teach(MODEL, X[:190], tolerance=0.25, teacher=QUICK, X_eval=X[190:]).report
     assert report.disagreement_bound < 0.25
@@ -170,7 +177,9 @@ def test_a_search_takes_over_from_a_closed_form_that_misses(monkeypatch):
 
 
 def test_a_tolerance_of_zero_allows_rounding():
-    assert teach(Ridge().fit(ROWS, VALUES), ROWS, tolerance=0).report.parameter_error < 1e-9
+    report = teach(Ridge().fit(ROWS, VALUES), ROWS, tolerance=0).report
+    assert report.parameter_error < 1e-9
+    assert report.met
 
 
 @pytest.mark.parametrize("number", [np.float64, np.float32])

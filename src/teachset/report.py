@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 Metric = Literal["disagreement", "worst-class", "rmse", "max", "probability", "risk"]
 Keeps = Literal["parameters", "boundary", "predictions", "scores", "probabilities"]
 
+EDITED = {
+    "rows.csv": "rows.csv was edited after it was saved, so these figures describe other rows. "
+    "Measure the set again with verify.",
+    "manifest.json": "manifest.json was edited after it was saved, so these figures may describe "
+    "another student. Measure the set again with verify.",
+}
+"""The note that a report gets for each file of its folder that has changed."""
+
 METRIC_FIELDS: Mapping[Metric, str] = {
     "disagreement": "disagreement",
     "worst-class": "worst_class",
@@ -257,6 +265,11 @@ def grids(report: Report) -> list[TextTable]:
 def class_line(one: ClassFigures) -> list[str]:
     shares = (f"{share:.2%}" for share in (one.missed, one.added, one.bound))
     return [shorten(one.label, 40), f"{one.rows:,}", *shares]
+
+
+def largest_error(tolerance: float) -> float:
+    """A tolerance of zero asks for no error beyond rounding."""
+    return tolerance or 1e-9
 
 
 def error_of(report: Report, metric: Metric | None) -> float | None:

@@ -91,8 +91,9 @@ class TeachingSet:
             student = train(self.learner(), self.X, self.y, self.sample_weight)
             if self._folder is not None:
                 # Damage to a frozen link or threshold shows only when it is used.
-                getattr(student, "predict_proba", student.predict)(copy.deepcopy(self.X[:1]))
-                student.predict(copy.deepcopy(self.X[:1]))
+                # Two rows, since some steps squeeze one into something else.
+                getattr(student, "predict_proba", student.predict)(copy.deepcopy(self.X[:2]))
+                student.predict(copy.deepcopy(self.X[:2]))
         return student
 
     def save(self, path: PathLike) -> None:

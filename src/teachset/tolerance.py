@@ -5,12 +5,13 @@ from decimal import ROUND_CEILING, Context
 
 from teachset.checking.exam import Exam
 from teachset.data.frames import take
+from teachset.data.split import MAX_SELECTION_ROWS
 from teachset.errors import NotTeachable, ToleranceNotMet
-from teachset.report import CLASS_LIMIT, Report
+from teachset.report import CLASS_LIMIT, Report, largest_error
 from teachset.request import Request
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.defaults import Notes, approximate_teacher
-from teachset.teachers.judge import Judge, Verdict, largest_error
+from teachset.teachers.judge import Judge, Verdict, clopper_pearson
 from teachset.teachers.teacher import Teacher
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
@@ -111,10 +112,13 @@ def _with_basis(report: Report, judge: Judge, verdict: Verdict) -> Report:
     reason = "none could be spared, so the set was judged on the rows that built it"
     if n_rows and bound is not None:
         reason = f"its {n_rows:,} selection rows leave the error as high as {_rounded_up(bound):g}"
+    remedy = Words("Pass more rows, or a {size} and no {tolerance}.")
+    if bound is not None and clopper_pearson(0, MAX_SELECTION_ROWS) > judge.limit:
+        remedy = Words("No number of rows would do. Raise {tolerance}, or pass a {size} alone.")
     remark = Words(
-        "{X} has too few rows to choose a size safely: {reason}. Pass more rows, or a {size} and "
-        "no {tolerance}.",
+        "{X} has too few rows to choose a size safely: {reason}. {remedy}",
         reason=reason,
+        remedy=remedy,
     )
     if _confirms(report, judge.limit):
         return replace(report, notes=(*report.notes, remark))

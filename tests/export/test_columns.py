@@ -113,10 +113,23 @@ def test_a_number_that_is_also_a_category_is_given_as_itself(dtype, tmp_path):
     flag = make_pipeline(MissingIndicator(), one_hot())
     step = make_column_transformer((SimpleImputer(), [0, 1]), (one_hot(), [0]), (flag, [1]))
     lesson = behind(step, X, Y)
-    assert facts_of(lesson, tmp_path)["categories"] == {}
     rows = np.vstack([X[:4], [[1, 0], [-1, 1], [25, -1], [np.inf, 0]]])
-    assert assert_ships_or_refuses(lesson, rows, dtype, 1e-5).tolist() == [False] * 7 + [True]
+    words = "takes the number and not its position in a list: '0'.$"
+    with pytest.warns(UserWarning, match=words):
+        assert facts_of(lesson, tmp_path)["categories"] == {}
+    with pytest.warns(UserWarning, match=words):
+        assert assert_ships_or_refuses(lesson, rows, dtype, 1e-5).tolist() == [False] * 7 + [True]
     assert "x[0] to x[1], as the number itself" in onnx.load(tmp_path / "m.onnx").doc_string
+
+
+def test_tied_quantiles_of_a_logarithm_are_warned_of_and_the_advice_works(tmp_path):
+    X, ranks = np.arange(60.0)[:, None] % 5, pre.QuantileTransformer(n_quantiles=30)
+    logged = behind(make_pipeline(pre.FunctionTransformer(np.log1p), ranks), X, X[:, 0])
+    with pytest.warns(UserWarning, match="tied values follows a function"):
+        logged.to_c(tmp_path / "m.c")
+    plain = behind(ranks, X, X[:, 0])
+    assert_ships(plain, X)
+    np.testing.assert_allclose(plain.fit().predict(X), logged.fit().predict(X))
 
 
 def test_positions_stay_where_they_say_everything(tmp_path):

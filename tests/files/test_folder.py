@@ -214,7 +214,8 @@ def test_an_edited_learner_loads_with_a_note_that_travels_with_it(path, value, t
         reduce(getitem, path[:-1], manifest)[path[-1]] = value
     edited = reloaded(load(tmp_path))
     assert edited.report.notes[0].startswith("manifest.json was edited")
-    edited.to_c(tmp_path / "model.c")
+    with pytest.warns(UserWarning, match="manifest.json was edited"):
+        edited.to_c(tmp_path / "model.c")
     assert "manifest.json was edited" in (tmp_path / "model.c").read_text()
 
 

@@ -190,7 +190,6 @@ def test_a_removed_setting_matters_only_if_it_was_chosen(tmp_path):
         ({"penalty": None, "l1_ratio": None}, {"C": np.inf}),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Setting penalty=None")
 def test_the_retired_spelling_of_a_logistic_penalty_trains_the_same_model(old, new, tmp_path):
     shared = {"C": 0.5, "solver": "saga", "random_state": 0, "max_iter": 10**5}
     labels = np.arange(12) % 2

@@ -41,7 +41,7 @@ HELD = [
     pd.Index(["x", "y"], name="levels"),
     pd.Categorical(["b", None], ["b", "a"], ordered=True),
     pd.CategoricalDtype([3, 1]),
-    pd.Timestamp("2020-01-02 03:04", tz="UTC"),
+    pd.Timestamp("2020-01-02 03:04", tz="Europe/London"),
 ]
 
 
@@ -71,3 +71,13 @@ def test_a_step_that_would_not_come_back_is_refused_on_saving(tmp_path):
     with pytest.raises(TeachingError, match="Holder cannot be saved"):
         behind(Holder(pd.Series([{1}, {2}])), Ridge()).save(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def squeezed(column):
+    return np.squeeze(column).astype(float)[:, None]
+
+
+def test_a_step_that_cannot_take_one_row_is_not_taken_for_damage():
+    lesson = behind(FunctionTransformer(squeezed), Ridge(), NUMBERS[:, :1], NUMBERS[:, 0])
+    back = reloaded(lesson, trusted=[squeezed])
+    np.testing.assert_allclose(back.fit().predict(lesson.X), lesson.fit().predict(lesson.X))

@@ -16,7 +16,7 @@ from teachset.errors import TeachingError
 from teachset.models import read
 from teachset.models.repeats import runs, train_merged, worth_merging
 from teachset.models.training import parts_of
-from teachset.report import Report, error_of
+from teachset.report import Report, error_of, largest_error
 from teachset.teaching_set import TeachingSet, blaming_the_set
 
 
@@ -63,7 +63,7 @@ class Exam:
             error = _parameter_error(self.model, student, lesson.X, report.keeps == "boundary")
             report = replace(report, parameter_error=error)
         error = error_of(report, report.metric)
-        met = None if tolerance is None or error is None else error <= tolerance
+        met = None if tolerance is None or error is None else error <= largest_error(tolerance)
         return replace(report, tolerance=tolerance, met=met, warnings=(*warnings, *report.warnings))
 
     def error(self, lesson: TeachingSet) -> float:

@@ -11,7 +11,7 @@ from teachset.data.frames import Rows, copies, row_keys, take, width
 
 _MIN_ROWS_TO_SPARE = 50
 _EVAL_SHARE, _MAX_EVAL_ROWS = 0.2, 10_000
-_SELECTION_SHARE, _MAX_SELECTION_ROWS = 0.3, 20_000
+_SELECTION_SHARE, MAX_SELECTION_ROWS = 0.3, 20_000
 # More rows than these add time and memory, and no accuracy.
 _MAX_ROWS, _MAX_CELLS = 200_000, 20_000_000
 _LEADING_ROWS = 100
@@ -72,7 +72,7 @@ def split_rows(
     measures = _portion(labels, distinct, n_eval / len(order) * spare, _MAX_EVAL_ROWS)
     rest = distinct[~measures[distinct]]
     share = _SELECTION_SHARE * (len(rest) >= 4 * _MIN_ROWS_TO_SPARE)
-    selects = _portion(labels, rest, share, _MAX_SELECTION_ROWS)
+    selects = _portion(labels, rest, share, MAX_SELECTION_ROWS)
     building = _rare_first(np.flatnonzero(~(measures | selects)[first]), labels)
     kept = np.concatenate([building, _rare_first(np.flatnonzero(selects), labels)])
 

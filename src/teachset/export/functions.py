@@ -89,6 +89,12 @@ def _numpy_position(x: Floats, n: Floats) -> Floats:
 # These give true or false. In C they are macros, with one name for every precision.
 PREDICATES = ("isnan", "isinf", "isfinite")
 
+# IEEE 754 does not fix the last digit of these.
+INEXACT = (
+    *("cbrt", "power", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p"),
+    *("sin", "cos", "sinh", "tanh", "arcsinh", "normal_cdf", "normal_quantile"),
+)
+
 FUNCTIONS = {
     "add": Function(np.add, "+", "Add"),
     "subtract": Function(np.subtract, "-", "Sub"),

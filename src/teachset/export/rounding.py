@@ -1,6 +1,7 @@
 """Measure the exported arithmetic against the real student, on and near the set's own rows."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,8 +11,11 @@ from scipy import sparse
 from teachset.arrays import Floats, Ints
 from teachset.data.frames import Rows, is_frame, take
 from teachset.export.columns import Inputs
+from teachset.export.composites import Interpolate
 from teachset.export.convention import Column, as_input, holds_only_numbers
+from teachset.export.functions import INEXACT
 from teachset.export.interpreter import run
+from teachset.export.program import Apply, Value
 from teachset.export.student import Program
 
 _MOST_ROWS = 1000
@@ -75,6 +79,22 @@ def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rou
     # A few rows prove nothing: an SVC's score jumps by one wherever a vote is all but tied.
     matters = bool(strays.mean() > _MOST_STRAYS)
     return Rounding(len(x), errors.max(), relative.max(), probability, changed, matters)
+
+
+def ties_follow_a_function(program: Program) -> bool:
+    """Whether a tied quantile is looked up by a value that numpy and C may round differently."""
+
+    @cache
+    def inexact(value: Value) -> bool:
+        own = isinstance(value, Apply) and value.function in INEXACT
+        return own or any(map(inexact, value.operands()))
+
+    @cache
+    def at_risk(value: Value) -> bool:
+        own = isinstance(value, Interpolate) and not value.last and inexact(value.source)
+        return own or any(map(at_risk, value.operands()))
+
+    return at_risk(program.raw)
 
 
 def _distance(found: Floats, wanted: Floats) -> Floats:

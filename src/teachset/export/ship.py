@@ -1,7 +1,7 @@
 """Describe a student, measure what rounding does to it, and write it as C or ONNX."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ from teachset.atomic import write_file
 from teachset.data import frames
 from teachset.errors import TeachingError
 from teachset.export.c_file import c_source, check_name
-from teachset.export.rounding import measure_rounding
+from teachset.export.rounding import measure_rounding, ties_follow_a_function
 from teachset.export.student import describe
 from teachset.export.summary import summary
 from teachset.quiet import expected_warnings
-from teachset.report import Report
-from teachset.wording import Words
+from teachset.report import EDITED, Report
+from teachset.wording import Words, listing
 
 
 class Shipment:
@@ -67,17 +67,35 @@ class Shipment:
                 f"Cannot write {path}: {error.strerror}.",
                 "Name a file in a folder that you can write to.",
             ) from error
+        for message in self._cautions():
+            warnings.warn(message, UserWarning, stacklevel=4)
+
+    def _cautions(self) -> Iterator[str]:
+        """What can make a caller's answers differ from those that the report describes."""
+        yield from (note for note in self._report.notes if note in EDITED.values())
+        uses, names = self._program.columns.uses, self._names
+        both = [j for j in self._program.columns.levels if uses[j].categories and uses[j].as_number]
+        if both:
+            yield (
+                "In a column that is both a number and a category, the file takes the number and "
+                f"not its position in a list: {listing([names[j] if names else j for j in both])}."
+            )
+        if ties_follow_a_function(self._program):
+            yield (
+                "A QuantileTransformer with tied values follows a function whose last digit "
+                "differs between libraries, and at a tie that digit moves the rank. Ranks do not "
+                "need a monotone function before them: leave it out, and fit the model again."
+            )
         if self._rounding.matters:
             remedy = "Check it on your own rows before you rely on it."
             if self._dtype == "float32":
                 remedy = Words("Large numbers cancel in single precision: {float64}.")
-            message = Words(
+            yield Words(
                 "In {precision} the exported model strays from the student. {figures} {remedy}",
                 precision=self._dtype,
                 figures=str(self._rounding),
                 remedy=remedy,
             )
-            warnings.warn(message, UserWarning, stacklevel=4)
 
 
 def _precision(dtype: Any) -> str:

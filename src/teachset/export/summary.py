@@ -65,6 +65,8 @@ def _columns(program: Program, names: Sequence[Any] | None) -> list[str]:
                 lines.append(f"      NaN stands for {columns.gap(first).value} only.")
     unknown = ", and -1 for a category that is not listed" if columns.categories else ""
     rules = f"Give NaN for a missing cell{unknown}, if the Python student takes one."
+    if columns.categories:
+        rules += " Where no line above names None, Python may take it for such a category."
     if any(not use.as_number and not use.met for use in columns.uses.values()):
         rules += " In a column with no list, give 0 for a cell that is not a number."
     return [*lines, *_paragraph(f"{rules} A row that Python refuses gets no scores.", "  ")]

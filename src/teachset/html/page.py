@@ -23,11 +23,10 @@ from teachset.plot import curves, tables
 from teachset.plot.boundaries import draw_boundary
 from teachset.plot.scene import Scene, make_scene
 from teachset.plot.scores import draw_scores
-from teachset.report import figures
+from teachset.report import EDITED, figures
 from teachset.store.containers import is_documents
 from teachset.store.folder import PathLike, writing
 from teachset.store.preview import first_rows
-from teachset.store.saved import EDITED
 from teachset.teaching_set import TeachingSet
 
 # Random rows are refitted several times, which is slow for a set larger than this.

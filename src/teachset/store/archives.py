@@ -52,7 +52,7 @@ def dump(step: Any) -> bytes:
         pandas_objects.unpacked(skops.io.loads(content, trusted=own_types))
     except Exception as error:
         raise TeachingError(
-            f"The learner's {type(step).__name__} cannot be saved: {error}.",
+            f"The learner's {type(step).__name__} cannot be saved: {str(error).rstrip('.')}.",
             "Build it from scikit-learn's classes and from functions defined at the top level of "
             "a module.",
         ) from error

@@ -15,7 +15,7 @@ from teachset.store.values import decode, encode
 TAG = "teachset.pandas"
 """The only key of a dictionary that stands for a pandas object."""
 
-_SCALARS = (pd.Timestamp, pd.Timedelta, pd.Interval, type(pd.NA), type(pd.NaT))
+_SCALARS = (pd.Timedelta, pd.Interval, type(pd.NA), type(pd.NaT))
 
 
 def packed(step: Any) -> Any:
@@ -38,6 +38,8 @@ def _pack(value: Any) -> Any:
         kind, table = "index", pd.Series(0, index=value)
     elif isinstance(value, ExtensionArray):
         kind, table = "array", pd.Series(value)
+    elif isinstance(value, pd.Timestamp):
+        kind, table = "cell", pd.Series([value])
     elif isinstance(value, ExtensionDtype):
         kind, table = "dtype", pd.Series([], dtype=value)
     else:
@@ -55,6 +57,8 @@ def _unpack(value: Any) -> Any:
     table = containers.put_together(record["layout"], decode(record["cells"]))
     if record["kind"] == "table":
         return table
+    if record["kind"] == "cell":
+        return table.iloc[0]
     return {"index": table.index, "array": table.array, "dtype": table.dtype}[record["kind"]]
 
 

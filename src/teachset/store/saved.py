@@ -22,19 +22,11 @@ from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES, check_shape
 from teachset.quiet import expected_warnings
-from teachset.report import Report
+from teachset.report import EDITED, Report
 from teachset.store import containers, folder, learner, records, rows
 from teachset.store.folder import MANIFEST, ROWS, Manifest, PathLike, Writer
 from teachset.store.values import decode, encode
 from teachset.wording import Words
-
-EDITED = {
-    ROWS: f"{ROWS} was edited after it was saved, so these figures describe other rows. "
-    "Measure the set again with verify.",
-    MANIFEST: f"{MANIFEST} was edited after it was saved, so these figures may describe another "
-    "student. Measure the set again with verify.",
-}
-"""The note that a report gets for each file that has changed."""
 
 
 class Parts(TypedDict):

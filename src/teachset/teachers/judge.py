@@ -9,7 +9,7 @@ from scipy.stats import beta
 from teachset.models.learner import at_points
 from teachset.objectives import Said
 from teachset.objectives.predictions import WorstClass
-from teachset.report import CLASS_LIMIT
+from teachset.report import CLASS_LIMIT, largest_error
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.pool import near_the_boundary
 from teachset.teachers.reference import made_cloud, real_cloud
@@ -20,12 +20,6 @@ _SPREAD, _RARE_SPREAD = 0.3, 0.8
 _FEWEST_ROWS = 20
 _CLASS_MARGIN = 0.7
 _CONFIDENCE = 0.9
-_ROUNDING = 1e-9
-
-
-def largest_error(tolerance: float) -> float:
-    """A tolerance of zero asks for no error beyond rounding."""
-    return tolerance or _ROUNDING
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Real rows with sample weights, checked by stock refits on fresh rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 
 import teachset
 from cases import data
-from teachset import KernelPerceptron, Select, teach
+from teachset import KernelPerceptron, Select, teach, verify
 
 WEIGHTED = Select(weighted=True)
 # Two numbers and the intercept, and three colours that sum to the intercept's column.
@@ -124,9 +126,6 @@ def test_a_smaller_size_or_a_tolerance_gets_fewer_rows():
         (SVC(C=10), "moons", "disagreement", "disagreement", 0.7),
         (SVC(C=10), "moons", "rmse", "rmse", 0.5),
         (SVR(gamma=0.3, C=0.3), "wave", "max", "max_error", 0.7),
-        # Here weights only do what a pinned C, or solved labels, do without them.
-        (SVC(C=10), "blobs", "rmse", "rmse", 1.2),
-        (KernelRidge(kernel="rbf", gamma=0.3, alpha=3), "wave", "rmse", "rmse", 2.0),
     ],
     ids=str,
 )
@@ -140,6 +139,14 @@ def test_weights_buy_a_kernel_model_a_smaller_error(estimator, name, metric, fie
         np.testing.assert_array_equal(lesson.y, model.predict(lesson.X))
     student = clone(lesson.learner()).fit(lesson.X, lesson.y, sample_weight=lesson.sample_weight)
     np.testing.assert_allclose(said(student, fresh), said(lesson.fit(), fresh))
+
+
+def test_a_kernel_ridges_weighted_set_needs_its_weights():
+    (X, y), fresh = data("wave", 250), data("wave", 1500, seed=1)[0]
+    model = KernelRidge(kernel="rbf", gamma=0.3, alpha=3).fit(X, y)
+    lesson = teach(model, X, teacher=WEIGHTED, size=12, X_eval=fresh)
+    unweighted = replace(lesson, sample_weight=None)
+    assert lesson.report.rmse < 0.7 * verify(unweighted, model, fresh).rmse
 
 
 def test_a_learner_that_takes_no_weights_gets_none_and_says_so():
