@@ -59,7 +59,7 @@ def job_for(model, rows, metric=None):
 
 
 def test_the_search_never_builds_on_its_selection_rows(splits):
-    lesson = teach(SMOOTH, ROWS, tolerance=0.01, teacher=Select())
+    lesson = teach(SMOOTH, ROWS, tolerance=0.001, teacher=Select())
     # Were they candidates, one of so many rows would all but surely be among them.
     assert len(lesson) >= 15
     assert len(selection(splits[0])) == 120
