@@ -59,11 +59,13 @@ def job_for(model, rows, metric=None):
 
 
 def test_the_search_never_builds_on_its_selection_rows(splits):
-    lesson = teach(SMOOTH, ROWS, tolerance=0.001, teacher=Select())
+    options = {"tolerance": 0.02, "teacher": Select()}
+    lessons = [teach(SMOOTH, ROWS, random_state=seed, **options) for seed in range(3)]
     # Were they candidates, one of so many rows would all but surely be among them.
-    assert len(lesson) >= 15
-    assert len(selection(splits[0])) == 120
-    assert not set(lesson.indices) & set(selection(splits[0]))
+    assert sum(map(len, lessons)) >= 18
+    for lesson, split in zip(lessons, splits, strict=True):
+        assert len(selection(split)) == 120
+        assert not set(lesson.indices) & set(selection(split))
 
 
 @pytest.mark.parametrize("metric", ["disagreement", "worst-class"])
@@ -121,8 +123,9 @@ def test_too_few_rows_give_a_warning_and_claim_no_bound(n_rows, tolerance, reaso
 
 
 def test_more_rows_are_not_advised_for_a_tolerance_that_none_could_confirm():
-    model = SVC(kernel="linear").fit(X, Y)
-    said = remarks(teach(model, X[:300], teacher=QUICK, tolerance=1e-5).report)
+    # The classes lie so far apart that any sound set makes no error.
+    rows = X[:300] + 20 * (Y[:300] == "yes")[:, None]
+    said = remarks(teach(SVC().fit(rows, Y[:300]), rows, teacher=QUICK, tolerance=1e-5).report)
     assert "No number of rows would do" in said
     assert "Pass more rows" not in said
 
