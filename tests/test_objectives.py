@@ -60,14 +60,14 @@ def test_aiming_at_a_classifiers_largest_error_lowers_it():
     assert np.median([largest("max", seed) / largest("rmse", seed) for seed in range(3)]) < 0.88
 
 
-@pytest.mark.parametrize("teacher", [Optimize(max_iter=150), Select()], ids=["optimize", "select"])
-def test_aiming_at_a_regressors_largest_error_lowers_it(teacher):
+@pytest.mark.parametrize(("teacher", "size"), [(Optimize(max_iter=150), 12), (Select(), 8)])
+def test_aiming_at_a_regressors_largest_error_lowers_it(teacher, size):
     rows = np.random.default_rng(0).uniform(-2, 2, (1000, 2))
     values = np.sin(2 * rows[:, 0]) + rows.prod(axis=1) / 2
     model = KernelRidge(kernel="rbf", gamma=0.5, alpha=0.01).fit(rows, values)
 
     def errors(metric):
-        options = {"size": 12, "metric": metric, "teacher": teacher, "X_eval": rows}
+        options = {"size": size, "metric": metric, "teacher": teacher, "X_eval": rows}
         reports = [teach(model, rows, random_state=seed, **options).report for seed in range(5)]
         return np.median([(one.max_error, one.max_error / one.rmse) for one in reports], axis=0)
 

@@ -118,11 +118,12 @@ def test_made_reference_points_are_what_the_real_steps_make_of_valid_rows():
 
 
 def test_steps_that_join_columns_are_refused_with_advice_that_works():
-    rows, labels = data("moons", 120)
+    (rows, labels), fresh = data("moons", 120), data("moons", 1500, 1)[0]
     model = make_pipeline(PolynomialFeatures(), SVC()).fit(rows, labels)
     with pytest.raises(teachset.NotTeachable, match=r"teacher=Select\(\)"):
         teach(model, rows, size=6, teacher=QUICK)
-    assert teach(model, rows, size=6, teacher=teachset.Select()).report.disagreement < 0.15
+    lesson = teach(model, rows, size=8, teacher=teachset.Select(), X_eval=fresh)
+    assert lesson.report.disagreement < 0.15
 
 
 def test_the_table_as_printed_is_the_set():
