@@ -15,8 +15,8 @@ for dataset in load_datasets(Path(sys.argv[1]))[0]:
     for tolerance in map(float, sys.argv[2:] or (0.1, 0.01, 0.001)):
         request = {"metric": "max", "tolerance": tolerance, "size": 182, "X_eval": dataset.X}
         try:
-            lesson = teachset.teach(target, dataset.X, **request)
+            lesson, remark = teachset.teach(target, dataset.X, **request), ""
         except teachset.ToleranceNotMet as error:
-            lesson = error.best
-        cells.append(f"{len(lesson)} rows, {lesson.report.max_error:.2g}")
+            lesson, remark = error.best, "not met: "
+        cells.append(f"{remark}{len(lesson)} rows, {lesson.report.max_error:.2g}")
     print(f"| {dataset.name.capitalize()} | {' | '.join(cells)} |", flush=True)
