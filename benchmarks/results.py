@@ -132,7 +132,7 @@ def show(tables: dict[str, str]) -> None:
 
 
 def merged(old: str, new: str) -> str:
-    """``new``, with ``old``'s figure in each cell that was not measured."""
+    """``new``, with ``old``'s figure in each cell and line that was not measured."""
     (names, _, *before), (header, rule, *lines) = (
         [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()]
         for table in (old, new)
@@ -144,6 +144,11 @@ def merged(old: str, new: str) -> str:
         [cell or known.get((line[0], name), "") for name, cell in zip(header, line, strict=True)]
         for line in lines
     ]
+    measured = {line[0] for line in lines}
+    if header == names:
+        filled += [line for line in before if line[0] not in measured]
+    order = list(dict.fromkeys(line[0] for line in [*before, *lines]))
+    filled.sort(key=lambda line: order.index(line[0]))
     return "".join(f"| {' | '.join(line)} |\n" for line in [header, rule, *filled])
 
 

@@ -60,3 +60,9 @@ def test_separate_runs_make_one_table_in_the_manual(peers, tmp_path):
     assert "| magic | 64 | 99.3% |" in found
     assert "old" not in found
     assert found.endswith("|\n\nBelow\n")
+
+
+def test_checks_that_were_not_run_keep_their_lines(peers):
+    top = "| Check | Result |\n| --- | --- |\n"
+    old, new = top + "| a | 1 |\n| a | 2 |\n| b | 3 |\n| c | 4 |\n", top + "| b | 5 |"
+    assert import_module("results").merged(old, new) == old.replace("3", "5")
