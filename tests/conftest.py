@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
-from teachset import request
+from teachset.teaching import request
 
 settings.register_profile(
     "quick",

@@ -15,7 +15,7 @@ import pytest
 from nested_sets import SETS
 from saved_sets import make_set
 from teachset import Progress, Report
-from teachset.progress import progress_bar
+from teachset._util.progress import progress_bar
 from teachset.report import ClassFigures
 
 ODD = "<script>$a$ & b</script>"

@@ -9,8 +9,8 @@ from sklearn.svm import SVC
 from cases import data
 from teachset import Optimize, Select, teach
 from teachset.objectives import OBJECTIVES, Said
-from teachset.request import read_request
 from teachset.teachers.pool import make_pool
+from teachset.teaching.request import read_request
 
 
 def job_for(model, rows, metric):

@@ -15,9 +15,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import teachset
 from cases import data
-from teachset.parallel import one_blas_thread, run, thread_map
-from teachset.request import read_request
+from teachset._util.parallel import one_blas_thread, run, thread_map
 from teachset.teachers.builders import LastResult
+from teachset.teaching.request import read_request
 
 X, Y = data("moons")
 MODEL = SVC(C=10).fit(X, Y)
@@ -220,7 +220,7 @@ def test_a_task_that_keeps_killing_its_worker_gets_a_clear_error(client, monkeyp
     client.wait_for_workers(2)  # With one worker, the work stays in this process.
     # Each death costs a new process, so the scheduler is made to give up at the first.
     client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
-    monkeypatch.setattr("teachset.cluster._ATTEMPTS", 1)
+    monkeypatch.setattr("teachset._util.cluster._ATTEMPTS", 1)
     failure = pytest.raises(teachset.TeachingError, match=r"dask, failed .*(KilledWorker|lost)")
     with joblib.parallel_config(backend="dask"), failure:
         list(run(call, [int, partial(die_in_a_worker, os.getpid())], 2))

@@ -17,9 +17,9 @@ import teachset
 from cases import data
 from saved_sets import reloaded
 from teachset import Exact, KernelPerceptron, Optimize, Select, Taylor, ToleranceNotMet, teach
-from teachset import request as requests
 from teachset.teachers.base import Draft
 from teachset.teachers.judge import Judge
+from teachset.teaching import request as requests
 
 QUICK = Optimize(max_iter=30)
 X, Y = data("moons", 1500)

@@ -6,24 +6,26 @@ The names in ``__all__`` are the public interface. Every other module is interna
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from teachset._util.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from teachset import plot
+    from teachset._util.progress import Progress
     from teachset.checking.certify import certify
     from teachset.checking.verify import verify
-    from teachset.dimension import teaching_dimension
     from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet, UnsupportedModel
     from teachset.html import write_report
     from teachset.models.libsvm.reading import read_libsvm
     from teachset.perceptron import KernelPerceptron
-    from teachset.report import Bounds, Certificate, Progress, Report
+    from teachset.report import Bounds, Certificate, Report
     from teachset.teachers.exact import Exact
     from teachset.teachers.optimize import Optimize
     from teachset.teachers.select import Select
     from teachset.teachers.taylor import Taylor
-    from teachset.teaching import curve, teach
+    from teachset.teaching.dimension import teaching_dimension
+    from teachset.teaching.verbs import curve, teach
     from teachset.teaching_set import TeachingSet, load
 
-__version__ = "0.1.0"
 
 __all__ = [
     "Bounds",
@@ -55,17 +57,18 @@ __all__ = [
 _MODULES = {
     "checking.certify": ["certify"],
     "checking.verify": ["verify"],
-    "dimension": ["teaching_dimension"],
+    "teaching.dimension": ["teaching_dimension"],
     "errors": ["NotTeachable", "TeachingError", "ToleranceNotMet", "UnsupportedModel"],
     "html": ["write_report"],
     "models.libsvm.reading": ["read_libsvm"],
     "perceptron": ["KernelPerceptron"],
-    "report": ["Bounds", "Certificate", "Progress", "Report"],
+    "report": ["Bounds", "Certificate", "Report"],
+    "_util.progress": ["Progress"],
     "teachers.exact": ["Exact"],
     "teachers.optimize": ["Optimize"],
     "teachers.select": ["Select"],
     "teachers.taylor": ["Taylor"],
-    "teaching": ["curve", "teach"],
+    "teaching.verbs": ["curve", "teach"],
     "teaching_set": ["TeachingSet", "load"],
 }
 

@@ -1,11 +1,6 @@
 """The errors that teachset raises."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from teachset.teaching_set import TeachingSet
+from typing import Any
 
 
 class TeachingError(ValueError):
@@ -41,7 +36,7 @@ class ToleranceNotMet(TeachingError):
         The closest set found, with its report.
     """
 
-    def __init__(self, message: str, best: TeachingSet, *remedies: str) -> None:
+    def __init__(self, message: str, best: Any, *remedies: str) -> None:
         super().__init__(message, *remedies)
         self.best = best
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 
 Kind = Literal["sigmoid", "table", "softmax", "pairs"]
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from teachset.display import TextTable, for_notebook, shorten
+from teachset._util.display import TextTable, for_notebook, shorten
 from teachset.wording import PYTHON, Spelling, spelt
 
 if TYPE_CHECKING:
-    from teachset.arrays import Floats
+    from teachset._util.arrays import Floats
 
 Metric = Literal["disagreement", "worst-class", "rmse", "max", "probability", "risk"]
 Keeps = Literal["parameters", "boundary", "predictions", "scores", "probabilities"]
@@ -313,12 +313,3 @@ class Bounds:
     lower: float
     upper: float
     basis: str
-
-
-@dataclass(frozen=True)
-class Progress:
-    """One step of a long call: ``done`` of ``total`` units of the work named by ``stage``."""
-
-    stage: str
-    done: int
-    total: int

@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.display import for_notebook
 from teachset.data.frames import Rows
-from teachset.display import for_notebook
 from teachset.errors import TeachingError
 from teachset.export import svm_train
 from teachset.models.training import train

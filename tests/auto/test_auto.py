@@ -39,10 +39,10 @@ import teachset
 from cases import data
 from saved_sets import reloaded
 from shipped import assert_ships
-from teachset.auto import contest, network
-from teachset.auto.encoding import Encoding
 from teachset.data.steps import Steps
 from teachset.store.learner import describe
+from teachset.teaching.auto import contest, network
+from teachset.teaching.auto.encoding import Encoding
 
 X, Y = data("moons", 300)
 BRIEF = teachset.Optimize(max_iter=15)

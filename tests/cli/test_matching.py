@@ -22,9 +22,9 @@ from sklearn.svm import SVC
 
 import teachset
 from teachset import TeachingError
-from teachset.fitting.cells import Column, match
-from teachset.fitting.inputs import inputs_of
-from teachset.fitting.matching import for_model
+from teachset.cli.fitting.cells import Column, match
+from teachset.cli.fitting.inputs import inputs_of
+from teachset.cli.fitting.matching import for_model
 from teachset.tables import TableOptions
 
 N = 90

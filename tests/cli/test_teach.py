@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import teachset
-from teachset.fitting.kinds import KINDS
+from teachset.cli.fitting.kinds import KINDS
 from teachset.store.models import load_model, save_model
 
 

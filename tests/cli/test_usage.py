@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import teachset
+from teachset._util.progress import progress_bar
 from teachset.cli import main
+from teachset.cli.fitting import target
 from teachset.cli.output import message, print_json
-from teachset.fitting import target
-from teachset.progress import progress_bar
 from teachset.report import ClassFigures
 from teachset.wording import Words
 

@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 from nested_sets import behind, link
 from saved_sets import edit_manifest, make_set, reloaded
 from teachset import TeachingError, load, write_report
-from teachset.atomic import write_file
+from teachset._util.atomic import write_file
 from teachset.store.folder import check_destination
 from teachset.teaching_set import save_folder
 
@@ -146,7 +146,7 @@ def test_of_two_saves_at_once_one_wins_and_the_other_says_why(exists, tmp_path, 
     def overtaken(draft, place):
         monkeypatch.undo()
         with monkeypatch.context() as patch:
-            patch.setattr("teachset.atomic._finish", lambda folder: None)
+            patch.setattr("teachset._util.atomic._finish", lambda folder: None)
             NEW.save(folder)
         return rename(draft, place)
 

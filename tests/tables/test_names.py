@@ -1,7 +1,7 @@
 import pytest
 
 from teachset import TeachingError
-from teachset.fitting.matching import match_columns
+from teachset.cli.fitting.matching import match_columns
 from teachset.tables import find_column
 
 

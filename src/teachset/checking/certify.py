@@ -12,7 +12,8 @@ import numpy as np
 from scipy.linalg import null_space, svd
 from scipy.optimize import nnls
 
-from teachset.arrays import Floats, unit_rows
+from teachset._util.arrays import Floats, unit_rows
+from teachset._util.quiet import expected_warnings
 from teachset.data.frames import as_rows
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Polynomial
@@ -20,7 +21,6 @@ from teachset.limits import MAX_FEATURES, check_shape
 from teachset.models.anatomy import check_model, dissect, fitted_to_width
 from teachset.models.learners.perceptron import PaperPerceptron
 from teachset.perceptron import KernelPerceptron
-from teachset.quiet import expected_warnings
 from teachset.report import Certificate
 
 _ROUNDING = 1e-13

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
-from teachset.arrays import Bools, same_points
+from teachset._util.arrays import Bools, same_points
 from teachset.checking import cautions
 from teachset.checking.measure import Outputs, compare, is_perceptron, outputs_of
 from teachset.data.frames import Rows, copies, take, width

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from teachset.arrays import Bools, Floats, Ints, blocks, spread_of
+from teachset._util.arrays import Bools, Floats, Ints, blocks, spread_of
+from teachset._util.parallel import run
+from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows, take
 from teachset.errors import TeachingError
 from teachset.models.anatomy import dissect, has_pairs, pairwise
-from teachset.parallel import run
 from teachset.perceptron import KernelPerceptron
-from teachset.quiet import expected_warnings
 from teachset.report import ClassFigures, Metric, Report
 from teachset.wording import Words
 

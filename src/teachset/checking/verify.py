@@ -8,12 +8,12 @@ from typing import Any
 from scipy.stats import hypergeom
 from sklearn.base import is_classifier
 
+from teachset._util.quiet import expected_warnings
 from teachset.checking.exam import Exam, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
 from teachset.data.frames import as_rows
 from teachset.errors import TeachingError
 from teachset.models.anatomy import check_model, check_same_kind, fitted_to_width
-from teachset.quiet import expected_warnings
 from teachset.report import Metric, Report
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words

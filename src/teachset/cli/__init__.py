@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from teachset import __version__
+from teachset._util.version import __version__
 from teachset.cli.certify import certify
 from teachset.cli.export import export
 from teachset.cli.output import Failure, echo, interrupted, message

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 import teachset
+from teachset._util.progress import progress_bar
 from teachset.cli import flags as shared
 from teachset.cli.output import echo, print_json, say
 from teachset.errors import TeachingError
-from teachset.progress import progress_bar
 
 
 @click.command(cls=shared.Command, short_help="Decide whether any rows teach a perceptron.")
@@ -34,7 +34,7 @@ def certify(rows: Path, slack: float, as_json: bool, **flags: Any) -> None:
       teachset certify out --model out/model.skops
       teachset certify my-rows.csv --label side --model perceptron.skops --json
     """
-    from teachset.fitting.matching import for_model
+    from teachset.cli.fitting.matching import for_model
     from teachset.tables import TableOptions
 
     model = shared.open_model(flags)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from teachset.fitting.kinds import OF_LIBSVM
+from teachset.cli.fitting.kinds import OF_LIBSVM
 from teachset.report import Metric
 
 T = TypeVar("T")

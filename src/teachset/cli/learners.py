@@ -4,8 +4,8 @@ import math
 
 import click
 
+from teachset.cli.fitting.kinds import KINDS, OF_KERNEL, Settings
 from teachset.cli.flags import Number, class_weight, flag_of, section, together
-from teachset.fitting.kinds import KINDS, OF_KERNEL, Settings
 
 
 def check_settings(name: str, settings: Settings, also: tuple[str, ...] = ()) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from teachset._util.progress import progress_bar
 from teachset.cli.output import echo
-from teachset.progress import progress_bar
 
 
 @click.command(short_help="Redraw the paper's figures and rerun its experiments.")

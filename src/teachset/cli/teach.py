@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import teachset
+from teachset._util.progress import progress_bar
 from teachset.cli import flags as shared
+from teachset.cli.fitting.kinds import KINDS, OF_LIBSVM, Settings
 from teachset.cli.flags import flag_of
 from teachset.cli.learners import check_settings, learner_flags
 from teachset.cli.output import (
@@ -28,12 +30,10 @@ from teachset.cli.output import (
 )
 from teachset.cli.teachers import choose_teacher, make_teacher, teacher_flags
 from teachset.errors import TeachingError, ToleranceNotMet
-from teachset.fitting.kinds import KINDS, OF_LIBSVM, Settings
-from teachset.progress import progress_bar
 
 if TYPE_CHECKING:
-    from teachset.fitting.rehearsal import Choices
-    from teachset.fitting.target import Task
+    from teachset.cli.fitting.rehearsal import Choices
+    from teachset.cli.fitting.target import Task
     from teachset.teaching_set import TeachingSet
 
 
@@ -84,8 +84,8 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
     settings, teacher = shared.gather(Settings, flags), choose_teacher(flags)
     _check_usage(flags, settings)
 
-    from teachset.fitting.rehearsal import Choices
-    from teachset.quiet import expected_warnings
+    from teachset._util.quiet import expected_warnings
+    from teachset.cli.fitting.rehearsal import Choices
     from teachset.store.folder import check_destination
 
     check_destination(output)
@@ -150,8 +150,8 @@ def _check_libsvm(path: Path, output: Path, flags: dict[str, Any]) -> None:
 
 
 def _fitted(flags: dict[str, Any], settings: Settings, request: Choices) -> Task:
-    from teachset.fitting.rows import for_fitting, open_table
-    from teachset.fitting.target import fit_target
+    from teachset.cli.fitting.rows import for_fitting, open_table
+    from teachset.cli.fitting.target import fit_target
     from teachset.tables import TableOptions
 
     name, scale = flags["fit"] or "svc", flags["scale"]
@@ -171,8 +171,8 @@ def _wait_for(fit: Callable[[], object]) -> None:
 
 
 def _given(flags: dict[str, Any], settings: Settings) -> Task:
-    from teachset.fitting.matching import for_model
-    from teachset.fitting.target import Task, imitator
+    from teachset.cli.fitting.matching import for_model
+    from teachset.cli.fitting.target import Task, imitator
     from teachset.tables import TableOptions
 
     name, options = flags["learner"], shared.gather(TableOptions, flags)
@@ -210,7 +210,7 @@ def _cluster(address: str | None) -> Iterator[None]:
 
 def _teach(task: Task, request: Choices, flags: dict[str, Any]) -> tuple[TeachingSet, str | None]:
     """The set and, if it missed the tolerance while its size was chosen, by how much."""
-    from teachset.fitting.target import scored
+    from teachset.cli.fitting.target import scored
 
     data, test, shortfall = task.data, task.test, None
     try:

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import teachset
+from teachset._util.progress import progress_bar
 from teachset.cli import flags as shared
 from teachset.cli.output import Failure, print_report, say, with_warnings
-from teachset.progress import progress_bar
 
 
 @click.command(cls=shared.Command, short_help="Refit a saved set, and compare it with the model.")
@@ -35,7 +35,7 @@ def verify(folder: Path, data: str | None, as_json: bool, **flags: Any) -> None:
     if data is None and flags["tolerance"] is not None:
         raise click.UsageError("--tolerance needs --data, the rows to measure on.")
 
-    from teachset.fitting.matching import for_set
+    from teachset.cli.fitting.matching import for_set
     from teachset.tables import TableOptions
 
     lesson = teachset.load(folder, trusted=flags["trust"])

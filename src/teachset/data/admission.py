@@ -5,7 +5,7 @@ from numbers import Real
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, dense
+from teachset._util.arrays import Floats, dense
 from teachset.data import frames
 from teachset.data.frames import Rows
 

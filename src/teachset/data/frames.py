@@ -10,7 +10,7 @@ from narwhals.exceptions import DuplicateError
 from numpy.typing import NDArray
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
 from teachset.errors import TeachingError
 from teachset.limits import check_shape, check_sparse
 

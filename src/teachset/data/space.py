@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints, same_points
+from teachset._util.arrays import Floats, Ints, same_points
 from teachset.data import frames
 from teachset.data.columns import Columns, Numbers
 from teachset.data.frames import Rows

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Bools, Ints, blocks
+from teachset._util.arrays import Bools, Ints, blocks
 from teachset.data.frames import Rows, copies, row_keys, take, width
 
 _MIN_ROWS_TO_SPARE = 50

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data.frames import Rows, numbers, take
 from teachset.errors import TeachingError
 

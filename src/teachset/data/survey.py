@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, dense, same_points
+from teachset._util.arrays import Floats, dense, same_points
 from teachset.data import frames
 from teachset.data.columns import KINDS, Columns, Numbers
 from teachset.data.columns.warps import Warp

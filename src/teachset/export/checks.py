@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from teachset.arrays import Ints
+from teachset._util.arrays import Ints
 from teachset.export.composites import Poison
 from teachset.export.functions import isinf, isnan
 from teachset.export.program import Apply, Constant, Join, Named, Take, Value, apply

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from teachset.arrays import Ints
+from teachset._util.arrays import Ints
 from teachset.export.program import (
     Compare,
     Composite,

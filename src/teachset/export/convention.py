@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data import frames
 from teachset.errors import UnsupportedModel
 from teachset.export.categories import Gap, canonical, is_text, number

@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 from scipy.linalg import block_diag
 
-from teachset.arrays import Floats, dense
+from teachset._util.arrays import Floats, dense
 from teachset.errors import UnsupportedModel
 from teachset.export.composites import PairSums
 from teachset.export.functions import exp, sqrt

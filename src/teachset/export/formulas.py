@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 from sklearn import decomposition, preprocessing, random_projection
 
-from teachset.arrays import dense
+from teachset._util.arrays import dense
 from teachset.errors import UnsupportedModel
 from teachset.export.composites import Interpolate
 from teachset.export.functions import FUNCTIONS, PREDICATES, equal, expit, expm1, log, log1p, sqrt

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import Chebyshev, cheb2poly
 from scipy import special
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.export.program import Value, apply, clip, where
 
 log, exp, sqrt = partial(apply, "log"), partial(apply, "exp"), partial(apply, "sqrt")

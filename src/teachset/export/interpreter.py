@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.export import program as op
 from teachset.export.functions import FUNCTIONS
 from teachset.export.student import Program

@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from teachset import __version__
+from teachset._util.version import __version__
 from teachset.export import program as op
 from teachset.export.functions import FUNCTIONS
 from teachset.export.student import Program

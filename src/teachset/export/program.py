@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

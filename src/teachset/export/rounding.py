@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data.frames import Rows, is_frame, take
 from teachset.export.columns import Inputs
 from teachset.export.composites import Interpolate

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from teachset.atomic import write_file
+from teachset._util.atomic import write_file
+from teachset._util.quiet import expected_warnings
 from teachset.data import frames
 from teachset.errors import TeachingError
 from teachset.export.c_file import c_source, check_name
 from teachset.export.rounding import measure_rounding, ties_follow_a_function
 from teachset.export.student import describe
 from teachset.export.summary import summary
-from teachset.quiet import expected_warnings
 from teachset.report import EDITED, Report
 from teachset.wording import Words, listing
 

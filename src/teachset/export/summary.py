@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from teachset import __version__
+from teachset._util.version import __version__
 from teachset.export.categories import Gap, canonical
 from teachset.export.columns import Inputs
 from teachset.export.student import Program

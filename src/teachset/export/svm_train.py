@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC, SVR
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.models.anatomy import dissect
 from teachset.models.libsvm.files import KERNELS, write_rows
-from teachset.quiet import expected_warnings
 from teachset.wording import Words
 
 

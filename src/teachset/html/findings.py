@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from teachset._util.display import TextTable, shorten
+from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows, take
-from teachset.display import TextTable, shorten
 from teachset.errors import TeachingError
 from teachset.models.anatomy import dissect
 from teachset.plot.scene import Scene
-from teachset.quiet import expected_warnings
 from teachset.report import CLASS_HEADER, Report, class_line, error_of
 from teachset.store import classes
 from teachset.store.preview import cell_text

@@ -13,7 +13,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from teachset import __version__, atomic
+from teachset._util import atomic
+from teachset._util.version import __version__
 from teachset.data.frames import Rows, numbers
 from teachset.errors import TeachingError
 from teachset.html import findings

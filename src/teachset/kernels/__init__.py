@@ -2,11 +2,8 @@
 
 from teachset.errors import UnsupportedModel
 from teachset.kernels.base import DotKernel, Kernel
-from teachset.kernels.gaussian import Gaussian
-from teachset.kernels.laplacian import Laplacian
-from teachset.kernels.matern import Matern
 from teachset.kernels.polynomial import Polynomial
-from teachset.kernels.stretched import Stretched
+from teachset.kernels.stationary import Gaussian, Laplacian, Matern, Stretched
 from teachset.wording import IMITATE, Words
 
 __all__ = [

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
-from teachset.arrays import Floats, blocks, dense
+from teachset._util.arrays import Floats, blocks, dense
 
 
 class Kernel(ABC):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats, blocks
+from teachset._util.arrays import Floats, blocks
 from teachset.errors import TeachingError
 from teachset.kernels.base import DotKernel
 from teachset.limits import MAX_COLUMNS, MAX_FEATURES

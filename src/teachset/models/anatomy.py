@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError, UnsupportedModel

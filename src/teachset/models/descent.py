@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 
 SPARSE_INTERCEPT = 0.01
 """On sparse rows, scikit-learn moves the intercept by only this share of the pull."""

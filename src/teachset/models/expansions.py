@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
 from teachset.kernels import DotKernel, Kernel, Polynomial
 
 LINEAR = Polynomial(degree=1, gamma=1.0, coef0=0.0)

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from teachset.arrays import Floats, blocks, dense
+from teachset._util.arrays import Floats, blocks, dense
 from teachset.kernels import Kernel, Polynomial
 from teachset.models.descent import SPARSE_INTERCEPT, Force, Pass, Schedule
 from teachset.models.pins import Pins

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
-from teachset.arrays import Bools, Floats, Ints, dense
+from teachset._util.arrays import Bools, Floats, Ints, dense
 from teachset.data.frames import Rows
 from teachset.data.space import Probe
 from teachset.data.steps import Steps

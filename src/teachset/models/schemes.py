@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

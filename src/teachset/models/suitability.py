@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from teachset.arrays import Floats, spread_of
+from teachset._util.arrays import Floats, spread_of
 from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.kernels import Stretched

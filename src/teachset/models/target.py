@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teachset import link
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
 from teachset.data.space import Probe
 from teachset.errors import NotTeachable, TeachingError
 from teachset.models.schemes import Pairs, Scheme, against

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
 from teachset.data.space import Probe
 from teachset.models.expansions import OneVsOne
 from teachset.models.schemes import rival_classes

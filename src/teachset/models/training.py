@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data.frames import Rows
 
 

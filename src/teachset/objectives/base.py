@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Bools, Floats, Ints
+from teachset._util.arrays import Bools, Floats, Ints
 from teachset.data.space import Probe
 from teachset.models import Learner
 from teachset.models.pins import Pins

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import entr
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data.space import Probe
 from teachset.models.schemes import Scheme
 from teachset.models.target import Target

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.isotonic import isotonic_regression
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data.space import Probe
 from teachset.models.pins import Pins
 from teachset.models.schemes import Pairs, Scheme, against

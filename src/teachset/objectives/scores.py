@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints, spread_of
+from teachset._util.arrays import Floats, Ints, spread_of
 from teachset.data.space import Probe
 from teachset.errors import UnsupportedModel
 from teachset.models.pins import Pins

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from teachset import atomic
+from teachset._util import atomic
+from teachset._util.progress import Progress
 from teachset.paper import appendix, exact_figures, gaussian_figures
 from teachset.paper.data import load_datasets
-from teachset.report import Progress
 from teachset.store.folder import writing
 
 

@@ -7,8 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from teachset import KernelPerceptron, Optimize, Taylor, TeachingError, TeachingSet, curve, teach
+from teachset.errors import TeachingError
 from teachset.paper.data import Dataset
+from teachset.perceptron import KernelPerceptron
+from teachset.teachers.optimize import Optimize
+from teachset.teachers.taylor import Taylor
+from teachset.teaching.verbs import curve, teach
+from teachset.teaching_set import TeachingSet
 
 SIGMA = 0.9
 DEGREES = tuple(range(2, 13))

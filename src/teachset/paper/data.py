@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import fetch_openml, load_iris, make_circles, make_moons
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data.frames import numbers
 from teachset.errors import TeachingError
 from teachset.tables import read_table

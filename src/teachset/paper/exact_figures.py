@@ -10,8 +10,8 @@ from scipy.linalg import null_space
 from scipy.optimize import brentq, minimize_scalar
 from sklearn.svm import SVC
 
-from teachset import KernelPerceptron, certify, teach, teaching_dimension
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
+from teachset.checking.certify import certify
 from teachset.paper.style import (
     GREEN,
     GREY,
@@ -22,6 +22,9 @@ from teachset.paper.style import (
     new_figure,
     on_grid,
 )
+from teachset.perceptron import KernelPerceptron
+from teachset.teaching.dimension import teaching_dimension
+from teachset.teaching.verbs import teach
 
 _THRESHOLD = 0.4
 

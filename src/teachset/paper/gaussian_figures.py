@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from teachset import teaching_dimension
-from teachset.arrays import Floats, blocks
+from teachset._util.arrays import Floats, blocks
 from teachset.paper.appendix import SIGMA, Experiment
 from teachset.paper.style import (
     BLUE,
@@ -23,6 +22,7 @@ from teachset.paper.style import (
     new_figure,
     on_grid,
 )
+from teachset.teaching.dimension import teaching_dimension
 
 _SHOWN_DEGREE = 5
 _SHOWN_POINTS = 600

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from teachset.arrays import Floats, blocks, dense
+from teachset._util.arrays import Floats, blocks, dense
 from teachset.errors import TeachingError
 from teachset.kernels import Kernel, Polynomial, named_kernel
 from teachset.limits import check_shape

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, lstsq, qr, solve_triangular
 from scipy.optimize import nnls
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 
 
 def hull_weights(rows: Floats, heights: Floats | None = None) -> Floats:

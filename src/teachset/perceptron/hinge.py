@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.exceptions import ConvergenceWarning
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
 from teachset.kernels import Kernel
 
 _TOLERANCE = 1e-6

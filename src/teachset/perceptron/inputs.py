@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.errors import TeachingError
 from teachset.kernels import Kernel, Polynomial
 

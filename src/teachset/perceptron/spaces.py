@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from teachset.arrays import Floats, Ints, unit_rows
+from teachset._util.arrays import Floats, Ints, unit_rows
 from teachset.kernels import Kernel, Polynomial
 from teachset.perceptron.cones import outside, shortest_solution, span
 

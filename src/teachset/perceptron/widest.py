@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from teachset.arrays import Bools, Floats, Ints
+from teachset._util.arrays import Bools, Floats, Ints
 from teachset.errors import TeachingError
 from teachset.kernels import Gaussian, Kernel, Polynomial
 from teachset.limits import MAX_FEATURES

@@ -12,12 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
+from teachset._util.quiet import expected_warnings
 from teachset.errors import TeachingError
 from teachset.plot import marks, style
 from teachset.plot.plane import Plane, Predict, class_map, find_plane, grid, view_of
 from teachset.plot.scene import Scene, evenly, make_scene, some_rows
-from teachset.quiet import expected_warnings
 from teachset.teaching_set import TeachingSet
 
 _MOST_ROWS = 1000

@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 from numpy.typing import NDArray
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.quiet import expected_warnings
 from teachset.checking.measure import compare
 from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import style
 from teachset.plot.scene import Scene, check_set, make_scene
-from teachset.quiet import expected_warnings
 from teachset.report import Metric, Report, error_of
 from teachset.teaching_set import TeachingSet
 

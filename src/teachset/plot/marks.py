@@ -8,7 +8,7 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.transforms import Affine2D
 from scipy.spatial import KDTree
 
-from teachset.arrays import Bools, Floats, Ints
+from teachset._util.arrays import Bools, Floats, Ints
 from teachset.plot import style
 
 # Marks closer than this share of the view hide one another.

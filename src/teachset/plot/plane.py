@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from sklearn.utils.extmath import randomized_svd
 
-from teachset.arrays import Floats, Ints, blocks, dense
+from teachset._util.arrays import Floats, Ints, blocks, dense
+from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows, like, numbers, take
 from teachset.errors import TeachingError
 from teachset.models.anatomy import dissect
 from teachset.plot.scene import Scene, busiest_columns
-from teachset.quiet import expected_warnings
 from teachset.store.containers import is_documents
 from teachset.store.rows import feature_names
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.checking.measure import Outputs
 from teachset.plot import style
 from teachset.plot.scene import Scene

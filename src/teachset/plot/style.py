@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
-from teachset.display import shorten
+from teachset._util.display import shorten
 from teachset.errors import TeachingError
 
 # Palettes for colour-blind readers. Eleven colours and eight shapes make 88 pairs.

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints, dense
+from teachset._util.arrays import Floats, Ints, dense
 from teachset.data.frames import Rows, numbers, take
 from teachset.errors import TeachingError
 from teachset.limits import MAX_COLUMNS

@@ -13,8 +13,8 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import InconsistentVersionWarning
 
+from teachset._util.quiet import SharedContext
 from teachset.errors import TeachingError, UnsupportedModel
-from teachset.quiet import SharedContext
 from teachset.store import classes, pandas_objects, settings
 from teachset.wording import Words
 

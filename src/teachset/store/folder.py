@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from teachset import atomic
+from teachset._util import atomic
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES
 

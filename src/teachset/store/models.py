@@ -8,9 +8,9 @@ from typing import Any, Literal
 import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 
-import teachset
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES
+from teachset.models.libsvm.reading import read_libsvm
 from teachset.store.archives import ORDINARY_TYPES, how_to_trust
 from teachset.store.settings import brought_up_to_date
 from teachset.wording import Words
@@ -62,7 +62,7 @@ def load_model(
     """
     kind = model_format(path)
     if kind == "libsvm":
-        return teachset.read_libsvm(path, C=libsvm.pop("C", None), **libsvm)
+        return read_libsvm(path, C=libsvm.pop("C", None), **libsvm)
     if kind == "pickle" and not allow_pickle:
         raise TeachingError(
             f"{path} is a pickle or joblib file, and loading one can run any code.",

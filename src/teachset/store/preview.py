@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
+from teachset._util.display import TextTable, shorten
 from teachset.data.frames import Rows, take
-from teachset.display import TextTable, shorten
 from teachset.store.containers import columns_of, is_documents
 from teachset.store.rows import header
 

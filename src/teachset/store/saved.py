@@ -16,12 +16,12 @@ import sklearn
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from teachset import __version__
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.quiet import expected_warnings
+from teachset._util.version import __version__
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES, check_shape
-from teachset.quiet import expected_warnings
 from teachset.report import EDITED, Report
 from teachset.store import containers, folder, learner, records, rows
 from teachset.store.folder import MANIFEST, ROWS, Manifest, PathLike, Writer

@@ -10,7 +10,7 @@ from unicodedata import category, normalize
 import numpy as np
 import pandas as pd
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.errors import TeachingError
 from teachset.tables.table import Grid, Table, TableOptions, find_column, fold
 from teachset.wording import Words, listing

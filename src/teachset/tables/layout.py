@@ -11,7 +11,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.errors import TeachingError
 from teachset.limits import check_shape
 from teachset.tables.columns import MISSING, looks_numeric, readings, split_unit

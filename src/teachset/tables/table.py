@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from teachset.arrays import Ints
+from teachset._util.arrays import Ints
 from teachset.errors import TeachingError
 from teachset.wording import listing
 

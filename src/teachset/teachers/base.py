@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.parallel import Mapper, run
 from teachset.data.frames import Rows, take
 from teachset.data.space import RowSpace
 from teachset.data.split import Split
@@ -18,7 +19,6 @@ from teachset.models.learner import student_target
 from teachset.models.pins import Pins
 from teachset.models.target import Classifier, Link, Linked, Target
 from teachset.objectives import Objective
-from teachset.parallel import Mapper, run
 from teachset.report import Keeps
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
+from teachset._util.parallel import n_workers, run
 from teachset.data.space import probe_of
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
-from teachset.parallel import n_workers, run
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.judge import Judge, Verdict
 from teachset.teachers.pool import check_size

@@ -5,7 +5,7 @@ from teachset.teachers.base import Candidate, Job
 from teachset.teachers.exact import CONSTRUCTIONS, Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
-from teachset.teachers.sequence import PICKERS
+from teachset.teachers.select.sequence import PICKERS
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints, blocks, spread_of
+from teachset._util.arrays import Floats, Ints, blocks, spread_of
 from teachset.data.space import RowSpace
 from teachset.models import Learner
 from teachset.models.learner import at_points

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.parallel import Mapper
 from teachset.errors import NotTeachable
 from teachset.models.learner import at_points
 from teachset.models.schemes import rival_classes
 from teachset.models.target import Classifier, Link, Linked, Target, one_class
 from teachset.objectives import Objective, Said
 from teachset.objectives.predictions import at_the_boundary
-from teachset.parallel import Mapper
 from teachset.teachers.base import Job
 from teachset.teachers.reference import Cloud, made_cloud, real_cloud
 from teachset.wording import Words

@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
-from teachset.arrays import Bools, Floats, Ints, blocks
+from teachset._util.arrays import Bools, Floats, Ints, blocks
+from teachset._util.parallel import Mapper
 from teachset.data.frames import copies
 from teachset.data.space import Probe, RowSpace
 from teachset.models.target import Target
 from teachset.objectives import Objective, Said
-from teachset.parallel import Mapper
 
 _NEIGHBOURS = 40
 _OFFSETS = 3

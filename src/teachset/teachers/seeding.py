@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 
 _MAX_POINTS = 3000
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Polynomial
 from teachset.limits import MAX_FEATURES, check_count

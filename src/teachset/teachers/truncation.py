@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize.elementwise import find_root
 
-from teachset.arrays import Floats, blocks, spanning_rows, unit_rows
+from teachset._util.arrays import Floats, blocks, spanning_rows, unit_rows
 from teachset.errors import NotTeachable
 from teachset.kernels import Gaussian
 from teachset.perceptron.spaces import GramSpace, pivoted_cholesky

@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data.frames import Rows
 
 Reader = Callable[[int, Rows], Floats | None]

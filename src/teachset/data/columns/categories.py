@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data import frames
 from teachset.data.columns.base import Columns, Reader, dice
 

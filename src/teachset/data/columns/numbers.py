@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from teachset.arrays import Bools, Floats, Ints, same_points
+from teachset._util.arrays import Bools, Floats, Ints, same_points
 from teachset.data import frames
 from teachset.data.columns.base import Columns, Reader, dice
 from teachset.data.columns.warps import Warp

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from sklearn import preprocessing
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data.steps import Steps
 
 _BY_COLUMN = (

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 
 from teachset import link as links
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data.frames import Rows
 from teachset.data.space import Probe, probe_of
 from teachset.data.steps import Steps

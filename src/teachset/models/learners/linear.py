@@ -14,7 +14,7 @@ from sklearn.linear_model import (
 from sklearn.svm import LinearSVC, LinearSVR
 from sklearn.utils.class_weight import compute_class_weight
 
-from teachset.arrays import Floats, dense
+from teachset._util.arrays import Floats, dense
 from teachset.errors import UnsupportedModel
 from teachset.models.expansions import LINEAR, Affine
 from teachset.models.forms import (

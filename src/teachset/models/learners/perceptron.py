@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats, dense
+from teachset._util.arrays import Bools, Floats, dense
 from teachset.models.expansions import Expansion
 from teachset.models.forms import PerceptronForm
 from teachset.models.learner import Learner, Support

@@ -9,7 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as gp
 from sklearn.kernel_ridge import KernelRidge
 
-from teachset.arrays import Floats, dense
+from teachset._util.arrays import Floats, dense
 from teachset.data.space import is_wide
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Kernel, Matern, Polynomial, Stretched, named_kernel

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 
-from teachset.arrays import Bools, Floats
+from teachset._util.arrays import Bools, Floats
 from teachset.data.frames import copies
 from teachset.errors import UnsupportedModel
 from teachset.models.anatomy import several_labels

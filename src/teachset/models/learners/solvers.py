@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.svm import SVC, LinearSVC, LinearSVR
 
-from teachset.arrays import Floats, dense
+from teachset._util.arrays import Floats, dense
+from teachset._util.quiet import recorded_warnings
 from teachset.models.learner import Learner, family
 from teachset.models.pins import Pins
 from teachset.models.repeats import train_merged, worth_merging
 from teachset.models.training import parts_of, train
-from teachset.quiet import recorded_warnings
 
 _STOPS_SHORT = "the solver would stop short of the optimum"
 _OTHER_SOLVER = "the model's own is less accurate on these rows; the objective is the same"

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
-from teachset.arrays import Bools, Floats, dense
+from teachset._util.arrays import Bools, Floats, dense
 from teachset.data.space import is_wide
 from teachset.errors import NotTeachable, UnsupportedModel
 from teachset.kernels import Kernel, named_kernel

@@ -8,7 +8,7 @@ from scipy.special import logit
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.data.space import Probe
 from teachset.models.anatomy import thawed
 from teachset.models.learners.wrapper import Wrapper

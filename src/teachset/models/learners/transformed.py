@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import make_pipeline
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data.steps import frozen
 from teachset.errors import NotTeachable
 from teachset.models.learner import Support

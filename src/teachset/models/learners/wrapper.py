@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.models.expansions import Expansion

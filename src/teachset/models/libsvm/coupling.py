@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 
 _LEAST = 1e-7
 

@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 
 from teachset import limits
-from teachset.arrays import Floats, Ints
-from teachset.atomic import write_file
+from teachset._util.arrays import Floats, Ints
+from teachset._util.atomic import write_file
 from teachset.errors import TeachingError, UnsupportedModel
 
 KERNELS = ("linear", "polynomial", "rbf", "sigmoid")

@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 
-from teachset.arrays import Floats, blocks, dense
+from teachset._util.arrays import Floats, blocks, dense
 from teachset.errors import TeachingError
 from teachset.limits import check_shape
 from teachset.models.expansions import by_pair

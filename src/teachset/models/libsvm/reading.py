@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.errors import TeachingError
 from teachset.models.libsvm.files import ModelFile, read_model_file
 from teachset.models.libsvm.model import (

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats, sums
+from teachset._util.arrays import Floats, sums
 from teachset.models.problems.base import Problem
 
 _MAX_NEWTON_STEPS = 60

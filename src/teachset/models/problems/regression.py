@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.models.problems.base import Problem
 from teachset.perceptron.spaces import pivoted_cholesky
 

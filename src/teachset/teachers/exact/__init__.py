@@ -24,12 +24,13 @@ from teachset.report import Bounds
 from teachset.teachers.base import Candidate, Draft, Job
 from teachset.teachers.exact import kernel_ridge, perceptron
 from teachset.teachers.exact.linear import binary, multiclass, online, ridge, sequence, tube
+from teachset.teachers.exact.options import Options
 from teachset.teachers.teacher import Teacher
 from teachset.wording import APPROXIMATE, Words
 
 
 @dataclass(frozen=True)
-class Exact(Teacher):
+class Exact(Options, Teacher):
     """Teach by a closed form. It needs no ``X``, and its rows can lie far outside the data.
 
     Parameters
@@ -43,10 +44,6 @@ class Exact(Teacher):
     weighted : bool, default=False
         For a linear model: give each row a sample weight in place of repeating it.
     """
-
-    paired: bool = False
-    boundary_only: bool = False
-    weighted: bool = False
 
     @property
     def _has_a_size(self) -> bool:
@@ -104,7 +101,7 @@ def needs_parameters(job: Job) -> bool:
 
 @dataclass(frozen=True)
 class Construction:
-    build: Callable[[Any, Exact, Job], Draft]
+    build: Callable[[Any, Options, Job], Draft]
     """Raises `NotTeachable` when this target has no exact set."""
     bounds: Callable[[Any, float | None], Bounds]
     """The teaching dimension, given the form and a tolerance."""

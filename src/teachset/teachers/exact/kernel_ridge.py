@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from teachset.arrays import spanning_rows
+from teachset._util.arrays import spanning_rows
 from teachset.errors import NotTeachable
 from teachset.models import read
 from teachset.models.forms import KernelRidgeForm

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.data.columns import Numbers
 from teachset.data.columns.warps import Warp
 from teachset.data.frames import Rows, column, columns

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats, Ints, sums
+from teachset._util.arrays import Bools, Floats, Ints, sums
+from teachset._util.parallel import Mapper
 from teachset.kernels import DotKernel
 from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Scheme
 from teachset.objectives import Aim, Objective
-from teachset.parallel import Mapper
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.descent import Preconditioner

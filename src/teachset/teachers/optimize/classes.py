@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats, Ints
+from teachset._util.arrays import Bools, Floats, Ints
+from teachset._util.parallel import Mapper, thread_map
 from teachset.errors import NotTeachable
 from teachset.models.learner import at_points, student_target, unresolved, used_rows
 from teachset.models.problems import Hinge
 from teachset.objectives import Said
-from teachset.parallel import Mapper, thread_map
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder, Tell
 from teachset.teachers.optimize import placing, rounding

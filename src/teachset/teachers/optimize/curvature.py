@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from teachset.arrays import Bools, Floats, Ints
-from teachset.parallel import Mapper
+from teachset._util.arrays import Bools, Floats, Ints
+from teachset._util.parallel import Mapper
 from teachset.teachers.optimize.descent import Preconditioner
 
 T = TypeVar("T")

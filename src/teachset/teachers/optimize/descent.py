@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats
+from teachset._util.arrays import Bools, Floats
 
 Landscape = Callable[[Floats], tuple[float, Floats]]
 Preconditioner = Callable[[Floats], Floats]

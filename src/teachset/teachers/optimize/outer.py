@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
+from teachset._util.parallel import Mapper
 from teachset.kernels import DotKernel
 from teachset.models.problems.duals import Duals, DualSolution
 from teachset.objectives import Aim
-from teachset.parallel import Mapper
 
 Loss = Callable[[Floats, Floats, Floats], tuple[float, Floats]]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints, sums
+from teachset._util.arrays import Floats, Ints, sums
 from teachset.kernels import Kernel
 from teachset.objectives import Said
 from teachset.teachers.optimize.box import Box

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats
+from teachset._util.arrays import Bools, Floats
+from teachset._util.parallel import one_blas_thread
 from teachset.errors import NotTeachable
 from teachset.models.learner import unresolved
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit
-from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, Builder, Tell
 from teachset.teachers.fitted_labels import Response, copies, labelled, response, said

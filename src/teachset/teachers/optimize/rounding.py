@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats
+from teachset._util.arrays import Bools, Floats
 from teachset.teachers.optimize.box import Box
 
 Mover = Callable[[Floats, Bools, float], Floats]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from teachset.arrays import Bools, Floats
+from teachset._util.arrays import Bools, Floats
 from teachset.kernels import Gaussian, Kernel
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box

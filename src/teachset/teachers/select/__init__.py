@@ -15,9 +15,9 @@ from teachset.teachers.judge import Judge
 from teachset.teachers.select.classes import ClassPicker
 from teachset.teachers.select.forces import forces_of
 from teachset.teachers.select.regression import OutputPicker
+from teachset.teachers.select.sequence import PICKERS
 from teachset.teachers.select.stationary import exact_set, is_linear
 from teachset.teachers.select.weights import WeightPicker
-from teachset.teachers.sequence import PICKERS
 from teachset.wording import Words
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import dsyrk
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
 from teachset.data.frames import copies
 from teachset.kernels import Polynomial
 from teachset.limits import MAX_SIZE

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from sklearn import config_context
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.parallel import one_blas_thread
 from teachset.models.problems import Hinge
-from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, LastResult, Tell
 from teachset.teachers.select.board import ClassBuilder

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, softmax
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.models import Learner
 from teachset.models.forms import ClassifierForm, LinearForm, LossName
 from teachset.models.pins import Pins

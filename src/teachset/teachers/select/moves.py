@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.models.schemes import Pairs
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.trials import Trial, Trials

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky
 from scipy.linalg.blas import dtrsm
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
 
 # Of the mean of the diagonal. Less than this is rounding.
 _LEAST_RIDGE = 1e-11

@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
+from teachset._util.parallel import one_blas_thread
 from teachset.data.frames import take
 from teachset.data.space import probe_of
 from teachset.errors import NotTeachable
@@ -16,7 +17,6 @@ from teachset.models.forms import RidgeForm
 from teachset.models.learner import at_points
 from teachset.models.problems import Regression, Squares, Tube
 from teachset.models.problems.regression import Fit
-from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder, LastResult, Tell
 from teachset.teachers.fitted_labels import SOLVED, copies, labelled, response, said

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dgesv
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.teachers.select.forces import Forces
 
 _PIVOTS = 25

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import nnls
 
-from teachset.arrays import Floats, Ints, dense, spanning_rows, spread_of
+from teachset._util.arrays import Floats, Ints, dense, spanning_rows, spread_of
 from teachset.data.frames import copies
 from teachset.models import Learner
 from teachset.models.forms import RidgeForm

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import SVC
 
-from teachset.arrays import Floats, Ints, dense, sums
+from teachset._util.arrays import Floats, Ints, dense, sums
 from teachset.models import Learner
 from teachset.models.expansions import LINEAR, Affine, Expansion
 from teachset.models.learner import family

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks
+from teachset._util.parallel import one_blas_thread
 from teachset.limits import MAX_SIZE
 from teachset.models.problems import Hinge
-from teachset.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, LastResult, Tell
 from teachset.teachers.select.board import Board, ClassBuilder

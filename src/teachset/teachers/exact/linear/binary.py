@@ -1,19 +1,19 @@
 """Two-class linear models: two points on a line across the boundary, each repeated."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.linalg import null_space
+from scipy.optimize import brentq
+from scipy.special import expit
 
+from teachset._util.arrays import Floats
 from teachset.errors import NotTeachable
 from teachset.models.forms import BinaryForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.exact.linear import unpenalised
 from teachset.teachers.exact.linear.margins import Balance
 from teachset.teachers.exact.linear.shared import (
     boundary_note,
@@ -21,22 +21,21 @@ from teachset.teachers.exact.linear.shared import (
     on_the_normal,
     refuse_constant,
     refuse_ignored_class,
+    refuse_wide,
     rehearsed,
     repeated,
 )
+from teachset.teachers.exact.options import Options
 from teachset.wording import Words
-
-if TYPE_CHECKING:
-    from teachset.teachers.exact import Exact
 
 _MOST_ROWS = 2**50
 
 
-def build(form: BinaryForm, options: Exact, job: Job) -> Draft:
+def build(form: BinaryForm, options: Options, job: Job) -> Draft:
     refuse_constant(form)
     refuse_ignored_class(form.class_weights)
     if _has_no_penalty(form):
-        return rehearsed([unpenalised.rows(form)], form, job)
+        return rehearsed([_unpenalised_rows(form)], form, job)
 
     counts = (1, 1) if options.boundary_only else _fewest(form)
     keeps: Keeps = "boundary" if options.boundary_only else "parameters"
@@ -69,7 +68,7 @@ def bounds(form: BinaryForm, tolerance: float | None) -> Bounds:
     refuse_ignored_class(form.class_weights)
     basis = "Unweighted rows, of both classes, that make the model the learner's one optimum"
     if _has_no_penalty(form):
-        size = unpenalised.size(form)
+        size = _unpenalised_size(form)
         basis += ": with no penalty they must span every feature."
         return Bounds(size if tolerance is None else 2, size, basis)
     if tolerance is not None:
@@ -115,3 +114,50 @@ def _fewest(form: BinaryForm) -> tuple[int, int]:
             )
     size = bisect_left(range(high), True, lo=max(2, high // 2), key=enough)
     return best_split(size), size - best_split(size)
+
+
+def _unpenalised_size(form: BinaryForm) -> int:
+    """A row for each parameter. The logistic loss takes one more, or the classes are separable."""
+    return max(2, form.coef.shape[1] + form.has_intercept + (form.loss == "logistic"))
+
+
+def _unpenalised_rows(form: BinaryForm) -> Draft:
+    """With no penalty, the rows alone must fix every direction."""
+    refuse_wide(form)
+    n_rows, n_features = _unpenalised_size(form), form.coef.shape[1]
+    labels = (np.arange(n_rows) >= n_rows // 2).astype(int)
+    if form.loss == "logistic":
+        weights = 1 / np.bincount(labels) if form.balanced else form.class_weights
+        scores = _logistic_scores(form, weights, n_rows // 2, n_rows - n_rows // 2)
+        taken = [scores, weights[labels] * (labels - expit(scores))]
+    else:
+        scores = 2.0 * labels - 1
+        taken = [scores]
+    if form.has_intercept:
+        taken.append(np.ones(n_rows))
+    # Offsets along the boundary change no score. They are at right angles to the residuals, so the
+    # gradient stays zero, and to the scores and the constant, so the rows have full rank.
+    offsets = null_space(np.array(taken))[:, : n_features - 1] @ null_space(form.coef).T
+    spread = math.sqrt(n_rows) / np.linalg.norm(form.coef)
+    return Draft(on_the_normal(form, scores) + spread * offsets, labels, keeps="parameters")
+
+
+def _logistic_scores(form: BinaryForm, weights: Floats, negatives: int, positives: int) -> Floats:
+    """Scores whose residuals are at right angles to them, and sum to zero given an intercept."""
+    ratio = weights[1] / (negatives * weights[0])
+    if not form.has_intercept:
+        moment = ratio * positives * expit(-1.0)
+        score = brentq(lambda t: t * expit(t) - moment, 0, 2 * moment, xtol=1e-15)
+        return np.repeat([score, 1.0], [negatives, positives])
+
+    # The negative rows sit at the positive rows' centre of force, and match their total.
+    def placed(shift: float) -> tuple[float, Floats]:
+        spread = shift + np.linspace(-1, 1, positives)
+        return float(np.average(spread, weights=expit(-spread))), spread
+
+    def imbalance(shift: float) -> float:
+        centre, spread = placed(shift)
+        return ratio * expit(-spread).sum() - expit(centre)
+
+    centre, spread = placed(brentq(imbalance, -500, 500, xtol=1e-15))
+    return np.concatenate([np.full(negatives, centre), spread])

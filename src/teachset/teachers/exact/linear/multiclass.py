@@ -1,20 +1,17 @@
 """Linear models of more than two classes: a few points, found numerically, each repeated."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import lambertw
 
+from teachset._util.arrays import Floats, Ints
 from teachset.errors import NotTeachable
 from teachset.models.forms import MulticlassForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.exact.linear import hinge
 from teachset.teachers.exact.linear.margins import LOSSES
 from teachset.teachers.exact.linear.shared import (
     SEARCHING,
@@ -24,23 +21,24 @@ from teachset.teachers.exact.linear.shared import (
     refuse_ignored_class,
     rehearsed,
     repeated,
+    row_space,
     ticker,
 )
 from teachset.teachers.exact.linear.stationary import Conditions, Layout
+from teachset.teachers.exact.options import Options
 from teachset.wording import APPROXIMATE, Words
-
-if TYPE_CHECKING:
-    from teachset.teachers.exact import Exact
 
 _MAX_EQUATIONS = 1_000
 """Classes times one more than the rank of the coefficients: each step factorises that order."""
 _SLOW_EQUATIONS = 200
+_CLEAR = 2.0
+"""A margin at which a hinge ignores a row."""
 _POINTS_A_CLASS = np.array([1, 2, 4])
 
 
-def build(form: MulticlassForm, options: Exact, job: Job) -> Draft:
+def build(form: MulticlassForm, options: Options, job: Job) -> Draft:
     if form.loss == "hinge":
-        draft = repeated(*hinge.layout(form), options.weighted, "parameters")
+        draft = repeated(*_hinge_layout(form), options.weighted, "parameters")
         if len(draft) > ceiling(form, job):
             cause = f"The exact set takes {len(draft):,} rows, which is more than is allowed."
             raise NotTeachable(cause, Words("Use {exact_weighted}."), APPROXIMATE)
@@ -91,7 +89,7 @@ def bounds(form: MulticlassForm, tolerance: float | None) -> Bounds:
 
 def _smallest_found(form: MulticlassForm, *, boundary_only: bool) -> float:
     if form.loss == "hinge":
-        return int(hinge.layout(form)[2].sum())
+        return int(_hinge_layout(form)[2].sum())
     conditions = _conditions(form, lambda: None)
     boundary = _boundary(conditions) if boundary_only else None
     found = boundary[1] if boundary else _parameters(conditions, weighted=False)
@@ -217,3 +215,34 @@ def _boundary(conditions: Conditions) -> tuple[Conditions, Layout] | None:
             if found is not None:
                 return shrunk, found
     return None
+
+
+def _hinge_layout(form: MulticlassForm) -> tuple[Floats, Ints, Floats]:
+    """Return three points a class in closed form, their classes, and the copies that each takes.
+
+    A class's points lie on the margins of its own score, where they may pull as hard as is needed,
+    and beyond the margins of every other score, which so ignores them.
+    """
+    refuse_constant(form)
+    n, pull = len(form.coef), form.intercept_pull
+    # What the forces times the scores must add up to.
+    work = form.coef @ form.coef.T + np.outer(pull, form.intercept)
+    positive, negative = (work.diagonal() + pull) / 2, (work.diagonal() - pull) / 2
+    if len(row_space(form.coef)[1]) < n or min(positive.min(), negative.min()) <= 0:
+        raise NotTeachable(
+            f"With a hinge loss, an exact set for {n} classes needs their coefficients to be "
+            "independent, and to outweigh a penalised intercept.",
+            APPROXIMATE,
+        )
+    # The positive point's other scores, and the mean of the two negative points'.
+    own = np.minimum((work - _CLEAR * negative[:, None]) / positive[:, None], -_CLEAR)
+    mean = (positive[:, None] * own - work) / negative[:, None]
+    scores, each = np.stack([own, mean, mean]), np.arange(n)
+    labels = (each + np.arange(3)[:, None]) % n
+    for one, other in (1, 2), (2, 1):
+        scores[one, each, labels[one]] = _CLEAR
+        scores[other, each, labels[one]] = 2 * mean[each, labels[one]] - _CLEAR
+    scores[:, each, each] = [[1], [-1], [-1]]
+    points = np.linalg.lstsq(form.coef, (scores.reshape(-1, n) - form.intercept).T)[0].T
+    forces = np.concatenate([positive, negative / 2, negative / 2])
+    return points, labels.ravel(), np.maximum(np.ceil(forces / form.C), 1)

@@ -1,9 +1,6 @@
 """scikit-learn's Perceptron, which learns from its mistakes in the order of the rows."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,14 +13,12 @@ from teachset.teachers.exact.linear.shared import (
     refuse_ignored_class,
     rehearsed,
 )
-
-if TYPE_CHECKING:
-    from teachset.teachers.exact import Exact
+from teachset.teachers.exact.options import Options
 
 _NEGLIGIBLE = 1e-9
 
 
-def build(form: OnlineForm, options: Exact, job: Job) -> Draft:
+def build(form: OnlineForm, options: Options, job: Job) -> Draft:
     refuse_constant(form)
     refuse_ignored_class(form.steps)
     w, b = form.coef[0], float(form.intercept[0])

@@ -1,14 +1,11 @@
 """Ridge regression: one row for each independent output, and one more for an intercept."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import helmert
 
-from teachset.arrays import Floats, unit_rows
+from teachset._util.arrays import Floats, unit_rows
 from teachset.models.forms import RidgeForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
@@ -18,12 +15,10 @@ from teachset.teachers.exact.linear.shared import (
     rehearsed,
     row_space,
 )
-
-if TYPE_CHECKING:
-    from teachset.teachers.exact import Exact
+from teachset.teachers.exact.options import Options
 
 
-def build(form: RidgeForm, options: Exact, job: Job) -> Draft:
+def build(form: RidgeForm, options: Options, job: Job) -> Draft:
     refuse_constant(form)
     if form.alpha.all():
         basis = _basis(form)

@@ -4,19 +4,16 @@ A row may be as long as it likes, so any coefficients are one step away. The int
 pull alone, which most losses bound, and so it is the intercept that sets the length.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.errors import NotTeachable
 from teachset.models.descent import Pass
 from teachset.models.forms import ClassSequenceForm, OutputSequenceForm, SequenceForm
@@ -31,16 +28,14 @@ from teachset.teachers.exact.linear.shared import (
     refuse_ignored_class,
 )
 from teachset.teachers.exact.linear.subset import signs_for
+from teachset.teachers.exact.options import Options
 from teachset.wording import APPROXIMATE, Words
-
-if TYPE_CHECKING:
-    from teachset.teachers.exact import Exact
 
 _CLOSE = 5e-7
 _MOST_ROWS = 200_000
 
 
-def build(form: SequenceForm, options: Exact, job: Job) -> Draft:
+def build(form: SequenceForm, options: Options, job: Job) -> Draft:
     _refuse(form)
     if isinstance(form, ClassSequenceForm) and len(form.coef) > 1:
         raise NotTeachable(

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from teachset import limits
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.errors import NotTeachable
 from teachset.models.forms import LinearForm
 from teachset.models.learners.solvers import rehearse, tighter_settings

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, softmax
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 from teachset.models.forms import MulticlassForm
 from teachset.teachers.exact.linear.shared import row_space
 

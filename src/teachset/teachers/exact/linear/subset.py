@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teachset.arrays import Floats
+from teachset._util.arrays import Floats
 
 _FREE = 20
 """Steps whose signs are searched in full, as two halves of 3^10 sums each."""

@@ -1,14 +1,11 @@
 """LinearSVR: the parameters are a sum of the rows, and each label sets its row's share."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import helmert, null_space
 
-from teachset.arrays import Floats, unit_rows
+from teachset._util.arrays import Floats, unit_rows
 from teachset.errors import NotTeachable
 from teachset.models.forms import TubeForm
 from teachset.report import Bounds
@@ -20,13 +17,11 @@ from teachset.teachers.exact.linear.shared import (
     repeated,
     row_space,
 )
+from teachset.teachers.exact.options import Options
 from teachset.wording import Words
 
-if TYPE_CHECKING:
-    from teachset.teachers.exact import Exact
 
-
-def build(form: TubeForm, options: Exact, job: Job) -> Draft:
+def build(form: TubeForm, options: Options, job: Job) -> Draft:
     points, pulls, counts = _layout(form)
     if not options.weighted and counts.sum() > ceiling(form, job):
         raise NotTeachable(

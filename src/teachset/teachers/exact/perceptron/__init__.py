@@ -4,29 +4,24 @@ Rows on the boundary force the model into one line of the feature space, and one
 anchor, picks the direction along it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import null_space
 
-from teachset.arrays import Floats, unit_rows
+from teachset._util.arrays import Floats, unit_rows
 from teachset.errors import NotTeachable
 from teachset.kernels import Polynomial
 from teachset.limits import MAX_FEATURES
 from teachset.models.forms import PerceptronForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
+from teachset.teachers.exact.options import Options
 from teachset.teachers.exact.perceptron.obstacles import explain, proved_rank
 from teachset.teachers.exact.perceptron.relations import find_relation
 from teachset.teachers.exact.perceptron.zeros import Boundary, Sphere, find_boundary
 from teachset.wording import APPROXIMATE, Words
-
-if TYPE_CHECKING:
-    from teachset.teachers.exact import Exact
 
 _NUDGE = 1e-11
 """How far each row of a relation is moved to its own label's side, in normalised margin.
@@ -36,7 +31,7 @@ Rounded points are not exactly dependent, and could leave ``f = 0`` as the only 
 _QUICK_FEATURES = 500
 
 
-def build(form: PerceptronForm, options: Exact, job: Job) -> Draft:
+def build(form: PerceptronForm, options: Options, job: Job) -> Draft:
     kernel = form.kernel
     if not isinstance(kernel, Polynomial):
         raise NotTeachable(

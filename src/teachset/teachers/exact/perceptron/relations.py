@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teachset.arrays import Floats, Ints
+from teachset._util.arrays import Floats, Ints
 
 _LEAST_SHARE = 1e-8
 """Of a relation's total weight. A smaller term is too near rounding to force anything."""

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.optimize import minimize
 
-from teachset.arrays import Floats, Ints, unit_rows
+from teachset._util.arrays import Floats, Ints, unit_rows
 from teachset.kernels import Polynomial
 
 _RANK_TOLERANCE = 1e-7

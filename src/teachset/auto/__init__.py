@@ -1,5 +1,0 @@
-"""``learner="auto"``: choose a stock pipeline that can imitate the model from few rows."""
-
-from teachset.auto.contest import Contest
-
-__all__ = ["Contest"]

@@ -1,0 +1,226 @@
+"""From tables to the columns and the classes of a model that is fitted already."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from teachset.cli.fitting.counting import count_alike
+from teachset.cli.fitting.inputs import Input, inputs_of
+from teachset.cli.fitting.labels import as_classes, guess_label, named_label
+from teachset.cli.fitting.readings import Readings, needed
+from teachset.cli.fitting.rows import Data, Say, is_text, left_out, open_table, say_label
+from teachset.cli.fitting.trial import Refusal, explained, first_taken, forms_for
+from teachset.data.frames import Rows
+from teachset.data.frames import columns as columns_of
+from teachset.errors import TeachingError
+from teachset.models.anatomy import feature_names
+from teachset.models.libsvm.model import LibsvmModel, counting_doubts
+from teachset.tables import Table, TableOptions, find_column
+from teachset.tables.table import fold, lookup
+from teachset.teaching_set import TeachingSet
+from teachset.wording import Words, listing
+
+
+def for_model(
+    model: Any,
+    sources: Sequence[str],
+    options: TableOptions,
+    label: str | None,
+    say: Say,
+    saved: Rows | None = None,
+    every_row: bool = False,
+) -> tuple[Any, list[Data]]:
+    """The model, and from each source its columns, with the labels if the table has them.
+
+    A LIBSVM model comes back with its features counted as the tables count them. ``saved`` are a
+    set's rows, which show what the model does not. A row whose label is not a class of the model
+    is left out or, with ``every_row``, refused.
+    """
+    own = feature_names(model)
+    names = own or [str(name) for name in columns_of(saved) or ()] or None
+    width = len(names) if names else getattr(model, "n_features_in_", None)
+    outline = inputs_of(model, own or [f"x{at}" for at in range(width or 1)])
+    documents = not width and (outline[0].documents or len(getattr(saved, "shape", ())) == 1)
+    prose = documents or any(one.documents or (one.beyond or one).documents for one in outline)
+    # The reader's doubts wait until it is known what the model takes in each column.
+    tables = [open_table(one, replace(options, documents=prose), say, ()) for one in sources]
+    model, tables = count_alike(model, tables, options.zero_based, say)
+    found = []
+    for source, table in zip(sources, tables, strict=True):
+        if documents:
+            columns, name, spare = _documents(table, model, label, getattr(saved, "name", ""), say)
+        else:
+            table, columns, name, spare = _columns(table, model, label, names, say)
+        names = names if names and len(names) == len(columns) else columns
+        if table.first_index is None and (doubts := counting_doubts(model, table.frame[columns])):
+            raise TeachingError(*doubts)
+        if name and not label and name != named_label(table) and hasattr(model, "classes_"):
+            say_label(name, say)
+        title = name if name and table.has_header else "label"
+        # Until their cells are matched, the rows are their lines.
+        data = Data(pd.Index(table.lines), None, title, zero_based=table.first_index == 0)
+        if (classes := getattr(model, "classes_", None)) is not None:
+            # Where no column holds the classes, one with as few values may be meant to.
+            few = [one for one in spare if 1 < table.frame[one].nunique() <= len(classes)]
+            unmatched = [one for one in few if as_classes(table, one, classes).isna().all()]
+            if name := name or next(reversed(unmatched), None):
+                none_known = as_classes(table, name, classes).isna().all()
+                strict = every_row or (bool(label) and none_known)
+                data = _labelled(data, table, name, classes, strict, say)
+        inputs = [Input(columns[0], documents=True)] if documents else inputs_of(model, names)
+        wanted = dict(zip(columns, inputs, strict=True))
+        X, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
+        found.append(replace(data, X=X, warnings=(*data.warnings, *warnings)))
+    return model, found
+
+
+def for_set(
+    lesson: TeachingSet,
+    model: Any,
+    sources: Sequence[str],
+    options: TableOptions,
+    label: str | None,
+    say: Say,
+) -> tuple[Any, list[Data]]:
+    """As `for_model`, with the tables read as they were when the saved set was taught."""
+    if isinstance(model, LibsvmModel) and lesson._zero_based and options.zero_based is None:
+        model = model._counted(zero_based=True)
+    return for_model(model, sources, options, label, say, lesson.X)
+
+
+def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """A different column for each wanted name, in the wanted order."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[fold(name)].append(name)
+    found = {name: lookup(alike[fold(name)], name) for name in wanted}
+    taken: dict[str | None, str] = {}
+    for name, match in found.items():
+        if match is not None and (match not in taken or match == name):
+            taken[match] = name
+    if absent := [name for name, match in found.items() if taken.get(match) != name]:
+        raise TeachingError(
+            f"The model needs columns that the table lacks: {listing(absent)}. "
+            f"The table has {listing(names)}."
+        )
+    return list(map(str, found.values()))
+
+
+def _rows(
+    model: Any,
+    table: Table,
+    source: str,
+    inputs: dict[str, Input],
+    lines: pd.Index,
+    saved: Rows | None,
+    documents: bool,
+) -> tuple[Rows, tuple[str, ...]]:
+    """The rows on these lines as the model takes them, and what was doubtful in them."""
+    columns = {wanted.name: name for name, wanted in inputs.items()}
+    forms = forms_for(model, list(columns), saved, documents)
+    try:
+        return first_taken(model, Readings(table, source, inputs, lines, saved), forms)
+    except Refusal as refusal:
+        blamed = [columns[name] for name in refusal.columns]
+        for name in blamed:
+            if name in table.doubts and not inputs[name].categories:
+                raise needed(table.doubts[name]) from refusal.error
+        raise explained(refusal, source, table.written(blamed)) from refusal.error
+
+
+def _documents(
+    table: Table, model: Any, label: str | None, usual: object, say: Say
+) -> tuple[list[str], str | None, list[str]]:
+    """The documents' column, the labels', and the rest. ``usual`` is a saved set's name for it."""
+    present, classes = table.names, getattr(model, "classes_", None)
+    name = find_column(present, label) if label else None
+    if name is None and (named_label(table) or (len(present) > 1 and classes is not None)):
+        name = guess_label(table, present, classes)
+    rest = [column for column in present if column != name]
+    text = [column for column in rest if is_text(table.frame[column])] or rest
+    named = (lookup(rest, str(word)) for word in (usual, "text", "document") if word)
+    column = next(filter(None, named), text[0] if len(text) == 1 else None)
+    if column is None:
+        raise TeachingError(
+            f"The model takes one column of documents, but the table has {listing(present)}.",
+            Words("Name the label with {label}, and the rest with {drop}."),
+        )
+    spare = [one for one in rest if one != column]
+    if name is None and (name := guess_label(table, spare, classes)):
+        spare.remove(name)
+    if spare:
+        say(f"The documents are in {column!r}. The model does not use {listing(spare)}.")
+    return [column], name, spare
+
+
+def _columns(
+    table: Table, model: Any, label: str | None, names: list[str] | None, say: Say
+) -> tuple[Table, list[str], str | None, list[str]]:
+    """The table, the model's features in it, the labels' column, and those that are neither."""
+    classes, present, spare = getattr(model, "classes_", None), table.names, []
+    name = find_column(present, label) if label else None
+    named = names and (feature_names(model) or set(map(fold, names)) <= set(map(fold, present)))
+    if names and named and table.has_header:
+        columns = match_columns(present, names)
+        spare = [column for column in present if column not in columns]
+        name = name or guess_label(table, spare, classes)
+        if spare := [column for column in spare if column != name]:
+            say(f"The model does not use {listing(spare)}.")
+    else:
+        width = len(names) if names else getattr(model, "n_features_in_", None)
+        sparse = table.first_index is not None
+        if name is None and (sparse or len(present) != width):
+            name = guess_label(table, present, classes) if width or len(present) > 1 else None
+            if name is None and (classes is None or sparse):
+                name = present[-1] if width else None
+        table, columns = _by_position(table, name, width, isinstance(model, LibsvmModel), say)
+    return table, columns, name, spare
+
+
+def _by_position(
+    table: Table, label: str | None, width: int | None, wider: bool, say: Say
+) -> tuple[Table, list[str]]:
+    columns = [column for column in table.names if column != label]
+    found = len(columns)
+    if width and found < width and table.first_index is not None:
+        # The format leaves zeros out, so the last features may never appear.
+        columns = [f"x{i + 1}" for i in range(width)]
+        names = list(dict.fromkeys([*table.names, *columns]))
+        return replace(table, frame=table.frame.reindex(columns=names, fill_value=0.0)), columns
+    if width and found != width and not (wider and found > width and label):
+        raise TeachingError(
+            f"The model takes {width} features, but the table has {found}: {listing(columns)}.",
+            Words("Name the label with {label}, and the rest with {drop}."),
+        )
+    if table.first_index is None:
+        say("Columns are matched to the model by position.")
+    return table, columns
+
+
+def _labelled(data: Data, table: Table, name: str, classes: Any, strict: bool, say: Say) -> Data:
+    """With the labels that the model knows. It is said what became of the others."""
+    positions, labels = as_classes(table, name, classes), table.classes(name)
+    unknown = positions.isna().to_numpy()
+    y = np.asarray(classes)[positions[~unknown].to_numpy(int)]
+    if not unknown.any():
+        return replace(data, y=y)
+    strange = listing(labels[unknown].fillna("").unique().tolist(), 4)
+    known = f"the model's classes, {listing(list(classes), 4)}"
+    if strict:
+        row = int(unknown.argmax())
+        place = f"Line {table.lines[row]}, column {name!r}: {str(labels.iloc[row])!r}"
+        raise TeachingError(f"{place} is not one of {known}.", Words("Check {label}."))
+    if unknown.all():
+        warning = (
+            f"The labels in the column {name!r} ({strange}) are not among {known}, so they are "
+            "not used, and give no accuracy."
+        )
+    else:
+        warning = left_out(table, unknown, f"a label ({strange}) that is not one of {known}")
+        data = replace(data, X=data.X[~unknown], y=y)
+    say(warning)
+    return replace(data, warnings=(warning,))

@@ -1,0 +1,16 @@
+"""Real rows for learners whose parameters are a sum of rows: SGD's steps, or LinearSVR's pulls."""
+
+from collections.abc import Callable
+
+from teachset.models.forms import ClassSequenceForm, Form, OutputSequenceForm, TubeForm
+from teachset.teachers.base import Job
+from teachset.teachers.builders import Builder
+from teachset.teachers.select.sequence.classes import SequencePicker
+from teachset.teachers.select.sequence.outputs import StepPicker, TubePicker
+
+PICKERS: dict[type[Form], Callable[[Job, bool], Builder]] = {
+    ClassSequenceForm: SequencePicker,
+    OutputSequenceForm: StepPicker,
+    TubeForm: TubePicker,
+}
+"""The second argument says whether the rows may have weights."""

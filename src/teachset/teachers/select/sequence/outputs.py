@@ -1,0 +1,187 @@
+"""Choose a regressor's rows and how hard each pulls, which its label then brings about."""
+
+from abc import abstractmethod
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.optimize import lsq_linear
+
+from teachset._util.arrays import Floats, Ints, dense
+from teachset.models.forms import OutputSequenceForm, TubeForm
+from teachset.models.learners.solvers import rehearse, tighter_settings
+from teachset.teachers.base import Draft, Job
+from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.fitted_labels import SOLVED, response
+from teachset.teachers.select.sequence.rows import as_met, extended, offered
+
+_POINTS = 2000
+_SOLVED = 1e-20
+"""A share of the outputs' squares that is only rounding."""
+
+
+class _PullPicker(Builder):
+    """Least squares on the reference points, in pulls that have a bound."""
+
+    def __init__(self, job: Job, weighted: bool) -> None:
+        super().__init__(job)
+        self.weighted = weighted
+        self.reference = reference = response(job, _POINTS)
+        self.positions = offered(job, np.zeros(job.n_rows, dtype=int))
+        self.rows = as_met(job, self.positions)
+        points, self.wanted = extended(reference.points, 1.0), reference.values
+        if points.shape[1] < points.shape[0]:
+            basis, points = np.linalg.qr(dense(points))
+            self.wanted = basis.T @ self.wanted
+        self.by_coef = dense(self.rows @ points[:, :-1].T)
+        self.by_intercept = dense(points[:, -1:]).ravel()
+
+    @abstractmethod
+    def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
+        """For each place in a set: how a pull moves coefficients and intercept, and its bound."""
+
+    @abstractmethod
+    def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft: ...
+
+    @property
+    def unbound(self) -> bool:
+        """Whether weights lift the bound on the pulls."""
+        return self.weighted
+
+    def _effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
+        to_coef, to_intercept, most = self.effects(n_rows)
+        return to_coef, to_intercept, most + (np.inf if self.unbound else 0)
+
+    def build(
+        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+    ) -> Attempt:
+        members, pulls = self.chosen(min(size, len(self.positions)), tell)
+        weights = self.weights(np.abs(pulls).max(axis=1) / self.effects(len(pulls))[2])
+        draft = self.draft(self.rows[members], pulls, weights if self.weighted else None)
+        wanted = self.job.learner.parameters()
+        assert wanted is not None
+        if self.miss(draft) <= 1e-6 * np.linalg.norm(wanted):
+            draft = replace(draft, keeps="parameters")
+        tell(size, size)
+        candidate = self.job.real(draft, self.positions[members])
+        return Attempt(candidate, self.reference.error(self.job, draft), members)
+
+    def weights(self, loads: Floats) -> Floats:
+        """For rows that are to pull this many times their bound."""
+        return np.maximum(2 * loads, 1)
+
+    def miss(self, draft: Draft) -> float:
+        learner = self.job.learner
+        found = rehearse(learner, draft.pins, draft.points, draft.labels, draft.weights)[:2]
+        return float(np.linalg.norm(np.column_stack(found) - learner.parameters()))
+
+    def chosen(self, size: int, tell: Tell) -> tuple[Ints, Floats]:
+        """Add the rows that explain most of what is left, once the unbound ones have adjusted."""
+        members, left = np.zeros(0, dtype=int), self.wanted
+        pulls: Floats = np.zeros((0, left.shape[1]))
+        free: Floats = np.zeros((len(left), 0))
+        while len(members) < size:
+            to_coef, to_intercept, most = (each[-1] for each in self._effects(len(members) + 1))
+            columns = to_coef * self.by_coef + to_intercept * self.by_intercept
+            whole = np.einsum("ij,ij->i", columns, columns) + 1e-300
+            lengths = np.maximum(whole - ((columns @ free) ** 2).sum(axis=1), 1e-12 * whole)
+            slopes = columns @ left
+            steps = np.clip(slopes / lengths[:, None], -most, most)
+            gains = (steps * (2 * slopes - steps * lengths[:, None])).sum(axis=1)
+            # Nearly parallel rows need large pulls that cancel, and those stall a solver.
+            worth = gains * (lengths / whole) ** 2 if size >= len(left) else gains
+            gains[members] = worth[members] = -np.inf
+            count = min(1 + len(members) // 12, size - len(members))
+            if len(members) and min(gains.max(), np.sum(left**2)) <= _SOLVED * np.sum(
+                self.wanted**2
+            ):
+                break
+            members = np.append(members, np.argsort(-worth)[:count])
+            pulls, left, free = self.solved(members)
+            tell(len(members), size)
+        return members, pulls
+
+    def solved(self, members: Ints) -> tuple[Floats, Floats, Floats]:
+        """The best pulls, what they leave, and a basis for the rows that are within their bound."""
+        to_coef, to_intercept, most = self._effects(len(members))
+        columns = self.by_coef[members].T * to_coef + np.outer(self.by_intercept, to_intercept)
+        pulls = np.linalg.lstsq(columns, self.wanted)[0]
+        for output in np.flatnonzero((np.abs(pulls) > most[:, None]).any(axis=0)):
+            found = lsq_linear(columns, self.wanted[:, output], (-most, most), "bvls", tol=1e-14)
+            pulls[:, output] = found.x
+        free = columns[:, (np.abs(pulls) < most[:, None] * (1 - 1e-9)).all(axis=1)]
+        return pulls, self.wanted - columns @ pulls, linalg.orth(free) if free.size else free
+
+
+class TubePicker(_PullPicker):
+    @property
+    def form(self) -> TubeForm:
+        assert isinstance(self.job.learner.form, TubeForm)
+        return self.job.learner.form
+
+    def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
+        ones = np.ones(n_rows)
+        return ones, self.form.intercept_scale**2 * ones, self.form.most * ones
+
+    def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft:
+        intercept = self.form.intercept_scale**2 * pulls.sum(axis=0)
+        labels = self.form.labels(rows, pulls, (rows.T @ pulls).T, intercept)
+        options = tighter_settings(self.job.learner, *rows.shape)
+        drafts = (Draft(rows, labels, weights, pins=pins, notes=(SOLVED,)) for pins in options)
+        return min(drafts, key=self.miss)
+
+
+class StepPicker(_PullPicker):
+    @property
+    def form(self) -> OutputSequenceForm:
+        assert isinstance(self.job.learner.form, OutputSequenceForm)
+        return self.job.learner.form
+
+    @property
+    def pace(self) -> float:
+        return self.form.pace(sparse.issparse(self.rows))
+
+    def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
+        walk = self.form.schedule.over(n_rows, self.pace)
+        return walk.to_coef, walk.to_intercept, walk.rates * self.form.force.most
+
+    def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft:
+        walk = self.form.schedule.over(len(pulls), self.pace)
+        return Draft(rows, self.form.labels(rows, pulls, walk, weights), weights, notes=(SOLVED,))
+
+    @property
+    def unbound(self) -> bool:
+        # A row has one weight, which cannot size the all-or-nothing pulls of several outputs.
+        return self.weighted and not (self.form.force.stepped and len(self.form.coef) > 1)
+
+    def weights(self, loads: Floats) -> Floats:
+        # At full force a heavy row ignores rounding in its score, which it would else amplify.
+        saturates = np.isfinite(self.form.force.most) and len(self.form.coef) == 1 and self.unbound
+        return loads if saturates else super().weights(loads) if self.unbound else loads**0
+
+    def chosen(self, size: int, tell: Tell) -> tuple[Ints, Floats]:
+        """Where a pull is all or nothing, each place in turn takes the best row and sign."""
+        if self.unbound or not self.form.force.stepped:
+            return super().chosen(size, tell)
+        to_coef, to_intercept, most = self.effects(size)
+        members, pulls = np.full(size, -1), np.zeros((size, self.wanted.shape[1]))
+        left, base = self.wanted.copy(), self.by_intercept
+        squares, across = (self.by_coef**2).sum(axis=1), self.by_coef @ base
+        for done, t in enumerate(np.tile(np.arange(size), 3)):
+            own, shared = to_coef[t], to_intercept[t]
+            left += np.outer(own * self.by_coef[members[t]] + shared * base, pulls[t])
+            members[t] = -1
+            slopes = own * (self.by_coef @ left) + shared * (base @ left)
+            lengths = own**2 * squares + 2 * own * shared * across + shared**2 * (base @ base)
+            gains = 2 * np.abs(slopes) - most[t] * lengths[:, None]
+            # With no tube, no label is safe from a step.
+            gains = np.maximum(gains, 0) if self.form.force.start else gains
+            totals = gains.sum(axis=1)
+            totals[members[members >= 0]] = -np.inf
+            members[t] = best = totals.argmax()
+            pulls[t] = most[t] * np.copysign(gains[best] != 0, slopes[best])
+            left -= np.outer(own * self.by_coef[best] + shared * base, pulls[t])
+            tell(done // 3, size)
+        n_used = 1 + np.flatnonzero(pulls.any(axis=1)).max(initial=0)
+        n_used = size if self.form.schedule.average else n_used
+        return members[:n_used], pulls[:n_used]

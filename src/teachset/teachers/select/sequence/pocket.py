@@ -1,0 +1,85 @@
+"""A sequence for the predictions alone, where steps are too coarse to aim at parameters.
+
+If every step overshoots, a teacher that measures distance stands still. This one must move at each
+turn, takes the move that predicts best, and keeps the best sequence that it has passed through.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from teachset._util.arrays import Floats, Ints, dense
+from teachset.teachers.select.sequence.planner import Planner, shrunk
+
+_TRIED = 48
+_LEAD_IN = 0.8
+"""The share of the rows that build up the scores' shape, before the rest settle their levels."""
+_SOFTNESS = 0.2
+"""Of a typical lead. A point this near the boundary counts as partly wrong."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Reference points, with a last column of ones, and the target's class at each."""
+
+    points: Floats
+    labels: Ints
+    weight: Floats
+
+
+def pocketed(
+    planner: Planner, sample: Sample, size: int, rng: np.random.Generator, tell: Callable[[], None]
+) -> Ints:
+    walk = planner.walk(size)
+    state: Floats = np.zeros(planner.shape)
+    order: list[int] = []
+    best = np.inf, size
+    free, missing = np.ones(len(planner.labels), bool), np.ones(planner.n_classes, bool)
+    mean, average = np.zeros(planner.shape), planner.form.schedule.average
+    wanted = (planner.form.parameters @ sample.points.T).astype(np.float32)
+    for t in range(size):
+        pulls = walk.rates[t] * planner.forces(state)
+        state = shrunk(state, walk.shrinks[t])
+        open_ = free & missing[planner.labels] if missing.sum() >= size - t else free
+        strength = np.abs(pulls).sum(axis=0) * open_
+        moving = np.flatnonzero(strength > 0.1 * strength.max() if strength.any() else open_)
+        tried = rng.choice(moving, min(_TRIED, len(moving)), replace=False)
+        rows, share = dense(planner.rows[tried]), 1 / (t - average + 2) if 0 < average <= t else 1.0
+        base = (1 - share) * mean + share * state
+        steps = (share * pulls[:, tried, None]).astype(np.float32)
+        scores = steps * (rows @ sample.points.T).astype(np.float32)
+        scores += (base @ sample.points.T).astype(np.float32)[:, None]
+        likeness = _likeness(scores, wanted) if t < _LEAD_IN * size else None
+        leads = _leads(scores, sample.labels)
+        unit = _SOFTNESS * np.abs(leads).mean(axis=1, keepdims=True) + 1e-30
+        merits = np.tanh(leads / unit) @ sample.weight if likeness is None else likeness
+        pick = int(np.nan_to_num(merits, nan=-np.inf).argmax())
+        step = np.outer(pulls[:, tried[pick]], rows[pick])
+        state, mean = state + step, base + share * step
+        order.append(tried[pick])
+        free[tried[pick]] = missing[planner.labels[tried[pick]]] = False
+        if not missing.any():
+            best = min(best, (float(sample.weight @ ~(leads[pick] > 0)), t + 1))
+        if t % 64 == 0:
+            tell()
+    return np.array(order[: best[1]])
+
+
+def _likeness(scores: Floats, wanted: Floats) -> Floats:
+    """Each move's correlation with the target, but for the levels, which any step upsets."""
+    centred = scores - scores.mean(axis=2, keepdims=True)
+    if len(centred) > 1:
+        centred -= centred.mean(axis=0)
+    lengths = np.sqrt(np.einsum("kcp,kcp->c", centred, centred))
+    return np.einsum("kcp,kp->c", centred, wanted) / (lengths + 1e-30)
+
+
+def _leads(scores: Floats, labels: Ints) -> Floats:
+    """Of each point's class over the next best, from scores of shape (n_scores, ..., n_points)."""
+    if len(scores) == 1:
+        return scores[0] * (2 * labels - 1).astype(np.float32)
+    each = np.arange(len(labels))
+    own = scores[labels, :, each].T
+    scores[labels, :, each] = -np.inf
+    return own - scores.max(axis=0)

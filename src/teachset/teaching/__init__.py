@@ -1,0 +1,1 @@
+"""The public calls that build sets, and the steps that they share."""

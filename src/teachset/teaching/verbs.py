@@ -1,0 +1,187 @@
+"""`teach` and `curve`: read the request, pick a teacher, and measure what it makes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from statistics import median_high
+from typing import Any
+
+from teachset._util.progress import Progress, progress_bar
+from teachset._util.quiet import expected_warnings
+from teachset.checking.verify import checked_tolerance
+from teachset.errors import TeachingError
+from teachset.limits import check_count
+from teachset.report import Metric
+from teachset.teachers.base import Candidate
+from teachset.teachers.defaults import approximate_teacher, exact_if_any
+from teachset.teachers.teacher import Teacher
+from teachset.teaching.request import Seed, read_request
+from teachset.teaching.tolerance import exact_within, smallest_within
+from teachset.teaching_set import TeachingSet
+
+_DEFAULT_TOLERANCE = 0.01
+
+
+def teach(
+    model: Any,
+    X: Any = None,
+    *,
+    size: int | None = None,
+    tolerance: float | None = None,
+    metric: Metric | None = None,
+    teacher: Teacher | None = None,
+    learner: Any = None,
+    X_eval: Any = None,
+    y_eval: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Callable[[Progress], object] | bool | None = None,
+) -> TeachingSet:
+    """Build a tiny training set from which the learner trains back to ``model``.
+
+    With neither ``size`` nor ``tolerance``: the exact set where there is one, else
+    ``tolerance=0.01``.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        The target: a supported learner, alone or in a pipeline or a search; or, with ``learner``,
+        anything that has ``predict``.
+    X : array-like, sparse matrix or data frame of shape (n_rows, n_features), optional
+        Rows, or documents, that show where the model is used. They need no labels, and `Exact`
+        needs none.
+    size : int, optional
+        A ceiling on the rows.
+    tolerance : float, optional
+        Ask for the smallest set found whose error is within this.
+    metric : {"disagreement", "worst-class", "rmse", "max", "probability", "risk"}, optional
+        What to keep: the teacher aims at it, and ``tolerance`` bounds it. See `Report`. By default
+        "rmse" for a regressor, "probability" for a calibrated classifier, and for any other
+        "disagreement", with a search that also asks for a worst class within 10%.
+    teacher : Exact, Taylor, Optimize or Select, optional
+        By default the first that applies of `Exact`, `Optimize` and `Select`.
+    learner : "auto" or unfitted estimator, optional
+        Teach this in place of the model's own kind. It replaces the last step of a pipeline or,
+        if it is a pipeline itself, the whole model. "auto" chooses a pipeline that suits the data.
+    X_eval : array-like or data frame of shape (n_eval, n_features), optional
+        Rows to measure on, best ones that the model was not trained on. By default a fifth of
+        ``X`` is set aside.
+    y_eval : array-like of shape (n_eval,), optional
+        Their true labels, for the accuracies and the risk gap.
+    random_state : int, numpy generator or None, default=0
+        The same seed gives the same set.
+    n_jobs : int, optional
+        Workers, as joblib counts them. By default the work runs on threads, as many as BLAS may
+        use, or on the joblib back end that is active.
+    progress : bool or callable, optional
+        True draws a bar. A function is called with one `Progress` at each step.
+
+    Returns
+    -------
+    TeachingSet
+
+    Raises
+    ------
+    UnsupportedModel
+        If the model, or the teacher for this model, is not supported.
+    NotTeachable
+        If no set of the kind asked for teaches the model.
+    ToleranceNotMet
+        If no set came within ``tolerance`` on the rows of ``X``. Its ``best`` is the closest.
+    """
+    check_count(size, "size")
+    tolerance = checked_tolerance(tolerance)
+    _check_teacher(teacher)
+    with expected_warnings(), _reporter(progress) as tell:
+        options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
+        request = read_request(model, X, *options, teacher=teacher, size=size)
+        job = replace(request.job, size=None if size is None else int(size))
+
+        exact, notes, guard_classes = None, tuple[str, ...](), metric is None
+        if teacher is None:
+            exact, notes = exact_if_any(job, boundary_only=tolerance is not None)
+        elif teacher._is_exact:
+            exact = teacher._build(job)
+        if exact is not None and (tolerance is None or not job.n_rows):
+            return request.finish(exact, tolerance)
+        if exact is not None and tolerance is not None:
+            return exact_within(request, job, exact, tolerance, guard_classes, teacher is None)
+        if teacher is None:
+            teacher, notes = approximate_teacher(job, notes)
+        if size is None and tolerance is None and teacher._needs_a_tolerance(job):
+            tolerance = _DEFAULT_TOLERANCE
+        if tolerance is None or not job.n_rows:
+            return request.finish(teacher._build(job).remarking(*notes), tolerance)
+        return smallest_within(request, job, teacher, tolerance, notes, guard_classes)
+
+
+def curve(
+    model: Any,
+    X: Any,
+    sizes: Iterable[int],
+    *,
+    metric: Metric | None = None,
+    teacher: Teacher | None = None,
+    learner: Any = None,
+    X_eval: Any = None,
+    y_eval: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Callable[[Progress], object] | bool | None = None,
+) -> list[TeachingSet]:
+    """Teach ``model`` at several sizes, all measured on the same rows.
+
+    Parameters
+    ----------
+    model, X, metric, teacher, learner, X_eval, y_eval, random_state, n_jobs, progress
+        As for `teach`. With ``n_jobs``, the sizes are built side by side.
+    sizes : iterable of int
+        A ceiling on the rows for each set.
+
+    Returns
+    -------
+    list of TeachingSet
+        In the order of ``sizes``.
+    """
+    ceilings: Sequence[int] = list(sizes) if isinstance(sizes, Iterable) else []
+    if not ceilings or None in ceilings:
+        raise TeachingError(f"sizes must list at least one size, such as [8, 16]; got {sizes!r}.")
+    for size in ceilings:
+        check_count(size, "Each size")
+    ceilings = list(map(int, ceilings))
+    _check_teacher(teacher)
+    with expected_warnings(), _reporter(progress) as tell:
+        options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
+        request = read_request(model, X, *options, teacher=teacher, size=median_high(ceilings))
+        found: dict[int, Candidate] = {}
+        job, notes = request.job, dict.fromkeys(ceilings, tuple[str, ...]())
+        for size in () if teacher else ceilings:
+            exact, notes[size] = exact_if_any(replace(job, size=size), boundary_only=False)
+            found |= {} if exact is None else {size: exact}
+        if rest := [size for size in notes if size not in found]:
+            chosen, hints = (teacher, ()) if teacher else approximate_teacher(job, ())
+            for size, candidate in zip(rest, chosen._build_each(job, rest), strict=True):
+                found[size] = candidate.remarking(*notes[size], *hints)
+        return [request.finish(found[size], None) for size in ceilings]
+
+
+def _check_teacher(teacher: Any) -> None:
+    if teacher is not None and not isinstance(teacher, Teacher):
+        raise TeachingError(
+            f"teacher must be None, Exact(), Taylor(), Optimize() or Select(); got {teacher!r:.60}."
+        )
+
+
+@contextmanager
+def _reporter(progress: Any) -> Iterator[Callable[[Progress], object]]:
+    if progress is True:
+        with progress_bar("teaching", always=True) as show:
+            yield show
+    elif progress is None or progress is False:
+        yield lambda step: None
+    elif callable(progress):
+        yield progress
+    else:
+        raise TeachingError(
+            f"progress must be True or a function of one Progress; got {progress!r}."
+        )
