@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from teachset._util.display import TextTable, for_notebook, shorten
-from teachset.wording import PYTHON, Spelling, spelt
+from teachset.wording import PYTHON, Spelling, counted, spelt
 
 if TYPE_CHECKING:
     from teachset._util.arrays import Floats
@@ -40,6 +40,17 @@ _KEPT: Mapping[Keeps, str] = {
     "predictions": "the target's predictions",
     "scores": "the target's scores",
     "probabilities": "the target's probabilities",
+}
+_STYLES = {
+    "disagreement": ".2%",
+    "worst_class": ".2%",
+    "rmse": ".3g",
+    "max_error": ".3g",
+    "probability_error": ".3g",
+    "risk_gap": ".3g",
+    "parameter_error": ".3g",
+    "target_accuracy": ".2%",
+    "student_accuracy": ".2%",
 }
 _FOLLOW_THE_PARAMETERS = ("worst_class", "rmse", "max_error", "probability_error", "risk_gap")
 CLASS_HEADER = ("Class", "Rows measured", "Missed", "Added", "95% bound")
@@ -187,79 +198,79 @@ def printed(report: Report, spelling: Spelling) -> str:
 
 
 def figures(report: Report) -> list[tuple[str, str]]:
-    """The figures that apply, each as a name and a value in words."""
+    """Return the figures that apply, each as a name and a value in words."""
     lines = [("rows", f"{report.size:,}"), ("keeps", _KEPT[report.keeps])]
     if report.n_eval:
-        lines.append(("measured on", f"{report.n_eval:,} rows{', in-sample' * report.in_sample}"))
-    bound = report.disagreement_bound
-    asides = {"disagreement": "" if bound is None or report.in_sample else f"95% bound {bound:.2%}"}
-    if report.classes:
-        worst = max(report.classes, key=lambda one: max(one.missed, one.added))
-        what = "missed from" if worst.missed >= worst.added else "added to"
-        if report.worst_class:
-            asides["worst_class"] = f"{what} class {worst.label!r:.30}"
-    for mean, tail in [
-        ("rmse", report.score_gap_p99),
-        ("probability_error", report.probability_gap_p99),
-    ]:
-        if tail is not None:
-            asides[mean] = f"99th percentile {tail:.3g}"
-    for name, field_name, style in [
-        ("disagreement", "disagreement", ".2%"),
-        ("worst class", "worst_class", ".2%"),
-        ("rmse", "rmse", ".3g"),
-        ("max error", "max_error", ".3g"),
-        ("probability error", "probability_error", ".3g"),
-        ("risk gap", "risk_gap", ".3g"),
-        ("parameter error", "parameter_error", ".3g"),
-        ("target accuracy", "target_accuracy", ".2%"),
-        ("student accuracy", "student_accuracy", ".2%"),
-    ]:
-        value, remarks = getattr(report, field_name), [asides.get(field_name)]
-        aimed_at = report.metric is not None and METRIC_FIELDS[report.metric] == field_name
+        rows = f"{report.n_eval:,} rows"
+        lines.append(("measured on", f"{rows}, in-sample" if report.in_sample else rows))
+    for name, style in _STYLES.items():
+        value = getattr(report, name)
+        aimed_at = report.metric is not None and METRIC_FIELDS[report.metric] == name
         # Where the parameters came back, the scores' errors only say so again.
-        implied = report.keeps == "parameters" and field_name in _FOLLOW_THE_PARAMETERS
+        implied = report.keeps == "parameters" and name in _FOLLOW_THE_PARAMETERS
         if value is None or (implied and not aimed_at and value < 1e-4):
             continue
+        asides = list(_asides(report, name))
         if aimed_at and report.baseline is not None:
-            remarks.append(f"a constant gives {report.baseline:{style}}")
-        aside = "; ".join(filter(None, remarks))
-        lines.append((name, f"{value:{style}}" + f" ({aside})" * bool(aside)))
+            asides.append(f"a constant gives {report.baseline:{style}}")
+        text = f"{value:{style}} ({'; '.join(asides)})" if asides else f"{value:{style}}"
+        lines.append((name.replace("_", " "), text))
+    return lines + _verdict(report)
+
+
+def _asides(report: Report, name: str) -> Iterator[str]:
+    """Yield what qualifies the figure in the field ``name``."""
+    tails = {"rmse": report.score_gap_p99, "probability_error": report.probability_gap_p99}
+    if tails.get(name) is not None:
+        yield f"99th percentile {tails[name]:.3g}"
+    if name == "disagreement" and report.disagreement_bound is not None and not report.in_sample:
+        yield f"95% bound {report.disagreement_bound:.2%}"
+    if name == "worst_class" and report.worst_class and report.classes:
+        worst = max(report.classes, key=lambda one: max(one.missed, one.added))
+        what = "missed from" if worst.missed >= worst.added else "added to"
+        yield f"{what} class {worst.label!r:.30}"
+
+
+def _verdict(report: Report) -> list[tuple[str, str]]:
     if report.tolerance is not None:
         verdict = {True: "met", False: "not met", None: "not measured"}[report.met]
-        verdict += ", but read the warnings" * bool(report.met and report.warnings)
-        lines.append(("tolerance", f"{report.tolerance:g} on {report.metric}: {verdict}"))
-    elif report.met is not None:
-        lines.append(("verdict", "as good as saved" if report.met else "worse than saved"))
-    return lines
+        if report.met and report.warnings:
+            verdict += ", but read the warnings"
+        return [("tolerance", f"{report.tolerance:g} on {report.metric}: {verdict}")]
+    if report.met is not None:
+        return [("verdict", "as good as saved" if report.met else "worse than saved")]
+    return []
 
 
 def summary(report: Report) -> str:
-    """The size, the main error, and whether there is more that must be read."""
+    """Return the size, the main error, and whether there is more that must be read."""
     errors = ["disagreement", "rmse", "parameter_error"]
     first = [METRIC_FIELDS[report.metric]] if report.metric else []
-    measured = [name for name in first + errors if getattr(report, name) is not None]
-    parts = [f"{report.size:,} row{'s' * (report.size != 1)}"]
-    for name in dict.fromkeys(measured[:1] + ["worst_class"] * bool(report.worst_class)):
-        style = ".2%" if name in ("disagreement", "worst_class") else ".3g"
-        parts.append(f"{name.replace('_', ' ')} {getattr(report, name):{style}}")
-    parts += ["in-sample"] * report.in_sample + ["not met"] * (report.met is False)
-    n = len(report.warnings)
-    return ", ".join(parts + [f"{n} warning{'s' * (n != 1)}"] * bool(n))
+    shown = [name for name in first + errors if getattr(report, name) is not None][:1]
+    if report.worst_class and "worst_class" not in shown:
+        shown.append("worst_class")
+    parts = [counted(report.size, "row")]
+    parts += [f"{name.replace('_', ' ')} {getattr(report, name):{_STYLES[name]}}" for name in shown]
+    if report.in_sample:
+        parts.append("in-sample")
+    if report.met is False:
+        parts.append("not met")
+    if report.warnings:
+        parts.append(counted(len(report.warnings), "warning"))
+    return ", ".join(parts)
 
 
 def grids(report: Report) -> list[TextTable]:
-    """What a notebook shows: the warnings first, the figures, and the classes that fare worst."""
+    """Return a notebook's tables: the warnings and figures, then the classes that fare worst."""
     lines = [*(("warning", text) for text in report.warnings), *figures(report)]
-    lines += [("pinned", ", ".join(report.pinned))] * bool(report.pinned)
-    lines += [("note", text) for text in report.notes]
-    shown = [TextTable((), lines)]
-    if not report.classes:
-        return shown
+    if report.pinned:
+        lines.append(("pinned", ", ".join(report.pinned)))
+    shown = TextTable((), lines + [("note", text) for text in report.notes])
+    if not (n_classes := len(report.classes)):
+        return [shown]
     worst = sorted(report.classes, key=lambda one: -max(one.missed, one.added))[:_CLASSES_SHOWN]
-    caption = f"The worst {len(worst)} of {len(report.classes)} classes."
-    lines_of = [class_line(one) for one in worst]
-    return [*shown, TextTable(CLASS_HEADER, lines_of, caption * (len(worst) < len(report.classes)))]
+    caption = f"The worst {len(worst)} of {n_classes} classes." if len(worst) < n_classes else ""
+    return [shown, TextTable(CLASS_HEADER, [class_line(one) for one in worst], caption)]
 
 
 def class_line(one: ClassFigures) -> list[str]:

@@ -30,7 +30,7 @@ def _table(grid: TextTable) -> str:
         parts = (f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in cells)
         return f"<tr>{''.join(parts)}</tr>"
 
-    head = f"<thead>{line('th', grid.header)}</thead>" * bool(grid.header)
+    head = f"<thead>{line('th', grid.header)}</thead>" if grid.header else ""
     body = "".join(line("td", cells) for cells in grid.lines)
-    caption = f"<p><small>{escape(grid.caption)}</small></p>" * bool(grid.caption)
+    caption = f"<p><small>{escape(grid.caption)}</small></p>" if grid.caption else ""
     return f"<table>{head}<tbody>{body}</tbody></table>{caption}"

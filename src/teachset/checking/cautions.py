@@ -14,7 +14,11 @@ _ENOUGH_ROWS = 30
 _SMALL_CHANGE = 0.01
 
 
-def about_figures(report: Report) -> Iterator[str]:
+def about_figures(report: Report) -> list[str]:
+    return [*_harmed_classes(report), *_no_better_than_a_constant(report), *_few_rows(report)]
+
+
+def _harmed_classes(report: Report) -> Iterator[str]:
     shares = {one: max(one.missed, one.added) for one in report.classes}
     harmed = sorted((one for one in shares if shares[one] > CLASS_LIMIT), key=lambda c: -shares[c])
     if harmed:
@@ -31,18 +35,17 @@ def about_figures(report: Report) -> Iterator[str]:
         text = "The class {label!r:.40} {how}: the student {what}.{also} {remedy}"
         yield Words(text, label=worst.label, how=how, what=what, also=also, remedy=remedy)
 
-    error = error_of(report, report.metric)
-    if (
-        report.baseline
-        and error is not None
-        and error >= report.baseline
-        and report.metric != "risk"
-    ):
+
+def _no_better_than_a_constant(report: Report) -> Iterator[str]:
+    error = None if report.metric == "risk" else error_of(report, report.metric)
+    if report.baseline and error is not None and error >= report.baseline:
         yield (
             f"The set is no better than a constant: one answer for every row has a {report.metric} "
             f"of {report.baseline:.3g}, and the student {error:.3g}."
         )
 
+
+def _few_rows(report: Report) -> Iterator[str]:
     # Equal parameters settle every class.
     settled = report.keeps in ("parameters", "boundary") and report.disagreement == 0
     few = [one for one in report.classes if one.rows < _ENOUGH_ROWS]

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -102,35 +103,38 @@ def checked_tolerance(tolerance: Any) -> float | None:
 
 def _as_good_as(new: Report, saved: Report) -> bool:
     """Every figure that can be compared must hold, and there must be one."""
-    exact, verdicts = saved.keeps in ("parameters", "boundary"), []
+    exact = saved.keeps in ("parameters", "boundary")
+    # An exact set that was never measured on rows claims no error on any.
+    n_before = saved.n_eval or new.n_eval
+    verdicts = [
+        *_shares_hold(new, saved, exact, n_before),
+        *_gaps_hold(new, saved, exact, n_before),
+    ]
     if saved.parameter_error is not None:
         limit = max((10 if exact else 1.1) * saved.parameter_error, _ROUNDING)
         verdicts.append(new.parameter_error is not None and new.parameter_error <= limit)
-    # An exact set that was never measured on rows claims no error on any.
-    n_before = saved.n_eval or new.n_eval
+    return new.met is not False and bool(verdicts) and all(verdicts)
+
+
+def _shares_hold(new: Report, saved: Report, exact: bool, n_before: int) -> Iterator[bool]:
     if new.disagreement is not None and (exact or saved.disagreement is not None):
-        verdicts.append(
-            _chance(new.disagreement, new.n_eval, saved.disagreement or 0, n_before) >= 0.05
-        )
+        yield _chance(new.disagreement, new.n_eval, saved.disagreement or 0, n_before) >= 0.05
     if saved.metric == "worst-class":
         before = {one.label: one for one in saved.classes}
         for now in new.classes:
             if (old := before.get(now.label)) and old.rows and now.rows:
-                chance = _chance(now.missed, now.rows, old.missed, old.rows)
-                verdicts.append(chance >= 0.05 / len(before))
+                yield _chance(now.missed, now.rows, old.missed, old.rows) >= 0.05 / len(before)
+
+
+def _gaps_hold(new: Report, saved: Report, exact: bool, n_before: int) -> Iterator[bool]:
     # Errors are heavy-tailed, so two samples differ by far more than normal theory says.
     slack = 2 + 5 / math.sqrt(min(new.n_eval, n_before) or 1)
-    regressor = new.disagreement is None
-    if (
-        new.rmse is not None
-        and (regressor or saved.keeps == "scores")
-        and (exact or saved.rmse is not None)
-    ):
-        verdicts.append(new.rmse <= max(slack * (saved.rmse or 0), 100 * _ROUNDING))
+    keeps_outputs = new.disagreement is None or saved.keeps == "scores"
+    if new.rmse is not None and keeps_outputs and (exact or saved.rmse is not None):
+        yield new.rmse <= max(slack * (saved.rmse or 0), 100 * _ROUNDING)
     if saved.keeps == "probabilities" and saved.probability_error is not None and new.n_eval:
         limit = max(slack * saved.probability_error, 100 * _ROUNDING)
-        verdicts.append(new.probability_error is not None and new.probability_error <= limit)
-    return new.met is not False and bool(verdicts) and all(verdicts)
+        yield new.probability_error is not None and new.probability_error <= limit
 
 
 def _chance(share: float, n: int, share_before: float, n_before: int) -> float:

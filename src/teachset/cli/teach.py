@@ -132,7 +132,8 @@ def _check_usage(flags: dict[str, Any], settings: Settings) -> None:
             if flags["learner"] and not stray:
                 why = "does not apply to --learner auto, which chooses its own settings."
             stray += [name for name in settings.given() if name not in OF_LIBSVM]
-            stray += ["scale"] * bool(flags["scale"])
+            if flags["scale"]:
+                stray.append("scale")
     if stray:
         raise click.UsageError(f"{flag_of(stray[0])} {why}")
 

@@ -16,6 +16,7 @@ from teachset.plot.scene import Scene
 from teachset.report import CLASS_HEADER, Report, class_line, error_of
 from teachset.store import classes
 from teachset.store.preview import cell_text
+from teachset.wording import counted
 
 _TIMED_ROWS = 1000
 _MOST_CALLS, _SECONDS_OF_CALLS = 8, 0.1
@@ -66,7 +67,7 @@ def rows_measured(report: Report) -> str:
 
 def verdict(scene: Scene, speed: Speed) -> str:
     report, size = scene.teaching_set.report, len(scene.teaching_set)
-    rows = f"{size:,} row{'s' * (size != 1)}"
+    rows = counted(size, "row")
     if n_fitted := _n_training_rows(scene.model):
         rows += f" in place of {n_fitted:,}"
     if report.disagreement is not None and report.disagreement_bound is not None:
@@ -122,9 +123,9 @@ def _shortfall(report: Report) -> str:
     faults = []
     worst = max(report.classes, key=lambda one: max(one.missed, one.added), default=None)
     if worst is not None and max(worst.missed, worst.added) >= _SHARE_TO_LEAD_WITH:
-        name, plural = f"class {shorten(worst.label, 30)}", "s" * (worst.rows != 1)
+        name = f"class {shorten(worst.label, 30)}"
         faults.append(
-            f"misses {worst.missed:.1%} of the {worst.rows:,} row{plural} of {name}"
+            f"misses {worst.missed:.1%} of the {counted(worst.rows, 'row')} of {name}"
             if worst.missed >= worst.added
             else f"differs from the target on {worst.added:.1%} of the rows that it gives {name}"
         )

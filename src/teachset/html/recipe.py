@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from teachset.data.frames import columns
+from teachset.data.frames import Rows, columns
 from teachset.html.source import Source
 from teachset.store import containers, learner, rows
 from teachset.store.containers import columns_of, is_documents
@@ -34,7 +34,7 @@ def recipe(lesson: TeachingSet) -> str:
         name, model = model.steps[-1]
         weights = weights.removesuffix("sample_weight") + f"{name}__sample_weight"
     weights = f", {weights}=weights" if weights.isidentifier() else f", **{{{weights!r}: weights}}"
-    body.append(f"model.fit(X, y{weights * (lesson.sample_weight is not None)})")
+    body.append("model.fit(X, y)" if lesson.sample_weight is None else f"model.fit(X, y{weights})")
     return source.with_imports("\n".join(body))
 
 
@@ -57,8 +57,8 @@ def _reading(lesson: TeachingSet, source: Source) -> list[str]:
     ]
     whole = decimals == list(range(len(decimals)))
     places = f"range({len(decimals)})" if whole else repr(decimals)
-    options = [f'converters=dict.fromkeys({places}, lambda cell: float(cell or "nan"))']
-    options *= bool(decimals)
+    converters = f'converters=dict.fromkeys({places}, lambda cell: float(cell or "nan"))'
+    options = [converters] if decimals else []
     if any(rows.guard(name) != name for name in names):
         options.append(f"header=0, names={names!r}")
     if texts:
@@ -74,7 +74,16 @@ def _reading(lesson: TeachingSet, source: Source) -> list[str]:
         if any(value is None for value in cells[name]):
             lines.append(f"{place} = {place}.astype(object).where({place}.notna(), None)")
 
-    features = f"X = rows.iloc[:, :{width}]"
+    labels = "-1" if y.ndim == 1 else f"-{y.shape[1]}:"
+    lines += [_features(X, names[:width], source), f"y = rows.iloc[:, {labels}].to_numpy()"]
+    if weighted:
+        lines.append(f"weights = rows.iloc[:, {width}].to_numpy(copy=True)")
+    return lines
+
+
+def _features(X: Rows, names: list[str], source: Source) -> str:
+    """Return the code that takes ``X`` from the columns of ``rows`` that have these names."""
+    features = f"X = rows.iloc[:, :{len(names)}]"
     if sparse.issparse(X):
         kind = containers.describe(X)["kind"]
         source.modules.add("io")
@@ -86,8 +95,6 @@ def _reading(lesson: TeachingSet, source: Source) -> list[str]:
         features = "X = rows.iloc[:, 0].tolist()"
     elif (own := columns(X)) is None:
         features += ".to_numpy()"
-    elif own != names[:width]:
+    elif own != names:
         features += f".set_axis({own!r}, axis=1)"
-    labels = "-1" if y.ndim == 1 else f"-{y.shape[1]}:"
-    lines += [features, f"y = rows.iloc[:, {labels}].to_numpy()"]
-    return lines + [f"weights = rows.iloc[:, {width}].to_numpy(copy=True)"] * weighted
+    return features

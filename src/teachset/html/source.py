@@ -84,7 +84,8 @@ class Source:
                 self.modules.add(name.rpartition(".")[0])
                 return name
             case {"tuple": items}:
-                return f"({', '.join(map(self.expression, items))}{',' * (len(items) == 1)})"
+                inside = ", ".join(map(self.expression, items))
+                return f"({inside},)" if len(items) == 1 else f"({inside})"
             case {"dict": pairs}:
                 return f"{{{', '.join(': '.join(map(self.expression, pair)) for pair in pairs)}}}"
             case list():

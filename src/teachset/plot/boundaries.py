@@ -19,6 +19,7 @@ from teachset.plot import marks, style
 from teachset.plot.plane import Plane, Predict, class_map, find_plane, grid, view_of
 from teachset.plot.scene import Scene, evenly, make_scene, some_rows
 from teachset.teaching_set import TeachingSet
+from teachset.wording import counted
 
 _MOST_ROWS = 1000
 _MOST_DOTS = 2000
@@ -85,9 +86,7 @@ def draw_boundary(scene: Scene, ax: Axes | None, output: int = 0, legend: bool =
     if len(shown) < len(lesson):
         remarks.append(f"{len(shown):,} of the {len(lesson):,} teaching rows")
     elif 2 * (spots := len(np.unique(plane.rows, axis=0))) < len(lesson):
-        remarks.append(
-            f"The {len(lesson):,} teaching rows lie at {spots:,} spot{'s' * (spots > 1)}"
-        )
+        remarks.append(f"The {len(lesson):,} teaching rows lie at {counted(spots, 'spot')}")
     style.remark(ax, *remarks)
     ax.locator_params(axis="x", nbins=6)
     handles: list[Artist] = [

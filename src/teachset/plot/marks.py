@@ -52,7 +52,8 @@ def class_marks(
         spots = points[(pairs == pair).all(axis=1)]
         halves = _marks(ax, spots, "o", size + 2.5, style.colour(pair[0]), "both labels")
         halves.set(fillstyle="left", markerfacecoloralt=style.colour(pair[1]))
-        handles += [halves] * (number == 0)
+        if number == 0:
+            handles.append(halves)
     return handles + far_marks(ax, points, [style.colour(code) for code in codes], view)
 
 

@@ -70,13 +70,14 @@ def draw_rows(lesson: TeachingSet, ax: Axes | None, image_shape: Any, written: b
     most = _MOST_TICKS if is_documents(probe) else _MOST_ROWS if shape is None else _MOST_IMAGES
     order = order[evenly(len(y), most)]
     ax, X = style.axes(ax), some_rows(lesson, order)
-    shown = [f"{len(order):,} of {len(y):,} rows"] * (len(order) < len(y))
+    shown = [f"{len(order):,} of {len(y):,} rows"] if len(order) < len(y) else []
     if is_documents(X):
         _openings(ax, X, first[order])
     elif shape is None:
         _heat_map(ax, X, first[order], written)
         ax.set_ylabel("label" if y.size == len(y) else "first label")
-        shown += [f"{_MOST_COLUMNS} of {width:,} features"] * (width > _MOST_COLUMNS)
+        if width > _MOST_COLUMNS:
+            shown.append(f"{_MOST_COLUMNS} of {width:,} features")
     else:
         images = dense(X).reshape(len(order), *shape)
         _pictures(ax, images, first[order])

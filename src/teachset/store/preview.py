@@ -32,9 +32,10 @@ def first_rows(
         [shorten(cell_text(value, 5), _WIDTH) for value in line]
         for line in zip(*others, *features[:most], strict=True)
     ]
-    left_out = [f"{len(lines):,} of {len(y):,} rows"] * (len(lines) < len(y))
-    left_out += [f"{most:,} of {width:,} features"] * (most < width)
-    caption = f"The first {' and '.join(left_out)}." * bool(left_out)
+    left_out = [f"{len(lines):,} of {len(y):,} rows"] if len(lines) < len(y) else []
+    if most < width:
+        left_out.append(f"{most:,} of {width:,} features")
+    caption = f"The first {' and '.join(left_out)}." if left_out else ""
     return TextTable([shorten(name, _WIDTH) for name in names], lines, caption)
 
 

@@ -35,7 +35,8 @@ def header(X: Rows, y: Any, weighted: bool, label: str) -> list[str]:
     """The features, the weight and the labels, with a number added to any repeated name."""
     labels = [str(label)] if y.ndim == 1 else [f"{label}{i}" for i in range(y.shape[1])]
     names: dict[str, None] = {}
-    for name in [*feature_names(X), *["weight"] * weighted, *labels]:
+    after = ["weight", *labels] if weighted else labels
+    for name in [*feature_names(X), *after]:
         unique, count = name, 1
         while unique in names:
             count += 1

@@ -131,7 +131,7 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
             raise ValueError("the report's disagreement has no bound")
         size, width = manifest["rows"]["count"], len(manifest["rows"]["columns"])
         check_shape(size, manifest["X"]["width"], f"The set in {path}")
-        names = ["X", *["sample_weight"] * ("sample_weight" in manifest), "y"]
+        names = ["X", "sample_weight", "y"] if "sample_weight" in manifest else ["X", "y"]
         ends = np.cumsum([0, *(manifest[name]["width"] for name in names)])
         indices = decode(manifest["indices"])
         if ends[-1] != width or (indices is not None and indices.shape != (size,)):

@@ -108,6 +108,11 @@ def encode(value: Any, nested: Nested | None = None) -> Json:
             return {"named": name}
     elif nested is not None and hasattr(value, "fit"):
         return nested(value)
+    return _encode_setting(value) or _encode_scalar(value)
+
+
+def _encode_setting(value: Any) -> Json:
+    """Encode one of the objects that scikit-learn's settings hold, or return None."""
     if isinstance(value, np.dtype):
         return {"dtype": value.str}
     if isinstance(value, slice):
@@ -122,6 +127,10 @@ def encode(value: Any, nested: Nested | None = None) -> Json:
         return {"selector": encode_all(vars(value))}
     if type(value) in PROCESS_KERNELS.values():
         return {"kernel": type(value).__name__, "settings": encode_all(value.get_params(False))}
+    return None
+
+
+def _encode_scalar(value: Any) -> Json:
     kind, text = to_text(value)
     if kind in ("text", "boolean", "integer") or (kind == "float" and math.isfinite(value)):
         return from_text(kind, text)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 from unicodedata import category, normalize
 
 import numpy as np
@@ -106,23 +107,30 @@ def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | No
             doubts[name] = TeachingError(f"{place}: {doubt[0][:60]!r} {doubt[1]}.", *doubt[2:])
             if fold(name) in used:
                 raise doubts[name]
-        if truth:
-            values[name] = np.array([cell.lower() == "true" if cell else np.nan for cell in cells])
-            spelt: object = len(set(cells) - {""}) <= 2
-        elif numbers is not None:
-            values[name] = narrowest(numbers)
-            # A double keeps neither a leading zero nor this many digits.
-            spelt = unit or (not (np.modf(numbers)[0] > 0).any() and _CODE.search(f"\n{joined}\n"))
-        else:
-            values[name], spelt = _as_text(cells), False
-        if spelt:
+        values[name], loses_spelling = _values(cells, numbers, truth)
+        if unit or loses_spelling:
             spellings[name] = _as_text(cells).where(pd.notna(values[name]))
-        notes += [f"{name!r} without its unit, {unit}"] * bool(unit)
-    words = [name for name in values if isinstance(values[name], pd.Series)]
-    notes += ["decimal commas"] * ("," in shown) + [f"text in {listing(words)}"] * bool(words)
+        if unit:
+            notes.append(f"{name!r} without its unit, {unit}")
+    if "," in shown:
+        notes.append("decimal commas")
+    if words := [name for name in values if isinstance(values[name], pd.Series)]:
+        notes.append(f"text in {listing(words)}")
     frame = pd.DataFrame(values, index=range(len(grid.lines)), copy=False)
     layout = replace(grid, cells=np.empty((0, 0)))
     return Table(frame, grid.lines, notes, grid.has_header, None, spellings, doubts, layout)
+
+
+def _values(cells: list[str], numbers: Floats | None, truth: bool) -> tuple[Any, bool]:
+    """Return a column's values, and whether they lose a spelling that a label would need."""
+    if truth:
+        values = np.array([cell.lower() == "true" if cell else np.nan for cell in cells])
+        return values, len(set(cells) - {""}) <= 2
+    if numbers is None:
+        return _as_text(cells), False
+    # A double keeps neither a leading zero nor this many digits.
+    whole = not (np.modf(numbers)[0] > 0).any()
+    return narrowest(numbers), whole and bool(_CODE.search("\n".join(["", *cells, ""])))
 
 
 def narrowest(values: Floats) -> Floats:

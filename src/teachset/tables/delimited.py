@@ -14,7 +14,8 @@ from numpy.dtypes import StringDType
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES
 from teachset.tables.columns import fits, looks_numeric
-from teachset.tables.layout import Record, find_grid, usual_width
+from teachset.tables.header import Record
+from teachset.tables.layout import find_grid, usual_width
 from teachset.tables.table import Grid, TableOptions
 from teachset.wording import Words
 
@@ -89,30 +90,38 @@ def _split(data: bytes, mark: str, skip: int) -> Iterator[Record]:
 
 
 def _separator(data: bytes, skip: int, documents: bool) -> str:
-    """The one that gives the most rows of one length, and the most numbers in them."""
-    even: dict[str, dict[int, list[str]]] = {}
-    for mark in _SEPARATORS:
-        head: list[Record] = []
-        with suppress(TeachingError):  # It is raised again if this separator is chosen.
-            head.extend(islice(_split(data, mark, skip), 60))
-        if head and (width := usual_width(head)) > 1:
-            if documents and _is_punctuation(mark, head, width, data):
-                continue
-            even[mark] = {line: cells[:50] for line, cells in head if len(cells) == width}
+    """Choose the mark that gives the most rows of one length, and the most numbers in them."""
+    even = {mark: rows for mark in _SEPARATORS if (rows := _even_rows(data, mark, skip, documents))}
     numbers = {m: sum(sum(map(looks_numeric, row)) for row in even[m].values()) for m in even}
     spaced = even.pop(" ", {})
     for mark, other in permutations(list(even), 2):
-        # A mark inside cells misses the header or many rows, or it tears quoted values or numbers.
-        own, rows = even.get(mark, {}), even.get(other, {})
-        within = own and own.keys() <= rows.keys() and numbers[other] >= min(numbers[mark], 3)
-        torn = any(_TORN.search(cell) and not fits(cell) for row in own.values() for cell in row)
-        if within and mark != "\t" and (torn or min(own) - 1 in rows or len(own) < 0.8 * len(rows)):
+        rivals = mark in even and other in even and numbers[other] >= min(numbers[mark], 3)
+        if rivals and mark != "\t" and _is_inside_cells(even[mark], even[other]):
             del even[mark]
     best = max(even, key=lambda mark: len(even[mark]) + numbers[mark], default="")
     if best == "\t" and len(spaced) >= len(even[best]):  # Spaces and tabs may both separate.
         cells = (cell for row in even[best].values() for cell in row if not fits(cell))
         return " " if any(" " in cell and all(map(fits, cell.split())) for cell in cells) else best
     return best or (" " if numbers.get(" ") else ",")  # Spaces between words alone are just text.
+
+
+def _even_rows(data: bytes, mark: str, skip: int, documents: bool) -> dict[int, list[str]]:
+    """Return, by line, the first rows that ``mark`` cuts into its usual number of cells."""
+    head: list[Record] = []
+    with suppress(TeachingError):  # It is raised again if this separator is chosen.
+        head.extend(islice(_split(data, mark, skip), 60))
+    width = usual_width(head) if head else 0
+    if width <= 1 or (documents and _is_punctuation(mark, head, width, data)):
+        return {}
+    return {line: cells[:50] for line, cells in head if len(cells) == width}
+
+
+def _is_inside_cells(own: dict[int, list[str]], rival: dict[int, list[str]]) -> bool:
+    """Whether a mark misses the header or many of a rival's rows, or tears quotes or numbers."""
+    if not own.keys() <= rival.keys():
+        return False
+    torn = any(_TORN.search(cell) and not fits(cell) for row in own.values() for cell in row)
+    return torn or min(own) - 1 in rival or len(own) < 0.8 * len(rival)
 
 
 def _is_punctuation(mark: str, head: list[Record], width: int, data: bytes) -> bool:

@@ -13,7 +13,8 @@ from zipfile import ZipFile
 from teachset import limits
 from teachset.errors import TeachingError
 from teachset.tables.columns import Stored
-from teachset.tables.layout import HEAD, Record, filled, find_grid, reach
+from teachset.tables.header import Record, filled
+from teachset.tables.layout import HEAD, find_grid, reach
 from teachset.tables.table import Grid, TableOptions, lookup
 from teachset.wording import Words, listing
 
@@ -51,8 +52,10 @@ def read_workbook(data: bytes, options: TableOptions) -> Grid:
     for left, top, right, bottom in merged:  # Only now, or a title would pass for a header.
         block = grid.cells[slice(*grid.lines.searchsorted([top, bottom + 1])), left - 1 : right]
         block[:] = block[:, :1]
-    note = "Excel sheet {name!r}" + " ({sheet} can choose another)" * (len(book.worksheets) > 1)
-    grid.notes[:0] = [Words(note, name=sheet.title), *["merged cells filled"] * bool(merged)]
+    if merged:
+        grid.notes.insert(0, "merged cells filled")
+    choice = " ({sheet} can choose another)" if len(book.worksheets) > 1 else ""
+    grid.notes.insert(0, Words("Excel sheet {name!r}" + choice, name=sheet.title))
     return replace(grid, written=partial(_written, grid, padded))
 
 

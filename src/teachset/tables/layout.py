@@ -15,23 +15,17 @@ from teachset._util.arrays import Floats, Ints
 from teachset.errors import TeachingError
 from teachset.limits import check_shape
 from teachset.tables.columns import MISSING, looks_numeric, readings, split_unit
+from teachset.tables.header import HEADER_OR_NOT, Record, filled, find_top, padded
 from teachset.tables.table import Grid, TableOptions
-from teachset.wording import Words
+from teachset.wording import Words, counted
 
 HEAD = 200  # Rows in which the header is sought.
-Record = tuple[int, list[str]]  # A row that is not empty: its line, from 1, and its cells.
-Top = tuple[Record | None, int, Ints, list[str]]  # Header, first data row, text columns, notes.
 Cells = NDArray[Any]
 _WAYS: dict[str, list[Callable[[Floats], Any]]] = {
     "totals?|sum|summe|gesamt": [np.sum, np.mean],  # A row of totals averages its rates.
     "std|sd": [np.std, lambda terms: np.std(terms, ddof=1)],
     **{"mean|average": [np.mean], "median": [np.median], "min": [np.min], "max": [np.max]},
 }
-_EITHER = Words("Pass {header} or {no_header} or, if the line is a title, {skip_rows}.")
-
-
-def filled(cells: Sequence[str]) -> int:
-    return len(cells) - cells.count("")
 
 
 def reach(cells: Sequence[str]) -> int:
@@ -47,109 +41,69 @@ def usual_width(rows: list[Record]) -> int:
 def find_grid(rows: Iterator[Record], last: int, options: TableOptions, dtype: DTypeLike) -> Grid:
     """Lay out ``rows``, which end at the line ``last``, as cells of ``dtype``."""
     if not (head := list(islice(rows, HEAD))):
-        raise TeachingError(f"it has no rows{' below those skipped' * bool(options.skip_rows)}.")
+        below = " below those skipped" if options.skip_rows else ""
+        raise TeachingError(f"it has no rows{below}.")
     width = usual_width(head)
     check_shape(last - head[0][0], width, "it")
     used = max(reach(cells) for _, cells in head if len(cells) == width)
     if options.documents and used == 1:  # Any words may be a document, "Total" among them.
         options = replace(options, keep_rows=True)
-    header, start, text, notes = _find_top(head, used, options)
-    if header and reach(header[1]) > width:
-        width = used = reach(header[1])
-    rest, blocks, numbers, misfits = chain(head[start:], rows), [], [], []
-    tail: deque[Record] = deque(maxlen=0 if options.keep_rows else 20)
-    while block := list(islice(rest, 1 + 50_000 // width)):
-        blocks.append(np.array([(row + [""] * width)[:width] for _, row in block], dtype=dtype))
-        numbers += [line for line, _ in block]
-        # Only trailing separators may make a row longer or shorter than the others.
-        misfits += [(at, len(row)) for at, row in block if len(row) != width and reach(row) != used]
-        tail += block
-    wide = [cells for _, cells in head[start:] if filled(cells) > 1]
-    while wide and tail and _is_remark(tail[-1][1], wide):
-        notes.append(f"skipped line {numbers.pop()}, a footer: {tail.pop()[1][0][:40]!r}")
-    if not numbers:
-        raise TeachingError("it has no data rows.")
-    if misfits and misfits[0][0] <= numbers[-1]:
-        line, n = misfits[0]
-        raise TeachingError(
-            f"line {line} has {n} field{'s' * (n > 1)} where {width} are expected.",
-            "Correct the line or delete it, and quote any value that holds the separator.",
-            Words("If the table was misread, see {delimiter} and {skip_rows}."),
-        )
-    cells = np.concatenate(blocks)[: len(numbers)]
-    end = len(cells) - (0 if options.keep_rows else _count_summaries(cells, numbers, notes))
-    cells, lines = cells[:end], np.array(numbers[:end])
-    if header:
-        return Grid(cells, lines, _name_columns(header, cells, lines, notes), notes, top=header[0])
-    # A header of numbers, such as wavelengths, still gives itself away above the classes.
-    for column in cells.T[text] if options.header is None else ():
-        own, *others = Counter(column.tolist()).values()
-        if column[0] and own == 1 and min(others, default=0) > 2:
-            why = f"it holds numbers, but {column[0]!r} is nowhere else in its column"
-            raise TeachingError(f"line {lines[0]} could be a header or data: {why}.", _EITHER)
+    top = find_top(head, used, options)
+    if top.header and reach(top.header[1]) > width:
+        width = used = reach(top.header[1])
+    cells, lines = _body(head[top.start :], rows, width, used, options, dtype, notes := top.notes)
+    if top.header:
+        columns = _name_columns(top.header, cells, lines, notes)
+        return Grid(cells, lines, columns, notes, top=top.header[0])
+    if options.header is None:
+        _refuse_a_header_of_numbers(cells.T[top.text], lines[0])
     span = np.flatnonzero((cells != "").any(axis=0)).tolist()
     columns = {f"x{i - span[0] + 1}": i for i in range(span[0], span[-1] + 1)}
     return Grid(cells, lines, columns, notes, has_header=False)
 
 
-def _find_top(head: list[Record], width: int, options: TableOptions) -> Top:
-    """Know the header by its words above columns of numbers."""
-    rows = np.array([(cells + [""] * width)[:width] for _, cells in head], dtype=object)
-    number = np.vectorize(looks_numeric, [bool])(rows)
-    word = ~number & np.vectorize(lambda cell: cell.lower() not in MISSING, [bool])(rows)
-    below = slice(len(rows) // 2, len(rows) // 2 + 25)
-    numeric = number[below].sum(axis=0) >= np.maximum(word[below].sum(axis=0), 1)
-    numbers, words = number[:, numeric].sum(axis=1), word[:, numeric].sum(axis=1)
-    gap = np.diff([line for line, _ in head], append=0) > 1  # As follows a title more often.
+def _body(
+    first: list[Record],
+    rest: Iterator[Record],
+    width: int,
+    used: int,
+    options: TableOptions,
+    dtype: DTypeLike,
+    notes: list[str],
+) -> tuple[Cells, Ints]:
+    """Return the data's cells and lines, without footers and totals, which go into ``notes``."""
+    rows, blocks, lines, misfits = chain(first, rest), [], [], []
+    tail: deque[Record] = deque(maxlen=0 if options.keep_rows else 20)
+    while block := list(islice(rows, 1 + 50_000 // width)):
+        blocks.append(padded(block, width, dtype))
+        lines += [line for line, _ in block]
+        # Only trailing separators may make a row longer or shorter than the others.
+        misfits += [(at, len(row)) for at, row in block if len(row) != width and reach(row) != used]
+        tail += block
+    wide = [cells for _, cells in first if filled(cells) > 1]
+    while wide and tail and _is_remark(tail[-1][1], wide):
+        notes.append(f"skipped line {lines.pop()}, a footer: {tail.pop()[1][0][:40]!r}")
+    if not lines:
+        raise TeachingError("it has no data rows.")
+    if misfits and misfits[0][0] <= lines[-1]:
+        line, n_fields = misfits[0]
+        raise TeachingError(
+            f"line {line} has {counted(n_fields, 'field')} where {width} are expected.",
+            "Correct the line or delete it, and quote any value that holds the separator.",
+            Words("If the table was misread, see {delimiter} and {skip_rows}."),
+        )
+    cells = np.concatenate(blocks)[: len(lines)]
+    end = len(cells) - (0 if options.keep_rows else _count_summaries(cells, lines, notes))
+    return cells[:end], np.array(lines[:end])
 
-    def recurs(at: int) -> bool:
-        return ((rows[at + 1 :] == rows[at]) & (rows[at] != "") & ~numeric).any()
 
-    full = [at for at, (_, row) in enumerate(head) if len(row) >= width < 2 * filled(row)]
-    named = [at for at, (_, row) in enumerate(head) if filled(row) >= min(2, width)]
-    named = [at for at in named if at in full or not rows[at, 0].startswith("#")]
-    full = full or [0]
-    data = next((at for at in full if not numeric.any() or 0 < numbers[at] >= words[at]), len(head))
-    header: int | None = None
-    if options.header and options.skip_rows:
-        header = 0
-    elif options.header is False:
-        data = full[0]
-    elif named := [at for at in named if at < data and words[at] > numbers[at]]:
-        header = max(named, key=lambda at: (len(set(rows[at]) - {""}), not gap[at]))
-    elif data == len(head) or options.header:
-        header = min(data, full[-1])
-    elif not numeric.any():
-        header = None if recurs(data) else data
-    else:  # The first row has numbers. Are they pandas' default names of 0, 1, 2?
-        names = list(rows[data, numeric & number[data]])
-        counts = len(names) > 1 and names == list(map(str, range(len(names))))
-        fractions = re.search("[.,]", "".join(rows[data + 1 :, numeric].flat))
-        if counts and (words[data] or (fractions and len(names) > 2)):
-            header = data
-        elif words[data] or (counts and (fractions or len(names) > 3)):
-            why = f"could be a header or data: {', '.join(rows[data])[:60]!r}"
-            raise TeachingError(f"line {head[data][0]} {why}.", _EITHER)
-    starts = (at for at in range(len(head)) if at == data or numbers[at] or recurs(at))
-    top, text = next(starts) if header is None else header, np.flatnonzero(~numeric)
-    titles = [(line, next(filter(None, cells))[:40]) for line, cells in head[:top]]
-    notes = [f"skipped line {line}, above the table: {title!r}" for line, title in titles]
-    if header is None:
-        return None, top, text, [*notes, "no header"]
-    (line, names), start = head[header], header + 1
-    notes.append(f"header on line {line}")
-    if (
-        start < len(head) - 1
-        and words[start] > numbers[start] == 0
-        and not (options.keep_rows or recurs(start))
-        and not any(re.search(r"\d[.,]?\d|^#.", cell) for cell in rows[start, numeric])
-        # Above a single column of numbers, a word may as well be a bad value.
-        and (words[start] > 1 or not any(rows[start, text]))
-    ):
-        notes.append(f"skipped line {head[start][0]}, a row of units")
-        start += 1
-    # numpy.savetxt writes its header as a comment.
-    return (line, [names[0].removeprefix("# "), *names[1:]]), start, text, notes
+def _refuse_a_header_of_numbers(text_columns: Cells, line: int) -> None:
+    """A header of numbers, such as wavelengths, still gives itself away above the classes."""
+    for column in text_columns:
+        own, *others = Counter(column.tolist()).values()
+        if column[0] and own == 1 and min(others, default=0) > 2:
+            why = f"it holds numbers, but {column[0]!r} is nowhere else in its column"
+            raise TeachingError(f"line {line} could be a header or data: {why}.", HEADER_OR_NOT)
 
 
 def _is_remark(cells: list[str], wide: list[list[str]]) -> bool:

@@ -147,9 +147,11 @@ class SizedTeacher(Teacher):
             return candidate
         said = job.target.decide(probe_of(candidate.X, job.learner.steps))[0]
         count = np.count_nonzero(said != candidate.draft.labels)
+        if not count:
+            return candidate
         note = f"The target contradicts the label of {count} of the {len(candidate):,} rows."
         draft = candidate.draft
-        return replace(candidate, draft=replace(draft, notes=(*draft.notes, *[note] * bool(count))))
+        return replace(candidate, draft=replace(draft, notes=(*draft.notes, note)))
 
     def _prepared(self, job: Job) -> Builder:
         if not job.n_rows:

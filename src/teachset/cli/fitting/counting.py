@@ -38,16 +38,19 @@ def count_alike(
         if zero_based or len(sparse) == len(tables):
             model = model._counted(zero_based)
     elif zero_based is None and hasattr(model, "n_features_in_"):
-        # Counted from 0, a file that reaches the model's last column would be too wide.
-        short = [table for table in sparse if _width(table) < model.n_features_in_]
-        full = any(table.first_index and _width(table) >= model.n_features_in_ for table in sparse)
-        zero_based = shown and not full
-        if short and not (shown or full):
-            zero_based = _follow(model, short[0])
+        zero_based = _counts_from_zero(model, sparse, shown)
     if zero_based and any(table.first_index for table in sparse):
         say("To fit the model, the features are counted from 0, with an empty first column.")
         tables = [_from_zero(table) if table.first_index else table for table in tables]
     return model, tables
+
+
+def _counts_from_zero(model: Any, tables: list[Table], shown: bool) -> bool:
+    # Counted from 0, a file that reaches the model's last column would be too wide.
+    if any(table.first_index and _width(table) >= model.n_features_in_ for table in tables):
+        return False
+    short = [table for table in tables if _width(table) < model.n_features_in_]
+    return shown or (bool(short) and _follow(model, short[0]))
 
 
 def _follow(model: Any, table: Table) -> bool:

@@ -69,30 +69,43 @@ def _follow(step: Any, columns: Columns) -> Columns:
     if isinstance(step, FunctionTransformer) and step.func is None:
         return columns
     columns = _found_again(step, columns)
-    own = [column for column in columns if column]
-    if not own:
+    if not any(columns):
         return []
     if isinstance(step, ColumnTransformer | FeatureUnion):
         return _side_by_side(step, columns)
     if isinstance(step, OneHotEncoder | OrdinalEncoder | TargetEncoder):
-        for column, categories in zip(columns, step.categories_, strict=False):
-            if column:
-                column.categories.append(categories)
-                if column.marks and not isinstance(step.categories, str):
-                    column.listed += [one for one in categories if isinstance(one, str)]
-    elif isinstance(step, CountVectorizer | HashingVectorizer):
+        return _encoded(step, columns)
+    return _through(step, columns)
+
+
+def _encoded(encoder: Any, columns: Columns) -> Columns:
+    for column, categories in zip(columns, encoder.categories_, strict=False):
+        if column:
+            column.categories.append(categories)
+            if column.marks and not isinstance(encoder.categories, str):
+                column.listed += [one for one in categories if isinstance(one, str)]
+    return []
+
+
+def _imputed(imputer: Any, columns: Columns) -> Columns:
+    fill = getattr(imputer, "fill_value", None)
+    for column in filter(None, columns):
+        column.marks.append(imputer.missing_values)
+        if getattr(imputer, "add_indicator", False) and isinstance(fill, str):
+            column.listed.append(fill)
+    return _kept(imputer, columns)
+
+
+def _through(step: Any, columns: Columns) -> Columns:
+    """Follow the columns into any other step, or into the final estimator."""
+    own = [column for column in columns if column]
+    if isinstance(step, CountVectorizer | HashingVectorizer):
         for column in own:
             column.documents = True
     elif not _is_stock(step):
         return _out_of_sight(own)
     elif hasattr(step, "missing_values"):
-        for column in own:
-            column.marks.append(step.missing_values)
-            if getattr(step, "add_indicator", False) and isinstance(
-                getattr(step, "fill_value", None), str
-            ):
-                column.listed.append(step.fill_value)
-        return _kept(step, columns)
+        return _imputed(step, columns)
     elif isinstance(step, SelectorMixin):
         return _kept(step, columns)
     elif inner := _inner(step):

@@ -40,12 +40,7 @@ def for_model(
     set's rows, which show what the model does not. A row whose label is not a class of the model
     is left out or, with ``every_row``, refused.
     """
-    own = feature_names(model)
-    names = own or [str(name) for name in columns_of(saved) or ()] or None
-    width = len(names) if names else getattr(model, "n_features_in_", None)
-    outline = inputs_of(model, own or [f"x{at}" for at in range(width or 1)])
-    documents = not width and (outline[0].documents or len(getattr(saved, "shape", ())) == 1)
-    prose = documents or any(one.documents or (one.beyond or one).documents for one in outline)
+    names, documents, prose = _outline(model, saved)
     # The reader's doubts wait until it is known what the model takes in each column.
     tables = [open_table(one, replace(options, documents=prose), say, ()) for one in sources]
     model, tables = count_alike(model, tables, options.zero_based, say)
@@ -58,16 +53,13 @@ def for_model(
         names = names if names and len(names) == len(columns) else columns
         if table.first_index is None and (doubts := counting_doubts(model, table.frame[columns])):
             raise TeachingError(*doubts)
-        if name and not label and name != named_label(table) and hasattr(model, "classes_"):
-            say_label(name, say)
         title = name if name and table.has_header else "label"
         # Until their cells are matched, the rows are their lines.
         data = Data(pd.Index(table.lines), None, title, zero_based=table.first_index == 0)
         if (classes := getattr(model, "classes_", None)) is not None:
-            # Where no column holds the classes, one with as few values may be meant to.
-            few = [one for one in spare if 1 < table.frame[one].nunique() <= len(classes)]
-            unmatched = [one for one in few if as_classes(table, one, classes).isna().all()]
-            if name := name or next(reversed(unmatched), None):
+            if name and not label and name != named_label(table):
+                say_label(name, say)
+            if name := name or _meant_as_label(table, spare, classes):
                 none_known = as_classes(table, name, classes).isna().all()
                 strict = every_row or (bool(label) and none_known)
                 data = _labelled(data, table, name, classes, strict, say)
@@ -76,6 +68,24 @@ def for_model(
         X, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
         found.append(replace(data, X=X, warnings=(*data.warnings, *warnings)))
     return model, found
+
+
+def _outline(model: Any, saved: Rows | None) -> tuple[list[str] | None, bool, bool]:
+    """Return the model's column names, whether it takes documents, and whether any column does."""
+    own = feature_names(model)
+    names = own or [str(name) for name in columns_of(saved) or ()] or None
+    width = len(names) if names else getattr(model, "n_features_in_", None)
+    inputs = inputs_of(model, own or [f"x{at}" for at in range(width or 1)])
+    documents = not width and (inputs[0].documents or len(getattr(saved, "shape", ())) == 1)
+    prose = documents or any(one.documents or (one.beyond or one).documents for one in inputs)
+    return names, documents, prose
+
+
+def _meant_as_label(table: Table, spare: list[str], classes: Any) -> str | None:
+    """Where no column holds the classes, return the last that has as few values."""
+    few = [one for one in spare if 1 < table.frame[one].nunique() <= len(classes)]
+    unmatched = [one for one in few if as_classes(table, one, classes).isna().all()]
+    return unmatched[-1] if unmatched else None
 
 
 def for_set(

@@ -15,7 +15,7 @@ from teachset.cli.fitting.labels import find_class, named_label
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.tables import Table, TableOptions, find_column, read_table
-from teachset.wording import Words, listing
+from teachset.wording import Words, counted, listing
 
 Say = Callable[[str], object]
 """Takes a line that tells the user what was done."""
@@ -93,6 +93,18 @@ def for_fitting(
     X = features(table, [column for column in table.names if column != name], largest)[keep]
     if not classifies:
         features(table, [name])
+    X, y = _usable_columns(X, say), np.array(labels[keep].tolist())
+    y = _as_class_labels(y, say) if classifies else y
+    warning = (
+        "The column {name!r} looks like a row number, and is used as a feature. If the rows are in "
+        "any order, that flatters the target. {drop:{name!r}} leaves it out."
+    )
+    warnings = tuple(Words(warning, name=one) for one in X if _numbers_the_rows(table.frame[one]))
+    title = name if table.has_header else "label"
+    return Data(X.reset_index(drop=True), y, title, warnings, table.first_index == 0)
+
+
+def _usable_columns(X: pd.DataFrame, say: Say) -> pd.DataFrame:
     for column in list(X.columns):
         distinct = X[column].nunique()
         if not distinct or (is_text(X[column]) and distinct > max(20, len(X) // 2)):
@@ -101,19 +113,16 @@ def for_fitting(
             X = X.drop(columns=column)
     if not len(X.columns):
         raise TeachingError("No column is left to learn from.")
-    y = np.array(labels[keep].tolist())
+    return X
+
+
+def _as_class_labels(y: NDArray[Any], say: Say) -> NDArray[Any]:
     with np.errstate(over="ignore"):
-        if classifies and y.dtype.kind == "f" and (y == y.astype(np.float32).round()).all():
-            y = y.astype(np.int64)
-    if classifies and y.dtype.kind == "U" and (odd := sorted(set(_NO_WORD) & set(y.tolist()))):
+        if y.dtype.kind == "f" and (y == y.astype(np.float32).round()).all():
+            return y.astype(np.int64)
+    if y.dtype.kind == "U" and (odd := sorted(set(_NO_WORD) & set(y.tolist()))):
         say(Words("The label {odd!r} is read as a class. {classes} can leave it out.", odd=odd[0]))
-    warning = (
-        "The column {name!r} looks like a row number, and is used as a feature. If the rows are in "
-        "any order, that flatters the target. {drop:{name!r}} leaves it out."
-    )
-    warnings = tuple(Words(warning, name=one) for one in X if _numbers_the_rows(table.frame[one]))
-    title = name if table.has_header else "label"
-    return Data(X.reset_index(drop=True), y, title, warnings, table.first_index == 0)
+    return y
 
 
 def is_text(column: pd.Series) -> bool:
@@ -144,7 +153,7 @@ def say_label(name: str, say: Say) -> None:
 
 def left_out(table: Table, rows: NDArray[np.bool_], why: str) -> str:
     count, first = int(rows.sum()), table.lines[rows.argmax()]
-    return f"Left out {count:,} row{'s' * (count > 1)} with {why}, from line {first}."
+    return f"Left out {counted(count, 'row')} with {why}, from line {first}."
 
 
 def _less(table: Table, columns: Sequence[str]) -> Table:

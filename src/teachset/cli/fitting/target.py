@@ -23,7 +23,7 @@ from teachset.errors import TeachingError
 from teachset.limits import MAX_CLASSES
 from teachset.models.anatomy import dissect, feature_names
 from teachset.teaching_set import TeachingSet
-from teachset.wording import Words, listing
+from teachset.wording import Words, counted, listing
 
 _MOST_TEST_ROWS = 20_000
 
@@ -73,7 +73,7 @@ def fit_target(
         raise TeachingError(f"Cannot fit {name}: {error}") from error
     sample = f", a sample of {len(X):,}" if n_fit < len(X) else ""
     say(f"Fitted {' '.join(repr(learner).split())} to {n_fit:,} rows{sample} ({'; '.join(words)}).")
-    say(f"Kept {n_test:,} row{'s' * (n_test > 1)} aside for testing.")
+    say(f"Kept {counted(n_test, 'row')} aside for testing.")
     return Task(model, replace(data, X=X, y=y), replace(data, X=X_test, y=y_test))
 
 

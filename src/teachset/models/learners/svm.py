@@ -141,7 +141,8 @@ class SupportVectorRegressor(_Machine, reads=(SVR, NuSVR)):
             "Most rows pull as hard as C allows. To do with fewer, teach an SVR with the model's "
             "kernel and a larger C to imitate it."
         )
-        return pins, (note,) * bool(np.mean(np.abs(weights) >= self.problem.C) > 0.5)
+        saturated = np.mean(np.abs(weights) >= self.problem.C) > 0.5
+        return pins, (note,) if saturated else ()
 
 
 class _FromFile(_Machine):

@@ -86,13 +86,15 @@ def _with_copies(made: Candidate) -> Candidate:
     same = isinstance(X, np.ndarray) and np.array_equal(made.X, draft.points)
     points = X if same else draft.points[rows]
     whole = Candidate(replace(draft, points=points, labels=draft.labels[rows], counts=None), X)
+    if len(rows) <= 2 * len(draft.counts):
+        return whole
     warning = Words(
         "The {n:,} rows are mostly repeats, of {distinct:,}. {exact_weighted} gives the same model "
         "with a weight on each row in place of its copies.",
         n=len(rows),
         distinct=len(draft.counts),
     )
-    return whole.remarking(warnings=(warning,) * (len(rows) > 2 * len(draft.counts)))
+    return whole.remarking(warnings=(warning,))
 
 
 def needs_parameters(job: Job) -> bool:

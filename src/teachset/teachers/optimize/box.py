@@ -136,7 +136,7 @@ class Box:
 
     def rows(self, coordinates: Floats) -> Rows:
         """The nearest valid rows."""
-        columns = [list(self.rounded(self.values(coordinates)).T)] * bool(self.n_numbers)
+        columns = [list(self.rounded(self.values(coordinates)).T)] if self.n_numbers else []
         for part, group in zip(self.discrete, self.groups, strict=True):
             columns.append(part.decode(part.project(coordinates[:, group])))
         return self.space.table(columns)
@@ -144,7 +144,7 @@ class Box:
     @property
     def notes(self) -> tuple[str, ...]:
         note = Words("Made rows hold fractions in whole-number columns. {decimals} avoids that.")
-        return (note,) * bool((self.numbers.whole & (self.decimals > 0)).any())
+        return (note,) if (self.numbers.whole & (self.decimals > 0)).any() else ()
 
     def admit(self, points: Floats) -> Rows | None:
         """Given points as the user's rows, if the steps and the user's options allow them."""

@@ -22,16 +22,24 @@ _NEGLIGIBLE = 3e-4
 
 
 def n_rounds(box: Box) -> int:
-    return len(_CATEGORY_ROUNDS) * bool(box.groups) + len(_NUMBER_ROUNDS) * bool(_coarse(box).any())
+    return len(_category_rounds(box)) + len(_number_rounds(box))
+
+
+def _category_rounds(box: Box) -> tuple[float, ...]:
+    return _CATEGORY_ROUNDS if box.groups else ()
+
+
+def _number_rounds(box: Box) -> tuple[float, ...]:
+    return _NUMBER_ROUNDS if _coarse(box).any() else ()
 
 
 def made_valid(box: Box, coordinates: Floats, move: Mover) -> Floats:
     coordinates, fixed = coordinates.copy(), np.zeros(coordinates.shape, dtype=bool)
     pressures = np.geomspace(*_PRESSURE, len(_CATEGORY_ROUNDS))
-    for left, pressure in zip(_CATEGORY_ROUNDS * bool(box.groups), pressures, strict=False):
+    for left, pressure in zip(_category_rounds(box), pressures, strict=False):
         _fix_categories(box, coordinates, fixed, left)
         coordinates = move(coordinates, fixed, pressure)
-    for left in _NUMBER_ROUNDS * bool(_coarse(box).any()):
+    for left in _number_rounds(box):
         _fix_numbers(box, coordinates, fixed, left)
         coordinates = coordinates if fixed.all() else move(coordinates, fixed, 0.0)
     return coordinates

@@ -1,7 +1,7 @@
 """Choose a regressor's rows by least squares, and solve for their labels."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -74,7 +74,7 @@ class OutputPicker(Builder):
                 outputs = None
                 for terms in self._choices(likeness, pursuit, right, members, size, tell):
                     for draft in self._drafts(likeness, pursuit, terms, weight):
-                        with suppress(*[NotTeachable] * bool(attempts)):
+                        with suppress(NotTeachable) if attempts else nullcontext():
                             outputs = student_of(self.learner, draft).outputs(
                                 at_points(reference.points)
                             )

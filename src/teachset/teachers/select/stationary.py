@@ -81,7 +81,8 @@ def exact_set(job: Job, most: int) -> Candidate | None:
         draft, error = rehearsed(learner, draft, span.points, span.scores.T)
         job.progress("solving for weights", 1, 1)
         if error <= _USEFUL:
-            draft = replace(draft, warnings=(_INEXACT,) * (error > _NEAR))
+            if error > _NEAR:
+                draft = replace(draft, warnings=(_INEXACT,))
             return job.real(_with_what_it_keeps(learner, draft), span.positions[chosen])
     return None
 
@@ -159,7 +160,7 @@ def _regression(span: Span, form: RidgeForm) -> tuple[Ints, Draft]:
     weights = weights_for(offsets, spread_of(span.scores.T))
     labels = span.scores.T[chosen] + offsets / weights[:, None]
     return chosen, Draft(
-        span.points[chosen], labels, weights, notes=(SOLVED,) * bool(offsets.any())
+        span.points[chosen], labels, weights, notes=(SOLVED,) if offsets.any() else ()
     )
 
 

@@ -115,7 +115,7 @@ class Encoding:
     def _beside(self, for_numbers: Named) -> Named:
         if len(self.numbers) == self.X.shape[1]:
             return for_numbers
-        numbers = [("numbers", Pipeline(for_numbers), self.numbers)] * bool(self.numbers)
+        numbers = [("numbers", Pipeline(for_numbers), self.numbers)] if self.numbers else []
         return [("encode", ColumnTransformer(numbers + self._encoders()))]
 
     def _encoders(self) -> list[tuple[str, Any, list[int]]]:

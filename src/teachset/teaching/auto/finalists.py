@@ -121,7 +121,5 @@ def _described(encoding: Encoding, scaled: str, weighted: str = "") -> str:
     used = {*encoding.numbers, *encoding.categories}
     names = frames.columns(encoding.X) or range(encoding.X.shape[1])
     unused = [name for position, name in enumerate(names) if position not in used]
-    return (
-        f"{' and '.join(parts)} column{'s' * (len(used) > 1)}{weighted}"
-        + f", leaving out {listing(unused, 3)}" * bool(unused)
-    )
+    words = f"{' and '.join(parts)} {'columns' if len(used) > 1 else 'column'}{weighted}"
+    return f"{words}, leaving out {listing(unused, 3)}" if unused else words

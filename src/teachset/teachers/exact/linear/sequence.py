@@ -64,7 +64,8 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
             found *= np.linalg.norm(wanted) / (np.linalg.norm(found) + 1e-300)
         if np.linalg.norm(found - wanted) <= 2 * _CLOSE * np.linalg.norm(wanted):
             return replace(draft, notes=(*draft.notes, FAR))
-    remedies = [Words("Use {exact_weighted}.")] * (not options.weighted and len(form.coef) == 1)
+    weights_help = not options.weighted and len(form.coef) == 1
+    remedies = [Words("Use {exact_weighted}.")] if weights_help else []
     raise NotTeachable(
         f"No sequence of at most {most:,} rows was found that ends at this {job.learner.name}.",
         *remedies,

@@ -55,11 +55,13 @@ class SequencePicker(Builder):
         approaches = self.weighted or left < np.linalg.norm(self.goal)
         if price > _PRICE * approaches * (self.job.objective.metric == "disagreement"):
             return good
+        if price <= 0.01:
+            return near
         note = Words(
             "The sequence is planned to end nearest the target's parameters. {metric:worst-class} "
             "or a {tolerance} plans for its predictions alone, and keeps more of them."
         )
-        return replace(near, candidate=near.candidate.remarking(*[note] * (price > 0.01)))
+        return replace(near, candidate=near.candidate.remarking(note))
 
     def sketch(
         self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell

@@ -1,0 +1,122 @@
+"""Find a table's header, by its words above columns of numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from teachset._util.arrays import Ints
+from teachset.errors import TeachingError
+from teachset.tables.columns import MISSING, looks_numeric
+from teachset.tables.table import TableOptions
+from teachset.wording import Words
+
+Record = tuple[int, list[str]]  # A row that is not empty: its line, from 1, and its cells.
+HEADER_OR_NOT = Words("Pass {header} or {no_header} or, if the line is a title, {skip_rows}.")
+
+
+@dataclass(frozen=True)
+class Top:
+    header: Record | None
+    start: int
+    """The position of the first row of data."""
+    text: Ints
+    """The columns that do not hold numbers."""
+    notes: list[str]
+
+
+def filled(cells: Sequence[str]) -> int:
+    return len(cells) - cells.count("")
+
+
+def padded(rows: list[Record], width: int, dtype: DTypeLike) -> NDArray[Any]:
+    return np.array([(cells + [""] * width)[:width] for _, cells in rows], dtype=dtype)
+
+
+def find_top(rows: list[Record], width: int, options: TableOptions) -> Top:
+    """Tell the titles, the header and any row of units from the data, among a file's first rows."""
+    head = _Head(rows, width)
+    data, header = head.first_data_row(options), head.header(options)
+    starts = (at for at in range(len(rows)) if at == data or head.numbers[at] or head.recurs(at))
+    top = next(starts) if header is None else header
+    titles = [(line, next(filter(None, cells))[:40]) for line, cells in rows[:top]]
+    notes = [f"skipped line {line}, above the table: {title!r}" for line, title in titles]
+    if header is None:
+        return Top(None, top, head.text, [*notes, "no header"])
+    (line, names), start = rows[header], header + 1
+    notes.append(f"header on line {line}")
+    if not options.keep_rows and head.holds_units(start):
+        notes.append(f"skipped line {rows[start][0]}, a row of units")
+        start += 1
+    # numpy.savetxt writes its header as a comment.
+    return Top((line, [names[0].removeprefix("# "), *names[1:]]), start, head.text, notes)
+
+
+class _Head:
+    """A file's first rows, with how many numbers and words each has in the columns of numbers."""
+
+    def __init__(self, rows: list[Record], width: int) -> None:
+        self.rows, self.width, self.cells = rows, width, padded(rows, width, object)
+        self.is_number = np.vectorize(looks_numeric, [bool])(self.cells)
+        present = np.vectorize(lambda cell: cell.lower() not in MISSING, [bool])(self.cells)
+        is_word, lower = present & ~self.is_number, slice(len(rows) // 2, len(rows) // 2 + 25)
+        self.numeric = self.is_number[lower].sum(0) >= np.maximum(is_word[lower].sum(0), 1)
+        self.text = np.flatnonzero(~self.numeric)
+        self.numbers = self.is_number[:, self.numeric].sum(axis=1)
+        self.words = is_word[:, self.numeric].sum(axis=1)
+        self.full = [at for at, (_, row) in enumerate(rows) if len(row) >= width < 2 * filled(row)]
+
+    def recurs(self, at: int) -> bool:
+        """Whether a row's text comes again below it, as a category does and a name does not."""
+        row = self.cells[at]
+        return ((self.cells[at + 1 :] == row) & (row != "") & ~self.numeric).any()
+
+    def first_data_row(self, options: TableOptions) -> int:
+        full = self.full or [0]
+        if options.header is False or not self.numeric.any():
+            return full[0]
+        return next((at for at in full if 0 < self.numbers[at] >= self.words[at]), len(self.rows))
+
+    def header(self, options: TableOptions) -> int | None:
+        if options.header is False:
+            return None
+        if options.header and options.skip_rows:
+            return 0
+        data = self.first_data_row(options)
+        if named := [at for at in range(data) if self._could_name_columns(at)]:
+            # An empty line follows a title more often than a header.
+            gap = np.diff([line for line, _ in self.rows], append=0) > 1
+            return max(named, key=lambda at: (len(set(self.cells[at]) - {""}), not gap[at]))
+        if data == len(self.rows) or options.header:
+            return min(data, max(self.full, default=0))
+        if not self.numeric.any():
+            return None if self.recurs(data) else data
+        return data if self._has_default_names(data) else None
+
+    def _could_name_columns(self, at: int) -> bool:
+        comment = at not in self.full and self.cells[at, 0].startswith("#")
+        enough = filled(self.rows[at][1]) >= min(2, self.width)
+        return enough and not comment and self.words[at] > self.numbers[at]
+
+    def _has_default_names(self, at: int) -> bool:
+        """Whether a row of numbers is pandas' names 0, 1, 2. Raises if that cannot be told."""
+        names = list(self.cells[at, self.numeric & self.is_number[at]])
+        counts = len(names) > 1 and names == list(map(str, range(len(names))))
+        fractions = re.search("[.,]", "".join(self.cells[at + 1 :, self.numeric].flat))
+        if counts and (self.words[at] or (fractions and len(names) > 2)):
+            return True
+        if self.words[at] or (counts and (fractions or len(names) > 3)):
+            why = f"could be a header or data: {', '.join(self.cells[at])[:60]!r}"
+            raise TeachingError(f"line {self.rows[at][0]} {why}.", HEADER_OR_NOT)
+        return False
+
+    def holds_units(self, at: int) -> bool:
+        if at >= len(self.rows) - 1 or self.numbers[at] or not self.words[at] or self.recurs(at):
+            return False
+        if any(re.search(r"\d[.,]?\d|^#.", cell) for cell in self.cells[at, self.numeric]):
+            return False
+        # Above a single column of numbers, a word may as well be a bad value.
+        return self.words[at] > 1 or not any(self.cells[at, self.text])
