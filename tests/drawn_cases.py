@@ -24,7 +24,7 @@ from nested_sets import SETS
 from saved_sets import make_set
 from teachset import KernelPerceptron, Report
 from teachset.data.frames import take
-from teachset.models.anatomy import dissect
+from teachset.models.structure import split_pipeline
 
 POINTS = np.random.default_rng(0).normal(size=(120, 4))
 SIDE = (POINTS[:, 0] + POINTS[:, 1] ** 2 > 0.7).astype(int)
@@ -34,7 +34,7 @@ ODD = np.array(["<script>alert(1)</script>", r"$\bad{$", "=猫\x01&"], dtype=obj
 
 def first_rows(model, X, y, size=12, **fields):
     """The model, fitted, with the first rows of its data as a teaching set."""
-    steps, final = dissect(model.fit(X, y))
+    steps, final = split_pipeline(model.fit(X, y))
     fields.setdefault("_learner", steps.around(clone(final)))
     figures = {"rmse": 0.25}
     if hasattr(model, "classes_"):

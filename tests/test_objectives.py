@@ -8,7 +8,7 @@ from sklearn.svm import SVC
 
 from cases import data
 from teachset import Optimize, Select, teach
-from teachset.objectives import OBJECTIVES, Said
+from teachset.objectives import OBJECTIVES, Predictions
 from teachset.teachers.pool import make_pool
 from teachset.teaching.request import read_request
 
@@ -40,8 +40,8 @@ def test_under_worst_class_the_class_that_fared_worst_counts_most_next():
     labels = np.repeat(np.arange(4), 10)
     rivals = -np.ones((40, 3))
     rivals[:20, 0] = rivals[20:, 2] = -0.1
-    wanted = Said(labels, rivals, rivals[:, :0])
-    found = Said(np.where(np.arange(40) < 35, labels, 2), rivals, rivals[:, :0])
+    wanted = Predictions(labels, rivals, rivals[:, :0])
+    found = Predictions(np.where(np.arange(40) < 35, labels, 2), rivals, rivals[:, :0])
     focus = OBJECTIVES["worst-class"](None).focus(wanted, found, np.ones(40))
     assert focus[20:].min() > 2 * focus[:20].max()
     assert np.ptp(OBJECTIVES["disagreement"](None).focus(wanted, found, np.ones(40))) == 0

@@ -168,9 +168,9 @@ class TeachingSet:
         UserWarning
             If rounding moves the answers, on the set's rows and rows near them.
         """
-        from teachset.export.ship import Shipment
+        from teachset.export.ship import Exporter
 
-        Shipment(self.fit, self.X, self.report, dtype).write_c(Path(path), name)
+        Exporter(self.fit, self.X, self.report, dtype).write_c(Path(path), name)
 
     def to_onnx(self, path: PathLike, *, dtype: Literal["float64", "float32"] = "float64") -> None:
         """Write the student, with its frozen steps, as an ONNX model. Needs the ``onnx`` extra.
@@ -184,9 +184,9 @@ class TeachingSet:
         dtype : {"float64", "float32"}, default="float64"
             The type of the input and of all the arithmetic.
         """
-        from teachset.export.ship import Shipment
+        from teachset.export.ship import Exporter
 
-        Shipment(self.fit, self.X, self.report, dtype).write_onnx(Path(path))
+        Exporter(self.fit, self.X, self.report, dtype).write_onnx(Path(path))
 
 
 @contextmanager

@@ -41,7 +41,7 @@ from saved_sets import reloaded
 from shipped import assert_ships
 from teachset.data.steps import Steps
 from teachset.store.learner import describe
-from teachset.teaching.auto import contest, network
+from teachset.teaching.auto import network, search
 from teachset.teaching.auto.encoding import Encoding
 
 X, Y = data("moons", 300)
@@ -52,7 +52,7 @@ BRIEF = teachset.Optimize(max_iter=15)
 def _short_runs(monkeypatch):
     monkeypatch.setattr(network, "_STEPS", 40)
     monkeypatch.setattr(network, "_BATCH", 128)
-    monkeypatch.setattr(contest, "_TRIAL_STEPS", 5)
+    monkeypatch.setattr(search, "_TRIAL_STEPS", 5)
 
 
 def auto(model, rows, size=12, teacher=BRIEF, **request):

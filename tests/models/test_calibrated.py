@@ -13,7 +13,7 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 from teachset import Select, teach
-from teachset.data.space import probe_of
+from teachset.data.space import query_of
 from teachset.models import read
 
 ROWS, THREE = make_blobs(1500, 3, cluster_std=4, random_state=1)
@@ -56,7 +56,7 @@ def test_steps_both_outside_and_inside_the_folds():
     model = make_pipeline(StandardScaler(), folds).fit(X, THREE == 1)
     scores = teach(model, X).fit().decision_function(FRESH)
     np.testing.assert_allclose(scores, mean_score(folds, model[0].transform(FRESH)), atol=1e-4)
-    said = read(model).target().probabilities(probe_of(FRESH, read(model).steps))
+    said = read(model).target().probabilities(query_of(FRESH, read(model).steps))
     np.testing.assert_allclose(said, model.predict_proba(FRESH), atol=1e-9)
 
 

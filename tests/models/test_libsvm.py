@@ -107,7 +107,7 @@ def test_scores_match_scikit_learn_in_any_order_of_labels(tmp_path, first):
     assert (model.predict(PROBES) == svm_predict(path, PROBES)).all()
 
     reading = read(model)
-    twin = reading.blank().set_params(tol=1e-9).fit(X, y)
+    twin = reading.unfitted().set_params(tol=1e-9).fit(X, y)
     assert model.classes_.tolist() == twin.classes_.tolist()
     assert not reading.notes
     for shape in "ovr", "ovo":
@@ -179,7 +179,7 @@ def test_a_regressor(tmp_path):
     np.testing.assert_allclose(model.predict(PROBES), wanted, atol=1e-5)
     assert (read_libsvm(path, C=2).predict(PROBES) == model.predict(PROBES)).all()
     reading = read(model)
-    assert reading.blank().get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
+    assert reading.unfitted().get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
     np.testing.assert_allclose(reading.expansion()(PROBES)[:, 0], wanted, atol=1e-5)
 
 

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from teachset.data.inference import infer_row_space
 from teachset.data.steps import Steps
-from teachset.data.survey import survey
 from teachset.teachers.judge import Verdict
 from teachset.teachers.reference import made_cloud
 from teachset.teachers.search import smallest
@@ -45,7 +45,12 @@ def test_weights_undo_the_bias_of_made_points():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1000, 2))
     cloud, weights = made_cloud(
-        survey(rows, Steps()), np.arange(1000), np.zeros(1000), 50_000, rng, 0.05 + (rows[:, 0] > 1)
+        infer_row_space(rows, Steps()),
+        np.arange(1000),
+        np.zeros(1000),
+        50_000,
+        rng,
+        0.05 + (rows[:, 0] > 1),
     )
     points = cloud.points()
     assert points[:, 0].mean() > 0.7

@@ -18,8 +18,8 @@ from teachset.data.frames import as_rows
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Polynomial
 from teachset.limits import MAX_FEATURES, check_shape
-from teachset.models.anatomy import check_model, dissect, fitted_to_width
-from teachset.models.learners.perceptron import PaperPerceptron
+from teachset.models.learners.perceptron import KernelPerceptronLearner
+from teachset.models.structure import check_model, fitted_to_width, split_pipeline
 from teachset.perceptron import KernelPerceptron
 from teachset.report import Certificate
 
@@ -130,13 +130,13 @@ def _ray(rows: Floats, tolerance: float) -> Floats | None:
 def _signed_rows(X: Any, y: Any, model: Any) -> tuple[Floats, Floats]:
     """The unit rows ``y Phi(x)``, and the target's coefficients."""
     check_model(model)
-    steps, final = dissect(model)
+    steps, final = split_pipeline(model)
     if not isinstance(final, KernelPerceptron):
         raise UnsupportedModel(
             f"certify takes a KernelPerceptron; got a {type(final).__name__}. For other learners, "
             "verify measures a refit."
         )
-    form = PaperPerceptron(final).form
+    form = KernelPerceptronLearner(final).form
     if not isinstance(form.kernel, Polynomial):
         raise UnsupportedModel(
             "certify needs a linear or polynomial kernel: no finite set pins down a Gaussian "

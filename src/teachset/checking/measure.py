@@ -13,7 +13,7 @@ from teachset._util.parallel import run
 from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows, take
 from teachset.errors import TeachingError
-from teachset.models.anatomy import dissect, has_pairs, pairwise
+from teachset.models.structure import has_pairs, pairwise, split_pipeline
 from teachset.perceptron import KernelPerceptron
 from teachset.report import ClassFigures, Metric, Report
 from teachset.wording import Words
@@ -41,7 +41,7 @@ class Outputs:
 
 
 def is_perceptron(model: Any) -> bool:
-    return isinstance(dissect(model)[1], KernelPerceptron)
+    return isinstance(split_pipeline(model)[1], KernelPerceptron)
 
 
 def choose_metric(

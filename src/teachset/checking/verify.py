@@ -10,11 +10,11 @@ from scipy.stats import hypergeom
 from sklearn.base import is_classifier
 
 from teachset._util.quiet import expected_warnings
-from teachset.checking.exam import Exam, true_labels
+from teachset.checking.evaluator import Evaluator, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
 from teachset.data.frames import as_rows
 from teachset.errors import TeachingError
-from teachset.models.anatomy import check_model, check_same_kind, fitted_to_width
+from teachset.models.structure import check_model, check_same_kind, fitted_to_width
 from teachset.report import Metric, Report
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
@@ -82,7 +82,7 @@ def verify(
     blank = Report(size=len(teaching_set), metric=metric, keeps=saved.keeps, pinned=saved.pinned)
     with expected_warnings():
         labels = true_labels(y, X, model, "y") if classifier else None
-        report = Exam(model, X, labels, True, n_jobs)(teaching_set, blank, tolerance)
+        report = Evaluator(model, X, labels, True, n_jobs)(teaching_set, blank, tolerance)
     if X is None and report.parameter_error is None and saved.parameter_error is None:
         raise TeachingError(
             "These models' parameters cannot be compared.",

@@ -166,7 +166,7 @@ def flag_of(name: str) -> str:
 
 def open_model(flags: dict[str, Any], learners: Collection[str] = ()) -> Any:
     """The model. ``learners`` names the settings that a learner takes, and so may not be its."""
-    from teachset.models.anatomy import check_model
+    from teachset.models.structure import check_model
     from teachset.store.models import load_model, model_format
 
     path = flags["model_path"]

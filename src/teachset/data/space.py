@@ -18,7 +18,7 @@ from teachset.wording import Words
 
 
 @dataclass(frozen=True)
-class Probe:
+class Query:
     """Rows to ask a model about. Each form is worked out only if it is wanted."""
 
     rows: Callable[[], Rows]
@@ -64,8 +64,8 @@ class RowSpace:
     def points(self, cells: Floats) -> Floats:
         return self.real_points[cells[:, 0].astype(int)]
 
-    def probe(self, cells: Floats) -> Probe:
-        return Probe(partial(self.rows, cells), partial(self.points, cells))
+    def query(self, cells: Floats) -> Query:
+        return Query(partial(self.rows, cells), partial(self.points, cells))
 
     def solve(self, points: Floats) -> Rows:
         """The user's rows that the learner sees as ``points``."""
@@ -195,9 +195,9 @@ def _joined(parts: list[Floats]) -> Floats:
     return parts[0] if len(parts) == 1 else np.hstack(parts)
 
 
-def probe_of(rows: Rows, steps: Steps) -> Probe:
+def query_of(rows: Rows, steps: Steps) -> Query:
     """Real rows, kept sparse if they are."""
-    return Probe(lambda: rows, partial(steps.transform, rows, keep_sparse=True))
+    return Query(lambda: rows, partial(steps.transform, rows, keep_sparse=True))
 
 
 def is_wide(points: Floats) -> bool:

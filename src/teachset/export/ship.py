@@ -20,7 +20,7 @@ from teachset.report import EDITED, Report
 from teachset.wording import Words, listing
 
 
-class Shipment:
+class Exporter:
     """Everything is worked out before a file is opened, so that a refusal leaves none."""
 
     def __init__(self, fit: Callable[[], Any], X: frames.Rows, report: Report, dtype: Any) -> None:

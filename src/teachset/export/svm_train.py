@@ -12,8 +12,8 @@ from teachset._util.arrays import Floats, Ints
 from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError, UnsupportedModel
-from teachset.models.anatomy import dissect
 from teachset.models.libsvm.files import KERNELS, write_rows
+from teachset.models.structure import split_pipeline
 from teachset.wording import Words
 
 
@@ -21,7 +21,7 @@ def export(
     path: Path, student: Any, X: Rows, y: NDArray[Any], weights: Floats | None, zero_based: bool
 ) -> str:
     """Write the rows as the fitted student's last step saw them, and return the options."""
-    steps, final = dissect(student)
+    steps, final = split_pipeline(student)
     if type(final) not in (SVC, SVR):
         raise UnsupportedModel(
             f"LIBSVM has no {type(final).__name__}, so svm-train would fit another model to these "

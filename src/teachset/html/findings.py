@@ -11,7 +11,7 @@ from teachset._util.display import TextTable, shorten
 from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows, take
 from teachset.errors import TeachingError
-from teachset.models.anatomy import dissect
+from teachset.models.structure import split_pipeline
 from teachset.plot.scene import Scene
 from teachset.report import CLASS_HEADER, Report, class_line, error_of
 from teachset.store import classes
@@ -34,12 +34,12 @@ class Speed:
 
 
 def kind_of(model: Any) -> str:
-    return type(dissect(model)[1]).__name__
+    return type(split_pipeline(model)[1]).__name__
 
 
 def trained_in(learner: Any) -> str:
     """The class that is trained, inside any link, threshold or other wrapper."""
-    final = dissect(learner)[1]
+    final = split_pipeline(learner)[1]
     if type(final).__name__ not in classes.WRAPPERS:
         return type(final).__name__
     inner = getattr(final, "regressor", getattr(final, "estimator", None))
@@ -96,7 +96,7 @@ def verdict(scene: Scene, speed: Speed) -> str:
 
 def _n_training_rows(model: Any) -> int | None:
     """How many rows the target was fitted to. Only some learners record it."""
-    final = dissect(model)[1]
+    final = split_pipeline(model)[1]
     if hasattr(final, "shape_fit_"):
         return int(final.shape_fit_[0])
     rows = getattr(final, "X_fit_", getattr(final, "X_train_", None))

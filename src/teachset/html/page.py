@@ -19,7 +19,7 @@ from teachset.data.frames import Rows, numbers
 from teachset.errors import TeachingError
 from teachset.html import findings
 from teachset.html.recipe import recipe
-from teachset.models.anatomy import dissect
+from teachset.models.structure import split_pipeline
 from teachset.plot import curves, tables
 from teachset.plot.boundaries import draw_boundary
 from teachset.plot.scene import Scene, make_scene
@@ -98,7 +98,7 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
 
 
 def _support_vectors(model: Any) -> int | None:
-    vectors = getattr(dissect(model)[1], "support_vectors_", None)
+    vectors = getattr(split_pipeline(model)[1], "support_vectors_", None)
     return None if vectors is None else vectors.shape[0]
 
 

@@ -10,28 +10,28 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
-from teachset.data.admission import Admission
+from teachset.data.clipping import ClipToData
 from teachset.data.frames import Rows, take
-from teachset.data.space import probe_of
+from teachset.data.space import query_of
 from teachset.data.split import Split
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError
-from teachset.models.anatomy import (
+from teachset.models.learner import Learner, family, read
+from teachset.models.schemes import Pairs, by_class
+from teachset.models.structure import (
     check_same_kind,
-    dissect,
     has_pairs,
     kind_of,
     pairwise,
     several_labels,
+    split_pipeline,
 )
-from teachset.models.learner import Learner, family, read
-from teachset.models.schemes import Pairs, by_class
-from teachset.models.suitability import misfits
+from teachset.models.suitability import suitability_warnings
 from teachset.models.target import (
-    AskedClassifier,
-    AskedForProbabilities,
-    AskedForScores,
-    AskedRegressor,
+    BlackBoxClassifier,
+    BlackBoxProbabilities,
+    BlackBoxRegressor,
+    BlackBoxScores,
     Target,
     ask,
     one_class,
@@ -53,38 +53,38 @@ def check_learner(model: Any, learner: Any, X: Rows | None) -> None:
             f"learner must be 'auto' or an estimator, such as SVC(); got {learner!r:.60}."
         )
     if not is_auto(learner):
-        family(dissect(learner)[1])
+        family(split_pipeline(learner)[1])
         check_same_kind(model, learner)
     if X is None:
         raise TeachingError(Words("{learner} needs {X}, the rows on which to imitate the model."))
 
 
-def asked(model: Any, X: Rows, learner: Any) -> Target:
+def black_box(model: Any, X: Rows, learner: Any) -> Target:
     """A classifier is asked for the richest output that decides its predictions."""
-    probe = probe_of(take(X, slice(None, None, X.shape[0] // 1000 + 1)), Steps())
-    probe = replace(probe, rows=partial(take, probe.rows(), slice(None)))
-    answers = ask(model.predict, probe)
+    query = query_of(take(X, slice(None, None, X.shape[0] // 1000 + 1)), Steps())
+    query = replace(query, rows=partial(take, query.rows(), slice(None)))
+    answers = ask(model.predict, query)
     if not (_classifies(model, answers) if is_auto(learner) else is_classifier(learner)):
-        return AskedRegressor(model)
+        return BlackBoxRegressor(model)
     if answers.size > len(answers):
         raise several_labels(model)
     classes = getattr(model, "classes_", [-1, 1] if _detects_outliers(model) else None)
     if classes is None:
-        classes = np.unique(ask(model.predict, probe_of(X, Steps())))
+        classes = np.unique(ask(model.predict, query_of(X, Steps())))
     if len(classes) < 2:
         raise one_class(classes[0])
     scheme = Pairs(len(classes)) if has_pairs(model) else by_class(len(classes))
     scores = pairwise(model) if hasattr(model, "decision_function") else None
     parts = model, np.asarray(classes), scheme, scores
-    said = AskedClassifier(*parts).decide(probe)[0]
-    laid_out = scores and ask(scores, probe).size == len(said) * len(scheme.scale_groups())
+    said = BlackBoxClassifier(*parts).decide(query)[0]
+    laid_out = scores and ask(scores, query).size == len(said) * len(scheme.scale_groups())
     for usable, kind in (
-        (laid_out, AskedForScores),
-        (hasattr(model, "predict_proba"), AskedForProbabilities),
+        (laid_out, BlackBoxScores),
+        (hasattr(model, "predict_proba"), BlackBoxProbabilities),
     ):
-        if usable and np.mean(kind(*parts).decide(probe)[0] != said) < 0.005:
+        if usable and np.mean(kind(*parts).decide(query)[0] != said) < 0.005:
             return kind(*parts)
-    return AskedClassifier(*parts)
+    return BlackBoxClassifier(*parts)
 
 
 def _classifies(model: Any, answers: NDArray[Any]) -> bool:
@@ -100,7 +100,7 @@ def _classifies(model: Any, answers: NDArray[Any]) -> bool:
 @dataclass(frozen=True)
 class _Guarded:
     model: Any
-    admit: Admission
+    admit: ClipToData
 
     def call(self, method: Callable[[Rows], Any], rows: Rows) -> Any:
         return method(self.admit(rows))
@@ -114,16 +114,16 @@ class _Guarded:
 
 def guarded(target: Target, real: Rows) -> Target:
     """The same target, which is asked only about rows like the ``real`` ones."""
-    assert isinstance(target, AskedClassifier | AskedRegressor)
-    model = _Guarded(target.model, Admission(real))
-    if isinstance(target, AskedClassifier) and target.decision_function is not None:
+    assert isinstance(target, BlackBoxClassifier | BlackBoxRegressor)
+    model = _Guarded(target.model, ClipToData(real))
+    if isinstance(target, BlackBoxClassifier) and target.decision_function is not None:
         target = replace(target, decision_function=partial(model.call, target.decision_function))
     return replace(target, model=model)
 
 
 def as_taught_to(learner: Learner, target: Target) -> Target:
     """The target with its scores in the units of the learner's trainer."""
-    if not (isinstance(target, AskedClassifier) and target.decision_function):
+    if not (isinstance(target, BlackBoxClassifier) and target.decision_function):
         return target
     scores = partial(_divided, target.decision_function, learner.score_scale)
     return replace(target, decision_function=scores)
@@ -134,7 +134,7 @@ def _divided(scores: Callable[[Rows], Any], scale: float, rows: Rows) -> Any:
 
 
 def _detects_outliers(model: Any) -> bool:
-    final = dissect(model)[1]
+    final = split_pipeline(model)[1]
     return isinstance(final, BaseEstimator) and is_outlier_detector(final)
 
 
@@ -147,15 +147,15 @@ def stand_in(
     """
     count = min(split.n_building, n_rows)
     rows = take(split.X, split.positions[:count])
-    steps = Steps() if isinstance(estimator, Pipeline) else dissect(model)[0]
-    if isinstance(target, AskedClassifier):
+    steps = Steps() if isinstance(estimator, Pipeline) else split_pipeline(model)[0]
+    if isinstance(target, BlackBoxClassifier):
         labels = split.labels[:count]
         # A class that is never predicted still has a score and a probability, so it needs a row.
         absent = np.setdiff1d(np.arange(target.n_classes), labels)
         rows = take(rows, np.arange(count + len(absent)) % count)
         y = target.classes[np.append(labels, absent)]
     else:
-        y = ask(model.predict, probe_of(take(rows, slice(None)), steps))
+        y = ask(model.predict, query_of(take(rows, slice(None)), steps))
     seen = rows if isinstance(estimator, Pipeline) else steps.transform(rows, keep_sparse=True)
     try:
         fitted = train(clone(estimator), seen, y)
@@ -165,5 +165,5 @@ def stand_in(
         ) from error
     learner = read(fitted)
     learner.steps, learner.imitates = steps + learner.steps, True
-    learner.warnings += misfits(learner, rows, y)
+    learner.warnings += suitability_warnings(learner, rows, y)
     return learner

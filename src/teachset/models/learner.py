@@ -11,17 +11,17 @@ from sklearn.frozen import FrozenEstimator
 
 from teachset._util.arrays import Bools, Floats, Ints, dense
 from teachset.data.frames import Rows
-from teachset.data.space import Probe
+from teachset.data.space import Query
 from teachset.data.steps import Steps
 from teachset.errors import NotTeachable, UnsupportedModel
 from teachset.link import FrozenLink
-from teachset.models.anatomy import dissect, pairwise
 from teachset.models.expansions import Expansion
 from teachset.models.forms import Form
 from teachset.models.pins import Pins, described, values_of
 from teachset.models.problems import Problem
 from teachset.models.schemes import Scheme, by_class
-from teachset.models.target import KnownClassifier, KnownRegressor, Link, Target
+from teachset.models.structure import pairwise, split_pipeline
+from teachset.models.target import ExpansionClassifier, ExpansionRegressor, Link, Target
 from teachset.models.training import parts_of, train
 from teachset.report import Keeps, Metric
 from teachset.wording import IMITATE
@@ -84,20 +84,20 @@ class Learner(ABC):
     @classmethod
     def target_of(cls, fitted: Any) -> Target:
         if not is_classifier(fitted):
-            return KnownRegressor(cls.expansion_of(fitted))
+            return ExpansionRegressor(cls.expansion_of(fitted))
         proba = getattr(fitted, "predict_proba", None)
-        return KnownClassifier(cls.scheme_of(fitted), cls.expansion_of(fitted), proba)
+        return ExpansionClassifier(cls.scheme_of(fitted), cls.expansion_of(fitted), proba)
 
     @classmethod
     def used_by(cls, fitted: Any, points: Floats) -> Bools:
         """Which of the rows that it was fitted to it gives any weight."""
         return np.ones(points.shape[0], dtype=bool)
 
-    def put_behind(self, steps: Steps) -> None:
+    def prepend_steps(self, steps: Steps) -> None:
         """The model is the last step of a pipeline, after these."""
         self.steps = steps + self.steps
 
-    def meet(self, rows: Rows) -> None:  # noqa: B027
+    def align_folds(self, rows: Rows) -> None:  # noqa: B027
         """Real rows, for a model whose parameters cannot be told without any."""
 
     def expansion(self) -> Expansion:
@@ -161,16 +161,16 @@ class Learner(ABC):
 
     # Training another
 
-    def blank(self) -> Any:
+    def unfitted(self) -> Any:
         """The stock estimator that a set trains, unfitted, with the model's own settings."""
         return clone(self.fitted)
 
     def settings(self) -> dict[str, Any]:
         """Of the estimator that pins apply to."""
-        return self.blank().get_params(deep=False)
+        return self.unfitted().get_params(deep=False)
 
     def trainer(self, pins: Pins) -> Any:
-        return self.blank().set_params(**values_of({**self.pins, **pins}))
+        return self.unfitted().set_params(**values_of({**self.pins, **pins}))
 
     def last_step(self, pins: Pins, keeps: Keeps, link: Link | None) -> BaseEstimator:
         """The trainer, with whatever stays frozen after it."""
@@ -189,7 +189,7 @@ class Learner(ABC):
         """What a draft that keeps this of ``fitted`` keeps of the target."""
         return "predictions" if self.imitates and keeps in ("parameters", "boundary") else keeps
 
-    def among(self, labels: NDArray[Any]) -> Pins:
+    def class_weight_for(self, labels: NDArray[Any]) -> Pins:
         """Pins for a set with only these drafted labels: a weight for any other is an error."""
         weights = self.pins.get("class_weight", [self.settings().get("class_weight")])[0]
         if self.classes is None or not isinstance(weights, dict):
@@ -229,7 +229,7 @@ class Learner(ABC):
         self, points: Floats, labels: NDArray[Any], pins: Pins, weights: Floats | None = None
     ) -> Any:
         """The real trainer, fitted to drafted rows. Raises `NotTeachable` if that would hang."""
-        trainer = self.trainer({**pins, **self.among(labels)})
+        trainer = self.trainer({**pins, **self.class_weight_for(labels)})
         # LIBSVM has no limit of its own, and loops for ever on a kernel that it cannot resolve.
         capped = [part for part in parts_of(trainer) if getattr(part, "max_iter", 0) == -1]
         for part in capped:
@@ -248,10 +248,10 @@ class Learner(ABC):
 
 def read(model: Any) -> Learner:
     """The learner of a fitted model, with the steps before it."""
-    steps, final = dissect(model)
+    steps, final = split_pipeline(model)
     learner = family(final)(final)
     learner.check()
-    learner.put_behind(steps)
+    learner.prepend_steps(steps)
     return learner
 
 
@@ -281,9 +281,9 @@ def used_rows(student: Any, points: Floats, labels: Ints) -> Bools:
     return used
 
 
-def at_points(points: Floats) -> Probe:
+def at_points(points: Floats) -> Query:
     """For a student, which is only ever asked about points."""
-    return Probe(lambda: points, lambda: points)
+    return Query(lambda: points, lambda: points)
 
 
 def unresolved() -> NotTeachable:

@@ -19,7 +19,7 @@ _UNEVEN = 20.0
 _FAR = 5.0
 
 
-def misfits(learner: Learner, rows: Rows, y: NDArray[Any]) -> tuple[str, ...]:
+def suitability_warnings(learner: Learner, rows: Rows, y: NDArray[Any]) -> tuple[str, ...]:
     """Warnings for a learner that is to give ``y`` at rows like these."""
     text = "The learner may suit the data badly: {why}. {auto} chooses one that suits it."
     some = frames.take(rows, slice(_ROWS))

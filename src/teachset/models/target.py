@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from teachset import link
 from teachset._util.arrays import Floats, Ints, blocks
-from teachset.data.space import Probe
+from teachset.data.space import Query
 from teachset.errors import NotTeachable, TeachingError
 from teachset.models.schemes import Pairs, Scheme, against
 
@@ -35,12 +35,12 @@ class Target(ABC):
     n_classes = 0
 
     @abstractmethod
-    def outputs(self, probe: Probe) -> Floats:
+    def outputs(self, query: Query) -> Floats:
         """A regressor's predictions, or a classifier's scores: shape (n, n_outputs)."""
 
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
         """Each row's class, and the rivals of that class or of ``own``. A regressor has one."""
-        n_rows = probe.rows().shape[0]
+        n_rows = query.rows().shape[0]
         return np.zeros(n_rows, dtype=int), np.zeros((n_rows, 0))
 
 
@@ -52,10 +52,10 @@ class Classifier(Target):
         return self.scheme.n_classes
 
     @abstractmethod
-    def probabilities(self, probe: Probe) -> Floats: ...
+    def probabilities(self, query: Query) -> Floats: ...
 
-    def decide_with_probabilities(self, probe: Probe, own: Ints | None) -> Decision:
-        return *self.decide(probe, own), self.probabilities(probe)
+    def decide_with_probabilities(self, query: Query, own: Ints | None) -> Decision:
+        return *self.decide(query, own), self.probabilities(query)
 
 
 class ByProbability(Classifier):
@@ -64,11 +64,11 @@ class ByProbability(Classifier):
     floor = 1e-3
     """Added to probabilities that can be zero, such as a forest's, before their logarithm."""
 
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
-        return self.decide_with_probabilities(probe, own)[:2]
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
+        return self.decide_with_probabilities(query, own)[:2]
 
-    def decide_with_probabilities(self, probe: Probe, own: Ints | None) -> Decision:
-        chances = self.probabilities(probe)
+    def decide_with_probabilities(self, query: Query, own: Ints | None) -> Decision:
+        chances = self.probabilities(query)
         labels = chances.argmax(axis=1)
         return (
             labels,
@@ -78,26 +78,26 @@ class ByProbability(Classifier):
 
 
 @dataclass(frozen=True)
-class KnownRegressor(Target):
+class ExpansionRegressor(Target):
     scores: Callable[[Floats], Floats]
 
-    def outputs(self, probe: Probe) -> Floats:
-        return self.scores(probe.points())
+    def outputs(self, query: Query) -> Floats:
+        return self.scores(query.points())
 
 
 @dataclass(frozen=True)
-class KnownClassifier(Classifier):
+class ExpansionClassifier(Classifier):
     """A model whose scores teachset works out itself."""
 
     scheme: Scheme
     scores: Callable[[Floats], Floats]
     predict_proba: Callable[[Floats], Floats] | None = None
 
-    def outputs(self, probe: Probe) -> Floats:
-        return self.scores(probe.points())
+    def outputs(self, query: Query) -> Floats:
+        return self.scores(query.points())
 
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
-        points = probe.points()
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
+        points = query.points()
         labels = np.empty(points.shape[0], dtype=int)
         rivals = np.empty((len(labels), self.n_classes - 1), dtype=np.float32)
         for rows in blocks(len(labels), self.n_classes**2, 1 << 22):
@@ -106,24 +106,24 @@ class KnownClassifier(Classifier):
             rivals[rows] = self.scheme.rivals(scores, (labels if own is None else own)[rows])
         return labels, rivals
 
-    def probabilities(self, probe: Probe) -> Floats:
+    def probabilities(self, query: Query) -> Floats:
         assert self.predict_proba is not None
-        return self.predict_proba(probe.points())
+        return self.predict_proba(query.points())
 
 
 @dataclass(frozen=True)
-class AskedRegressor(Target):
+class BlackBoxRegressor(Target):
     model: Any
 
     takes_any_point = False
 
-    def outputs(self, probe: Probe) -> Floats:
-        outputs = ask(self.model.predict, probe).astype(float)
+    def outputs(self, query: Query) -> Floats:
+        outputs = ask(self.model.predict, query).astype(float)
         return outputs.reshape(len(outputs), -1)
 
 
 @dataclass(frozen=True)
-class AskedClassifier(Classifier):
+class BlackBoxClassifier(Classifier):
     """Any model with ``predict``. Its subclasses decide by something that says more."""
 
     model: Any
@@ -133,27 +133,27 @@ class AskedClassifier(Classifier):
 
     takes_any_point = False
 
-    def outputs(self, probe: Probe) -> Floats:
+    def outputs(self, query: Query) -> Floats:
         assert self.decision_function is not None
-        scores = ask(self.decision_function, probe).astype(float)
+        scores = ask(self.decision_function, query).astype(float)
         return scores.reshape(len(scores), -1)
 
-    def probabilities(self, probe: Probe) -> Floats:
-        return ask(self.model.predict_proba, probe).astype(float)
+    def probabilities(self, query: Query) -> Floats:
+        return ask(self.model.predict_proba, query).astype(float)
 
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
-        values = (ask(self.model.predict, probe).reshape(-1, 1) == self.classes).astype(float)
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
+        values = (ask(self.model.predict, query).reshape(-1, 1) == self.classes).astype(float)
         labels = values.argmax(axis=1)
         return labels, against(values, labels if own is None else own)
 
 
-class AskedForScores(AskedClassifier):
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
-        labels = self.scheme.decide(scores := self.outputs(probe))
+class BlackBoxScores(BlackBoxClassifier):
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
+        labels = self.scheme.decide(scores := self.outputs(query))
         return labels, self.scheme.rivals(scores, labels if own is None else own)
 
 
-class AskedForProbabilities(ByProbability, AskedClassifier):
+class BlackBoxProbabilities(ByProbability, BlackBoxClassifier):
     pass
 
 
@@ -163,17 +163,17 @@ class Linked(Classifier):
     def __init__(self, inner: Classifier, link: Link) -> None:
         self.inner, self.link, self.scheme = inner, link, inner.scheme
 
-    def outputs(self, probe: Probe) -> Floats:
-        return self.inner.outputs(probe)
+    def outputs(self, query: Query) -> Floats:
+        return self.inner.outputs(query)
 
-    def probabilities(self, probe: Probe) -> Floats:
-        return linked(self.link, self.scheme, self.outputs(probe))
+    def probabilities(self, query: Query) -> Floats:
+        return linked(self.link, self.scheme, self.outputs(query))
 
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
-        return self.decide_with_probabilities(probe, own)[:2]
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
+        return self.decide_with_probabilities(query, own)[:2]
 
-    def decide_with_probabilities(self, probe: Probe, own: Ints | None) -> Decision:
-        scores = self.outputs(probe)
+    def decide_with_probabilities(self, query: Query, own: Ints | None) -> Decision:
+        scores = self.outputs(query)
         chances = linked(self.link, self.scheme, scores)
         labels = self.scheme.decide(scores) if self.link.decides == "scores" else chances.argmax(1)
         return labels, self.scheme.rivals(scores, labels if own is None else own), chances
@@ -186,8 +186,8 @@ def linked(how: Link, scheme: Scheme, scores: Floats) -> Floats:
     return link.probabilities(how.kind, how.curve, scores)
 
 
-def ask(method: Callable[[Any], Any], probe: Probe) -> NDArray[Any]:
-    rows = probe.rows()
+def ask(method: Callable[[Any], Any], query: Query) -> NDArray[Any]:
+    rows = query.rows()
     try:
         return np.asarray(method(rows))
     except TeachingError:

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints, blocks
-from teachset.data.space import Probe
+from teachset.data.space import Query
 from teachset.models.expansions import OneVsOne
 from teachset.models.schemes import rival_classes
-from teachset.models.target import KnownClassifier
+from teachset.models.target import ExpansionClassifier
 
 MANY_CLASSES = 40
 _ROUNDS = 4
 
 
 @dataclass(frozen=True)
-class Tournament(KnownClassifier):
+class Tournament(ExpansionClassifier):
     """A class that beats all its rivals wins the vote, whatever the other pairs say.
 
     Each point starts from its nearest class, and moves to the strongest rival until none beats it.
@@ -24,8 +24,8 @@ class Tournament(KnownClassifier):
 
     scores: OneVsOne
 
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
-        points, machine, n_classes = probe.points(), self.scores, self.n_classes
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
+        points, machine, n_classes = query.points(), self.scores, self.n_classes
         owner = np.repeat(np.arange(n_classes), machine.counts)
         starts, every = np.cumsum(machine.counts) - machine.counts, np.arange(n_classes)
         # What each support vector adds to its class's lead over each other class.
@@ -58,8 +58,8 @@ class Tournament(KnownClassifier):
                 strongest = found[unsure].argmax(axis=1)
                 best[unsure] = strongest + (strongest >= best[unsure])
             else:
-                probe = Probe(probe.rows, points[part][unsure].copy)
-                best[unsure], found[unsure] = super().decide(probe)
+                query = Query(query.rows, points[part][unsure].copy)
+                best[unsure], found[unsure] = super().decide(query)
             labels[part] = best
             if own is not None and (differs := np.flatnonzero(own[part] != best)).size:
                 found[differs] = rivals_of(gram[differs], own[part][differs])

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from teachset._util.arrays import Bools, Floats, Ints
-from teachset.data.space import Probe
+from teachset.data.space import Query
 from teachset.models import Learner
 from teachset.models.pins import Pins
 from teachset.models.schemes import Scheme
@@ -24,32 +24,37 @@ _Z = 1.282
 
 
 @dataclass(frozen=True)
-class Said:
+class Predictions:
     """What one model says at some points. Parts that an objective does not use have no columns."""
 
     labels: Ints
     rivals: Floats
     values: Floats
 
-    def __getitem__(self, which: Ints | Bools | slice) -> "Said":
-        return Said(self.labels[which], self.rivals[which], self.values[which])
+    def __getitem__(self, which: Ints | Bools | slice) -> "Predictions":
+        return Predictions(self.labels[which], self.rivals[which], self.values[which])
 
     @staticmethod
-    def joined(parts: "list[Said]") -> "Said":
-        return Said(
+    def of_outputs(outputs: Floats) -> "Predictions":
+        """Wrap a regressor's outputs. It counts as having one class."""
+        return Predictions(np.zeros(len(outputs), dtype=int), outputs[:, :0], outputs)
+
+    @staticmethod
+    def joined(parts: "list[Predictions]") -> "Predictions":
+        return Predictions(
             *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
         )
 
 
 @dataclass(frozen=True)
-class Aim:
+class Surrogate:
     """A smooth stand-in for the metric, on some reference points.
 
     Each point belongs to a group, and a group's *terms* are linear in the student's scores.
     """
 
     groups: Ints
-    wanted: Floats
+    target: Floats
     """For each point and term, in whatever form `Objective.loss` reads."""
     weight: Floats
 
@@ -74,31 +79,33 @@ class Objective(ABC):
     # The metric
 
     @abstractmethod
-    def ask(self, model: Target, probe: Probe, own: Ints | None = None) -> Said:
+    def predict(self, model: Target, query: Query, own: Ints | None = None) -> Predictions:
         """What the metric needs of a target, or of a student with the target's labels ``own``."""
 
     @abstractmethod
-    def misses(self, wanted: Said, found: Said) -> Floats:
+    def errors(self, target: Predictions, student: Predictions) -> Floats:
         """Each point's error."""
 
-    def shares(self, wanted: Said, found: Said) -> Iterator[tuple[Floats, Floats]]:
+    def shares(self, target: Predictions, student: Predictions) -> Iterator[tuple[Floats, Floats]]:
         """The metric is the largest ratio of the means of these pairs, passed through `finish`."""
-        yield self.misses(wanted, found), np.ones(len(wanted.labels))
+        yield self.errors(target, student), np.ones(len(target.labels))
 
     def finish(self, ratio: float) -> float:
         return ratio
 
-    def error(self, wanted: Said, found: Said, weight: Floats) -> float:
-        pairs = self.shares(wanted, found)
+    def error(self, target: Predictions, student: Predictions, weight: Floats) -> float:
+        pairs = self.shares(target, student)
         return self.finish(max(float(weight @ a / (weight @ b + 1e-300)) for a, b in pairs))
 
-    def bound(self, wanted: Said, found: Said, weight: Floats, source: Ints, n_new: int) -> float:
+    def bound(
+        self, target: Predictions, student: Predictions, weight: Floats, source: Ints, n_new: int
+    ) -> float:
         """The error, plus 1.28 standard errors of what ``n_new`` fresh rows would show.
 
         Points with one ``source`` were made from one row, and count as one draw.
         """
         bounds, weight = [0.0], weight / weight.sum()
-        for above, below in self.shares(wanted, found):
+        for above, below in self.shares(target, student):
             if (total := weight @ below) > 0:
                 ratio = weight @ above / total
                 gaps = (above - ratio * below) / total
@@ -114,7 +121,9 @@ class Objective(ABC):
         """For a classifier that is to reach this objective from few rows."""
         return {}
 
-    def link(self, scheme: Scheme, scores: Floats, wanted: Said, weight: Floats) -> Link | None:
+    def link(
+        self, scheme: Scheme, scores: Floats, target: Predictions, weight: Floats
+    ) -> Link | None:
         """What must follow a student with these scores."""
         return None
 
@@ -125,38 +134,38 @@ class Objective(ABC):
         return np.maximum(0.25 / len(shares) / np.maximum(shares, 1e-12), 1.0)
 
     @abstractmethod
-    def width(self, wanted: Said, margin: float, lateness: float) -> float:
+    def width(self, target: Predictions, margin: float, lateness: float) -> float:
         """How far from the boundary points still matter, in units of the target's rivals.
 
         ``margin`` is a typical rival, and ``lateness`` runs from 0 to 1 during a descent.
         """
 
-    def pulls(self, scheme: Scheme, wanted: Said, found: Said) -> Floats:
+    def class_residuals(self, scheme: Scheme, target: Predictions, student: Predictions) -> Floats:
         """Roughly how fast the error falls as each class's score rises: shape (n, n_classes)."""
-        return wanted.values - found.values
+        return target.values - student.values
 
-    def focus(self, wanted: Said, found: Said, weight: Floats) -> Floats | float:
+    def focus(self, target: Predictions, student: Predictions, weight: Floats) -> Floats | float:
         """A factor on each point's weight in the next stage, given how the last one ended."""
         return 1.0
 
     @abstractmethod
-    def aim(self, wanted: Said, weight: Floats, width: float) -> Aim: ...
+    def surrogate(self, target: Predictions, weight: Floats, width: float) -> Surrogate: ...
 
     @abstractmethod
     def terms(self, scheme: Scheme, group: int) -> sparse.csr_array:
         """The matrix that turns the student's scores into a group's terms."""
 
     @abstractmethod
-    def terms_of(self, found: Said) -> Floats:
+    def terms_of(self, student: Predictions) -> Floats:
         """The same from a real student: shape (n, n_terms)."""
 
     @abstractmethod
-    def loss(self, terms: Floats, wanted: Floats, weight: Floats) -> tuple[float, Floats]:
+    def loss(self, terms: Floats, target: Floats, weight: Floats) -> tuple[float, Floats]:
         """The loss, and its gradient in ``terms``. Here terms come first: shape (n_terms, n)."""
 
-    def least_loss(self, aim: Aim) -> float:
+    def least_loss(self, surrogate: Surrogate) -> float:
         return 0.0
 
     @abstractmethod
-    def bend(self, aim: Aim) -> Floats:
+    def hessian_diagonal(self, surrogate: Surrogate) -> Floats:
         """The loss's second derivative in each term, near its minimum: shape (n, n_terms)."""

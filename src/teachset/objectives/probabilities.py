@@ -7,11 +7,11 @@ from scipy.special import expit
 from sklearn.isotonic import isotonic_regression
 
 from teachset._util.arrays import Floats, Ints
-from teachset.data.space import Probe
+from teachset.data.space import Query
 from teachset.models.pins import Pins
 from teachset.models.schemes import Pairs, Scheme, against
 from teachset.models.target import Classifier, Link, Target, linked
-from teachset.objectives.base import Said
+from teachset.objectives.base import Predictions
 from teachset.objectives.predictions import Disagreement
 from teachset.objectives.scores import STRENGTH
 
@@ -26,26 +26,28 @@ class Probabilities(Disagreement, metric="probability"):
     keeps = "probabilities"
     counts_rows = False
 
-    def ask(self, model: Target, probe: Probe, own: Ints | None = None) -> Said:
+    def predict(self, model: Target, query: Query, own: Ints | None = None) -> Predictions:
         assert isinstance(model, Classifier)
-        return Said(*model.decide_with_probabilities(probe, own))
+        return Predictions(*model.decide_with_probabilities(query, own))
 
-    def misses(self, wanted: Said, found: Said) -> Floats:
-        return np.abs(found.values - wanted.values).max(axis=1)
+    def errors(self, target: Predictions, student: Predictions) -> Floats:
+        return np.abs(student.values - target.values).max(axis=1)
 
     def pins(self) -> Pins:
         return self.learner.stronger(STRENGTH)
 
-    def width(self, wanted: Said, margin: float, lateness: float) -> float:
+    def width(self, target: Predictions, margin: float, lateness: float) -> float:
         """The change in a rival that changes the log-odds by `_SOFTNESS`."""
-        some = wanted[:: len(wanted.labels) // 5000 + 1]
+        some = target[:: len(target.labels) // 5000 + 1]
         odds = against(np.log(some.values + 1e-3), some.labels).max(axis=1)
-        return _SOFTNESS[wanted.rivals.shape[1] > 1] * float(
+        return _SOFTNESS[target.rivals.shape[1] > 1] * float(
             np.median(np.abs(some.rivals.max(axis=1)) / (np.abs(odds) + 1e-9)) + 1e-30
         )
 
-    def link(self, scheme: Scheme, scores: Floats, wanted: Said, weight: Floats) -> Link | None:
-        chances, likeliest = wanted.values, wanted.values.argmax(axis=1)
+    def link(
+        self, scheme: Scheme, scores: Floats, target: Predictions, weight: Floats
+    ) -> Link | None:
+        chances, likeliest = target.values, target.values.argmax(axis=1)
         pairs = Pairs(scheme.n_classes)
         plus, minus = pairs.members()
         # A pair's odds count only where one of its classes leads.
@@ -54,19 +56,19 @@ class Probabilities(Disagreement, metric="probability"):
         x, y = pairs.adopt(scores, scheme), chances[:, plus] / both
         assert x is not None
         if scheme == pairs:
-            found = Link("sigmoid" if len(plus) == 1 else "pairs", _logistic(x, y, counts))
+            link = Link("sigmoid" if len(plus) == 1 else "pairs", _logistic(x, y, counts))
         else:
             slope = _logistic(x.reshape(-1, 1), y.reshape(-1, 1), counts.reshape(-1, 1))[0, 0]
-            found = Link("softmax", np.outer([slope, 0], np.ones(scheme.n_classes)))
+            link = Link("softmax", np.outer([slope, 0], np.ones(scheme.n_classes)))
         other = self.learner.own_link()
         if len(plus) == 1:
             other = Link("table", _rising_table(x[:, 0], y[:, 0], weight))
         if other is not None:
-            gaps = [np.abs(linked(k, scheme, scores) - chances).max(axis=1) for k in (found, other)]
-            found = other if weight @ gaps[1] < 0.8 * weight @ gaps[0] - _WORTH_A_TABLE else found
+            gaps = [np.abs(linked(k, scheme, scores) - chances).max(axis=1) for k in (link, other)]
+            link = other if weight @ gaps[1] < 0.8 * weight @ gaps[0] - _WORTH_A_TABLE else link
         # An SVC's own probabilities, or a threshold, may disagree with its predictions.
-        by_scores = np.mean(likeliest != wanted.labels) > 1e-3
-        return replace(found, decides="scores") if by_scores else found
+        by_scores = np.mean(likeliest != target.labels) > 1e-3
+        return replace(link, decides="scores") if by_scores else link
 
 
 def _logistic(x: Floats, y: Floats, counts: Floats) -> Floats:
@@ -76,9 +78,9 @@ def _logistic(x: Floats, y: Floats, counts: Floats) -> Floats:
     curve = np.outer([0.5, 0.0], np.ones(x.shape[1]))
     for _ in range(14):
         p = expit(curve[0] * x + curve[1])
-        gaps, bend = counts * (p - y), counts * p * (1 - p)
+        gaps, curvature = counts * (p - y), counts * p * (1 - p)
         gradient = np.stack([(gaps * x).sum(axis=0), gaps.sum(axis=0)], axis=1)
-        xx, x1, ones = ((bend * x**power).sum(axis=0) for power in (2, 1, 0))
+        xx, x1, ones = ((curvature * x**power).sum(axis=0) for power in (2, 1, 0))
         hessian = np.stack([xx + 1e-7, x1, x1, ones + 1e-7], axis=1).reshape(-1, 2, 2)
         step = np.linalg.solve(hessian, gradient[..., None])[..., 0].T
         curve -= step / np.maximum(np.abs(step).max(axis=0) / (1 + np.abs(curve[0])), 1)

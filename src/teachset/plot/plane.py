@@ -16,7 +16,7 @@ from teachset._util.arrays import Floats, Ints, blocks, dense
 from teachset._util.quiet import expected_warnings
 from teachset.data.frames import Rows, like, numbers, take
 from teachset.errors import TeachingError
-from teachset.models.anatomy import dissect
+from teachset.models.structure import split_pipeline
 from teachset.plot.scene import Scene, busiest_columns
 from teachset.store.containers import is_documents
 from teachset.store.rows import feature_names
@@ -43,9 +43,9 @@ class Plane:
 
 def find_plane(scene: Scene, rows: Rows) -> Plane:
     """The user's own features if they can be drawn, or else those that the learner sees."""
-    steps, student = dissect(scene.student)
+    steps, student = split_pipeline(scene.student)
     tables = [rows] if scene.sample is None else [rows, scene.sample]
-    own_steps, target = dissect(scene.model)
+    own_steps, target = split_pipeline(scene.model)
     probe = take(tables[-1], slice(20))
     shared = False
     with suppress(TeachingError):

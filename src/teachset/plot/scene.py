@@ -11,11 +11,11 @@ from sklearn.base import is_classifier
 
 from teachset._util.arrays import Ints
 from teachset._util.quiet import expected_warnings
-from teachset.checking.exam import ask_target
+from teachset.checking.evaluator import ask_target
 from teachset.checking.measure import Outputs
 from teachset.data.frames import Rows, as_rows, take, width
 from teachset.errors import TeachingError
-from teachset.models.anatomy import check_model, fitted_to_width
+from teachset.models.structure import check_model, fitted_to_width
 from teachset.store.containers import is_documents
 from teachset.teaching_set import TeachingSet
 

@@ -54,7 +54,7 @@ class Candidate:
     def __len__(self) -> int:
         return len(self.draft)
 
-    def remarking(self, *notes: str, warnings: tuple[str, ...] = ()) -> Candidate:
+    def with_notes(self, *notes: str, warnings: tuple[str, ...] = ()) -> Candidate:
         draft = self.draft
         more = replace(draft, notes=(*notes, *draft.notes), warnings=(*warnings, *draft.warnings))
         return replace(self, draft=more)

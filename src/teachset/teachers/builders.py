@@ -11,7 +11,7 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from teachset._util.parallel import n_workers, run
-from teachset.data.space import probe_of
+from teachset.data.space import query_of
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
 from teachset.teachers.base import Candidate, Job
@@ -22,7 +22,7 @@ from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
 
 T = TypeVar("T")
-Tell = Callable[[int, int], None]
+Tick = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
@@ -71,15 +71,25 @@ class Builder(ABC):
 
     @abstractmethod
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
         """At most ``size`` rows, grown from ``start`` if there is one."""
 
     def sketch(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
         """The same for a search, which builds many sizes and so may spend less on each."""
-        return self.build(size, start, rng, n_threads, tell)
+        return self.build(size, start, rng, n_threads, progress)
 
     def own(self) -> Attempt | None:
         """The model's own support vectors: the last resort."""
@@ -119,7 +129,7 @@ class SizedTeacher(Teacher):
         worth_it = not verdict.meets or builder.n_own <= 3 * len(found)
         if own is not None and worth_it and judge(own.candidate.draft).rank < verdict.rank:
             return _as_last_resort(own, "no smaller set came safely within the tolerance")
-        return self._remarked(job, found.candidate)
+        return self._annotated(job, found.candidate)
 
     def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
         builder = self._prepared(replace(job, size=min(sizes)))
@@ -137,16 +147,16 @@ class SizedTeacher(Teacher):
         return [
             _as_last_resort(own, "they fit within the size and do best")
             if own and builder.n_own <= size and (size in settled or own.error <= built[size].error)
-            else self._remarked(job, built[size].candidate)
+            else self._annotated(job, built[size].candidate)
             for size in sizes
         ]
 
-    def _remarked(self, job: Job, candidate: Candidate) -> Candidate:
+    def _annotated(self, job: Job, candidate: Candidate) -> Candidate:
         """With a note of any rows whose label is not the target's own."""
         if not job.target.n_classes:
             return candidate
-        said = job.target.decide(probe_of(candidate.X, job.learner.steps))[0]
-        count = np.count_nonzero(said != candidate.draft.labels)
+        predictions = job.target.decide(query_of(candidate.X, job.learner.steps))[0]
+        count = np.count_nonzero(predictions != candidate.draft.labels)
         if not count:
             return candidate
         note = f"The target contradicts the label of {count} of the {len(candidate):,} rows."
@@ -180,8 +190,8 @@ class SizedTeacher(Teacher):
                 job.progress("building sets", len(attempts), len(tasks))
         else:
             for size, rng in tasks:
-                tell = partial(job.progress, f"building {size:,} rows")
-                attempts.append(build(size, start, rng, n_workers(job.n_jobs), tell))
+                progress = partial(job.progress, f"building {size:,} rows")
+                attempts.append(build(size, start, rng, n_workers(job.n_jobs), progress))
         return [
             min(attempts[first : first + restarts], key=lambda attempt: attempt.error)
             for first in range(0, len(tasks), restarts)
@@ -199,4 +209,4 @@ def _remote(
 
 
 def _as_last_resort(own: Attempt, reason: str) -> Candidate:
-    return own.candidate.remarking(f"These rows are the model's own support vectors: {reason}.")
+    return own.candidate.with_notes(f"These rows are the model's own support vectors: {reason}.")

@@ -5,7 +5,7 @@ from teachset.teachers.base import Candidate, Job
 from teachset.teachers.exact import CONSTRUCTIONS, Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
-from teachset.teachers.select.sequence import PICKERS
+from teachset.teachers.select.sequence import SELECTORS
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
 
@@ -36,7 +36,7 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
     real = "These are real rows." if job.target.n_classes else "The features are from real rows."
     if movable and space.linear:
         hint = "{optimize} makes valid ones, and comes closer with as few."
-    elif type(job.learner.form) in PICKERS or not job.target.n_classes:
+    elif type(job.learner.form) in SELECTORS or not job.target.n_classes:
         return Select(), notes
     elif movable:
         hint = "{select_weighted} comes closer with as few."

@@ -12,7 +12,7 @@ from teachset.models.learner import at_points
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit
 from teachset.models.target import Target
-from teachset.objectives import Said
+from teachset.objectives import Predictions
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.reference import made_cloud, real_cloud
 
@@ -37,11 +37,9 @@ class Response:
     def error(self, job: Job, draft: Draft) -> float:
         """Of a real refit. It ranks attempts, and is never reported."""
         found = student_of(job.learner, draft).outputs(at_points(self.points))
-        return job.objective.error(said(self.values), said(found), np.ones(len(found)))
-
-
-def said(outputs: Floats) -> Said:
-    return Said(np.zeros(len(outputs), dtype=int), outputs[:, :0], outputs)
+        return job.objective.error(
+            Predictions.of_outputs(self.values), Predictions.of_outputs(found), np.ones(len(found))
+        )
 
 
 def copies(weight: Floats) -> Ints:
@@ -71,7 +69,7 @@ def response(job: Job, n_points: int) -> Response:
 
 
 def _outputs(space: RowSpace, target: Target, cells: Floats) -> Floats:
-    return target.outputs(space.probe(cells))
+    return target.outputs(space.query(cells))
 
 
 def labelled(learner: Learner, points: Floats, fit: Fit, spread: Floats) -> Draft:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import beta
 
 from teachset.models.learner import at_points
-from teachset.objectives import Said
+from teachset.objectives import Predictions
 from teachset.objectives.predictions import WorstClass
 from teachset.report import CLASS_LIMIT, largest_error
 from teachset.teachers.base import Draft, Job, student_of
@@ -72,7 +72,7 @@ class Judge:
 
         job.progress("scoring the target", 0, 1)
         self.cloud = real_cloud(job.space, rows)
-        self.wanted = self.cloud.said(job.objective, job.target, job.mapper)
+        self.wanted = self.cloud.predict(job.objective, job.target, job.mapper)
         # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
         count, rng = min(_MADE_POINTS, 100 * len(labels)), job.rng(2)
         # Fresh rows of a rare class lie far from the few that are known.
@@ -82,10 +82,10 @@ class Judge:
         else:
             made, fair = made_cloud(job.space, rows, labels, count, rng, spread=spread)
         if len(made):
-            more = made.said(job.objective, job.target, job.mapper)
+            more = made.predict(job.objective, job.target, job.mapper)
             self.cloud, self.wanted = (
                 (self.cloud + made).holding(),
-                Said.joined([self.wanted, more]),
+                Predictions.joined([self.wanted, more]),
             )
         self.source = np.searchsorted(rows, self.cloud.parents[:, 0])
         self.weight = weight[self.source] * np.concatenate([np.ones(len(rows)), fair])
@@ -97,7 +97,7 @@ class Judge:
             # The set may lack a class, and then numbers the others differently.
             present = np.unique(draft.labels).astype(int)
             own = np.searchsorted(present, wanted.labels).clip(0, len(present) - 1)
-            found = self.cloud.said(job.objective, student, job.mapper, own)
+            found = self.cloud.predict(job.objective, student, job.mapper, own)
             found = replace(found, labels=present[found.labels])
         else:
             outputs = job.learner.to_user(student.outputs(at_points(self.cloud.points())))
@@ -114,7 +114,7 @@ class Judge:
         worst = WorstClass(job.learner).error(wanted[real], found[real], self.weight[real])
         return replace(verdict, worst_class=worst)
 
-    def _with_exact_bound(self, verdict: Verdict, found: Said) -> Verdict:
+    def _with_exact_bound(self, verdict: Verdict, found: Predictions) -> Verdict:
         """Only real rows that were held out count here: made points are no sample of the data."""
         real, bounds = slice(len(self.held_out)), []
         for wrong, counted in self.job.objective.shares(self.wanted[real], found[real]):

@@ -10,7 +10,7 @@ from teachset.errors import NotTeachable
 from teachset.models.learner import at_points
 from teachset.models.schemes import rival_classes
 from teachset.models.target import Classifier, Link, Linked, Target, one_class
-from teachset.objectives import Objective, Said
+from teachset.objectives import Objective, Predictions
 from teachset.objectives.predictions import at_the_boundary
 from teachset.teachers.base import Job
 from teachset.teachers.reference import Cloud, made_cloud, real_cloud
@@ -30,7 +30,8 @@ class Pool:
     n_real: int
     classes: Ints
     """The position in the target's classes of each class that is kept."""
-    said: Said
+    target: Predictions
+    """What the target predicts at each point."""
     margin: float
     """The size of a typical rival."""
     weight: Floats
@@ -40,15 +41,15 @@ class Pool:
     notes: tuple[str, ...]
 
     def closeness(self, width: float) -> Floats:
-        return closeness(self.said.rivals, width)
+        return closeness(self.target.rivals, width)
 
     def members(self, label: int, among: int | None = None) -> Ints:
         """The points of a class or, if it is never predicted, those where it comes closest."""
-        said = self.said[:among]
-        own = np.flatnonzero(said.labels == label)
+        target = self.target[:among]
+        own = np.flatnonzero(target.labels == label)
         if len(own):
             return own
-        lead = said.rivals[rival_classes(said.labels, len(self.classes)) == label]
+        lead = target.rivals[rival_classes(target.labels, len(self.classes)) == label]
         return np.argsort(-lead)[: len(lead) // 50 + 1]
 
     def draw(self, interest: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
@@ -60,20 +61,20 @@ class Pool:
 
     def tried(
         self, objective: Objective, student: Target, mapper: Mapper
-    ) -> tuple[Link | None, Said]:
+    ) -> tuple[Link | None, Predictions]:
         """The link that a student needs, if any, and what it then says at every point."""
         assert isinstance(student, Classifier)
         link = None
         if objective.keeps == "probabilities":
             some = slice(None, None, len(self.cloud) // 20_000 + len(self.classes) // 8 + 1)
             scores = student.outputs(at_points(self.cloud[some].points()))
-            link = objective.link(student.scheme, scores, self.said[some], self.weight[some])
+            link = objective.link(student.scheme, scores, self.target[some], self.weight[some])
         linked = student if link is None else Linked(student, link)
-        return link, self.cloud.said(objective, linked, mapper, self.said.labels)
+        return link, self.cloud.predict(objective, linked, mapper, self.target.labels)
 
-    def error(self, objective: Objective, found: Said) -> float:
+    def error(self, objective: Objective, found: Predictions) -> float:
         """It ranks attempts, and is never reported."""
-        return objective.error(self.said, found, self.weight * self.emphasis)
+        return objective.error(self.target, found, self.weight * self.emphasis)
 
 
 def make_pool(
@@ -84,54 +85,70 @@ def make_pool(
     assert classes is not None
     rows = np.arange(min(job.n_rows, n_real, _MAX_REAL))
     cloud = real_cloud(job.space, rows)
-    said = cloud.said(objective, job.target, job.mapper)
-    counts = np.bincount(said.labels, minlength=len(classes))
+    target = cloud.predict(objective, job.target, job.mapper)
+    counts = np.bincount(target.labels, minlength=len(classes))
     # The more rows there are for each column, the nearer to them fresh rows lie.
     density = len(rows) / job.space.real_points.shape[1]
     spread = float(np.interp(density, *_SPREAD_BY_DENSITY)) if objective.free_scale else 1.0
-    margin, made, fair = near_the_boundary(job, rows, said, n_made, rng, spread=spread)
+    margin, made, fair = near_the_boundary(job, rows, target, n_made, rng, spread=spread)
     cloud, weight = (cloud + made).holding(), np.concatenate([np.ones(len(rows)), fair])
     if len(made):
-        said = Said.joined([said, cloud[len(rows) :].said(objective, job.target, job.mapper)])
+        target = Predictions.joined(
+            [target, cloud[len(rows) :].predict(objective, job.target, job.mapper)]
+        )
 
     # A class that only stray made points reach is not worth a row, unless there is no other.
-    shares = np.bincount(said.labels, weight, minlength=len(classes)) / weight.sum()
+    shares = np.bincount(target.labels, weight, minlength=len(classes)) / weight.sum()
     kept = (counts > 0) | (objective.keeps != "predictions")
     if not real_classes:
         kept |= shares > (1e-3 if kept.sum() > 1 else 0)
     if kept.sum() < 2:
-        raise one_class(classes[said.labels[0]])
+        raise one_class(classes[target.labels[0]])
     check_size(job.size, kept.sum())
     notes: tuple[str, ...] = ()
     if not kept.all():
         notes = (
             f"The set leaves out {classes[~kept].tolist()}, which X gives the target no row of.",
         )
-        inside = kept[said.labels]
-        cloud, said, weight = cloud[inside], said[inside], weight[inside]
-        rivals = said.rivals[kept[rival_classes(said.labels, len(kept))]].reshape(len(weight), -1)
-        said = Said((np.cumsum(kept) - 1)[said.labels], rivals, said.values)
-    emphasis = at_the_boundary(objective.emphasis(np.maximum(shares[kept], 1e-4)), said)
+        inside = kept[target.labels]
+        cloud, target, weight = cloud[inside], target[inside], weight[inside]
+        rivals = target.rivals[kept[rival_classes(target.labels, len(kept))]].reshape(
+            len(weight), -1
+        )
+        target = Predictions((np.cumsum(kept) - 1)[target.labels], rivals, target.values)
+    emphasis = at_the_boundary(objective.emphasis(np.maximum(shares[kept], 1e-4)), target)
     return Pool(
-        cloud, len(rows), np.flatnonzero(kept), said, margin, weight / weight.sum(), emphasis, notes
+        cloud,
+        len(rows),
+        np.flatnonzero(kept),
+        target,
+        margin,
+        weight / weight.sum(),
+        emphasis,
+        notes,
     )
 
 
 def near_the_boundary(
-    job: Job, rows: Ints, said: Said, count: int, rng: np.random.Generator, **shape: float
+    job: Job,
+    rows: Ints,
+    target: Predictions,
+    count: int,
+    rng: np.random.Generator,
+    **shape: float,
 ) -> tuple[float, Cloud, Floats]:
     """A typical margin, and points made from ``rows`` with weights that make them a fair sample.
 
-    ``said`` is the target's word on those rows. Rare classes get more points.
+    ``target`` is the target's word on those rows. Rare classes get more points.
     """
-    counts = np.bincount(said.labels)[said.labels]
-    rarity = np.maximum(0.3 * len(counts) / (said.rivals.shape[1] + 1) / counts, 1.0)
-    lead = said.rivals.max(axis=1)
+    counts = np.bincount(target.labels)[target.labels]
+    rarity = np.maximum(0.3 * len(counts) / (target.rivals.shape[1] + 1) / counts, 1.0)
+    lead = target.rivals.max(axis=1)
     margin = max(
         float(np.quantile(np.abs(lead), 0.5, weights=rarity, method="inverted_cdf")), 1e-30
     )
-    width = job.objective.width(said, margin, 0)
-    near = closeness(said.rivals, 3 * width)
+    width = job.objective.width(target, margin, 0)
+    near = closeness(target.rivals, 3 * width)
     interest = rarity * (near / max(near.mean(), 1e-30) + 0.5)
     # Labels alone, as from a tree, say nothing of where the boundary is.
     surplus = _SURPLUS if width < 2 * margin and lead.std() > 1e-6 * margin else 1
@@ -148,7 +165,7 @@ def near_the_boundary(
     if len(others):
         leads[others] = (
             real_cloud(job.space, others)
-            .said(job.objective, job.target, job.mapper)
+            .predict(job.objective, job.target, job.mapper)
             .rivals.max(axis=1)
         )
     own = leads[made.parents[:, 0]]

@@ -12,9 +12,9 @@ from sklearn.neighbors import NearestNeighbors
 from teachset._util.arrays import Bools, Floats, Ints, blocks
 from teachset._util.parallel import Mapper
 from teachset.data.frames import copies
-from teachset.data.space import Probe, RowSpace
+from teachset.data.space import Query, RowSpace
 from teachset.models.target import Target
-from teachset.objectives import Objective, Said
+from teachset.objectives import Objective, Predictions
 
 _NEIGHBOURS = 40
 _OFFSETS = 3
@@ -60,18 +60,20 @@ class Cloud:
             points[part] = self[part].points() - origin
         return replace(self, held=(origin, points))
 
-    def said(
+    def predict(
         self, objective: Objective, model: Target, mapper: Mapper, own: Ints | None = None
-    ) -> Said:
+    ) -> Predictions:
         width = np.clip(self.space.real_points.shape[1], 128, 2000)
         parts = list(blocks(len(self), width, 1 << 21))
-        return Said.joined(list(mapper(partial(_ask, self, objective, model, own), parts)))
+        return Predictions.joined(list(mapper(partial(_ask, self, objective, model, own), parts)))
 
 
-def _ask(cloud: Cloud, objective: Objective, model: Target, own: Ints | None, part: slice) -> Said:
+def _ask(
+    cloud: Cloud, objective: Objective, model: Target, own: Ints | None, part: slice
+) -> Predictions:
     some = cloud[part]
-    probe = Probe(lambda: cloud.space.rows(some.cells()), some.points)
-    return objective.ask(model, probe, None if own is None else own[part])
+    query = Query(lambda: cloud.space.rows(some.cells()), some.points)
+    return objective.predict(model, query, None if own is None else own[part])
 
 
 def real_cloud(space: RowSpace, rows: Ints) -> Cloud:

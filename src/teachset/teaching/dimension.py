@@ -4,7 +4,7 @@ from typing import Any
 
 from teachset.checking.verify import checked_tolerance
 from teachset.models import read
-from teachset.models.anatomy import check_model
+from teachset.models.structure import check_model
 from teachset.report import Bounds
 from teachset.teachers.exact import CONSTRUCTIONS
 

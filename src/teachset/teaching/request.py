@@ -11,27 +11,34 @@ import numpy as np
 from teachset._util.arrays import Ints, blocks
 from teachset._util.parallel import run
 from teachset._util.progress import Progress
-from teachset.checking.exam import Exam, true_labels
+from teachset.checking.evaluator import Evaluator, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
 from teachset.data import frames
 from teachset.data.frames import Rows
-from teachset.data.space import RowSpace, is_wide, probe_of
+from teachset.data.inference import infer_row_space, infer_row_space_without_rows
+from teachset.data.space import RowSpace, is_wide, query_of
 from teachset.data.split import Split, split_rows
 from teachset.data.steps import Steps
-from teachset.data.survey import survey, survey_without_rows
 from teachset.errors import TeachingError
 from teachset.limits import MAX_CLASSES, MAX_COLUMNS
 from teachset.models import Learner, read
-from teachset.models.anatomy import check_model, dissect, feature_names, fitted_to_width
-from teachset.models.imitation import as_taught_to, asked, check_learner, guarded, is_auto, stand_in
+from teachset.models.imitation import (
+    as_taught_to,
+    black_box,
+    check_learner,
+    guarded,
+    is_auto,
+    stand_in,
+)
 from teachset.models.libsvm.model import counting_doubts
+from teachset.models.structure import check_model, feature_names, fitted_to_width, split_pipeline
 from teachset.models.target import Target
 from teachset.objectives import OBJECTIVES
 from teachset.report import Metric, Report
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.pool import check_size
 from teachset.teachers.teacher import Teacher
-from teachset.teaching.auto import Contest
+from teachset.teaching.auto import LearnerSearch
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
 
@@ -41,28 +48,28 @@ Seed = int | np.random.Generator | np.random.RandomState | None
 @dataclass(frozen=True)
 class Request:
     job: Job
-    exam: Exam
+    evaluator: Evaluator
     warnings: tuple[str, ...] = ()
 
     def finish(self, candidate: Candidate, tolerance: float | None) -> TeachingSet:
         """The set, measured by a real refit."""
         self.job.progress("measuring", 0, 1)
         lesson = self.assemble(candidate)
-        report = self.exam(lesson, lesson.report, tolerance)
+        report = self.evaluator(lesson, lesson.report, tolerance)
         self.job.progress("measuring", 1, 1)
         return replace(lesson, report=report)
 
     def assemble(self, candidate: Candidate) -> TeachingSet:
         """The set with the frozen parts round its learner. Its report has no figures yet."""
-        job, draft, model = self.job, candidate.draft, self.exam.model
+        job, draft, model = self.job, candidate.draft, self.evaluator.model
         learner, choices = (
             job.learner,
-            ({**draft.pins, **job.learner.among(draft.labels)}, draft.keeps, draft.link),
+            ({**draft.pins, **job.learner.class_weight_for(draft.labels)}, draft.keeps, draft.link),
         )
         last_step = learner.last_step(*choices)
         notes = [*draft.notes, *learner.notes]
         if learner.imitates:
-            name = type(dissect(model)[1]).__name__
+            name = type(split_pipeline(model)[1]).__name__
             notes.insert(0, f"The learner ({learner.name}) imitates a {name}.")
         if hasattr(model, "predict_proba") and not hasattr(last_step, "predict_proba"):
             notes.append(
@@ -84,7 +91,7 @@ class Request:
             indices=candidate.indices,
             report=report,
             _learner=learner.steps.around(last_step),
-            _zero_based=getattr(dissect(model)[1], "zero_based_", False),
+            _zero_based=getattr(split_pipeline(model)[1], "zero_based_", False),
         )
 
 
@@ -120,7 +127,7 @@ def read_request(
         real_only |= not (taught.problem.differentiable or steps.named)
     else:
         check_learner(model, learner, X)
-        target, steps = asked(model, X, learner), Steps()
+        target, steps = black_box(model, X, learner), Steps()
         real_only |= is_auto(learner) and is_wide(X)
     if target.n_classes > MAX_CLASSES:
         raise TeachingError(
@@ -137,7 +144,7 @@ def read_request(
         default=None if learner is not None else taught.default_metric,
     )
 
-    def tell(stage: str, done: int, total: int) -> None:
+    def notify(stage: str, done: int, total: int) -> None:
         progress(Progress(stage, done, total))
 
     if X is not None and size is not None and size < target.n_classes:
@@ -145,7 +152,7 @@ def read_request(
         glance = frames.take(X, slice(None, None, X.shape[0] // 200 + 1))
         check_size(size, len(np.unique(_decide(target, steps, glance))))
     stays_sparse = is_wide(X) and (real_only or X.shape[1] > MAX_COLUMNS)
-    classify = partial(_classes_of, target, steps, n_jobs, tell)
+    classify = partial(_classes_of, target, steps, n_jobs, notify)
     split = split_rows(X, X_eval, classify, target.n_classes, rng, stays_sparse=stays_sparse)
     y = true_labels(y_eval if classifier else None, X_eval, model, "y_eval")
     if learner is not None:
@@ -154,7 +161,7 @@ def read_request(
 
     def job_for(taught: Learner, space: RowSpace | None = None) -> Job:
         if space is None and split.X is not None:
-            taught.meet(frames.take(split.rows, slice(min(split.n_building, 10_000))))
+            taught.align_folds(frames.take(split.rows, slice(min(split.n_building, 10_000))))
         if space is None and split.evaluation is not None:
             what = "X" if X_eval is None else "X_eval"
             taught.steps.transform(split.evaluation, what, keep_sparse=True)
@@ -162,43 +169,47 @@ def read_request(
         # Points beyond the data's edge teach more, where the target can be asked about them.
         space.strict = not (space.plain and target.takes_any_point)
         own = as_taught_to(taught, target)
-        return Job(taught, own, objective, split, space, n_rows, None, seed, n_jobs, tell)
+        return Job(taught, own, objective, split, space, n_rows, None, seed, n_jobs, notify)
 
     if is_auto(learner):
         marker = partial(_marker, model, n_jobs)
-        job = Contest(model, target, split, metric, teacher, size, job_for, marker).winner()
+        job = LearnerSearch(model, target, split, metric, teacher, size, job_for, marker).winner()
     else:
         job = job_for(taught if learner is None else stand_in(model, target, split, learner))
-    return Request(job, Exam(model, split.evaluation, y, split.unseen, n_jobs), doubts)
+    return Request(job, Evaluator(model, split.evaluation, y, split.unseen, n_jobs), doubts)
 
 
 def _marker(model: Any, n_jobs: int | None, rows: Rows) -> Callable[[Job, Candidate], float]:
     """Measures trial sets on these rows, as the final one will be on others."""
-    exam = Exam(model, rows, None, True, n_jobs)
-    return lambda job, candidate: exam.error(Request(job, exam).assemble(candidate))
+    evaluator = Evaluator(model, rows, None, True, n_jobs)
+    return lambda job, candidate: evaluator.error(Request(job, evaluator).assemble(candidate))
 
 
 def _classes_of(
-    target: Target, steps: Steps, n_jobs: int | None, tell: Callable[[str, int, int], None], X: Rows
+    target: Target,
+    steps: Steps,
+    n_jobs: int | None,
+    notify: Callable[[str, int, int], None],
+    X: Rows,
 ) -> Ints:
     if not target.n_classes:
         return np.zeros(X.shape[0], dtype=int)
-    tell("scoring the target", 0, 1)
+    notify("scoring the target", 0, 1)
     parts = [frames.take(X, rows) for rows in blocks(X.shape[0], 1, 4096)]
     return np.concatenate(list(run(partial(_decide, target, steps), parts, n_jobs, threads=True)))
 
 
 def _decide(target: Target, steps: Steps, X: Rows) -> Ints:
-    return target.decide(probe_of(X, steps))[0]
+    return target.decide(query_of(X, steps))[0]
 
 
 def _space(learner: Learner, split: Split, real_only: bool) -> RowSpace:
     if split.X is not None:
-        return survey(split.rows, learner.steps, real_only=real_only)
+        return infer_row_space(split.rows, learner.steps, real_only=real_only)
     first = learner.steps.named[0][1] if learner.steps.named else learner.fitted
     template = split.evaluation if frames.is_frame(split.evaluation) else None
     width = getattr(first, "n_features_in_", 0)
-    return survey_without_rows(learner.steps, width, template, feature_names(first))
+    return infer_row_space_without_rows(learner.steps, width, template, feature_names(first))
 
 
 def _about_the_rows(split: Split) -> tuple[str, ...]:

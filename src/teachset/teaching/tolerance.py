@@ -3,7 +3,7 @@
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 
-from teachset.checking.exam import Exam
+from teachset.checking.evaluator import Evaluator
 from teachset.data.frames import take
 from teachset.data.split import MAX_SELECTION_ROWS
 from teachset.errors import NotTeachable, ToleranceNotMet
@@ -41,8 +41,8 @@ def smallest_within(
             limit=CLASS_LIMIT,
             worst=verdict.worst_class,
         )
-        candidate = candidate.remarking(warnings=(warning,))
-    lesson = request.finish(candidate.remarking(*notes), tolerance)
+        candidate = candidate.with_notes(warnings=(warning,))
+    lesson = request.finish(candidate.with_notes(*notes), tolerance)
     if not verdict.meets:
         raise _not_met(lesson, job, tolerance, verdict.excess * judge.limit)
     if teacher._has_a_size or lesson.report.keeps == "parameters":
@@ -63,8 +63,8 @@ def exact_within(
     A closed form can miss: one student cannot follow all the folds of a calibrated ensemble.
     """
     rows = take(job.space.real, slice(_MOST_ROWS_TO_CHECK))
-    exam = Exam(request.exam.model, rows, None, True, job.n_jobs)
-    error = exam.error(request.assemble(exact))
+    evaluator = Evaluator(request.evaluator.model, rows, None, True, job.n_jobs)
+    error = evaluator.error(request.assemble(exact))
     passes = error <= largest_error(tolerance)
     # A polynomial kernel ridge's exact set can be far larger than a tolerance needs.
     may_shrink = job.learner.problem.differentiable and not job.target.n_classes and len(exact) > 4
@@ -76,7 +76,7 @@ def exact_within(
         try:
             return smallest_within(request, smaller, teacher, tolerance, notes, guard_classes)
         except ToleranceNotMet as failure:
-            if not passes and exam.error(failure.best) < error:
+            if not passes and evaluator.error(failure.best) < error:
                 raise
         except NotTeachable:
             pass

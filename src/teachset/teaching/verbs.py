@@ -92,8 +92,8 @@ def teach(
     check_count(size, "size")
     tolerance = checked_tolerance(tolerance)
     _check_teacher(teacher)
-    with expected_warnings(), _reporter(progress) as tell:
-        options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
+    with expected_warnings(), _reporter(progress) as callback:
+        options = learner, X_eval, y_eval, metric, random_state, n_jobs, callback
         request = read_request(model, X, *options, teacher=teacher, size=size)
         job = replace(request.job, size=None if size is None else int(size))
 
@@ -111,7 +111,7 @@ def teach(
         if size is None and tolerance is None and teacher._needs_a_tolerance(job):
             tolerance = _DEFAULT_TOLERANCE
         if tolerance is None or not job.n_rows:
-            return request.finish(teacher._build(job).remarking(*notes), tolerance)
+            return request.finish(teacher._build(job).with_notes(*notes), tolerance)
         return smallest_within(request, job, teacher, tolerance, notes, guard_classes)
 
 
@@ -150,8 +150,8 @@ def curve(
         check_count(size, "Each size")
     ceilings = list(map(int, ceilings))
     _check_teacher(teacher)
-    with expected_warnings(), _reporter(progress) as tell:
-        options = learner, X_eval, y_eval, metric, random_state, n_jobs, tell
+    with expected_warnings(), _reporter(progress) as callback:
+        options = learner, X_eval, y_eval, metric, random_state, n_jobs, callback
         request = read_request(model, X, *options, teacher=teacher, size=median_high(ceilings))
         found: dict[int, Candidate] = {}
         job, notes = request.job, dict.fromkeys(ceilings, tuple[str, ...]())
@@ -161,7 +161,7 @@ def curve(
         if rest := [size for size in notes if size not in found]:
             chosen, hints = (teacher, ()) if teacher else approximate_teacher(job, ())
             for size, candidate in zip(rest, chosen._build_each(job, rest), strict=True):
-                found[size] = candidate.remarking(*notes[size], *hints)
+                found[size] = candidate.with_notes(*notes[size], *hints)
         return [request.finish(found[size], None) for size in ceilings]
 
 

@@ -15,9 +15,9 @@ from teachset.kernels import Gaussian, Laplacian, Polynomial
 from teachset.models.problems import Squares, Tube
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Classes, Pairs
-from teachset.objectives import Said
+from teachset.objectives import Predictions
 from teachset.objectives.predictions import Disagreement
-from teachset.objectives.scores import MeanSquare
+from teachset.objectives.scores import RootMeanSquare
 from teachset.teachers.fitted_labels import Response
 from teachset.teachers.optimize.descent import descend
 from teachset.teachers.optimize.outer import OuterLoss, jacobian
@@ -107,8 +107,8 @@ def plain_loss(scores, scheme, said, weight, keeps_scores):
         (Pairs(3), 3, True, Disagreement),
         (Classes(3), 3, True, Disagreement),
         (Pairs(2), 3, False, Disagreement),
-        (Pairs(3), 30, True, MeanSquare),
-        (Pairs(2), 30, False, MeanSquare),  # a perceptron, whose solution has norm one
+        (Pairs(3), 30, True, RootMeanSquare),
+        (Pairs(2), 30, False, RootMeanSquare),  # a perceptron, whose solution has norm one
     ],
 )
 def test_the_outer_pass_matches_a_plain_loss_and_its_differences(
@@ -117,11 +117,11 @@ def test_the_outer_pass_matches_a_plain_loss_and_its_differences(
     n_classes, objective = scheme.n_classes, kind(None)
     rng, rows, _ = problem(1, n_classes, 6)
     labels, penalties = np.arange(6) % n_classes, np.full(n_classes, float(C))
-    n_scores, normalised = len(scheme.scale_groups()), kind is MeanSquare and not intercept
+    n_scores, normalised = len(scheme.scale_groups()), kind is RootMeanSquare and not intercept
     log_scales, points, weight = rng.normal(size=n_scores), rng.normal(size=(25, 2)), rng.random(25)
     rivals, values = -rng.exponential(size=(25, n_classes - 1)), rng.normal(size=(25, n_scores))
-    said = Said(rng.integers(n_classes, size=25), rivals, values)
-    aim = objective.aim(said, weight, 1.0)
+    said = Predictions(rng.integers(n_classes, size=25), rivals, values)
+    aim = objective.surrogate(said, weight, 1.0)
     maps = [objective.terms(scheme, group) for group in range(aim.groups.max() + 1)]
     kept = [np.arange(own.shape[0]) for own in maps]
     duals, _ = solved(kernel, rows, labels, penalties, 1e-2, intercept, scheme)
@@ -139,7 +139,7 @@ def test_the_outer_pass_matches_a_plain_loss_and_its_differences(
             scores /= np.sqrt(w @ kernel.gram(rows, rows) @ w)
         own, signs = pair_scores(kernel, rows, duals, solution, rows), scheme.signs(labels).T
         wrong_side = np.log1p(np.exp(1 - signs * own * np.exp(log_scales)))[signs != 0].sum()
-        return plain_loss(scores, scheme, said, weight, kind is MeanSquare) + cost * wrong_side
+        return plain_loss(scores, scheme, said, weight, kind is RootMeanSquare) + cost * wrong_side
 
     assert found.loss == pytest.approx(loss(), rel=1e-5)
     d_rows = central_differences(loss, rows)

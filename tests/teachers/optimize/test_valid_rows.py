@@ -24,8 +24,8 @@ from sklearn.svm import SVC
 import teachset
 from cases import data
 from teachset import Optimize, teach
-from teachset.data.survey import survey
-from teachset.models.anatomy import dissect
+from teachset.data.inference import infer_row_space
+from teachset.models.structure import split_pipeline
 
 QUICK = Optimize(max_iter=120)
 
@@ -109,7 +109,7 @@ def test_the_default_stays_real_rows_and_says_what_else_to_try():
 
 def test_made_reference_points_are_what_the_real_steps_make_of_valid_rows():
     model = make_pipeline(steps(OneHotEncoder()), SVC()).fit(FRAME, SCORE > 0)
-    space, rng = survey(FRAME, dissect(model)[0]), np.random.default_rng(0)
+    space, rng = infer_row_space(FRAME, split_pipeline(model)[0]), np.random.default_rng(0)
     mixture = rng.normal(size=(300, 3)).astype(np.float32)
     cells = space.admitted(space.mix(rng.integers(600, size=(300, 5)), mixture))
     rows = space.rows(cells)

@@ -14,8 +14,8 @@ from sklearn.svm import SVC
 
 from cases import data
 from teachset import Select, teach
+from teachset.teachers.greedy import GreedyLeastSquares
 from teachset.teachers.select.candidates import overlap
-from teachset.teachers.select.pursuit import Pursuit
 from teachset.teachers.select.solvers import pivoted
 
 
@@ -108,7 +108,7 @@ def test_the_pursuit_finds_a_planted_sum(constant):
     features, weight = np.vstack([rng.normal(size=(300, 90)), np.ones(90)]), np.full(90, 1 / 90)
     planted, forces = [4, 70, 200], np.array([1.0, 2.0, -3.0 if constant else -1.0])
     values = forces @ features[planted] + (5.0 if np.isinf(constant) else 0.0)
-    pursuit = Pursuit(overlap(features, weight), constant)
+    pursuit = GreedyLeastSquares(overlap(features, weight), constant)
     right = pursuit.right(features, (weight * values)[:, None])
     terms = pursuit.improved(pursuit.grown(np.arange(0), right, 3, int), right, 3, 10, rng)
     order = np.argsort(terms.members)

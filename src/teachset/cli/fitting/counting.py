@@ -11,8 +11,8 @@ import numpy as np
 from teachset._util.arrays import dense
 from teachset.cli.fitting.rows import Say
 from teachset.errors import TeachingError
-from teachset.models.anatomy import dissect
 from teachset.models.libsvm.model import LibsvmModel
+from teachset.models.structure import split_pipeline
 from teachset.tables import Table
 from teachset.wording import Words
 
@@ -55,7 +55,7 @@ def _counts_from_zero(model: Any, tables: list[Table], shown: bool) -> bool:
 
 def _follow(model: Any, table: Table) -> bool:
     """Whether the table's empty columns are the model's when it is counted from 0."""
-    steps, final = dissect(model)
+    steps, final = split_pipeline(model)
     first = steps.named[0][1] if steps.named else final
     names = [name for name in _BY_COLUMN if getattr(first, name, None) is not None]
     if names:

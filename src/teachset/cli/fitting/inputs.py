@@ -15,7 +15,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
-from teachset.models.anatomy import feature_names
+from teachset.models.structure import feature_names
 
 # Where wrappers keep the fitted estimators that get their rows. The first that is there counts,
 # since an ensemble's `estimator_` is a pattern that was never fitted.

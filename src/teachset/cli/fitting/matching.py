@@ -17,8 +17,8 @@ from teachset.cli.fitting.trial import Refusal, explained, first_taken, forms_fo
 from teachset.data.frames import Rows
 from teachset.data.frames import columns as columns_of
 from teachset.errors import TeachingError
-from teachset.models.anatomy import feature_names
 from teachset.models.libsvm.model import LibsvmModel, counting_doubts
+from teachset.models.structure import feature_names
 from teachset.tables import Table, TableOptions, find_column
 from teachset.tables.table import fold, lookup
 from teachset.teaching_set import TeachingSet

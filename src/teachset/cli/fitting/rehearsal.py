@@ -13,7 +13,7 @@ import teachset
 from teachset._util.progress import Progress
 from teachset.cli.fitting.rows import is_text
 from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet
-from teachset.models.anatomy import dissect
+from teachset.models.structure import split_pipeline
 from teachset.report import Metric
 from teachset.wording import Words
 
@@ -61,7 +61,7 @@ def rehearse(model: Any, X: pd.DataFrame, y: NDArray[Any], request: Choices) -> 
         refusal = _refusal(tiny, X[rows], replace(request, size=None))
         # Whether a set exists depends on the real target, unless the steps or the kernel forbid it.
         mixed = gaps.any() or any(is_text(X[name]) for name in X)
-        gaussian = getattr(dissect(tiny)[1], "kernel", None) == "rbf"
+        gaussian = getattr(split_pipeline(tiny)[1], "kernel", None) == "rbf"
         ruled_out = mixed or (gaussian and isinstance(request.teacher, teachset.Exact))
         if refusal is None or (isinstance(refusal, NotTeachable) and not ruled_out):
             return

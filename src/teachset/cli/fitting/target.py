@@ -21,7 +21,7 @@ from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.limits import MAX_CLASSES
-from teachset.models.anatomy import dissect, feature_names
+from teachset.models.structure import feature_names, split_pipeline
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words, counted, listing
 
@@ -81,7 +81,7 @@ def imitator(
     model: Any, X: Rows, name: str, settings: Settings, scale: str | None, seed: int
 ) -> Any:
     """The learner of this name: behind the model's own steps, or else behind new ones."""
-    own = dissect(model)[0]
+    own = split_pipeline(model)[0]
     positions = pd.RangeIndex(len(X)).to_series().sample(min(len(X), SAMPLE), random_state=seed)
     sample = frames.take(X, positions.to_numpy())
     steps: Named = []

@@ -14,7 +14,7 @@ from teachset.cli.fitting.readings import WAYS, Reading, Readings
 from teachset.cli.fitting.rows import is_text
 from teachset.data.frames import Rows, is_frame
 from teachset.errors import TeachingError
-from teachset.models.anatomy import feature_names, fitted_to_width
+from teachset.models.structure import feature_names, fitted_to_width
 from teachset.wording import Words, listing
 
 Form = Callable[[pd.DataFrame], Rows]

@@ -77,7 +77,7 @@ class Columns(ABC):
         """The coordinates that a made row uses. Its others are zero."""
 
 
-def dice(mixture: Floats, first: int, count: int) -> Floats:
+def hash_uniform(mixture: Floats, first: int, count: int) -> Floats:
     """Uniform numbers that depend only on a point's mixture, so that it is the same every time."""
     seeds = np.ascontiguousarray(mixture[:, 0], np.float32).view(np.uint32)[:, None]
     bits = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from teachset._util.arrays import Floats, Ints
 from teachset.data import frames
-from teachset.data.columns.base import Columns, Reader, dice
+from teachset.data.columns.base import Columns, Reader, hash_uniform
 
 # Made rows choose among this many of the commonest levels.
 _MOST_LEVELS = 40
@@ -41,7 +41,7 @@ class Category(Columns):
         return [frames.take(self.levels, _codes(cells))]
 
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
-        luck = dice(mixture, 1000 + int(self.positions[0]), 1)[:, 0]
+        luck = hash_uniform(mixture, 1000 + int(self.positions[0]), 1)[:, 0]
         choice = np.searchsorted(_PARENTS, luck)
         return self.cells[parents[np.arange(len(parents)), choice]]
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from teachset._util.arrays import Bools, Floats, Ints, same_points
 from teachset.data import frames
-from teachset.data.columns.base import Columns, Reader, dice
+from teachset.data.columns.base import Columns, Reader, hash_uniform
 from teachset.data.columns.warps import Warp
 
 _KNOTS, _HALVINGS = 150, 16
@@ -101,7 +101,7 @@ class Numbers(Columns):
         # Neighbours span few directions, and fresh rows differ from them in single cells too.
         width = cells.shape[1]
         tries = math.ceil(_BORROWED * width)
-        picks = (dice(mixture, 0, tries) * tries / _BORROWED).astype(int)
+        picks = (hash_uniform(mixture, 0, tries) * tries / _BORROWED).astype(int)
         rows, slots = np.nonzero((picks < width) & (strangers != near[:, 0])[:, None])
         cells[rows, picks[rows, slots]] = self.cells[strangers[rows], picks[rows, slots]]
         return cells

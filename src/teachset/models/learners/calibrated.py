@@ -14,17 +14,17 @@ from sklearn.calibration import CalibratedClassifierCV
 from teachset import link as links
 from teachset._util.arrays import Floats, Ints
 from teachset.data.frames import Rows
-from teachset.data.space import Probe, probe_of
+from teachset.data.inference import infer_row_space_without_rows
+from teachset.data.space import Query, query_of
 from teachset.data.steps import Steps
-from teachset.data.survey import survey_without_rows
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.link import FrozenLink
-from teachset.models.anatomy import feature_names, thawed
 from teachset.models.forms import LinearForm
 from teachset.models.learner import Learner, at_points, read
 from teachset.models.learners.wrapper import Wrapper
 from teachset.models.pins import Pins
 from teachset.models.schemes import against, by_class
+from teachset.models.structure import feature_names, unfreeze
 from teachset.models.target import ByProbability, Classifier, Decision, Link, Linked, Target, linked
 from teachset.report import Keeps
 from teachset.wording import IMITATE
@@ -40,18 +40,18 @@ class Averaged(ByProbability):
         self.takes_any_point = len(folds) == 1 or not steps[0].named
         self.floor = 1e-3 if folds[0].link.kind == "table" else 1e-12
 
-    def outputs(self, probe: Probe) -> Floats:
-        return self.folds[0].outputs(probe)
+    def outputs(self, query: Query) -> Floats:
+        return self.folds[0].outputs(query)
 
-    def probabilities(self, probe: Probe) -> Floats:
-        return self.decide_with_probabilities(probe, None)[2]
+    def probabilities(self, query: Query) -> Floats:
+        return self.decide_with_probabilities(query, None)[2]
 
-    def decide_with_probabilities(self, probe: Probe, own: Ints | None) -> Decision:
+    def decide_with_probabilities(self, query: Query, own: Ints | None) -> Decision:
         if self.takes_any_point:
-            probes = [at_points(probe.points())] * len(self.folds)
+            probes = [at_points(query.points())] * len(self.folds)
         else:
-            rows = probe.rows()
-            probes = [probe_of(rows, steps) for steps in self.steps]
+            rows = query.rows()
+            probes = [query_of(rows, steps) for steps in self.steps]
         scores = [fold.outputs(seen) for fold, seen in zip(self.folds, probes, strict=True)]
         each = [linked(f.link, self.scheme, s) for f, s in zip(self.folds, scores, strict=True)]
         chances = np.mean(each, axis=0)
@@ -73,7 +73,7 @@ class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
         if isinstance(fitted, FrozenLink):
             parts = [(fitted.estimator_, Link(fitted.kind, fitted.curve, fitted.decides))]
         else:
-            parts = [(thawed(c.estimator), _link(c)) for c in fitted.calibrated_classifiers_]
+            parts = [(unfreeze(c.estimator), _link(c)) for c in fitted.calibrated_classifiers_]
         super().__init__(fitted, parts[0][0])
         self.folds = [_fold(estimator, fitted) for estimator, _ in parts]
         self.links = [link for _, link in parts]
@@ -84,14 +84,14 @@ class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
         self._settle(None if first is None else np.mean([first, *alike], axis=0))
         if self._has_own_features and first is not None and first.shape[1] <= _MOST_FEATURES:
             with suppress(TeachingError):
-                self.meet(_made_rows(self.steps, first.shape[1] - 1))
+                self.align_folds(_made_rows(self.steps, first.shape[1] - 1))
 
-    def put_behind(self, steps: Steps) -> None:
-        super().put_behind(steps)
+    def prepend_steps(self, steps: Steps) -> None:
+        super().prepend_steps(steps)
         for fold in self.folds:
-            fold.put_behind(steps)
+            fold.prepend_steps(steps)
 
-    def meet(self, rows: Rows) -> None:
+    def align_folds(self, rows: Rows) -> None:
         """Express the folds' mean score in the first fold's features, by least squares."""
         if not self._has_own_features or self.mean is None:
             return
@@ -153,7 +153,7 @@ class Calibrated(Wrapper, reads=(CalibratedClassifierCV, FrozenLink)):
 def _made_rows(steps: Steps, n_features: int) -> Rows:
     """Rows that span the features. Raises `NotTeachable` if the steps cannot be inverted."""
     first = steps.named[0][1]
-    space = survey_without_rows(
+    space = infer_row_space_without_rows(
         steps, getattr(first, "n_features_in_", 0), None, feature_names(first)
     )
     return space.solve(np.random.default_rng(0).random((2 * n_features + 20, n_features)))

@@ -14,9 +14,9 @@ from sklearn.linear_model import (
 
 from teachset.models.learners.linear import (
     LinearLearner,
-    Logistic,
-    RidgeOnLabels,
-    RidgeRegression,
+    LogisticRegressionLearner,
+    RidgeClassifierLearner,
+    RidgeLearner,
 )
 
 
@@ -37,7 +37,7 @@ class _Chosen(LinearLearner):
         alpha = np.array(self.fitted.alpha_, dtype=float)
         return alpha if alpha.size > 1 else alpha.item()
 
-    def blank(self) -> Any:
+    def unfitted(self) -> Any:
         own, plain = self.fitted.get_params(deep=False), self.plain()
         shared = {name: own[name] for name in plain.get_params() if name in own}
         # The plain learners have no folds to spread over jobs.
@@ -45,23 +45,23 @@ class _Chosen(LinearLearner):
         return plain.set_params(**shared, **{self.setting: self.choice()})
 
 
-class ChosenRidge(_Chosen, RidgeRegression, reads=RidgeCV):
+class RidgeCVLearner(_Chosen, RidgeLearner, reads=RidgeCV):
     plain = Ridge
 
 
-class ChosenRidgeOnLabels(_Chosen, RidgeOnLabels, reads=RidgeClassifierCV):
+class RidgeClassifierCVLearner(_Chosen, RidgeClassifierLearner, reads=RidgeClassifierCV):
     plain = RidgeClassifier
 
 
-class ChosenLogistic(_Chosen, Logistic, reads=LogisticRegressionCV):
+class LogisticRegressionCVLearner(_Chosen, LogisticRegressionLearner, reads=LogisticRegressionCV):
     plain, setting = LogisticRegression, "C"
 
     def choice(self) -> float:
         """With ``refit=False`` this is the mean of the folds' choices, as the model's is."""
         return float(np.max(self.fitted.C_))
 
-    def blank(self) -> Any:
-        learner = super().blank()
+    def unfitted(self) -> Any:
+        learner = super().unfitted()
         mixed = max(ratio or 0.0 for ratio in np.ravel(self.fitted.l1_ratio_))
         penalty = learner.get_params().get("penalty", "deprecated")
         if penalty == "elasticnet" or (penalty == "deprecated" and mixed):

@@ -43,7 +43,7 @@ class LinearLearner(Learner):
                 f"The {self.name}'s parameters are not all finite, so its fit diverged.",
                 "Scale the features and refit.",
             )
-        settings = self.blank().get_params()
+        settings = self.unfitted().get_params()
         if settings.get("positive"):
             raise UnsupportedModel(
                 f"The {self.name} has positive=True, and teachset supports unconstrained "
@@ -51,7 +51,7 @@ class LinearLearner(Learner):
                 "Refit with positive=False.",
                 IMITATE,
             )
-        self.form = self.closed_form(self.blank())
+        self.form = self.closed_form(self.unfitted())
         if settings.get("copy_X") is False:
             self.pins["copy_X"] = True, "the fit would overwrite the set's rows"
         if settings.get("early_stopping"):
@@ -96,13 +96,13 @@ class LinearLearner(Learner):
         return UnsupportedModel(cause, f"Refit with {remedy}.", IMITATE)
 
 
-class RidgeRegression(LinearLearner, reads=Ridge):
+class RidgeLearner(LinearLearner, reads=Ridge):
     def closed_form(self, learner: Any) -> Form:
         alpha = np.broadcast_to(np.asarray(learner.alpha, dtype=float).ravel(), len(self.coef))
         return RidgeForm(*self.line(learner), alpha, flat=self.fitted.coef_.ndim == 1)
 
 
-class LeastSquares(LinearLearner, reads=LinearRegression):
+class LinearRegressionLearner(LinearLearner, reads=LinearRegression):
     def __init__(self, fitted: Any) -> None:
         super().__init__(fitted)
         if not hasattr(fitted, "rank_") and fitted.tol > 1e-12:
@@ -113,13 +113,13 @@ class LeastSquares(LinearLearner, reads=LinearRegression):
         return RidgeForm(*self.line(learner), alpha, flat=self.fitted.coef_.ndim == 1)
 
 
-class LinearTube(LinearLearner, reads=LinearSVR):
+class LinearSVRLearner(LinearLearner, reads=LinearSVR):
     def closed_form(self, learner: Any) -> Form:
         line, squared = self.line(learner, penalised_intercept=True), "squared" in learner.loss
         return TubeForm(*line, float(learner.C), float(learner.epsilon), squared, flat=True)
 
 
-class RidgeOnLabels(LinearLearner, reads=RidgeClassifier):
+class RidgeClassifierLearner(LinearLearner, reads=RidgeClassifier):
     def closed_form(self, learner: Any) -> Form:
         if self.fitted._label_binarizer.y_type_.startswith("multilabel"):
             raise UnsupportedModel(
@@ -131,7 +131,7 @@ class RidgeOnLabels(LinearLearner, reads=RidgeClassifier):
         return self.classifier_form(learner, "squares", C) if len(alphas) == 1 else Form()
 
 
-class Logistic(LinearLearner, reads=LogisticRegression):
+class LogisticRegressionLearner(LinearLearner, reads=LogisticRegression):
     def closed_form(self, learner: Any) -> Form:
         # scikit-learn 1.8 moved the choice of penalty from `penalty` to `l1_ratio` and `C`.
         penalty = getattr(learner, "penalty", "deprecated")
@@ -145,7 +145,7 @@ class Logistic(LinearLearner, reads=LogisticRegression):
         return self.classifier_form(learner, loss, C, penalised_intercept=liblinear)
 
 
-class LinearMachine(LinearLearner, reads=LinearSVC):
+class LinearSVCLearner(LinearLearner, reads=LinearSVC):
     def closed_form(self, learner: Any) -> Form:
         if learner.multi_class == "crammer_singer":
             return Form()
@@ -156,7 +156,7 @@ class LinearMachine(LinearLearner, reads=LinearSVC):
         return self.classifier_form(learner, learner.loss, learner.C, penalised_intercept=True)
 
 
-class Rosenblatt(LinearLearner, reads=Perceptron):
+class PerceptronLearner(LinearLearner, reads=Perceptron):
     def closed_form(self, learner: Any) -> Form:
         if learner.penalty == "l1" or (learner.penalty == "elasticnet" and learner.l1_ratio):
             raise self.l1_refusal("penalty=None")

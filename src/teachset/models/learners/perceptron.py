@@ -12,11 +12,11 @@ from teachset.models.forms import PerceptronForm
 from teachset.models.learner import Learner, Support
 from teachset.models.problems import Hinge
 from teachset.models.schemes import Pairs
-from teachset.models.target import KnownClassifier, Target
+from teachset.models.target import ExpansionClassifier, Target
 from teachset.perceptron import KernelPerceptron
 
 
-class PaperPerceptron(Learner, reads=KernelPerceptron):
+class KernelPerceptronLearner(Learner, reads=KernelPerceptron):
     form: PerceptronForm
 
     def __init__(self, fitted: KernelPerceptron) -> None:
@@ -38,7 +38,7 @@ class PaperPerceptron(Learner, reads=KernelPerceptron):
 
     @classmethod
     def target_of(cls, fitted: Any) -> Target:
-        return KnownClassifier(Pairs(2), partial(_scores, fitted))
+        return ExpansionClassifier(Pairs(2), partial(_scores, fitted))
 
     @classmethod
     def used_by(cls, fitted: Any, points: Floats) -> Bools:

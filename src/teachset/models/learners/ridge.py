@@ -28,7 +28,7 @@ class _Ridge(Learner):
         return Support(own.points, self.problem.labels(own(own.points), own.weights))
 
 
-class RidgeInFeatures(_Ridge, reads=KernelRidge):
+class KernelRidgeLearner(_Ridge, reads=KernelRidge):
     def __init__(self, fitted: Any) -> None:
         super().__init__(fitted)
         own = self.expansion()
@@ -51,7 +51,7 @@ class RidgeInFeatures(_Ridge, reads=KernelRidge):
         return self.form.coef().T if isinstance(self.form, KernelRidgeForm) else None
 
 
-class ProcessMean(_Ridge, reads=GaussianProcessRegressor):
+class GaussianProcessLearner(_Ridge, reads=GaussianProcessRegressor):
     notes = ("The set keeps the process's mean, not its uncertainty.",)
 
     def __init__(self, fitted: Any) -> None:

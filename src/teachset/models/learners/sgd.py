@@ -14,7 +14,7 @@ from teachset.wording import IMITATE
 _ONE_PASS = "the set is built for one pass through its rows, in order"
 
 
-class StochasticDescent(LinearLearner, reads=(SGDClassifier, SGDRegressor)):
+class SGDLearner(LinearLearner, reads=(SGDClassifier, SGDRegressor)):
     notes = ("The order of the rows matters: the learner makes one pass through them.",)
 
     def __init__(self, fitted: Any) -> None:

@@ -15,13 +15,13 @@ from sklearn.multioutput import MultiOutputRegressor
 from teachset._util.arrays import Bools, Floats
 from teachset.data.frames import copies
 from teachset.errors import UnsupportedModel
-from teachset.models.anatomy import several_labels
 from teachset.models.expansions import Affine, Expansion
 from teachset.models.forms import LinearForm, stacked
 from teachset.models.learner import Learner, Support, family, read
 from teachset.models.learners.wrapper import Wrapper
 from teachset.models.pins import Pins
 from teachset.models.problems import Hinge, Problem, Regression
+from teachset.models.structure import several_labels
 from teachset.wording import IMITATE
 
 
@@ -56,7 +56,7 @@ class SharedRows(Learner, reads=(OneVsRestClassifier, MultiOutputRegressor)):
             return Problem(one.kernel, one.intercept)
         if self.inner.trainer({}).class_weight is not None:
             self.pins["class_weight"] = None, "the rows themselves make up for the weights"
-        return replace(one, penalties=np.full(len(self.parts), self.inner.blank().C))
+        return replace(one, penalties=np.full(len(self.parts), self.inner.unfitted().C))
 
     @classmethod
     def expansion_of(cls, fitted: Any) -> Expansion:
@@ -88,14 +88,14 @@ class SharedRows(Learner, reads=(OneVsRestClassifier, MultiOutputRegressor)):
         lines = [line for part in self.parts if (line := part.parameters()) is not None]
         return np.vstack(lines) if lines else None
 
-    def blank(self) -> Any:
-        return clone(self.fitted).set_params(estimator=self.inner.blank())
+    def unfitted(self) -> Any:
+        return clone(self.fitted).set_params(estimator=self.inner.unfitted())
 
     def settings(self) -> dict[str, Any]:
         return self.inner.settings()
 
     def trainer(self, pins: Pins) -> Any:
-        return self.blank().set_params(estimator=self.inner.trainer({**self.pins, **pins}))
+        return self.unfitted().set_params(estimator=self.inner.trainer({**self.pins, **pins}))
 
     def remarks(self, weights: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
         return self.inner.remarks(weights, spread)

@@ -21,7 +21,7 @@ _OTHER_SOLVER = "the model's own is less accurate on these rows; the objective i
 
 def tighter_settings(taught: Learner, n_rows: int, n_features: int) -> Iterator[Pins]:
     """Settings to try in turn, the model's own solver first. None changes the objective."""
-    learner = next(part for part in parts_of(taught.blank()) if not hasattr(part, "estimator"))
+    learner = next(part for part in parts_of(taught.unfitted()) if not hasattr(part, "estimator"))
     # A pass costs about a step for each cell, so a solver that stalls gives up within seconds.
     passes = int(np.clip(10 ** int(np.log10(1e9 / (n_rows * (n_features + 20)))), 1e3, 1e6))
 

@@ -19,7 +19,7 @@ from teachset.models.libsvm.model import LibsvmClassifier, LibsvmRegressor
 from teachset.models.pins import Pins, values_of
 from teachset.models.problems import Hinge, Tube
 from teachset.models.schemes import Pairs, PairsByConfidence, Scheme
-from teachset.models.target import KnownClassifier, Target
+from teachset.models.target import ExpansionClassifier, Target
 from teachset.models.tournament import MANY_CLASSES, Tournament
 from teachset.wording import IMITATE
 
@@ -39,13 +39,13 @@ class _Machine(Learner):
         self.for_nu = _in_place_of_nu(fitted) if has_nu else {}
         self.pins |= self.for_nu
         if self.for_nu:
-            self.name = type(self.blank()).__name__
+            self.name = type(self.unfitted()).__name__
             self.notes += (
                 f"The learner is an {self.name}, because nu is a share of the training rows and "
                 "would mean something else on a tiny set.",
             )
 
-    def blank(self) -> Any:
+    def unfitted(self) -> Any:
         settings = clone(self.fitted).get_params() | values_of(self.for_nu)
         settings.pop("nu", None)
         return (SVR if self.classes is None else SVC)(**settings)
@@ -57,7 +57,7 @@ class _Machine(Learner):
         return np.column_stack([dense(own.points.T @ own.weights).T, own.intercepts])
 
 
-class SupportVectorClassifier(_Machine, reads=(SVC, NuSVC)):
+class SVCLearner(_Machine, reads=(SVC, NuSVC)):
     """One with a linear kernel and two classes has a closed form as well."""
 
     def __init__(self, fitted: Any) -> None:
@@ -70,12 +70,12 @@ class SupportVectorClassifier(_Machine, reads=(SVC, NuSVC)):
                 "Drop those rows and refit.",
                 IMITATE,
             )
-        if self.blank().class_weight == "balanced":
+        if self.unfitted().class_weight == "balanced":
             by_label = dict(zip(fitted.classes_.tolist(), weights.tolist(), strict=True))
             self.pins["class_weight"] = by_label, "'balanced' would count the tiny set's classes"
         if getattr(fitted, "probability", False) is True:
             self.pins["probability"] = SVC().probability, "a tiny set cannot calibrate them"
-        C = self.blank().C
+        C = self.unfitted().C
         self.problem = Hinge(self.kernel, penalties=C * weights)
         if (line := self.parameters()) is not None and len(weights) == 2:
             self.form = BinaryForm(line[:, :-1], line[:, -1], math.inf, "hinge", C, weights, False)
@@ -95,7 +95,7 @@ class SupportVectorClassifier(_Machine, reads=(SVC, NuSVC)):
     def target_of(cls, fitted: Any) -> Target:
         proba = getattr(fitted, "predict_proba", None)
         many = len(fitted.classes_) > MANY_CLASSES and np.all(fitted.n_support_)
-        kind = Tournament if many else KnownClassifier
+        kind = Tournament if many else ExpansionClassifier
         return kind(cls.scheme_of(fitted), cls.expansion_of(fitted).quick(), proba)
 
     @classmethod
@@ -110,12 +110,12 @@ class SupportVectorClassifier(_Machine, reads=(SVC, NuSVC)):
         return Support(_vectors(self.fitted), np.repeat(np.arange(len(counts)), counts))
 
 
-class SupportVectorRegressor(_Machine, reads=(SVR, NuSVR)):
+class SVRLearner(_Machine, reads=(SVR, NuSVR)):
     problem: Tube
 
     def __init__(self, fitted: Any) -> None:
         super().__init__(fitted)
-        own = self.blank()
+        own = self.unfitted()
         if not fitted.support_vectors_.shape[0]:
             raise NotTeachable(
                 f"The {self.name} is constant, because all of its labels lie within "
@@ -136,7 +136,7 @@ class SupportVectorRegressor(_Machine, reads=(SVR, NuSVR)):
     def remarks(self, weights: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
         tight = float(f"{1e-4 * spread.min():.1g}")
         why = "the solver's tolerance is in the labels' units, and would show"
-        pins = {"tol": (tight, why)} if self.blank().tol > tight else {}
+        pins = {"tol": (tight, why)} if self.unfitted().tol > tight else {}
         note = (
             "Most rows pull as hard as C allows. To do with fewer, teach an SVR with the model's "
             "kernel and a larger C to imitate it."
@@ -162,11 +162,11 @@ class _FromFile(_Machine):
             )
 
 
-class FileClassifier(_FromFile, SupportVectorClassifier, reads=LibsvmClassifier):
+class FileClassifier(_FromFile, SVCLearner, reads=LibsvmClassifier):
     pass
 
 
-class FileRegressor(_FromFile, SupportVectorRegressor, reads=LibsvmRegressor):
+class FileRegressor(_FromFile, SVRLearner, reads=LibsvmRegressor):
     pass
 
 

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 
 from teachset._util.arrays import Floats, Ints
-from teachset.data.space import Probe
-from teachset.models.anatomy import thawed
+from teachset.data.space import Query
 from teachset.models.learners.wrapper import Wrapper
 from teachset.models.pins import Pins
 from teachset.models.schemes import Pairs
+from teachset.models.structure import unfreeze
 from teachset.models.target import Classifier, Link, Target
 from teachset.report import Keeps
 
@@ -32,18 +32,18 @@ class Moved(Classifier):
     def takes_any_point(self) -> bool:  # type: ignore[override]
         return self.inner.takes_any_point
 
-    def outputs(self, probe: Probe) -> Floats:
-        return self.inner.outputs(probe)
+    def outputs(self, query: Query) -> Floats:
+        return self.inner.outputs(query)
 
-    def probabilities(self, probe: Probe) -> Floats:
-        return self.inner.probabilities(probe)
+    def probabilities(self, query: Query) -> Floats:
+        return self.inner.probabilities(query)
 
-    def decide(self, probe: Probe, own: Ints | None = None) -> tuple[Ints, Floats]:
+    def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
         if self.on_probability:
-            response: Floats = self.probabilities(probe)[:, self.positive]
+            response: Floats = self.probabilities(query)[:, self.positive]
             excess: Floats = _log_odds(response) - _log_odds(np.array(self.threshold))
         else:
-            response = self.outputs(probe)[:, 0] * (2 * self.positive - 1)
+            response = self.outputs(query)[:, 0] * (2 * self.positive - 1)
             excess = response - self.threshold
         labels = np.where(response >= self.threshold, self.positive, 1 - self.positive)
         mine = (labels if own is None else own) == self.positive
@@ -56,7 +56,7 @@ class Thresholded(Wrapper, reads=(FixedThresholdClassifier, TunedThresholdClassi
     needs_scale = True
 
     def __init__(self, fitted: Any) -> None:
-        inner = thawed(getattr(fitted, "estimator_", fitted.estimator))
+        inner = unfreeze(getattr(fitted, "estimator_", fitted.estimator))
         super().__init__(fitted, inner)
         self.method = fitted.response_method
         if self.method == "auto":

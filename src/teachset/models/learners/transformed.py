@@ -16,7 +16,7 @@ from teachset.models.learner import Support
 from teachset.models.learners.wrapper import Wrapper
 from teachset.models.pins import Pins
 from teachset.models.problems import Tube
-from teachset.models.target import KnownRegressor, Link, Target
+from teachset.models.target import ExpansionRegressor, Link, Target
 from teachset.report import Keeps
 from teachset.wording import IMITATE
 
@@ -35,7 +35,7 @@ class TransformedOutputs(Wrapper, reads=TransformedTargetRegressor):
             self.problem = replace(self.problem, C=self.pins["C"][0])
 
     def target(self) -> Target:
-        return KnownRegressor(self._outputs)
+        return ExpansionRegressor(self._outputs)
 
     def _outputs(self, points: Floats) -> Floats:
         return self.to_user(self.inner.expansion()(points))

@@ -25,13 +25,13 @@ class Wrapper(Learner):
     def expansion_of(cls, fitted: Any) -> Expansion:
         return cls(fitted).inner.expansion()  # type: ignore[call-arg]
 
-    def put_behind(self, steps: Steps) -> None:
-        super().put_behind(steps)
-        self.inner.put_behind(steps)
+    def prepend_steps(self, steps: Steps) -> None:
+        super().prepend_steps(steps)
+        self.inner.prepend_steps(steps)
 
-    def meet(self, rows: Rows) -> None:
+    def align_folds(self, rows: Rows) -> None:
         before = self.inner.form
-        self.inner.meet(rows)
+        self.inner.align_folds(rows)
         self.form = self.inner.form if self.form is before else self.form
 
     def check(self) -> None:
@@ -43,8 +43,8 @@ class Wrapper(Learner):
     def parameters(self) -> Floats | None:
         return self.inner.parameters()
 
-    def blank(self) -> Any:
-        return self.inner.blank()
+    def unfitted(self) -> Any:
+        return self.inner.unfitted()
 
     def settings(self) -> dict[str, Any]:
         return self.inner.settings()

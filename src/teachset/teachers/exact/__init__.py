@@ -94,7 +94,7 @@ def _with_copies(made: Candidate) -> Candidate:
         n=len(rows),
         distinct=len(draft.counts),
     )
-    return whole.remarking(warnings=(warning,))
+    return whole.with_notes(warnings=(warning,))
 
 
 def needs_parameters(job: Job) -> bool:

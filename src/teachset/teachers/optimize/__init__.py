@@ -12,8 +12,8 @@ from teachset.limits import check_count
 from teachset.teachers.base import Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.optimize.box import Box
-from teachset.teachers.optimize.classes import ClassMover
-from teachset.teachers.optimize.regression import OutputMover
+from teachset.teachers.optimize.classes import ClassifierOptimizer
+from teachset.teachers.optimize.regression import RegressorOptimizer
 from teachset.wording import Words
 
 
@@ -82,4 +82,6 @@ class Optimize(SizedTeacher):
         points = job.points
         origin = points.mean(axis=0) if problem.kernel.stationary else np.zeros(points.shape[1])
         box = Box(space, self.bounds, self.decimals, origin)
-        return (ClassMover if job.target.n_classes else OutputMover)(job, box, self.max_iter)
+        return (ClassifierOptimizer if job.target.n_classes else RegressorOptimizer)(
+            job, box, self.max_iter
+        )

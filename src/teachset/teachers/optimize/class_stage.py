@@ -10,7 +10,7 @@ from teachset.kernels import DotKernel
 from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Scheme
-from teachset.objectives import Aim, Objective
+from teachset.objectives import Objective, Surrogate
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.descent import Preconditioner
@@ -33,14 +33,14 @@ class Setting:
     box: Box
 
 
-class ClassStage(Stage):
+class ClassifierStage(Stage):
     def __init__(
         self,
         setting: Setting,
         labels: Ints,
         points: Floats,
-        aim: Aim,
-        contest: Floats,
+        surrogate: Surrogate,
+        competition: Floats,
         *,
         barrier: float,
         typical: float,
@@ -48,17 +48,19 @@ class ClassStage(Stage):
         rng: np.random.Generator,
         mapper: Mapper,
     ) -> None:
-        """``contest`` says how much each term of each point matters, to target or student."""
+        """``competition`` says how much each term of each point matters, to target or student."""
         problem, scheme, objective = setting.problem, setting.scheme, setting.objective
         assert isinstance(problem.kernel, DotKernel)
         super().__init__(problem.kernel, setting.box, len(labels), points)
-        self.kernel, self.aim = problem.kernel, aim
+        self.kernel, self.surrogate = problem.kernel, surrogate
         self.barrier, self.rng, self.mapper = barrier, rng, mapper
 
-        groups = range(aim.groups.max() + 1)
-        kept: list[Ints] = [np.arange(contest.shape[1])] * len(groups)
-        if objective.free_scale and contest.shape[1] > _FEW_RIVALS:
-            kept = [_competing(contest[aim.groups == group].sum(axis=0)) for group in groups]
+        groups = range(surrogate.groups.max() + 1)
+        kept: list[Ints] = [np.arange(competition.shape[1])] * len(groups)
+        if objective.free_scale and competition.shape[1] > _FEW_RIVALS:
+            kept = [
+                _competing(competition[surrogate.groups == group].sum(axis=0)) for group in groups
+            ]
         maps = [objective.terms(scheme, group)[kept[group]] for group in groups]
         active = np.unique(np.concatenate([own.indices for own in maps]))
         self.scale_groups, self.scale_of = np.unique(
@@ -76,17 +78,19 @@ class ClassStage(Stage):
             [own[:, active] for own in maps],
             kept,
             points,
-            aim,
+            surrogate,
             dtype=dtype,
             normalised=problem.normalised and not objective.free_scale,
         )
         # Each point's terms, as lines of the stacked maps; -1 for those left out.
-        lines = np.full((len(kept), contest.shape[1]), -1)
+        lines = np.full((len(kept), competition.shape[1]), -1)
         for group, (terms, end) in enumerate(zip(kept, np.cumsum([*map(len, kept)]), strict=True)):
             lines[group, terms] = np.arange(end - len(terms), end)
         self.lines = lines
-        self.bend = np.cumsum(objective.bend(aim) * (lines >= 0)[aim.groups])
-        self.floor = objective.least_loss(aim)
+        self.bend = np.cumsum(
+            objective.hessian_diagonal(surrogate) * (lines >= 0)[surrogate.groups]
+        )
+        self.floor = objective.least_loss(surrogate)
 
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
         rows = self.box.lift(coordinates)
@@ -111,7 +115,7 @@ class ClassStage(Stage):
         solution = self.duals.solve(self.kernel.gram(rows, rows), self.barrier)
         scores = self.kernel.expand(points, rows, self.duals.spread(solution.weights).T)
         terms = (scores + solution.intercepts) @ self.outer.pull_back
-        lines = self.lines[self.aim.groups[self.probes]]
+        lines = self.lines[self.surrogate.groups[self.probes]]
         return float(np.abs(np.take_along_axis(terms, lines, axis=1))[lines >= 0].mean())
 
     def curvature(
@@ -126,7 +130,7 @@ class ClassStage(Stage):
         point, term = np.divmod(drawn, self.lines.shape[1])
         left = self.kernel.left(self.points[point]).astype(self.outer.dtype)
         # A term of two scores is taken as two, which leaves out how they interact.
-        which, dual = self.outer.map[self.lines[self.aim.groups[point], term]].nonzero()
+        which, dual = self.outer.map[self.lines[self.surrogate.groups[point], term]].nonzero()
 
         def slice_of(task: tuple[int, Ints]) -> curvature.Slice:
             own, members = task

@@ -11,12 +11,12 @@ from teachset._util.parallel import Mapper, thread_map
 from teachset.errors import NotTeachable
 from teachset.models.learner import at_points, student_target, unresolved, used_rows
 from teachset.models.problems import Hinge
-from teachset.objectives import Said
+from teachset.objectives import Predictions
 from teachset.teachers.base import Draft, Job, student_of
-from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.optimize import placing, rounding
 from teachset.teachers.optimize.box import Box
-from teachset.teachers.optimize.class_stage import ClassStage, Setting
+from teachset.teachers.optimize.class_stage import ClassifierStage, Setting
 from teachset.teachers.pool import closeness, make_pool
 
 STEPS = 360
@@ -56,7 +56,7 @@ class _Trial:
     """A real refit, scored on the pool."""
 
     attempt: Attempt
-    found: Said
+    found: Predictions
     misses: Floats
     focus: Floats
     """A factor on each point's weight, averaged over the stages so far."""
@@ -64,7 +64,7 @@ class _Trial:
     """By how much the student leads at a typical one of its rows."""
 
 
-class ClassMover(Builder):
+class ClassifierOptimizer(Builder):
     def __init__(self, job: Job, box: Box, steps: int | None) -> None:
         super().__init__(job)
         problem, objective = job.learner.problem, job.objective
@@ -116,24 +116,34 @@ class ClassMover(Builder):
             link, found = self.pool.tried(job.objective, student, map)
             draft = replace(draft, link=link)
         else:
-            found = self.pool.cloud.said(job.objective, student, map)
+            found = self.pool.cloud.predict(job.objective, student, map)
             found = replace(found, labels=np.searchsorted(self.pool.classes, found.labels))
         return Attempt(job.made(draft, rows), self.pool.error(job.objective, found), np.zeros(0))
 
     def sketch(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
         # A much smaller set is a worse start than none.
         if start is not None and size > 1.4 * len(start):
             start = None
         steps = max(math.ceil(0.3 * self._steps(size)), min(self.steps, 60))
-        return self._built(size, start, steps, rng, n_threads, tell)
+        return self._built(size, start, steps, rng, n_threads, progress)
 
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
         steps = math.ceil(self._steps(size) * (1 if start is None else 0.7))
-        return self._built(size, start, steps, rng, n_threads, tell)
+        return self._built(size, start, steps, rng, n_threads, progress)
 
     def _steps(self, size: int) -> int:
         usual = float(np.interp(size * len(self.box.low), *_STEPS_BY_COORDINATES))
@@ -150,7 +160,7 @@ class ClassMover(Builder):
         steps: int,
         rng: np.random.Generator,
         n_threads: int,
-        tell: Tell,
+        progress: Tick,
     ) -> Attempt:
         n_stages = int(np.clip(steps // _STEPS_PER_STAGE * (1 + self.hard), 1 + (steps >= 16), 24))
         ends = np.linspace(0, steps, n_stages + 1).astype(int)
@@ -160,7 +170,7 @@ class ClassMover(Builder):
         trial: _Trial | None = None
 
         def tick(done: int) -> None:
-            tell(done, total)
+            progress(done, total)
 
         with thread_map(n_threads) as mapper:
             if start is None:
@@ -212,7 +222,7 @@ class ClassMover(Builder):
 
     def _seeded(self, size: int, rng: np.random.Generator) -> _State:
         # Rows near the boundary end better, but take many steps to sort themselves out.
-        width = self.job.objective.width(self.pool.said, self.pool.margin, 0)
+        width = self.job.objective.width(self.pool.target, self.pool.margin, 0)
         width *= 1.6 if self.steps >= _STEPS_PER_STAGE else 16
         return _State(*placing.first_rows(self.pool, self.box, size, width, self.effort, rng))
 
@@ -223,11 +233,11 @@ class ClassMover(Builder):
         lateness: float,
         rng: np.random.Generator,
         mapper: Mapper,
-    ) -> tuple[ClassStage, float]:
+    ) -> tuple[ClassifierStage, float]:
         """On a fresh sample from near both models' boundaries."""
         barrier, share = (a * (b / a) ** lateness for a, b in (_BARRIER, _SAMPLE))
         pool, objective = self.pool, self.job.objective
-        width = objective.width(pool.said, pool.margin, lateness)
+        width = objective.width(pool.target, pool.margin, lateness)
         interest = pool.closeness(1.5 * width)
         focus = np.ones(len(pool.weight)) if trial is None else trial.focus
         if trial is not None:
@@ -239,17 +249,19 @@ class ClassMover(Builder):
         count = int(share * most * max(self.effort, 0.25))
         chosen, weight = pool.draw(interest * focus, count, rng)
         weight = weight * focus[chosen] / (focus @ pool.weight)
-        aim = objective.aim(pool.said[chosen], weight, width)
-        contest = objective.bend(aim)
+        surrogate = objective.surrogate(pool.target[chosen], weight, width)
+        competition = objective.hessian_diagonal(surrogate)
         if trial is not None and objective.free_scale:
-            theirs = objective.aim(replace(pool.said[chosen], rivals=rivals[chosen]), weight, width)
-            contest = contest + weight[:, None] * theirs.wanted
-        stage = ClassStage(
+            theirs = objective.surrogate(
+                replace(pool.target[chosen], rivals=rivals[chosen]), weight, width
+            )
+            competition = competition + weight[:, None] * theirs.target
+        stage = ClassifierStage(
             self.setting,
             state.labels,
             pool.cloud[chosen].points() - self.box.origin,
-            aim,
-            contest,
+            surrogate,
+            competition,
             barrier=barrier,
             typical=state.typical,
             precise=state.typical > 300
@@ -261,7 +273,7 @@ class ClassMover(Builder):
 
     def _moved(
         self,
-        stage: ClassStage,
+        stage: ClassifierStage,
         width: float,
         state: _State,
         steps: range,
@@ -277,7 +289,7 @@ class ClassMover(Builder):
                 log_scales = np.zeros(self.setting.scheme.scale_groups().max() + 1)
                 if free_scale:
                     # Start where the student's scores are about as large as the target's.
-                    wanted = np.abs(np.sort(pool.said.rivals[:2000])[:, -10:]).mean() + 1e-30
+                    wanted = np.abs(np.sort(pool.target.rivals[:2000])[:, -10:]).mean() + 1e-30
                     log_scales += np.log(
                         0.3 * wanted / (stage.typical_term(state.coordinates) + 1e-30)
                     )
@@ -301,7 +313,7 @@ class ClassMover(Builder):
         log_scales[stage.scale_groups] = own + shift
         return _State(coordinates, state.labels, log_scales, _TYPICAL * typical)
 
-    def _busy(self, stage: ClassStage, state: _State, trial: _Trial) -> _State:
+    def _busy(self, stage: ClassifierStage, state: _State, trial: _Trial) -> _State:
         """Without the rows that have little weight, or are far from every reference point."""
         if self.hard:
             used = self._resumed(trial.attempt)
@@ -336,10 +348,10 @@ class ClassMover(Builder):
         attempt = Attempt(job.made(draft, rows), self.pool.error(job.objective, found), coordinates)
         level = -np.median(student_target(student).decide(at_points(points))[1].max(axis=1))
         focus = np.ones(len(self.pool.weight)) * job.objective.focus(
-            self.pool.said, found, self.pool.weight
+            self.pool.target, found, self.pool.weight
         )
         focus = focus if last is None else 0.7 * last.focus + 0.3 * focus
-        return _Trial(attempt, found, job.objective.misses(self.pool.said, found), focus, level)
+        return _Trial(attempt, found, job.objective.errors(self.pool.target, found), focus, level)
 
     def _grown(self, state: _State, trial: _Trial, size: int, rng: np.random.Generator) -> _State:
         pool, setting, found = self.pool, self.setting, trial.found
@@ -348,7 +360,7 @@ class ClassMover(Builder):
         if self.hard:
             rows = self.box.lift(state.coordinates) + self.box.origin
             pulls, kernel = (
-                setting.objective.pulls(setting.scheme, pool.said, found),
+                setting.objective.class_residuals(setting.scheme, pool.target, found),
                 setting.problem.kernel,
             )
             at = placing.on_the_margin(kernel, pool, found, pulls, rows, trial.level, count, rng)

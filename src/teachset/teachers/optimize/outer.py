@@ -16,7 +16,7 @@ from teachset._util.arrays import Floats, Ints, blocks
 from teachset._util.parallel import Mapper
 from teachset.kernels import DotKernel
 from teachset.models.problems.duals import Duals, DualSolution
-from teachset.objectives import Aim
+from teachset.objectives import Surrogate
 
 Loss = Callable[[Floats, Floats, Floats], tuple[float, Floats]]
 
@@ -56,7 +56,7 @@ class OuterLoss:
         maps: Sequence[sparse.csr_array],
         kept: Sequence[Ints],
         points: Floats,
-        aim: Aim,
+        surrogate: Surrogate,
         *,
         dtype: type[np.floating[Any]],
         normalised: bool = False,
@@ -68,10 +68,14 @@ class OuterLoss:
         for group, (own, terms) in enumerate(zip(maps, kept, strict=True)):
             used = np.unique(own.indices)
             rows = np.unique(duals.rows[used][duals.signs[used] != 0])
-            members = np.flatnonzero(aim.groups == group)
+            members = np.flatnonzero(surrogate.groups == group)
             for part in blocks(len(members), len(rows), 3 << 16):
                 at = members[part]
-                arrays = kernel.left(points[at]).T, aim.weight[at], aim.wanted[at][:, terms].T
+                arrays = (
+                    kernel.left(points[at]).T,
+                    surrogate.weight[at],
+                    surrogate.target[at][:, terms].T,
+                )
                 made = [np.array(array, dtype, order="C") for array in arrays]
                 self.blocks.append(Block(slice(start, start + len(terms)), rows, *made))
             start += len(terms)

@@ -4,7 +4,7 @@ import numpy as np
 
 from teachset._util.arrays import Floats, Ints, sums
 from teachset.kernels import Kernel
-from teachset.objectives import Said
+from teachset.objectives import Predictions
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.pool import Pool
 from teachset.teachers.seeding import centres, share_out
@@ -29,12 +29,20 @@ def first_rows(
 
 
 def at_the_errors(
-    pool: Pool, found: Said, misses: Floats, labels: Ints, size: int, rng: np.random.Generator
+    pool: Pool,
+    found: Predictions,
+    misses: Floats,
+    labels: Ints,
+    size: int,
+    rng: np.random.Generator,
 ) -> tuple[Ints, Ints]:
     """Points where the student errs, in the classes that its errors involve most, and those."""
     misses, n_classes = misses / (misses.max() + 1e-300), len(pool.classes)
     weighted = misses * pool.weight * pool.emphasis
-    errors = np.sum([sums(said.labels, weighted, n_classes) for said in (pool.said, found)], axis=0)
+    errors = np.sum(
+        [sums(predictions.labels, weighted, n_classes) for predictions in (pool.target, found)],
+        axis=0,
+    )
     have = np.bincount(labels, minlength=n_classes)
     extra = share_out(size, errors + 1e-12, have) - have
     need, chosen = misses + 1e-3 * pool.closeness(0.25 * pool.margin).astype(float), []
@@ -48,7 +56,7 @@ def at_the_errors(
 def on_the_margin(
     kernel: Kernel,
     pool: Pool,
-    found: Said,
+    found: Predictions,
     pulls: Floats,
     rows: Floats,
     level: float,
@@ -63,7 +71,7 @@ def on_the_margin(
     Under a hard margin, a row beyond it gets no weight, and one inside it throws the student off. A
     row on it changes nothing at first, and then gains weight if the loss wants some there.
     """
-    agreed = np.flatnonzero(found.labels == pool.said.labels)
+    agreed = np.flatnonzero(found.labels == pool.target.labels)
     gaps = np.abs(found.rivals[agreed].max(axis=1) + _INSIDE * level)
     near = agreed[np.argsort(gaps)[: max(_CANDIDATES, 2 * count)]]
     own, rival = found.labels[near], found.rivals[near].argmax(axis=1)

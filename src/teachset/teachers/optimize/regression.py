@@ -11,9 +11,10 @@ from teachset.errors import NotTeachable
 from teachset.models.learner import unresolved
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit
+from teachset.objectives import Predictions
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Builder, Tell
-from teachset.teachers.fitted_labels import Response, copies, labelled, response, said
+from teachset.teachers.builders import Attempt, Builder, Tick
+from teachset.teachers.fitted_labels import Response, copies, labelled, response
 from teachset.teachers.optimize import curvature, rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.descent import Preconditioner
@@ -42,7 +43,7 @@ def loss_and_gradient(
     return float(loss), gradient, fit
 
 
-class OutputStage(Stage):
+class RegressorStage(Stage):
     def __init__(
         self, problem: Regression, box: Box, n_rows: int, sample: Response, rng: np.random.Generator
     ) -> None:
@@ -84,7 +85,7 @@ class OutputStage(Stage):
         return curvature.preconditioner(slice_of, tasks, self.shape, free, plan, map)
 
 
-class OutputMover(Builder):
+class RegressorOptimizer(Builder):
     def __init__(self, job: Job, box: Box, steps: int | None) -> None:
         super().__init__(job)
         assert isinstance(job.learner.problem, Regression)
@@ -111,17 +112,32 @@ class OutputMover(Builder):
         return Attempt(self.job.made(draft, rows), error, np.zeros(0))
 
     def sketch(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
-        return self._built(size, start, math.ceil(self.steps / 2), rng, tell)
+        return self._built(size, start, math.ceil(self.steps / 2), rng, progress)
 
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
-        return self._built(size, start, self.steps, rng, tell)
+        return self._built(size, start, self.steps, rng, progress)
 
     def _built(
-        self, size: int, start: Attempt | None, steps: int, rng: np.random.Generator, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        steps: int,
+        rng: np.random.Generator,
+        progress: Tick,
     ) -> Attempt:
         n_stages, per_round = max(steps // _STEPS_PER_STAGE, 1), max(3, steps // 15)
         ends = np.linspace(0, steps, n_stages + 1).astype(int).tolist()
@@ -132,12 +148,12 @@ class OutputMover(Builder):
         def move(coordinates: Floats, fixed: Bools | bool = False, pressure: float = 0.0) -> Floats:
             nonlocal weight
             sample = self._sample(coordinates, weight, rng)
-            stage = OutputStage(self.problem, self.box, len(coordinates), sample, rng)
+            stage = RegressorStage(self.problem, self.box, len(coordinates), sample, rng)
             moved = stage.run(
                 coordinates,
                 np.zeros(1),
                 next(parts),
-                lambda done: tell(done, ends[-1]),
+                lambda done: progress(done, ends[-1]),
                 fixed=fixed,
                 pressure=pressure,
             )[0]
@@ -154,7 +170,7 @@ class OutputMover(Builder):
                 attempt = self._attempt(coordinates, weight, rng)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
-        tell(ends[-1], ends[-1])
+        progress(ends[-1], ends[-1])
         return attempt
 
     def _attempt(self, coordinates: Floats, weight: Floats, rng: np.random.Generator) -> Attempt:
@@ -165,7 +181,7 @@ class OutputMover(Builder):
         used[0] |= not used.any()
         fit = replace(fit, weights=fit.weights[used])
         draft = labelled(self.job.learner, points[used], fit, whole.spread)
-        candidate = self.job.made(draft, box.rows(coordinates[used])).remarking(*box.notes)
+        candidate = self.job.made(draft, box.rows(coordinates[used])).with_notes(*box.notes)
         return Attempt(candidate, whole.error(self.job, draft), coordinates[used])
 
     def _seeded(self, size: int, start: Attempt | None, rng: np.random.Generator) -> Floats:
@@ -206,7 +222,9 @@ class OutputMover(Builder):
 
     def _reweighted(self, weight: Floats, outputs: Floats) -> Floats:
         """Lawson's iteration: a weight grows with its point's error, and remembers earlier ones."""
-        focus = self.job.objective.focus(said(self.reference.values), said(outputs), weight)
+        focus = self.job.objective.focus(
+            Predictions.of_outputs(self.reference.values), Predictions.of_outputs(outputs), weight
+        )
         return weight * np.sqrt(focus / np.max(focus))
 
     def _outputs(self, coordinates: Floats, sample: Response) -> Floats:

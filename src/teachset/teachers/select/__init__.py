@@ -12,12 +12,12 @@ from teachset.models.training import parts_of
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
-from teachset.teachers.select.classes import ClassPicker
+from teachset.teachers.select.classes import ClassifierSelector
 from teachset.teachers.select.forces import forces_of
-from teachset.teachers.select.regression import OutputPicker
-from teachset.teachers.select.sequence import PICKERS
+from teachset.teachers.select.regression import RegressorSelector
+from teachset.teachers.select.sequence import SELECTORS
 from teachset.teachers.select.stationary import exact_set, is_linear
-from teachset.teachers.select.weights import WeightPicker
+from teachset.teachers.select.weights import WeightedSelector
 from teachset.wording import Words
 
 
@@ -49,27 +49,29 @@ class Select(SizedTeacher):
         return True
 
     def _needs_a_tolerance(self, job: Job) -> bool:
-        return not (self.weighted and is_linear(job.learner)) or type(job.learner.form) in PICKERS
+        return not (self.weighted and is_linear(job.learner)) or type(job.learner.form) in SELECTORS
 
     def _weighs(self, job: Job) -> bool:
-        trained = [part for part in parts_of(job.learner.blank()) if not hasattr(part, "estimator")]
+        trained = [
+            part for part in parts_of(job.learner.unfitted()) if not hasattr(part, "estimator")
+        ]
         return self.weighted and has_fit_parameter(trained[0], "sample_weight")
 
     def _builder(self, job: Job) -> Builder:
         weighted = self._weighs(job)
-        if own := PICKERS.get(type(job.learner.form)):
+        if own := SELECTORS.get(type(job.learner.form)):
             return own(job, weighted)
         if not job.target.n_classes:
-            return OutputPicker(job, weighted=weighted)
+            return RegressorSelector(job, weighted=weighted)
         forces = forces_of(job.learner, np.arange(2))
         if weighted and job.target.n_classes == 2 and forces.known and forces.penalised:
-            return WeightPicker(job)
-        return ClassPicker(job, weighted=weighted)
+            return WeightedSelector(job)
+        return ClassifierSelector(job, weighted=weighted)
 
-    def _remarked(self, job: Job, candidate: Candidate) -> Candidate:
+    def _annotated(self, job: Job, candidate: Candidate) -> Candidate:
         if self.weighted and not self._weighs(job):
-            candidate = candidate.remarking(f"A {job.learner.name} takes no sample weights.")
-        return super()._remarked(job, candidate)
+            candidate = candidate.with_notes(f"A {job.learner.name} takes no sample weights.")
+        return super()._annotated(job, candidate)
 
     def _build(self, job: Job) -> Candidate:
         if job.size is not None:
@@ -80,7 +82,7 @@ class Select(SizedTeacher):
             "No exact set was found: the rows of {X} span too many dimensions, or lack some that "
             "the model needs. This is the closest set found."
         )
-        return super()._build_each(job, [MAX_SIZE])[0].remarking(warnings=(warning,))
+        return super()._build_each(job, [MAX_SIZE])[0].with_notes(warnings=(warning,))
 
     def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
         exact = self._exact(job, max(sizes))
@@ -101,4 +103,4 @@ class Select(SizedTeacher):
     def _exact(self, job: Job, most: int | None = None) -> Candidate | None:
         applies = job.n_rows and not self._needs_a_tolerance(job)
         found = exact_set(job, most or job.size or MAX_SIZE) if applies else None
-        return found and self._remarked(job, found)
+        return found and self._annotated(job, found)

@@ -25,7 +25,7 @@ def n_candidates(size: int) -> int:
     return MAX_SIZE if size > 300 else MAX_SIZE // 2
 
 
-class Likeness:
+class ScaledKernel:
     """The learner's kernel at some rows, over a typical height."""
 
     def __init__(self, learner: Learner, rows: Floats) -> None:

@@ -11,10 +11,10 @@ from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import one_blas_thread
 from teachset.models.problems import Hinge
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, LastResult, Tell
-from teachset.teachers.select.board import ClassBuilder
+from teachset.teachers.builders import Attempt, LastResult, Tick
 from teachset.teachers.select.forces import weighing_pins
-from teachset.teachers.select.moves import Moves
+from teachset.teachers.select.problem import ClassBuilder
+from teachset.teachers.select.swaps import SwapGains
 from teachset.teachers.select.trials import Choice, Trial, Trials
 
 _STAGES = 4
@@ -26,23 +26,38 @@ _HEAT = 0.025
 _STRENGTH = 30.0
 
 
-class ClassPicker(ClassBuilder):
+class ClassifierSelector(ClassBuilder):
     def __init__(self, job: Job, *, weighted: bool) -> None:
         super().__init__(job)
-        self.weighted, self._moves = weighted, LastResult[Moves]()
+        self.weighted, self._moves = weighted, LastResult[SwapGains]()
 
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
-        return self._built(size, start, rng, tell, 1.0)
+        return self._built(size, start, rng, progress, 1.0)
 
     def sketch(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
-        return self._built(size, start, rng, tell, 0.4)
+        return self._built(size, start, rng, progress, 0.4)
 
     def _built(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, tell: Tell, effort: float
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        progress: Tick,
+        effort: float,
     ) -> Attempt:
         count = self.n_candidates(size)
         size, attempts = min(size, count), list[Attempt]()
@@ -54,29 +69,29 @@ class ClassPicker(ClassBuilder):
         # Weights that are set early hold the rows in place, so they get stages of their own.
         n_even, n_stages = n_stages, n_stages + self.weighted * (n_stages + 1) // 2
         total = size + n_stages * n_rounds
-        tell(0, total)
+        progress(0, total)
         with one_blas_thread(), config_context(assume_finite=True, skip_parameter_validation=True):
             moves = self._moves.get(count, partial(self._prepared, count))
             search = _Search(moves, self._first(start), rng)
             for stage in range(n_stages):
-                search.grow(size, lambda done: None if attempts else tell(done, total))
+                search.grow(size, lambda done: None if attempts else progress(done, total))
                 search.tune(evenly=stage < n_even)
                 for step in range(n_rounds):
                     search.swap(_HEAT * max(1 - (stage + (step + 1) / n_rounds) / n_even, 0))
-                    tell(size + stage * n_rounds + step + 1, total)
+                    progress(size + stage * n_rounds + step + 1, total)
                 choice = search.settled(evenly=stage < n_even)
                 attempt, focus = self._measured(choice, search.trials, size)
                 attempts.append(attempt)
                 if attempt.error == 0:
                     break
-                search.refocus(focus[search.board.chosen])
-        tell(total, total)
+                search.refocus(focus[search.selection.chosen])
+        progress(total, total)
         return min(reversed(attempts), key=lambda attempt: attempt.error)
 
-    def _prepared(self, count: int) -> Moves:
+    def _prepared(self, count: int) -> SwapGains:
         learner = self.job.learner
         pins = weighing_pins(learner) if self.weighted else {}
-        return Moves(Trials(learner, self.board(count), pins, weighted=self.weighted))
+        return SwapGains(Trials(learner, self.selection(count), pins, weighted=self.weighted))
 
     def _n_rounds(self, size: int, count: int) -> float:
         """Fewer for few candidates, and where each refit costs more."""
@@ -96,7 +111,7 @@ class ClassPicker(ClassBuilder):
 
     def _measured(self, choice: Choice, trials: Trials, size: int) -> tuple[Attempt, Floats]:
         members, weights = choice.members, choice.weights
-        rows, labels = trials.board.rows[members], self.pool.classes[self.labels[members]]
+        rows, labels = trials.selection.rows[members], self.pool.classes[self.labels[members]]
         draft = Draft(rows, labels, weights if self.weighted else None, pins=trials.pins(choice))
         state = np.stack(np.broadcast_arrays(members, weights, choice.strength, size))
         return self.attempt(draft, members, state)
@@ -105,22 +120,27 @@ class ClassPicker(ClassBuilder):
 class _Search:
     """The set as it stands, and the best one so far."""
 
-    def __init__(self, moves: Moves, first: Choice, rng: np.random.Generator) -> None:
-        self.moves, self.trials, self.board, self.rng = moves, moves.trials, moves.trials.board, rng
-        self.weight = self.board.weight
+    def __init__(self, moves: SwapGains, first: Choice, rng: np.random.Generator) -> None:
+        self.moves, self.trials, self.selection, self.rng = (
+            moves,
+            moves.trials,
+            moves.trials.selection,
+            rng,
+        )
+        self.weight = self.selection.weight
         self.best = self.trial = self.trials(first, self.weight)
 
     def _take(self, trial: Trial) -> None:
         self.trial, self.best = trial, min(self.best, trial, key=lambda option: option.loss)
 
     def _others(self) -> Ints:
-        return np.delete(np.arange(len(self.board.labels)), self.trial.choice.members)
+        return np.delete(np.arange(len(self.selection.labels)), self.trial.choice.members)
 
-    def grow(self, size: int, tell: Callable[[int], None]) -> None:
+    def grow(self, size: int, progress: Callable[[int], None]) -> None:
         while (have := len(self.trial.choice)) < size:
             count = min(max(2, have // (8 if have < 200 else 3)), size - have)
-            offered, labels = self._others(), self.board.labels
-            if self.board.forces.loss != "hinge" and have < 100:
+            offered, labels = self._others(), self.selection.labels
+            if self.selection.forces.loss != "hinge" and have < 100:
                 # A class's lone row takes a large force, which no single swap can share out.
                 counts = np.bincount(labels[self.trial.choice.members])[labels[offered]]
                 fair = counts <= 1.3 * counts.min()
@@ -130,16 +150,16 @@ class _Search:
                 )
             new = self.moves.additions(self.trial, self.weight, offered, count)
             self._take(self.trials(self.trial.choice.plus(new), self.weight))
-            tell(have + count)
+            progress(have + count)
 
     def swap(self, heat: float) -> None:
         """Try the swaps that promise most. With ``heat``, one may raise the loss a little."""
-        board, rng, trial = self.board, self.rng, self.trial
-        labels, offered, label = board.labels[trial.choice.members], self._others(), None
+        selection, rng, trial = self.selection, self.rng, self.trial
+        labels, offered, label = selection.labels[trial.choice.members], self._others(), None
         places = np.arange(len(labels))
-        if len(self.moves.contests) > 10:
+        if len(self.moves.by_score) > 10:
             label = int(rng.choice(labels))
-            places, offered = places[labels == label], offered[board.labels[offered] == label]
+            places, offered = places[labels == label], offered[selection.labels[offered] == label]
         # The candidates are in random order, and neighbours in memory are quicker to read.
         first = _OFFERS * rng.integers(max(round(len(offered) / _OFFERS), 1))
         places, offered = rng.permutation(places)[:_PLACES], offered[first : first + _OFFERS]
@@ -148,13 +168,17 @@ class _Search:
         gains = self.moves.swaps(trial, self.weight, places, offered, label)
         # Every class keeps a row.
         alone = np.bincount(labels)[labels[places]] == 1
-        gains[alone] -= np.where(labels[places[alone], None] != board.labels[offered], np.inf, 0)
-        if not board.forces.known:
+        gains[alone] -= np.where(
+            labels[places[alone], None] != selection.labels[offered], np.inf, 0
+        )
+        if not selection.forces.known:
             gains += rng.gumbel(size=gains.shape) * np.abs(gains.max())
         for line in np.argsort(-gains.max(axis=1))[:_PROPOSALS]:
             choice = self.trial.choice.swapped(places[line], offered[np.argmax(gains[line])])
             distinct = len(np.unique(choice.members)) == len(choice)
-            if distinct and len(np.unique(board.labels[choice.members])) == len(board.classes):
+            if distinct and len(np.unique(selection.labels[choice.members])) == len(
+                selection.classes
+            ):
                 found = self.trials(choice, self.weight, self.trial)
                 found = self.trials.rescaled(found, self.weight, int(self.trials.drifts))
                 slack = heat * rng.exponential() * (self.trial.loss - self.floor)
@@ -165,11 +189,11 @@ class _Search:
 
     @property
     def floor(self) -> float:
-        return self.board.floor
+        return self.selection.floor
 
     def tune(self, *, evenly: bool) -> None:
         """Set the rows' weights, or else C if it is to be pinned."""
-        if not (self.trials.weighted or self.board.objective.pins()):
+        if not (self.trials.weighted or self.selection.objective.pins()):
             return
         for factor in (3.0, 1 / 3):
             for _ in range(4):
@@ -191,9 +215,12 @@ class _Search:
         for _ in range(n_steps):
             trial, choice = self.trial, self.trial.choice
             # A row that is short of its limit in every score would not feel its weight.
-            reach = np.abs(self.board.forces.reach[:, self.board.labels[choice.members]]) + 1e-300
+            reach = (
+                np.abs(self.selection.forces.reach[:, self.selection.labels[choice.members]])
+                + 1e-300
+            )
             used = (np.abs(trial.forces) / reach).max(axis=0) / self.trials.limits(choice)
-            if self.board.forces.loss == "hinge":
+            if self.selection.forces.loss == "hinge":
                 choice = replace(choice, weights=choice.weights * np.where(used > 1e-3, used, 1))
             slopes, bends = self.moves.quadratic(replace(trial, choice=choice), self.weight, None)
             for _ in range(4):
@@ -215,8 +242,8 @@ class _Search:
         self.tune(evenly=evenly)
         trial = self.best
         used = np.abs(trial.forces).max(axis=0) > 1e-6 * np.abs(trial.forces).max()
-        labels = self.board.labels[trial.choice.members]
-        if not used.all() and len(np.unique(labels[used])) == len(self.board.classes):
+        labels = self.selection.labels[trial.choice.members]
+        if not used.all() and len(np.unique(labels[used])) == len(self.selection.classes):
             # An idle row can still set the intercept.
             fewer = self.trials(trial.choice[np.flatnonzero(used)], self.weight, trial)
             if fewer.loss - self.floor <= 1.01 * (trial.loss - self.floor):

@@ -11,17 +11,18 @@ from scipy import sparse
 from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import one_blas_thread
 from teachset.data.frames import take
-from teachset.data.space import probe_of
+from teachset.data.space import query_of
 from teachset.errors import NotTeachable
 from teachset.models.forms import RidgeForm
 from teachset.models.learner import at_points
 from teachset.models.problems import Regression, Squares, Tube
 from teachset.models.problems.regression import Fit
+from teachset.objectives import Predictions
 from teachset.teachers.base import Draft, Job, student_of
-from teachset.teachers.builders import Attempt, Builder, LastResult, Tell
-from teachset.teachers.fitted_labels import SOLVED, copies, labelled, response, said
-from teachset.teachers.select.candidates import Likeness, candidates, n_candidates, overlap
-from teachset.teachers.select.pursuit import Pursuit, Terms, n_rounds
+from teachset.teachers.builders import Attempt, Builder, LastResult, Tick
+from teachset.teachers.fitted_labels import SOLVED, copies, labelled, response
+from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
+from teachset.teachers.select.candidates import ScaledKernel, candidates, n_candidates, overlap
 from teachset.teachers.select.stationary import weights_for
 
 _POINTS = 8000
@@ -32,32 +33,39 @@ _FEW = 300
 _STRENGTH = 100.0
 
 
-class OutputPicker(Builder):
+class RegressorSelector(Builder):
     def __init__(self, job: Job, *, weighted: bool) -> None:
         super().__init__(job)
         self.learner, self.weighted = job.learner, weighted
         count = min(_POINTS, 40 * job.n_rows) if job.space.makes_rows else 2 * _POINTS
         self.reference = response(job, count)
         self.positions = candidates(job.points, np.ones(job.n_rows), job.rng(4))
-        self._even = LastResult[tuple[Likeness, Pursuit, Floats]]()
+        self._even = LastResult[tuple[ScaledKernel, GreedyLeastSquares, Floats]]()
 
-    def _prepared(self, count: int, weight: Floats) -> tuple[Likeness, Pursuit, Floats]:
-        likeness = Likeness(self.learner, self.job.points[self.positions[:count]])
+    def _prepared(
+        self, count: int, weight: Floats
+    ) -> tuple[ScaledKernel, GreedyLeastSquares, Floats]:
+        scaled_kernel = ScaledKernel(self.learner, self.job.points[self.positions[:count]])
         reference = self.reference
         wide = sparse.issparse(reference.points)
-        features = likeness.to(reference.points, np.float32 if wide else float)
-        pursuit = Pursuit(overlap(features, weight), likeness.constant)
+        features = scaled_kernel.to(reference.points, np.float32 if wide else float)
+        greedy = GreedyLeastSquares(overlap(features, weight), scaled_kernel.constant)
         values = (
-            reference.values - weight @ reference.values if pursuit.balanced else reference.values
+            reference.values - weight @ reference.values if greedy.balanced else reference.values
         )
         return (
-            likeness,
-            pursuit,
-            pursuit.right(features, weight[:, None] * values / reference.spread),
+            scaled_kernel,
+            greedy,
+            greedy.right(features, weight[:, None] * values / reference.spread),
         )
 
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
         count, reference = min(n_candidates(size), len(self.positions)), self.reference
         size, attempts = min(size, count), list[Attempt]()
@@ -66,19 +74,22 @@ class OutputPicker(Builder):
             size = min(size, len(problem.useful(problem.kernel.gram(rows, rows))))
         weight = np.full(len(reference.values), 1 / len(reference.values))
         members = np.arange(0) if start is None else start.state
-        tell(0, size)
+        progress(0, size)
         with one_blas_thread():
             even = self._even.get(count, partial(self._prepared, count, weight))
             for stage in range(_STAGES if size <= _FEW else 1):
-                likeness, pursuit, right = self._prepared(count, weight) if stage else even
+                scaled_kernel, greedy, right = self._prepared(count, weight) if stage else even
                 outputs = None
-                for terms in self._choices(likeness, pursuit, right, members, size, tell):
-                    for draft in self._drafts(likeness, pursuit, terms, weight):
+                for terms in self._choices(scaled_kernel, greedy, right, members, size, progress):
+                    for draft in self._drafts(scaled_kernel, greedy, terms, weight):
                         with suppress(NotTeachable) if attempts else nullcontext():
                             outputs = student_of(self.learner, draft).outputs(
                                 at_points(reference.points)
                             )
-                            both = said(reference.values), said(outputs)
+                            both = (
+                                Predictions.of_outputs(reference.values),
+                                Predictions.of_outputs(outputs),
+                            )
                             error = self.job.objective.error(*both, np.ones(len(weight)))
                             candidate = self.job.real(draft, self.positions[terms.members])
                             attempts.append(Attempt(candidate, error, terms.members))
@@ -86,43 +97,43 @@ class OutputPicker(Builder):
                 if np.ndim(focus) == 0:
                     break
                 weight = weight * focus / np.sum(weight * focus)
-        tell(size, size)
+        progress(size, size)
         return min(attempts, key=lambda attempt: attempt.error)
 
     def _choices(
         self,
-        likeness: Likeness,
-        pursuit: Pursuit,
+        scaled_kernel: ScaledKernel,
+        greedy: GreedyLeastSquares,
         right: Floats,
         members: Ints,
         size: int,
-        tell: Tell,
+        progress: Tick,
     ) -> Iterator[Terms]:
         """The best rows and, while an SVR cannot give them their weights, ones that need less."""
         problem = self.learner.problem
         limit = np.inf
         if isinstance(problem, Tube):
-            limit = problem.C * likeness.height * (_STRENGTH if self.weighted else 1)
-        for ridge in (pursuit.ridge, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
-            pursuit = pursuit.with_ridge(ridge)
-            terms = pursuit.grown(members, right, size, lambda done: tell(done, size))
+            limit = problem.C * scaled_kernel.height * (_STRENGTH if self.weighted else 1)
+        for ridge in (greedy.ridge, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
+            greedy = greedy.with_ridge(ridge)
+            terms = greedy.grown(members, right, size, lambda done: progress(done, size))
             if not len(terms.members):
-                terms = pursuit.solved(np.arange(1), right)
+                terms = greedy.solved(np.arange(1), right)
             over = np.mean(np.abs(terms.weights * self.reference.spread) > limit)
             if over < 0.3 or ridge == 1:
-                yield pursuit.improved(terms, right, size, n_rounds(size), self.job.rng(5))
+                yield greedy.improved(terms, right, size, n_rounds(size), self.job.rng(5))
                 if over < (1e-9 if size <= _FEW else 0.3):
                     break
             members = terms.members if size > _FEW else members
 
     def _drafts(
-        self, likeness: Likeness, pursuit: Pursuit, terms: Terms, weight: Floats
+        self, scaled_kernel: ScaledKernel, greedy: GreedyLeastSquares, terms: Terms, weight: Floats
     ) -> Iterator[Draft]:
         problem, form, reference = self.learner.problem, self.learner.form, self.reference
         rows = self.job.points[self.positions[terms.members]]
         few = rows.shape[0] <= _FEW
         if isinstance(form, RidgeForm):
-            fit = self._as_found(likeness, rows, terms, weight, np.inf)
+            fit = self._as_found(scaled_kernel, rows, terms, weight, np.inf)
             outputs = problem.kernel.expand(rows, rows, fit.weights) + fit.intercepts
             yield self._ridge(Draft(rows, outputs, notes=(SOLVED,)), form.alpha * fit.weights)
         elif isinstance(problem, Regression):
@@ -134,7 +145,9 @@ class OutputPicker(Builder):
                     )
                     fit = eased.fit(features[some], gram, reference.values[some])
                 else:
-                    fit = self._as_found(likeness, rows, terms, weight, getattr(eased, "C", np.inf))
+                    fit = self._as_found(
+                        scaled_kernel, rows, terms, weight, getattr(eased, "C", np.inf)
+                    )
                 draft = labelled(self.learner, rows, fit, reference.spread)
                 if isinstance(problem, Squares):
                     offsets = problem.alpha * fit.weights
@@ -146,7 +159,7 @@ class OutputPicker(Builder):
                     yield draft
         else:
             real = take(self.job.space.real, self.positions[terms.members])
-            own = self.job.target.outputs(probe_of(real, self.learner.steps))
+            own = self.job.target.outputs(query_of(real, self.learner.steps))
             weights = np.ones(rows.shape[0]) if self.weighted else None
             yield Draft(rows, self.learner.from_user(own), weights)
             if few:
@@ -170,17 +183,17 @@ class OutputPicker(Builder):
         return replace(draft, labels=draft.labels + offsets / weights[:, None], weights=weights)
 
     def _as_found(
-        self, likeness: Likeness, rows: Floats, terms: Terms, weight: Floats, limit: float
+        self, scaled_kernel: ScaledKernel, rows: Floats, terms: Terms, weight: Floats, limit: float
     ) -> Fit:
         """The pursuit's own weights, brought within ``limit`` and to a sum of zero if they must."""
-        reference, free = self.reference, np.isinf(likeness.constant)
-        weights: Floats = terms.weights * reference.spread / likeness.height
+        reference, free = self.reference, np.isinf(scaled_kernel.constant)
+        weights: Floats = terms.weights * reference.spread / scaled_kernel.height
         for _ in range(30 * free):
             weights = np.clip(weights - weights.mean(axis=0), -limit, limit)
         intercepts: Floats = np.zeros(weights.shape[1])
         if free:
             some = slice(None, None, 1 + len(weight) * rows.shape[0] // 4_000_000)
-            found = likeness.kernel.expand(reference.points[some], rows, weights)
+            found = scaled_kernel.kernel.expand(reference.points[some], rows, weights)
             intercepts = np.average(reference.values[some] - found, 0, weight[some])
         return Fit(weights, intercepts, intercepts, 0.0)
 

@@ -15,8 +15,8 @@ from teachset.models.pins import Pins
 from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Pairs
-from teachset.teachers.select.board import Board
 from teachset.teachers.select.forces import weighing_pins
+from teachset.teachers.select.problem import SelectionProblem
 from teachset.teachers.select.solvers import by_newton, pivoted
 
 _MOST_SOLVED = 200
@@ -60,20 +60,24 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, learner: Learner, board: Board, pins: Pins, *, weighted: bool) -> None:
-        self.learner, self.board, self.weighted, self._pins = learner, board, weighted, pins
-        self.groups, law = board.scheme.scale_groups(), board.forces
+    def __init__(
+        self, learner: Learner, selection: SelectionProblem, pins: Pins, *, weighted: bool
+    ) -> None:
+        self.learner, self.selection, self.weighted, self._pins = learner, selection, weighted, pins
+        self.groups, law = selection.scheme.scale_groups(), selection.forces
         counted = law.known and law.penalised and (weighted or not weighing_pins(learner))
-        self.smooth = counted and law.loss != "hinge" and board.n_scores == 1
+        self.smooth = counted and law.loss != "hinge" and selection.n_scores == 1
         """Whether `by_newton` solves the learner's own problem."""
-        self.drifts = board.objective.free_scale and law.loss != "hinge"
+        self.drifts = selection.objective.free_scale and law.loss != "hinge"
         """Whether a swap may change the scores' scale. A hinge does better if it must hold it."""
 
     @cached_property
     def gram(self) -> Floats:
         """Among the candidates, with a last line of ones."""
-        board = self.board
-        return board.likeness.to(board.rows, np.float32 if len(board.labels) > 2000 else float)
+        selection = self.selection
+        return selection.scaled_kernel.to(
+            selection.rows, np.float32 if len(selection.labels) > 2000 else float
+        )
 
     def pins(self, choice: Choice) -> Pins:
         stronger = self.learner.stronger(choice.strength) if choice.strength != 1 else {}
@@ -81,50 +85,54 @@ class Trials:
 
     def limits(self, choice: Choice) -> Floats:
         """The factor on each member's C, for the board's kernel."""
-        return self.board.likeness.height * choice.strength * choice.weights
+        return self.selection.scaled_kernel.height * choice.strength * choice.weights
 
     def at_rows(self, trial: Trial, scores: Ints) -> Floats:
         """Some of the student's scores at every candidate."""
         if trial.student is None:
             found = trial.forces[scores] @ self.gram[trial.choice.members]
             return found + trial.intercepts[scores, None]
-        return trial.student(self.board.rows).T[scores]
+        return trial.student(self.selection.rows).T[scores]
 
     def __call__(self, choice: Choice, weight: Floats, near: Trial | None = None) -> Trial:
         """``near`` is a trial whose scales will do. Without one they are worked out."""
-        board, problem, student = self.board, self.learner.problem, None
+        selection, problem, student = self.selection, self.learner.problem, None
         hinge = isinstance(problem, Hinge)
         if solved := self._duals(choice, near) if hinge else self._smooth(choice, near):
             forces, intercepts = solved
-            many = board.n_scores > 50
+            many = selection.n_scores > 50
             quick = (sparse.csr_array if many else np.asarray)(forces.astype(np.float32))
-            scores = quick @ board.features[choice.members]
+            scores = quick @ selection.features[choice.members]
             scores += intercepts[:, None]
         else:
             student = self._refit(choice)
-            own, intercepts = student(board.rows[choice.members]).T, student.intercepts
-            forces = board.forces(own, board.labels[choice.members]) * self.limits(choice)
-            scores = np.ascontiguousarray(student(board.points).T, np.float32)
+            own, intercepts = student(selection.rows[choice.members]).T, student.intercepts
+            forces = selection.forces(own, selection.labels[choice.members]) * self.limits(choice)
+            scores = np.ascontiguousarray(student(selection.points).T, np.float32)
 
-        scales: Floats = np.ones(board.n_scores)
-        if board.objective.free_scale:
-            size = np.sqrt(self._grouped(board.bend * scores**2) / self._grouped(board.bend))
+        scales: Floats = np.ones(selection.n_scores)
+        if selection.objective.free_scale:
+            size = np.sqrt(
+                self._grouped(selection.bend * scores**2) / self._grouped(selection.bend)
+            )
             scales = 2 / size if near is None else near.scales
         elif isinstance(problem, Hinge) and problem.normalised:
             gram = self.gram[np.ix_(choice.members, choice.members)]
-            scales = np.sqrt(board.likeness.height / (forces @ gram @ forces.T + 1e-300))[0]
-        loss, slopes = board.loss(scales[:, None].astype(np.float32) * scores, weight)
+            scales = np.sqrt(selection.scaled_kernel.height / (forces @ gram @ forces.T + 1e-300))[
+                0
+            ]
+        loss, slopes = selection.loss(scales[:, None].astype(np.float32) * scores, weight)
         trial = Trial(choice, forces, intercepts, student, scores, scales, loss, slopes)
         return trial if near else self.rescaled(trial, weight, 4)
 
     def rescaled(self, trial: Trial, weight: Floats, n_steps: int = 1) -> Trial:
         """Only signs decide a prediction, so the scores get the scales that suit them best."""
-        board, scores, reach = self.board, trial.scores, 3.0
-        for _ in range(n_steps * board.objective.free_scale):
+        selection, scores, reach = self.selection, trial.scores, 3.0
+        for _ in range(n_steps * selection.objective.free_scale):
             scaled = trial.scales[:, None].astype(np.float32) * scores
-            bend = self._grouped(board.curvature(scaled, weight) * scaled**2)
+            bend = self._grouped(selection.curvature(scaled, weight) * scaled**2)
             factors = np.clip(1 - self._grouped(trial.slopes * scaled) / bend, 1 / reach, reach)
-            loss, slopes = board.loss(factors[:, None].astype(np.float32) * scaled, weight)
+            loss, slopes = selection.loss(factors[:, None].astype(np.float32) * scaled, weight)
             if loss < trial.loss:
                 trial = replace(trial, scales=trial.scales * factors, loss=loss, slopes=slopes)
             else:
@@ -136,8 +144,12 @@ class Trials:
 
     def _duals(self, choice: Choice, near: Trial | None) -> tuple[Floats, Floats]:
         """From the kernel's values, which are already known."""
-        board, labels, problem = self.board, self.board.labels[choice.members], self.learner.problem
-        gram, reach = self.gram[np.ix_(choice.members, choice.members)], board.forces.reach
+        selection, labels, problem = (
+            self.selection,
+            self.selection.labels[choice.members],
+            self.learner.problem,
+        )
+        gram, reach = self.gram[np.ix_(choice.members, choice.members)], selection.forces.reach
         limits, signs = np.abs(reach).max(axis=0)[labels] * self.limits(choice), np.sign(reach)
         if near and len(reach) == 1 and len(near.choice) == len(choice) <= _MOST_SOLVED:
             start = np.where(
@@ -145,7 +157,7 @@ class Trials:
             )
             if found := pivoted(gram, signs[0, labels], limits, start, intercept=problem.intercept):
                 return found
-        if not (problem.intercept and isinstance(board.scheme, Pairs)):
+        if not (problem.intercept and isinstance(selection.scheme, Pairs)):
             duals = Duals(signs[:, labels], limits, intercept=problem.intercept)
             solution = duals.solve(gram.astype(float), 1e-7)
             return duals.spread(solution.weights), solution.intercepts
@@ -166,13 +178,21 @@ class Trials:
             scores = (
                 near.forces[0] @ across + near.intercepts[0] if near.student is None else scores
             )
-        gram, board = self.gram[np.ix_(members, members)], self.board
-        rest = board.labels[members], self.limits(choice), board.likeness.constant, scores
-        return by_newton(gram, board.forces, *rest)
+        gram, selection = self.gram[np.ix_(members, members)], self.selection
+        rest = (
+            selection.labels[members],
+            self.limits(choice),
+            selection.scaled_kernel.constant,
+            scores,
+        )
+        return by_newton(gram, selection.forces, *rest)
 
     def _refit(self, choice: Choice) -> Expansion:
-        board, weights = self.board, choice.weights if self.weighted else None
-        rows, labels = board.rows[choice.members], board.classes[board.labels[choice.members]]
+        selection, weights = self.selection, choice.weights if self.weighted else None
+        rows, labels = (
+            selection.rows[choice.members],
+            selection.classes[selection.labels[choice.members]],
+        )
         # A linear learner gives no weight to a column that none of its rows touch.
         narrows = sparse.issparse(rows) and self.learner.problem.kernel == LINEAR
         touched = np.union1d(rows.nonzero()[1], [0]) if narrows else slice(None)
@@ -180,6 +200,6 @@ class Trials:
         student = family(fitted).expansion_of(fitted)
         if not narrows:
             return student
-        coef = np.zeros((board.n_scores, rows.shape[1]))
+        coef = np.zeros((selection.n_scores, rows.shape[1]))
         coef[:, touched] = dense(student.points.T @ student.weights).T
         return Affine.of(coef, student.intercepts)

@@ -13,11 +13,11 @@ from teachset._util.parallel import one_blas_thread
 from teachset.limits import MAX_SIZE
 from teachset.models.problems import Hinge
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, LastResult, Tell
-from teachset.teachers.select.board import Board, ClassBuilder
+from teachset.teachers.builders import Attempt, LastResult, Tick
+from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.forces import weighing_pins
-from teachset.teachers.select.pursuit import Pursuit, Terms, n_rounds
+from teachset.teachers.select.problem import ClassBuilder, SelectionProblem
 from teachset.teachers.select.stationary import rehearsed
 
 _RIDGE = 1e-7
@@ -39,95 +39,110 @@ class _Sum:
     slopes: Floats
 
 
-class WeightPicker(ClassBuilder):
+class WeightedSelector(ClassBuilder):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._boards = LastResult[tuple[Board, Pursuit]]()
+        self._boards = LastResult[tuple[SelectionProblem, GreedyLeastSquares]]()
         self.anchored = isinstance(job.learner.problem, Hinge)
 
-    def _prepared(self, count: int) -> tuple[Board, Pursuit]:
-        board = self.board(count, free=True)
-        bend = board.bend[0] / board.bend.sum(dtype=float)
-        pursuit = Pursuit(overlap(board.features, bend), board.likeness.constant)
-        pursuit.ridge, pursuit.signs = _RIDGE, 2.0 * board.labels - 1
-        pursuit.price = 0.0 if self.anchored else _PRICE
-        if board.forces.loss != "logistic" and not board.objective.free_scale:
+    def _prepared(self, count: int) -> tuple[SelectionProblem, GreedyLeastSquares]:
+        selection = self.selection(count, free=True)
+        bend = selection.bend[0] / selection.bend.sum(dtype=float)
+        greedy = GreedyLeastSquares(
+            overlap(selection.features, bend), selection.scaled_kernel.constant
+        )
+        greedy.ridge, greedy.signs = _RIDGE, 2.0 * selection.labels - 1
+        greedy.price = 0.0 if self.anchored else _PRICE
+        if selection.forces.loss != "logistic" and not selection.objective.free_scale:
             # Beyond the margin, a row can only pull back.
-            scores = self.pool.said.values[self.positions[:count], 0]
-            pursuit.signs[pursuit.signs * scores > 0.95] *= -1
-            pursuit.price = 0.0
-        return board, pursuit
+            scores = self.pool.target.values[self.positions[:count], 0]
+            greedy.signs[greedy.signs * scores > 0.95] *= -1
+            greedy.price = 0.0
+        return selection, greedy
 
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
         # In many dimensions rows lie far apart, and a wider choice pays.
         wide = self.anchored and self.job.points.shape[1] > 20
         size = min(size, count := self.n_candidates(MAX_SIZE if wide else size))
         n_steps = int(np.clip(min(count / 8, 10_000 / size), 2, _STEPS))
-        tell(0, total := size + n_steps)
+        progress(0, total := size + n_steps)
         with one_blas_thread():
-            board, pursuit = self._boards.get(count, partial(self._prepared, count))
+            selection, greedy = self._boards.get(count, partial(self._prepared, count))
             # An SVC that must keep the scale spends a row on its intercept.
-            room = max(size - (self.anchored and not board.objective.free_scale), 2)
-            total_bend, weight = board.bend.sum(dtype=float), board.weight
+            room = max(size - (self.anchored and not selection.objective.free_scale), 2)
+            total_bend, weight = selection.bend.sum(dtype=float), selection.weight
             bend, members = (
-                board.bend[0] / total_bend,
+                selection.bend[0] / total_bend,
                 np.arange(0) if start is None else start.state,
             )
-            wanted, attempts, best = bend * board.ideal()[0], [], None
+            wanted, attempts, best = bend * selection.ideal()[0], [], None
             for step in range(n_steps):
-                right = pursuit.right(board.features, wanted[:, None])
-                terms = pursuit.grown(
-                    members, right, room, int if step else partial(_told, tell, total)
+                right = greedy.right(selection.features, wanted[:, None])
+                terms = greedy.grown(
+                    members, right, room, int if step else partial(_told, progress, total)
                 )
-                terms = pursuit.improved(terms, right, room, -(-4 * n_rounds(room) // n_steps), rng)
-                found = _polished(board, pursuit, terms, wanted.sum(), weight)
+                terms = greedy.improved(terms, right, room, -(-4 * n_rounds(room) // n_steps), rng)
+                found = _polished(selection, greedy, terms, wanted.sum(), weight)
                 del terms
                 best = found if best is None or found.loss < best.loss else best
                 if (step + 1) % 6 == 0 or step == n_steps - 1:
-                    attempt, focus = self.attempt(*self._drafted(board, best, size), best.members)
+                    attempt, focus = self.attempt(
+                        *self._drafted(selection, best, size), best.members
+                    )
                     attempts.append(attempt)
                     if np.ptp(focus) > 0:
-                        weight = weight * focus[board.chosen]
-                        weight *= board.weight.sum() / weight.sum()
-                        best = _assessed(board, best.members, best.forces, best.intercept, weight)
+                        weight = weight * focus[selection.chosen]
+                        weight *= selection.weight.sum() / weight.sum()
+                        best = _assessed(
+                            selection, best.members, best.forces, best.intercept, weight
+                        )
                 # The same quadratic, moved so that its slope is the loss's own.
                 stride = rng.uniform(0.5, 1.5) / total_bend
                 members, wanted = best.members, bend * best.scores - stride * best.slopes
-                tell(size + step + 1, total)
+                progress(size + step + 1, total)
         return min(reversed(attempts), key=lambda attempt: attempt.error)
 
-    def _drafted(self, board: Board, found: _Sum, size: int) -> tuple[Draft, Ints]:
-        law, likeness, learner = board.forces, board.likeness, self.job.learner
+    def _drafted(self, selection: SelectionProblem, found: _Sum, size: int) -> tuple[Draft, Ints]:
+        law, scaled_kernel, learner = selection.forces, selection.scaled_kernel, self.job.learner
         members, forces, intercept, scores = (
             found.members,
             found.forces,
             found.intercept,
             found.scores,
         )
-        if np.isinf(likeness.constant):
+        if np.isinf(scaled_kernel.constant):
             forces = _balanced(forces)
-        own = likeness.expand(members, forces) + intercept
+        own = scaled_kernel.expand(members, forces) + intercept
         labels = (forces > 0).astype(int)
         margins, scale = own[members] * np.sign(forces), 1.0
-        if board.objective.free_scale:
+        if selection.objective.free_scale:
             # Any scale will do, so take the target's, or less if a row would then not pull.
             most = 1.0 if self.anchored else 6.0 if law.loss == "logistic" else 0.9
             scale = most / max(margins.max(initial=0), 1e-300)
             scale = (
-                scale if self.anchored and margins.max(initial=0) > 0 else min(scale, board.width)
+                scale
+                if self.anchored and margins.max(initial=0) > 0
+                else min(scale, selection.width)
             )
         if law.loss != "logistic":
             margins = np.minimum(margins, (0.999 if law.loss == "hinge" else 0.99) / scale)
         pulls = law((scale * margins * np.sign(forces)).clip(-15, 15)[None], labels)[0]
-        weights = scale * forces / (pulls * likeness.height)
+        weights = scale * forces / (pulls * scaled_kernel.height)
 
         others = np.delete(np.arange(len(own)), members)
-        off = np.abs(scale * own * (2 * board.labels - 1) - 1)
+        off = np.abs(scale * own * (2 * selection.labels - 1) - 1)
         for label in np.setdiff1d([0, 1], labels):
             # The learner needs both classes.
-            spare = others[np.argmin(off[others] + np.ptp(off) * (board.labels[others] != label))]
+            spare = others[
+                np.argmin(off[others] + np.ptp(off) * (selection.labels[others] != label))
+            ]
             keep = slice(size - 1)
             members, labels = np.append(members[keep], spare), np.append(labels[keep], label)
             weights, others = np.append(weights[keep], 1e-6), others[others != spare]
@@ -135,50 +150,59 @@ class WeightPicker(ClassBuilder):
             # A row on the margin, short of its full force, fixes the intercept.
             if len(members) < size and len(others) and off[others].min() < off[members].min():
                 spare = others[np.argmin(off[others])]
-                members, labels = np.append(members, spare), np.append(labels, board.labels[spare])
+                members, labels = (
+                    np.append(members, spare),
+                    np.append(labels, selection.labels[spare]),
+                )
                 weights = np.append(weights, 0)
             anchor = np.argmin(np.abs(scale * own[members] * (2 * labels - 1) - 1))
             weights[labels == labels[anchor]] *= 1 - 1e-7
             weights[anchor] = 2 * max(weights[anchor], np.median(weights))
-        draft = Draft(board.rows[members], board.classes[labels], weights)
+        draft = Draft(selection.rows[members], selection.classes[labels], weights)
         draft = replace(draft, pins=weighing_pins(learner))
         if not self.anchored:
-            draft = rehearsed(learner, draft, board.points, scale * scores[:, None], 1e-3)[0]
+            draft = rehearsed(learner, draft, selection.points, scale * scores[:, None], 1e-3)[0]
         return draft, members
 
 
-def _told(tell: Tell, total: int, done: int) -> None:
-    tell(done, total)
+def _told(progress: Tick, total: int, done: int) -> None:
+    progress(done, total)
 
 
 def _assessed(
-    board: Board, members: Ints, forces: Floats, intercept: float, weight: Floats
+    selection: SelectionProblem, members: Ints, forces: Floats, intercept: float, weight: Floats
 ) -> _Sum:
     parts = blocks(len(members), 1, 256)
-    scores = sum((forces[part] @ board.features[members[part]] for part in parts), 0 * weight)
+    scores = sum((forces[part] @ selection.features[members[part]] for part in parts), 0 * weight)
     scores = (scores + intercept).astype(np.float32)
-    loss, slopes = board.loss(scores[None], weight)
+    loss, slopes = selection.loss(scores[None], weight)
     return _Sum(members, forces, intercept, scores, loss, slopes[0])
 
 
-def _polished(board: Board, pursuit: Pursuit, terms: Terms, level: float, weight: Floats) -> _Sum:
+def _polished(
+    selection: SelectionProblem,
+    greedy: GreedyLeastSquares,
+    terms: Terms,
+    level: float,
+    weight: Floats,
+) -> _Sum:
     """Newton steps on the true loss that change no force's sign. ``level`` is the mean score."""
     members, forces = terms.members, terms.weights[:, 0]
-    intercept = float(level - pursuit.means[members] @ forces)
-    intercept = intercept if pursuit.balanced else pursuit.constant * forces.sum()
-    best, lines = _assessed(board, members, forces, intercept, weight), np.append(members, -1)
+    intercept = float(level - greedy.means[members] @ forces)
+    intercept = intercept if greedy.balanced else greedy.constant * forces.sum()
+    best, lines = _assessed(selection, members, forces, intercept, weight), np.append(members, -1)
     # The forces' sum is zero, or else tied to the intercept.
-    tie = np.append(np.ones(len(members)), -1 / max(pursuit.constant, 1e-12))
+    tie = np.append(np.ones(len(members)), -1 / max(greedy.constant, 1e-12))
     for _ in range(2 * (0 < len(members) <= _MOST_POLISHED)):
-        bend = board.curvature(best.scores[None], weight)[0] + 0.1 * board.bend[0]
-        hessian = overlap(board.features, bend, lines)
+        bend = selection.curvature(best.scores[None], weight)[0] + 0.1 * selection.bend[0]
+        hessian = overlap(selection.features, bend, lines)
         hessian += np.diag(np.full(len(lines), _RIDGE * hessian.diagonal().mean()))
-        slopes = board.features[lines] @ best.slopes
+        slopes = selection.features[lines] @ best.slopes
         free, held = np.linalg.solve(hessian, np.column_stack([slopes, tie])).T
         step = held * (tie @ free) / (tie @ held) - free
         step /= max(1, np.max(-step[:-1] / (0.9 * best.forces + 1e-300)))
         found = _assessed(
-            board, members, best.forces + step[:-1], best.intercept + step[-1], weight
+            selection, members, best.forces + step[:-1], best.intercept + step[-1], weight
         )
         best = min(best, found, key=lambda option: option.loss)
     return best

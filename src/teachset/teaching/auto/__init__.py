@@ -1,5 +1,5 @@
 """``learner="auto"``: choose a stock pipeline that can imitate the model from few rows."""
 
-from teachset.teaching.auto.contest import Contest
+from teachset.teaching.auto.search import LearnerSearch
 
-__all__ = ["Contest"]
+__all__ = ["LearnerSearch"]

@@ -42,11 +42,11 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
             f"An exact sequence is known for two classes, and the model has {len(form.coef)}.",
             APPROXIMATE,
         )
-    probe = Draft(form.coef, np.zeros(len(form.coef)))
-    is_sparse = sparse.issparse(job.learner.steps.apply(job.made(probe).X))
+    query = Draft(form.coef, np.zeros(len(form.coef)))
+    is_sparse = sparse.issparse(job.learner.steps.apply(job.made(query).X))
     most, pace = min(ceiling(form, job), _MOST_ROWS), form.pace(is_sparse)
 
-    def tell(done: int, total: int) -> None:
+    def progress(done: int, total: int) -> None:
         job.progress(SEARCHING, done, total)
 
     def refitted(draft: Draft) -> Floats:
@@ -58,7 +58,7 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
         except ValueError:  # The pass overflowed.
             return np.zeros(form.parameters.shape)
 
-    for draft in _drafts(form, pace, most, options.boundary_only, options.weighted, tell):
+    for draft in _drafts(form, pace, most, options.boundary_only, options.weighted, progress):
         found, wanted = refitted(draft), form.parameters
         if draft.keeps == "boundary":
             found *= np.linalg.norm(wanted) / (np.linalg.norm(found) + 1e-300)
@@ -99,13 +99,13 @@ def _drafts(
     most: int,
     boundary_only: bool,
     weighted: bool,
-    tell: Callable[[int, int], None],
+    progress: Callable[[int, int], None],
 ) -> Iterator[Draft]:
     """Sequences that are exact on paper, the shortest first."""
     n_scores = len(form.coef)
     first = 1 if weighted else _fewest(form, pace, most)
     if isinstance(form, OutputSequenceForm):
-        for n in _lengths(first, most // n_scores, tell):
+        for n in _lengths(first, most // n_scores, progress):
             yield from _outputs(form, form.schedule.over(n * n_scores, pace), weighted)
         return
     assert isinstance(form, ClassSequenceForm)
@@ -116,7 +116,7 @@ def _drafts(
         return
     notes: tuple[str, ...] = ()
     if not boundary_only:
-        for n in _lengths(max(first, 2), most, tell):
+        for n in _lengths(max(first, 2), most, progress):
             walk = form.schedule.over(n, pace)
             for signs, gaps in _plans(form, walk):
                 yield from _placed(form, walk, signs, gaps)
@@ -151,11 +151,11 @@ def _reach(form: SequenceForm, n_rows: int, pace: float) -> float:
     return float(walk.rates @ walk.to_intercept)
 
 
-def _lengths(first: int, most: int, tell: Callable[[int, int], None]) -> Iterator[int]:
+def _lengths(first: int, most: int, progress: Callable[[int, int], None]) -> Iterator[int]:
     wider = np.geomspace(first + 12, 8 * first + 600, 40).astype(int)
     lengths = [int(n) for n in np.union1d(first + np.arange(12), wider) if n <= most]
     for done, n in enumerate(lengths):
-        tell(done, len(lengths))
+        progress(done, len(lengths))
         yield n
 
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from teachset.models.forms import ClassSequenceForm, Form, OutputSequenceForm, TubeForm
 from teachset.teachers.base import Job
 from teachset.teachers.builders import Builder
-from teachset.teachers.select.sequence.classes import SequencePicker
-from teachset.teachers.select.sequence.outputs import StepPicker, TubePicker
+from teachset.teachers.select.sequence.classes import SequenceSelector
+from teachset.teachers.select.sequence.outputs import LinearSVRSelector, SGDRegressorSelector
 
-PICKERS: dict[type[Form], Callable[[Job, bool], Builder]] = {
-    ClassSequenceForm: SequencePicker,
-    OutputSequenceForm: StepPicker,
-    TubeForm: TubePicker,
+SELECTORS: dict[type[Form], Callable[[Job, bool], Builder]] = {
+    ClassSequenceForm: SequenceSelector,
+    OutputSequenceForm: SGDRegressorSelector,
+    TubeForm: LinearSVRSelector,
 }
 """The second argument says whether the rows may have weights."""

@@ -13,9 +13,9 @@ from teachset._util.parallel import one_blas_thread
 from teachset.models.forms import ClassSequenceForm
 from teachset.models.learner import student_target
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.pool import make_pool
-from teachset.teachers.select.sequence.planner import Planner, Ruler
+from teachset.teachers.select.sequence.planner import ParameterNorm, Planner
 from teachset.teachers.select.sequence.pocket import Sample, pocketed
 from teachset.teachers.select.sequence.rows import as_met, extended, offered
 from teachset.wording import Words
@@ -26,7 +26,7 @@ _PRICE = 0.1
 """The most disagreement that is put up with for parameters nearer the target's."""
 
 
-class SequencePicker(Builder):
+class SequenceSelector(Builder):
     """Plans once for the target's parameters and once for the metric. Real refits decide."""
 
     def __init__(self, job: Job, weighted: bool) -> None:
@@ -34,7 +34,7 @@ class SequencePicker(Builder):
         form, self.weighted = job.learner.form, weighted
         assert isinstance(form, ClassSequenceForm)
         self.pool = pool = make_pool(job, min(_MADE_POINTS, 20 * job.n_rows), real_classes=True)
-        self.least, labels = len(pool.classes), pool.said.labels[: pool.n_real].copy()
+        self.least, labels = len(pool.classes), pool.target.labels[: pool.n_real].copy()
         for label in np.setdiff1d(np.arange(self.least), labels):
             labels[pool.members(label, pool.n_real)] = label
         self.positions = offered(replace(job, n_rows=pool.n_real), labels)
@@ -45,13 +45,18 @@ class SequencePicker(Builder):
             self.goal = _at_the_threshold(self.goal, job.points[: pool.n_real], labels)
 
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
-        near, good = self._attempts(size, 1.0, tell)
+        near, good = self._attempts(size, 1.0, progress)
         price = near.error - good.error
         # A sequence that ends farther from the parameters than it began is not worth any price.
         with np.errstate(over="ignore", invalid="ignore"):
-            left = np.linalg.norm(self._planner(Ruler()).end_of(near.state) - self.goal)
+            left = np.linalg.norm(self._planner(ParameterNorm()).end_of(near.state) - self.goal)
         approaches = self.weighted or left < np.linalg.norm(self.goal)
         if price > _PRICE * approaches * (self.job.objective.metric == "disagreement"):
             return good
@@ -61,19 +66,24 @@ class SequencePicker(Builder):
             "The sequence is planned to end nearest the target's parameters. {metric:worst-class} "
             "or a {tolerance} plans for its predictions alone, and keeps more of them."
         )
-        return replace(near, candidate=near.candidate.remarking(note))
+        return replace(near, candidate=near.candidate.with_notes(note))
 
     def sketch(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
-        return min(self._attempts(size, 0.05, tell), key=lambda attempt: attempt.error)
+        return min(self._attempts(size, 0.05, progress), key=lambda attempt: attempt.error)
 
-    def _attempts(self, size: int, effort: float, tell: Tell) -> tuple[Attempt, Attempt]:
+    def _attempts(self, size: int, effort: float, progress: Tick) -> tuple[Attempt, Attempt]:
         size, calls = min(size, len(self.labels)), count()
 
         def tick() -> None:
             # How many sweeps it will take is not known.
-            tell(100 - 3000 // (30 + next(calls)), 101)
+            progress(100 - 3000 // (30 + next(calls)), 101)
 
         def planned(planner: Planner, goal: Floats, start: Ints, effort: float) -> Attempt:
             order = planner.plan(goal, start, effort, tick).order
@@ -81,46 +91,48 @@ class SequencePicker(Builder):
             return self._attempt(order, weights)
 
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            plain = self._planner(Ruler())
+            plain = self._planner(ParameterNorm())
             near = planned(plain, self.goal, plain.greedy(self.goal, size, tick), effort)
             others = [planned(self._by_scores, *self._scaled(size, tick), effort / 4)]
             for again in range(max(1, min(4, int(effort * 1000 / size / len(self.goal))))):
                 order = pocketed(plain, self._sample, size, self.job.rng(6, again), tick)
                 others.append(self._attempt(order, np.ones(len(order)) if self.weighted else None))
-        tell(101, 101)
+        progress(101, 101)
         return near, min(others, key=lambda attempt: attempt.error)
 
-    def _planner(self, ruler: Ruler) -> Planner:
+    def _planner(self, norm: ParameterNorm) -> Planner:
         pace = self.form.pace(sparse.issparse(self.rows))
-        return Planner(self.form, self.rows, self.labels, pace, ruler)
+        return Planner(self.form, self.rows, self.labels, pace, norm)
 
     @cached_property
     def _sample(self) -> Sample:
         """The points that matter to the metric."""
         pool, objective = self.pool, self.job.objective
-        near = pool.closeness(objective.width(pool.said, 3 * pool.margin, 0))
+        near = pool.closeness(objective.width(pool.target, 3 * pool.margin, 0))
         near = near if self.least == 2 else near**0  # Many classes' scores are learnt all over.
         chosen, weight = pool.draw(near, _SAMPLE_POINTS, self.job.rng(5))
-        return Sample(extended(pool.cloud[chosen].points(), 1.0), pool.said.labels[chosen], weight)
+        return Sample(
+            extended(pool.cloud[chosen].points(), 1.0), pool.target.labels[chosen], weight
+        )
 
     @cached_property
     def _by_scores(self) -> Planner:
         """Measures parameters by their scores on the sample."""
         points, objective = self._sample.points, self.job.objective
         points = points if sparse.issparse(points) else np.asarray(np.linalg.qr(points, mode="r"))
-        return self._planner(Ruler(points, centred=self.least > 2 and objective.free_scale))
+        return self._planner(ParameterNorm(points, centred=self.least > 2 and objective.free_scale))
 
     def _scaled(self, size: int, tick: Callable[[], None]) -> tuple[Floats, Ints]:
         """The multiple of the goal whose direction a greedy sequence gets nearest, and that one."""
         planner, goal = self._by_scores, self.goal
-        ruler, options = planner.ruler, []
-        length = np.sqrt(ruler.square(goal)) + 1e-300
+        norm, options = planner.norm, []
+        length = np.sqrt(norm.square(goal)) + 1e-300
         step = self.form.schedule.first * np.sqrt(np.median(planner.heights)) / length
         scales = step * np.geomspace(0.5, max(size / 4, 2), 5)
         for scale in (1.0, *scales) if self.job.objective.free_scale else (1.0,):
             order = planner.greedy(scale * goal, size, tick)
             end = planner.end_of(order)
-            cosine = np.vdot(end, ruler(goal)) / (np.sqrt(ruler.square(end)) + 1e-300)
+            cosine = np.vdot(end, norm(goal)) / (np.sqrt(norm.square(end)) + 1e-300)
             options.append((np.nan_to_num(cosine, nan=-np.inf), scale * goal, order))
         return max(options, key=lambda option: option[0])[1:]
 
@@ -132,7 +144,9 @@ class SequencePicker(Builder):
         link, found = pool.tried(objective, student, map)
         error = pool.error(objective, found)
         if link is not None and hasattr(fitted, "predict_proba") and not job.learner.needs_scale:
-            own = pool.error(objective, pool.cloud.said(objective, student, map, pool.said.labels))
+            own = pool.error(
+                objective, pool.cloud.predict(objective, student, map, pool.target.labels)
+            )
             link, error = (None, own) if own <= error else (link, error)
         draft = Draft(rows, labels, weights, objective.keeps, {}, link, pool.notes)
         return Attempt(job.real(draft, self.positions[order]), error, order)

@@ -11,7 +11,7 @@ from teachset._util.arrays import Floats, Ints, dense
 from teachset.models.forms import OutputSequenceForm, TubeForm
 from teachset.models.learners.solvers import rehearse, tighter_settings
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Builder, Tell
+from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.fitted_labels import SOLVED, response
 from teachset.teachers.select.sequence.rows import as_met, extended, offered
 
@@ -20,7 +20,7 @@ _SOLVED = 1e-20
 """A share of the outputs' squares that is only rounding."""
 
 
-class _PullPicker(Builder):
+class _DualSelector(Builder):
     """Least squares on the reference points, in pulls that have a bound."""
 
     def __init__(self, job: Job, weighted: bool) -> None:
@@ -53,16 +53,21 @@ class _PullPicker(Builder):
         return to_coef, to_intercept, most + (np.inf if self.unbound else 0)
 
     def build(
-        self, size: int, start: Attempt | None, rng: np.random.Generator, n_threads: int, tell: Tell
+        self,
+        size: int,
+        start: Attempt | None,
+        rng: np.random.Generator,
+        n_threads: int,
+        progress: Tick,
     ) -> Attempt:
-        members, pulls = self.chosen(min(size, len(self.positions)), tell)
+        members, pulls = self.chosen(min(size, len(self.positions)), progress)
         weights = self.weights(np.abs(pulls).max(axis=1) / self.effects(len(pulls))[2])
         draft = self.draft(self.rows[members], pulls, weights if self.weighted else None)
         wanted = self.job.learner.parameters()
         assert wanted is not None
         if self.miss(draft) <= 1e-6 * np.linalg.norm(wanted):
             draft = replace(draft, keeps="parameters")
-        tell(size, size)
+        progress(size, size)
         candidate = self.job.real(draft, self.positions[members])
         return Attempt(candidate, self.reference.error(self.job, draft), members)
 
@@ -75,7 +80,7 @@ class _PullPicker(Builder):
         found = rehearse(learner, draft.pins, draft.points, draft.labels, draft.weights)[:2]
         return float(np.linalg.norm(np.column_stack(found) - learner.parameters()))
 
-    def chosen(self, size: int, tell: Tell) -> tuple[Ints, Floats]:
+    def chosen(self, size: int, progress: Tick) -> tuple[Ints, Floats]:
         """Add the rows that explain most of what is left, once the unbound ones have adjusted."""
         members, left = np.zeros(0, dtype=int), self.wanted
         pulls: Floats = np.zeros((0, left.shape[1]))
@@ -98,7 +103,7 @@ class _PullPicker(Builder):
                 break
             members = np.append(members, np.argsort(-worth)[:count])
             pulls, left, free = self.solved(members)
-            tell(len(members), size)
+            progress(len(members), size)
         return members, pulls
 
     def solved(self, members: Ints) -> tuple[Floats, Floats, Floats]:
@@ -113,7 +118,7 @@ class _PullPicker(Builder):
         return pulls, self.wanted - columns @ pulls, linalg.orth(free) if free.size else free
 
 
-class TubePicker(_PullPicker):
+class LinearSVRSelector(_DualSelector):
     @property
     def form(self) -> TubeForm:
         assert isinstance(self.job.learner.form, TubeForm)
@@ -131,7 +136,7 @@ class TubePicker(_PullPicker):
         return min(drafts, key=self.miss)
 
 
-class StepPicker(_PullPicker):
+class SGDRegressorSelector(_DualSelector):
     @property
     def form(self) -> OutputSequenceForm:
         assert isinstance(self.job.learner.form, OutputSequenceForm)
@@ -159,10 +164,10 @@ class StepPicker(_PullPicker):
         saturates = np.isfinite(self.form.force.most) and len(self.form.coef) == 1 and self.unbound
         return loads if saturates else super().weights(loads) if self.unbound else loads**0
 
-    def chosen(self, size: int, tell: Tell) -> tuple[Ints, Floats]:
+    def chosen(self, size: int, progress: Tick) -> tuple[Ints, Floats]:
         """Where a pull is all or nothing, each place in turn takes the best row and sign."""
         if self.unbound or not self.form.force.stepped:
-            return super().chosen(size, tell)
+            return super().chosen(size, progress)
         to_coef, to_intercept, most = self.effects(size)
         members, pulls = np.full(size, -1), np.zeros((size, self.wanted.shape[1]))
         left, base = self.wanted.copy(), self.by_intercept
@@ -181,7 +186,7 @@ class StepPicker(_PullPicker):
             members[t] = best = totals.argmax()
             pulls[t] = most[t] * np.copysign(gains[best] != 0, slopes[best])
             left -= np.outer(own * self.by_coef[best] + shared * base, pulls[t])
-            tell(done // 3, size)
+            progress(done // 3, size)
         n_used = 1 + np.flatnonzero(pulls.any(axis=1)).max(initial=0)
         n_used = size if self.form.schedule.average else n_used
         return members[:n_used], pulls[:n_used]

@@ -26,7 +26,7 @@ _WORK = 4e9
 
 
 @dataclass(frozen=True)
-class Ruler:
+class ParameterNorm:
     """A squared length of parameters, which have the shape (..., n_scores, n_features + 1)."""
 
     points: Floats | None = None
@@ -61,22 +61,27 @@ class Route:
 
 class Planner:
     def __init__(
-        self, form: ClassSequenceForm, points: Floats, labels: Ints, pace: float, ruler: Ruler
+        self,
+        form: ClassSequenceForm,
+        points: Floats,
+        labels: Ints,
+        pace: float,
+        norm: ParameterNorm,
     ) -> None:
-        self.form, self.labels, self.pace, self.ruler = form, labels, pace, ruler
+        self.form, self.labels, self.pace, self.norm = form, labels, pace, norm
         self.rows, self.n_classes = extended(points, pace), int(labels.max()) + 1
         n_scores = len(form.coef)
         positive = labels == np.arange(self.n_classes)[-n_scores:, None]
         self.signs = np.where(positive, 1.0, -1.0)
         self.strengths = np.where(positive, form.sides[1][:, None], -form.sides[0][:, None])
-        self.heights = ruler.of_rows(self.rows)
+        self.heights = norm.of_rows(self.rows)
         self.shape = n_scores, self.rows.shape[1]
         self.step_work = n_scores * (2 * self.rows.size + 60 * len(labels) + 20 * self.shape[1])
 
-    def greedy(self, goal: Floats, size: int, tell: Callable[[], None]) -> Ints:
-        return self._chase(self.walk(size), lambda t: goal, 1, None, tell)
+    def greedy(self, goal: Floats, size: int, progress: Callable[[], None]) -> Ints:
+        return self._chase(self.walk(size), lambda t: goal, 1, None, progress)
 
-    def plan(self, goal: Floats, start: Ints, effort: float, tell: Callable[[], None]) -> Route:
+    def plan(self, goal: Floats, start: Ints, effort: float, progress: Callable[[], None]) -> Route:
         """The best sequence found, which is no worse than ``start`` or any first part of it."""
         walk, size = self.walk(len(start)), len(start)
         sweeps = effort * _WORK / (size * (self.step_work + 3e5))
@@ -85,12 +90,12 @@ class Planner:
 
         def proposals() -> Iterator[Ints]:
             if width > 1:
-                yield self._chase(walk, lambda t: goal, width, None, tell)
+                yield self._chase(walk, lambda t: goal, width, None, progress)
             yield from refinements()
             # Where steps are coarse, a cautious start stands still and no refinement frees it.
             before = current.cost
             for caution in (0.5, 0.2, 0.05):
-                yield self._chase(walk, lambda t: goal, max(1, width // 4), None, tell, caution)
+                yield self._chase(walk, lambda t: goal, max(1, width // 4), None, progress, caution)
             if current.cost < before:
                 yield from refinements()
 
@@ -103,7 +108,7 @@ class Planner:
                 yield self._reordered(current.order, goal)
                 for reserved in (None, current.order):
                     waypoints = self._waypoints(current.order, goal, 2.0 ** ((turn + 1) % 3 - 1))
-                    yield self._chase(walk, waypoints, max(1, width // 4), reserved, tell)
+                    yield self._chase(walk, waypoints, max(1, width // 4), reserved, progress)
                     if current.cost < before:
                         break
                 if (idle := (idle + 1) * (current.cost > 0.999 * before)) == 3:
@@ -114,7 +119,9 @@ class Planner:
             best = min(best, self._cut(order, goal), key=lambda plan: plan.cost)
         return best
 
-    def weights(self, order: Ints, goal: Floats, effort: float, tell: Callable[[], None]) -> Floats:
+    def weights(
+        self, order: Ints, goal: Floats, effort: float, progress: Callable[[], None]
+    ) -> Floats:
         """Sample weights that bring the end nearer the goal, by descent on their logarithms."""
         best = self._costed(order, goal).cost, np.ones(len(order))
 
@@ -122,8 +129,8 @@ class Planner:
             nonlocal best
             walk = self.walk(len(order), np.exp(logs))
             states, slopes, error = self._adjoints(order, goal, walk)
-            square = self.ruler.square(error) + 1e-300
-            tell()
+            square = self.norm.square(error) + 1e-300
+            progress()
             if not np.isfinite(square):
                 return 1e3, np.zeros(len(logs))
             best = min(best, (square, np.exp(logs)), key=lambda option: option[0])
@@ -168,7 +175,7 @@ class Planner:
 
     def _costed(self, order: Ints, goal: Floats) -> Route:
         return Route(
-            order, float(np.nan_to_num(self.ruler.square(self.end_of(order) - goal), nan=np.inf))
+            order, float(np.nan_to_num(self.norm.square(self.end_of(order) - goal), nan=np.inf))
         )
 
     def _cut(self, order: Ints, goal: Floats) -> Route:
@@ -177,7 +184,7 @@ class Planner:
         total: Floats = np.zeros(self.shape)
         for t, state in enumerate(self._states(order, self.walk(len(order))), 1):
             total = total + (state - total) / (t - average + 1) if 0 < average <= t else state
-            costs.append(self.ruler.square(total - goal))
+            costs.append(self.norm.square(total - goal))
         first = np.unique(self.labels[order], return_index=True)[1].max()
         last = first + int(np.nan_to_num(costs[first:], nan=np.inf).argmin())
         return Route(order[: last + 1], costs[last])
@@ -188,7 +195,7 @@ class Planner:
         waypoint: Callable[[int], Floats],
         width: int,
         reserved: Ints | None,
-        tell: Callable[[], None],
+        progress: Callable[[], None],
         caution: float = 1.0,
     ) -> Ints:
         """A beam search. A ``reserved`` row may not be taken before its own turn.
@@ -203,9 +210,9 @@ class Planner:
             pulls = walk.rates[t] * self.forces(states)
             states = shrunk(states, walk.shrinks[t])
             offsets = states - waypoint(t)
-            slopes = self.ruler(offsets)
+            slopes = self.norm(offsets)
             squares = (pulls**2).sum(axis=1)
-            if self.ruler.centred:
+            if self.norm.centred:
                 squares -= pulls.sum(axis=1) ** 2 / self.shape[0]
             squares *= caution ** min(1, 3 * (size - 1 - t) / size)
             costs = 2 * (pulls * _products(slopes, self.rows)).sum(axis=1) + squares * self.heights
@@ -230,7 +237,7 @@ class Planner:
             closed, missing, each = closed[parents], missing[parents], np.arange(len(top))
             closed[each, chosen], missing[each, self.labels[chosen]] = True, False
             if t % 64 == 0:
-                tell()
+                progress()
         return paths[0]
 
     def _adjoints(
@@ -239,7 +246,7 @@ class Planner:
         """The states from zero on, half the cost's gradient in each but that, and the error."""
         states = [np.zeros(self.shape), *self._states(order, walk)]
         error = _result(walk, states[1:]) - goal
-        final, slopes = self.ruler(error), []
+        final, slopes = self.norm(error), []
         slope: Floats = np.zeros(self.shape)
         for t in reversed(range(len(order))):
             slope = slope + walk.shares[t] * final
@@ -253,9 +260,9 @@ class Planner:
     def _waypoints(self, order: Ints, goal: Floats, boldness: float) -> Callable[[int], Floats]:
         """Each state, moved as far against the final error as that error depends on it."""
         states, slopes, error = self._adjoints(order, goal, self.walk(len(order)))
-        if self.ruler.points is None:
+        if self.norm.points is None:
             return lambda t: states[t + 1] - boldness * slopes[t]
-        shares = [np.vdot(slope, error) / (self.ruler.square(error) + 1e-300) for slope in slopes]
+        shares = [np.vdot(slope, error) / (self.norm.square(error) + 1e-300) for slope in slopes]
         return lambda t: states[t + 1] - boldness * np.clip(shares[t], 0, 1) * error
 
     def _reordered(self, order: Ints, goal: Floats) -> Ints:

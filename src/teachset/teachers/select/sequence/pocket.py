@@ -29,7 +29,11 @@ class Sample:
 
 
 def pocketed(
-    planner: Planner, sample: Sample, size: int, rng: np.random.Generator, tell: Callable[[], None]
+    planner: Planner,
+    sample: Sample,
+    size: int,
+    rng: np.random.Generator,
+    progress: Callable[[], None],
 ) -> Ints:
     walk = planner.walk(size)
     state: Floats = np.zeros(planner.shape)
@@ -50,10 +54,10 @@ def pocketed(
         steps = (share * pulls[:, tried, None]).astype(np.float32)
         scores = steps * (rows @ sample.points.T).astype(np.float32)
         scores += (base @ sample.points.T).astype(np.float32)[:, None]
-        likeness = _likeness(scores, wanted) if t < _LEAD_IN * size else None
+        scaled_kernel = _likeness(scores, wanted) if t < _LEAD_IN * size else None
         leads = _leads(scores, sample.labels)
         unit = _SOFTNESS * np.abs(leads).mean(axis=1, keepdims=True) + 1e-30
-        merits = np.tanh(leads / unit) @ sample.weight if likeness is None else likeness
+        merits = np.tanh(leads / unit) @ sample.weight if scaled_kernel is None else scaled_kernel
         pick = int(np.nan_to_num(merits, nan=-np.inf).argmax())
         step = np.outer(pulls[:, tried[pick]], rows[pick])
         state, mean = state + step, base + share * step
@@ -62,7 +66,7 @@ def pocketed(
         if not missing.any():
             best = min(best, (float(sample.weight @ ~(leads[pick] > 0)), t + 1))
         if t % 64 == 0:
-            tell()
+            progress()
     return np.array(order[: best[1]])
 
 

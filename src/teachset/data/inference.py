@@ -22,7 +22,7 @@ _MOST_MIXED_COLUMNS = 1000
 _MOST_DENSE_CELLS = 100_000_000
 
 
-def survey(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpace:
+def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpace:
     """The most capable space that holds. With ``real_only``, wide sparse rows stay sparse."""
     points = steps.transform(X, keep_sparse=True)
     wide = [table for table in (X, points) if is_wide(table)]
@@ -57,7 +57,7 @@ def survey(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpace:
     return RowSpace(X, steps, points)
 
 
-def survey_without_rows(
+def infer_row_space_without_rows(
     steps: Steps, n_features: int, template: Rows | None, names: Sequence[str] | None
 ) -> RowSpace:
     """For a closed form, which needs only to invert the steps."""

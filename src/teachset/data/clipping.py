@@ -10,7 +10,7 @@ from teachset.data import frames
 from teachset.data.frames import Rows
 
 
-class Admission:
+class ClipToData:
     """Gives rows the container, the types and the ranges of some real ones, which it leaves alone.
 
     Whole numbers that recur may be codes, so such a column takes only the values that it has shown.

@@ -9,14 +9,14 @@ from teachset._util.arrays import Floats, Ints
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder
 from teachset.teachers.pool import Pool, make_pool
-from teachset.teachers.select.candidates import Likeness, candidates, n_candidates
+from teachset.teachers.select.candidates import ScaledKernel, candidates, n_candidates
 from teachset.teachers.select.forces import forces_of
 
 _MADE_POINTS = 20_000
 _REFERENCE_POINTS = 5000
 
 
-class Board:
+class SelectionProblem:
     """Scores have shape (n_scores, n_points)."""
 
     def __init__(self, job: Job, pool: Pool, positions: Ints, labels: Ints, *, free: bool) -> None:
@@ -26,7 +26,7 @@ class Board:
         self.forces = forces_of(job.learner, pool.classes)
         self.scheme, self.n_scores = job.learner.scheme(len(pool.classes)), len(self.forces.reach)
 
-        width = objective.width(pool.said, pool.margin, 0.5)
+        width = objective.width(pool.target, pool.margin, 0.5)
         most = max(min(_REFERENCE_POINTS, 1000 + 3 * len(labels)), 2 * len(labels))
         count = np.clip(10**7 // self.n_scores, 500, most)
         self.chosen, self.weight = pool.draw(pool.closeness(3 * width), int(count), job.rng(5))
@@ -34,18 +34,26 @@ class Board:
             # A document is far more like itself than any other, and would be chosen for that alone.
             others = ~np.isin(self.chosen, positions)
             self.chosen, self.weight = self.chosen[others], self.weight[others]
-        self.points, self.said = pool.cloud[self.chosen].points(), pool.said[self.chosen]
-        aim = objective.aim(self.said, self.weight, width)
-        self.wanted, self.floor = np.ascontiguousarray(aim.wanted.T), objective.least_loss(aim)
+        self.points, self.target = (
+            pool.cloud[self.chosen].points(),
+            pool.target[self.chosen],
+        )
+        surrogate = objective.surrogate(self.target, self.weight, width)
+        self.expected, self.floor = (
+            np.ascontiguousarray(surrogate.target.T),
+            objective.least_loss(surrogate),
+        )
         self.width = width if objective.free_scale else 1.0
-        self._to_terms = self._terms(aim.groups)
+        self._to_terms = self._terms(surrogate.groups)
         self._to_scores, self._squared = self._to_terms.T, self._to_terms.power(2).T
         # A student's boundary is not quite the target's, so the curvature is spread wider.
-        spread = objective.bend(objective.aim(self.said, self.weight, 2 * width))
+        spread = objective.hessian_diagonal(
+            objective.surrogate(self.target, self.weight, 2 * width)
+        )
         self.bend = self._by_score(self._squared, spread.T)
 
-        self.likeness = Likeness(job.learner, self.rows)
-        self.features = self.likeness.to(self.points)
+        self.scaled_kernel = ScaledKernel(job.learner, self.rows)
+        self.features = self.scaled_kernel.to(self.points)
 
     def _terms(self, groups: Ints) -> sparse.csr_array:
         """The matrix from all the scores to all the loss's terms."""
@@ -63,20 +71,22 @@ class Board:
         return (matrix @ terms.astype(np.float32, copy=False).ravel()).reshape(self.n_scores, -1)
 
     def terms(self, scores: Floats) -> Floats:
-        return (self._to_terms @ scores.ravel()).reshape(self.wanted.shape)
+        return (self._to_terms @ scores.ravel()).reshape(self.expected.shape)
 
     def ideal(self) -> Floats:
         """For two classes, the scores that have no loss."""
-        return self._by_score(self._to_scores, self.objective.terms_of(self.said).T / self.width)
+        return self._by_score(self._to_scores, self.objective.terms_of(self.target).T / self.width)
 
     def loss(self, scores: Floats, weight: Floats) -> tuple[float, Floats]:
         """The loss, and its gradient in the scores."""
-        loss, slopes = self.objective.loss(self.terms(scores), self.wanted, weight)
+        loss, slopes = self.objective.loss(self.terms(scores), self.expected, weight)
         return loss, self._by_score(self._to_scores, slopes)
 
     def curvature(self, scores: Floats, weight: Floats) -> Floats:
-        reached = self.objective.aim(replace(self.said, rivals=self.terms(scores).T), weight, 1.0)
-        return self._by_score(self._squared, self.objective.bend(reached).T)
+        reached = self.objective.surrogate(
+            replace(self.target, rivals=self.terms(scores).T), weight, 1.0
+        )
+        return self._by_score(self._squared, self.objective.hessian_diagonal(reached).T)
 
 
 class ClassBuilder(Builder):
@@ -87,7 +97,7 @@ class ClassBuilder(Builder):
         self.pool = pool = make_pool(
             job, min(_MADE_POINTS, 1000 + 5 * job.n_rows), real_classes=True
         )
-        self.least, labels = len(pool.classes), pool.said.labels[: pool.n_real].copy()
+        self.least, labels = len(pool.classes), pool.target.labels[: pool.n_real].copy()
         for label in np.setdiff1d(np.arange(self.least), labels):
             labels[pool.members(label, pool.n_real)] = label
         near = pool.closeness(pool.margin)[: pool.n_real] + 0.1
@@ -102,8 +112,10 @@ class ClassBuilder(Builder):
     def n_candidates(self, size: int) -> int:
         return min(n_candidates(size * max(self.least - 1, 1)), len(self.labels))
 
-    def board(self, count: int, *, free: bool = False) -> Board:
-        return Board(self.job, self.pool, self.positions[:count], self.labels[:count], free=free)
+    def selection(self, count: int, *, free: bool = False) -> SelectionProblem:
+        return SelectionProblem(
+            self.job, self.pool, self.positions[:count], self.labels[:count], free=free
+        )
 
     def attempt(self, draft: Draft, members: Ints, state: Floats | Ints) -> tuple[Attempt, Floats]:
         """Measure a draft by a real refit. The second is a factor on each of the pool's weights."""
@@ -111,5 +123,5 @@ class ClassBuilder(Builder):
         link, found = pool.tried(objective, student_of(job.learner, draft), map)
         draft = replace(draft, keeps=objective.keeps, link=link, notes=(*draft.notes, *pool.notes))
         candidate = job.real(draft, self.positions[members])
-        focus = objective.focus(pool.said, found, pool.weight) * np.ones(len(pool.weight))
+        focus = objective.focus(pool.target, found, pool.weight) * np.ones(len(pool.weight))
         return Attempt(candidate, pool.error(objective, found), state), focus

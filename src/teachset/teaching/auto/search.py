@@ -12,16 +12,16 @@ from scipy.special import softmax
 
 from teachset._util.arrays import Floats, Ints, spread_of
 from teachset.data import frames
-from teachset.data.admission import Admission
+from teachset.data.clipping import ClipToData
 from teachset.data.frames import Rows
-from teachset.data.space import RowSpace, probe_of
+from teachset.data.space import RowSpace, query_of
 from teachset.data.split import Split
 from teachset.data.steps import Steps
 from teachset.errors import NotTeachable
 from teachset.models import Learner
-from teachset.models.anatomy import dissect
 from teachset.models.imitation import stand_in
 from teachset.models.schemes import Classes, by_class, rival_classes
+from teachset.models.structure import split_pipeline
 from teachset.models.target import Classifier, Target
 from teachset.report import Metric
 from teachset.teachers.base import Candidate, Job
@@ -52,7 +52,7 @@ _STRENGTHS = 10.0, 100.0
 
 
 @dataclass(frozen=True)
-class Contest:
+class LearnerSearch:
     model: Any
     target: Target
     split: Split
@@ -70,7 +70,7 @@ class Contest:
         count = min(split.n_building, _MOST_ROWS, max(_MOST_CELLS // width, _FEWEST_TO_LEARN))
         rows = frames.take(split.X, split.positions[:count])
         if sparse.issparse(rows) or len(rows.shape) == 1:
-            encoding, finalists = None, for_sparse(rows, dissect(self.model)[0], self._kind)
+            encoding, finalists = None, for_sparse(rows, split_pipeline(self.model)[0], self._kind)
         else:
             encoding = Encoding.of(rows)
             finalists = [plain(encoding, self._kind)]
@@ -147,7 +147,7 @@ class Contest:
             return rest
         if target.scheme != by_class(target.n_classes):
             return rest  # Scores for pairs come from a margin already.
-        outputs = target.outputs(probe_of(frames.take(rows, slice(_FEWEST_TO_LEARN)), Steps()))
+        outputs = target.outputs(query_of(frames.take(rows, slice(_FEWEST_TO_LEARN)), Steps()))
         scale = float(f"{spread_of(outputs).mean() / _SCORES_SPREAD:.2g}")
         return [replace(finalist, scale=scale) for finalist in (first, *rest)]
 
@@ -158,17 +158,17 @@ class Contest:
             return frames.take(space.real, real)
         labels = self.split.labels[: real[-1] + 1]
         made = made_cloud(space, real, labels, n_made, job.rng(8), spread=0.6)[0]
-        return Admission(space.real)(space.rows((real_cloud(space, real) + made).cells()))
+        return ClipToData(space.real)(space.rows((real_cloud(space, real) + made).cells()))
 
     def _wanted(self, rows: Rows) -> Wanted:
-        target, probe = self.target, probe_of(rows, Steps())
+        target, query = self.target, query_of(rows, Steps())
         if not isinstance(target, Classifier) or self.metric in ("rmse", "max"):
-            outputs = target.outputs(probe)[:, :200]
+            outputs = target.outputs(query)[:, :200]
             values = (outputs - outputs.mean(axis=0)) / spread_of(outputs)
             return Wanted(values, False, np.ones(len(values)))
-        labels, rivals = target.decide(probe)
+        labels, rivals = target.decide(query)
         if self.metric == "probability":
-            return Wanted(target.probabilities(probe), True, np.ones(len(labels)))
+            return Wanted(target.probabilities(query), True, np.ones(len(labels)))
         logits: Floats = np.zeros((len(labels), target.n_classes))
         np.put_along_axis(logits, rival_classes(labels, target.n_classes), rivals, axis=1)
         weight = np.bincount(labels)[labels] ** (-1.0 if self.metric == "worst-class" else -0.5)

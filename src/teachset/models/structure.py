@@ -19,7 +19,7 @@ from teachset.link import FrozenLink
 from teachset.wording import IMITATE, Words
 
 
-def dissect(model: Any) -> tuple[Steps, Any]:
+def split_pipeline(model: Any) -> tuple[Steps, Any]:
     """A model's steps and its final estimator, looking inside searches and nested pipelines."""
     parts: dict[str, Any] = {}
     for name, part in _flatten(None, model):
@@ -48,13 +48,13 @@ def _flatten(name: str | None, part: Any, last: bool = True) -> Iterator[tuple[s
         yield name, part
 
 
-def thawed(estimator: Any) -> Any:
+def unfreeze(estimator: Any) -> Any:
     """Inside a calibrator or a threshold, being frozen only says that it was fitted earlier."""
     return estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
 
 
 def _scoring(model: Any) -> tuple[Steps, Any]:
-    steps, final = dissect(model)
+    steps, final = split_pipeline(model)
     if isinstance(final, FrozenEstimator):
         inner, final = _scoring(final.estimator)
         return steps + inner, final
@@ -87,7 +87,7 @@ def check_model(model: Any) -> None:
             f"The model must be a fitted estimator with a predict method; got {model!r:.60}. "
             "Fit one first. A search needs refit=True."
         )
-    final = dissect(model)[1]
+    final = split_pipeline(model)[1]
     try:
         if isinstance(final, BaseEstimator):
             check_is_fitted(final)
@@ -98,16 +98,16 @@ def check_model(model: Any) -> None:
 
 
 def several_labels(model: Any) -> UnsupportedModel:
+    name = type(split_pipeline(model)[1]).__name__
     return UnsupportedModel(
-        f"The {type(dissect(model)[1]).__name__} gives a row several labels, and teachset teaches "
-        "one.",
+        f"The {name} gives a row several labels, and teachset teaches one.",
         Words("Fit one model for each label, and teach each, with {auto} if need be."),
     )
 
 
 def check_same_kind(model: Any, learner: Any) -> None:
     if kind_of(model) not in (None, kind_of(learner)):
-        name = type(dissect(learner)[1]).__name__
+        name = type(split_pipeline(learner)[1]).__name__
         raise UnsupportedModel(
             f"The model is a {kind_of(model)}, but the learner ({name}) is a {kind_of(learner)}.",
             IMITATE,

@@ -21,7 +21,7 @@ from teachset.teaching_set import TeachingSet, blaming_the_set
 
 
 @dataclass(frozen=True)
-class Exam:
+class Evaluator:
     model: Any
     X: Rows | None
     """The rows to measure on. Without them only parameters are compared."""

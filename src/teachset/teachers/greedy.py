@@ -25,11 +25,11 @@ class Terms:
     """The Cholesky factor of the members' overlaps."""
 
 
-class Pursuit:
+class GreedyLeastSquares:
     """Minimises ``w'Nw / 2 - right'w``, where ``N`` holds the overlaps of the candidates."""
 
     def __init__(self, overlaps: Floats, constant: float) -> None:
-        """The last line of ``overlaps`` is the intercept's. See `Likeness` for ``constant``."""
+        """The last line of ``overlaps`` is the intercept's. See `ScaledKernel` for ``constant``."""
         self.means, self.normal = overlaps[-1, :-1].copy(), overlaps[:-1, :-1]
         self.balanced, self.constant = np.isinf(constant), constant
         shift = -self.means if self.balanced else np.full(len(self.means), constant)
@@ -43,7 +43,7 @@ class Pursuit:
         self.signs, self.price = np.zeros(len(self.means)), 0.0
         """A weight against its candidate's sign keeps this share of its gain."""
 
-    def with_ridge(self, ridge: float) -> "Pursuit":
+    def with_ridge(self, ridge: float) -> "GreedyLeastSquares":
         """A copy with another ridge, since sets that are built on threads share this one."""
         other = copy.copy(self)
         other.ridge = ridge
@@ -85,7 +85,7 @@ class Pursuit:
         return worth * np.einsum("...k,...k->...", slopes, slopes) / lengths
 
     def grown(
-        self, members: Ints, right: Floats, size: int, tell: Callable[[int], object]
+        self, members: Ints, right: Floats, size: int, progress: Callable[[int], object]
     ) -> Terms:
         """Up to ``size`` members, added in batches that grow with the set."""
         terms, stalls = self.solved(members, right), 0
@@ -117,7 +117,7 @@ class Pursuit:
             del normal, taken, terms
             terms = self.solved(members, right)
             stalls += len(terms.members) < have + count / 2
-            tell(len(terms.members))
+            progress(len(terms.members))
         return terms
 
     def pruned(self, terms: Terms, right: Floats, size: int) -> Terms:

@@ -22,7 +22,7 @@ _SCORES_PER_CLASS = 4
 
 
 @dataclass(frozen=True)
-class Rivalry:
+class ScoreOverlaps:
     """One score, and the overlaps of the kernel functions of the candidates that take part."""
 
     score: int
@@ -33,49 +33,59 @@ class Rivalry:
     """Each reference point's weight in them."""
 
 
-class Moves:
+class SwapGains:
     def __init__(self, trials: Trials) -> None:
-        self.trials, board = trials, trials.board
-        takes_part = np.pad(board.forces.reach[:, board.labels] != 0, [(0, 0), (0, 1)], "maximum")
-        order = np.argsort(-board.bend.sum(axis=1))[: _SCORES_PER_CLASS * len(board.classes)]
-        self.contests: list[Rivalry] = []
+        self.trials, selection = trials, trials.selection
+        takes_part = np.pad(
+            selection.forces.reach[:, selection.labels] != 0, [(0, 0), (0, 1)], "maximum"
+        )
+        order = np.argsort(-selection.bend.sum(axis=1))[
+            : _SCORES_PER_CLASS * len(selection.classes)
+        ]
+        self.by_score: list[ScoreOverlaps] = []
         for score in np.sort(order):
             lines, shared = np.flatnonzero(takes_part[score]), takes_part.all()
-            if not (shared and self.contests):
-                bend = board.bend.sum(axis=0) if shared else board.bend[score] + 1e-30
+            if not (shared and self.by_score):
+                bend = selection.bend.sum(axis=0) if shared else selection.bend[score] + 1e-30
                 bend = bend / bend.sum()
-                overlaps = overlap(board.features, bend, lines)
-            self.contests.append(Rivalry(score, np.cumsum(takes_part[score]) - 1, overlaps, bend))
+                overlaps = overlap(selection.features, bend, lines)
+            self.by_score.append(
+                ScoreOverlaps(score, np.cumsum(takes_part[score]) - 1, overlaps, bend)
+            )
 
     def effects(
         self, trial: Trial, weight: Floats, offered: Ints, label: int | None = None
     ) -> Iterator["Effect"]:
         """On each score, or on those that the class ``label`` takes part in."""
-        board, members = self.trials.board, trial.choice.members
-        reach = board.forces.reach
-        contests = [c for c in self.contests if label is None or reach[c.score, label]]
-        scores = np.array([contest.score for contest in contests], dtype=int)
+        selection, members = self.trials.selection, trial.choice.members
+        reach = selection.forces.reach
+        by_score = [c for c in self.by_score if label is None or reach[c.score, label]]
+        scores = np.array([competition.score for competition in by_score], dtype=int)
         at_rows = self.trials.at_rows(trial, scores)[:, offered]
-        margins = replace(board.forces, reach=reach[scores]).margins(at_rows, board.labels[offered])
+        margins = replace(selection.forces, reach=reach[scores]).margins(
+            at_rows, selection.labels[offered]
+        )
         span = slice(offered.min(), offered.max() + 1)
         close = 3 * len(offered) > span.stop - span.start
         # Where a score's scale is free, a change along the score itself costs nothing.
-        weighted = np.array([c.bend * trial.scores[c.score] for c in contests], dtype=np.float32)
+        weighted = np.array([c.bend * trial.scores[c.score] for c in by_score], dtype=np.float32)
         lengths = np.sqrt(np.einsum("sn,sn->s", weighted, trial.scores[scores])) + 1e-30
-        free = self.trials.drifts and isinstance(board.scheme, Pairs)
+        free = self.trials.drifts and isinstance(selection.scheme, Pairs)
         pulls = np.vstack([trial.slopes[scores], weighted * free / lengths[:, None]])
-        slopes = np.zeros((len(pulls), len(board.features)))
+        slopes = np.zeros((len(pulls), len(selection.features)))
         for lines in span if close else offered, np.append(members, -1):
             slopes[:, lines] = (
-                pulls @ board.features[lines].T
+                pulls @ selection.features[lines].T
                 if len(pulls) > 2
-                else [board.features[lines] @ pull for pull in pulls]
+                else [selection.features[lines] @ pull for pull in pulls]
             )
         scaled = trial.scales[:, None].astype(np.float32) * trial.scores
-        bends = board.curvature(scaled, weight).sum(axis=1) * trial.scales**2
-        for contest, own, slope, along in zip(contests, margins, *np.split(slopes, 2), strict=True):
-            scale, bend = trial.scales[contest.score], bends[contest.score]
-            yield Effect(self.trials, trial, contest, offered, own, scale * slope, bend, along)
+        bends = selection.curvature(scaled, weight).sum(axis=1) * trial.scales**2
+        for competition, own, slope, along in zip(
+            by_score, margins, *np.split(slopes, 2), strict=True
+        ):
+            scale, bend = trial.scales[competition.score], bends[competition.score]
+            yield Effect(self.trials, trial, competition, offered, own, scale * slope, bend, along)
 
     def additions(self, trial: Trial, weight: Floats, offered: Ints, count: int) -> Ints:
         """Rows to add together, best first: each allows for what the earlier ones do."""
@@ -85,14 +95,14 @@ class Moves:
         # A row that would feel no force changes nothing.
         ranked = offered[np.argsort(np.where(gains == 0, np.inf, -gains))]
         # The best are often all of one class, and together would overshoot.
-        labels, n_classes = self.trials.board.labels[ranked], len(self.trials.board.classes)
+        labels, n_classes = self.trials.selection.labels[ranked], len(self.trials.selection.classes)
         each = [ranked[labels == k][: 2 * count // n_classes] for k in range(n_classes)]
         short = np.unique(np.concatenate([ranked[: 2 * count + 40], *each]))
         slopes, bends = self.quadratic(trial, weight, short)
         gains, chosen = np.where(slopes == 0, -1e300, -slopes - bends.diagonal() / 2), []
         # Over a large batch the model of a smooth loss drifts, so the classes take turns.
-        level = count > 12 and self.trials.board.forces.loss != "hinge"
-        labels, turns = self.trials.board.labels[short], np.zeros(len(short))
+        level = count > 12 and self.trials.selection.forces.loss != "hinge"
+        labels, turns = self.trials.selection.labels[short], np.zeros(len(short))
         for _ in range(min(count, len(short))):
             chosen.append(int(np.argmax(np.where(turns == turns.min(), gains, -np.inf))))
             turns += level * (labels == labels[chosen[-1]])
@@ -137,31 +147,39 @@ class Effect:
         self,
         trials: Trials,
         trial: Trial,
-        contest: Rivalry,
+        competition: ScoreOverlaps,
         offered: Ints,
         margins: Floats,
         slopes: Floats,
         bend: float,
         along: Floats,
     ) -> None:
-        board, choice, gram = trials.board, trial.choice, trials.gram
-        self.law, reach = board.forces, board.forces.reach[contest.score, board.labels]
+        selection, choice, gram = trials.selection, trial.choice, trials.gram
+        self.law, reach = (
+            selection.forces,
+            selection.forces.reach[competition.score, selection.labels],
+        )
         self.inside, self.open = (
             np.flatnonzero(reach[choice.members]),
             np.flatnonzero(reach[offered]),
         )
         members, offered = choice.members[self.inside], offered[self.open]
-        self.forces, self.margins = trial.forces[contest.score, self.inside], margins[self.open]
+        self.forces, self.margins = trial.forces[competition.score, self.inside], margins[self.open]
         self.factors, self.reach = trials.limits(choice)[self.inside], reach[offered]
         stiffness = self.law.stiffness(np.abs(self.forces), np.abs(reach[members]) * self.factors)
         self.giving = np.argsort(-stiffness)[: min(np.sum(stiffness > 1e-9), _MOST_GIVING)]
-        self.members, self.offered, self.gram, self.contest = members, offered, gram, contest
+        self.members, self.offered, self.gram, self.competition = (
+            members,
+            offered,
+            gram,
+            competition,
+        )
 
         self.basis = basis = np.append(members[self.giving], len(reach))
         system = np.ones((len(basis), len(basis)))
         system[:, :-1] = gram[np.ix_(basis, basis[:-1])]
         softness = np.append(1 / stiffness[self.giving] + 1e-6, -1)
-        softness[-1] -= 1 / np.clip(board.likeness.constant, 1e-12, _FREE)
+        softness[-1] -= 1 / np.clip(selection.scaled_kernel.constant, 1e-12, _FREE)
         self.inverse = np.linalg.inv(system + np.diag(softness))
         self.across = gram[basis].take(offered, axis=1)
         self.shares = self.inverse @ self.across
@@ -172,12 +190,12 @@ class Effect:
         self.slopes = slopes[offered] - slopes[basis] @ self.shares
         self.mixed = self._overlaps(basis, offered)
         self.left = self.mixed - self._overlaps(basis, basis) @ self.shares
-        own = contest.overlaps.diagonal()[contest.places[offered]] - along[offered] ** 2
+        own = competition.overlaps.diagonal()[competition.places[offered]] - along[offered] ** 2
         self.own = np.maximum(own - np.einsum("ij,ij->j", self.shares, self.mixed + self.left), 0)
 
     def _overlaps(self, first: Ints, second: Ints) -> Floats:
-        places = self.contest.places
-        whole = self.contest.overlaps[places[first]].take(places[second], axis=1)
+        places = self.competition.places
+        whole = self.competition.overlaps[places[first]].take(places[second], axis=1)
         return whole - np.outer(self.along[first], self.along[second])
 
     def new_forces(self) -> Floats:
