@@ -44,4 +44,4 @@ def from_formula(formula, n_variables, degree, coef0=0.0):
 
 
 def distance(first, second):
-    return read(first).distance(read(second), scale_free=False)
+    return read(first).core.distance(read(second).core, scale_free=False)

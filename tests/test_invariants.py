@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import teachset
 from cases import CASES, data, fitted, support_table
-from teachset.models import FAMILIES, read
-from teachset.models.learner import at_points
+from teachset.data.space import at_points
+from teachset.models import FAMILIES, WRAPPERS, read
 
 TEACHERS = {
     "Exact": teachset.Exact(),
@@ -84,7 +84,7 @@ def test_a_stock_refit_gives_the_reported_error(case, name):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_the_teachers_see_the_models_own_outputs(case):
     model, (X, _) = fitted(case), data(case.data, 300, seed=2)
-    target = read(model).target()
+    target = read(model).target
     labels, scores = target.decide(at_points(X))[0], target.outputs(at_points(X))
     if case.classifier:
         np.testing.assert_array_equal(model.classes_[labels], model.predict(X))
@@ -102,7 +102,7 @@ def test_the_default_is_exact_where_the_table_says_so(case):
 
 
 def test_the_table_covers_every_reader_and_is_the_manuals():
-    stock = {kind.__name__ for kind in FAMILIES} - {
+    stock = {kind.__name__ for kind in FAMILIES | WRAPPERS} - {
         "LibsvmClassifier",
         "LibsvmRegressor",
         "FrozenLink",

@@ -18,8 +18,8 @@ from sklearn.svm import SVC
 
 from cases import data
 from teachset import Exact, Optimize, teach
+from teachset.data.space import at_points
 from teachset.models import read
-from teachset.models.learner import at_points
 
 X, Y = data("blobs")
 ASK = {"size": 9, "teacher": Optimize(max_iter=20)}
@@ -73,5 +73,5 @@ def test_break_ties_is_followed():
     tied = grid[model.predict(grid) != SVC(kernel="linear").fit(rows, labels).predict(grid)]
     assert len(tied) > 5
     np.testing.assert_array_equal(
-        read(model).target().decide(at_points(tied))[0], model.predict(tied)
+        read(model).target.decide(at_points(tied))[0], model.predict(tied)
     )

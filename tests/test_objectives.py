@@ -14,8 +14,8 @@ from teachset.teaching.request import read_request
 
 
 def job_for(model, rows, metric):
-    options = None, None, None, metric, 0, 1, lambda step: None
-    return read_request(model, rows, *options, teacher=None, size=None).job
+    request = read_request(model, rows, metric=metric, n_jobs=1)
+    return request.job(request.evaluator.learner)
 
 
 def test_under_worst_class_a_small_classs_boundary_counts_as_a_large_ones_does():

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import teachset
 from cases import data
 from teachset._util.parallel import one_blas_thread, run, thread_map
+from teachset.models import read
 from teachset.teachers.builders import LastResult
 from teachset.teaching.request import read_request
 
@@ -106,8 +107,7 @@ def test_a_build_that_is_interrupted_by_another_gives_the_same_set():
     """As on threads, but with the other build started at every step, so that no race is lucky."""
     rows, values = data("wave", 150)
     model = SVR(gamma=0.3, C=0.3).fit(rows, values)
-    options = None, None, None, None, 0, 1, lambda step: None
-    job = read_request(model, rows, *options, teacher=None, size=None).job
+    job = read_request(model, rows, n_jobs=1).job(read(model))
     builder, found = teachset.Select()._builder(job), []
 
     def build(size, tell=lambda *step: None):

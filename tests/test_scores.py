@@ -17,8 +17,8 @@ from cases import data
 from libsvm_tools import dump, needs_libsvm, svm_train
 from saved_sets import reloaded
 from teachset import KernelPerceptron, Optimize, read_libsvm, teach, verify
+from teachset.data.space import at_points
 from teachset.models import read
-from teachset.models.learner import at_points
 
 QUICK = Optimize(max_iter=120)
 X, Y = data("moons")
@@ -132,7 +132,7 @@ def test_a_threshold_keeps_its_moved_boundary(model):
 def test_many_classes_are_decided_as_by_the_full_vote():
     rows, labels = make_blobs(900, 3, centers=45, cluster_std=2, random_state=0)
     model = SVC(decision_function_shape="ovo").fit(rows[:500], labels[:500])
-    target, own = read(model).target(), labels[500:]
+    target, own = read(model).target, labels[500:]
     said, rivals = target.decide(at_points(rows[500:]), own)
     assert np.mean(said != model.predict(rows[500:])) < 0.005
     wanted = target.scheme.rivals(model.decision_function(rows[500:]), own)

@@ -54,8 +54,8 @@ def remarks(report):
 
 
 def job_for(model, rows, metric=None):
-    options = None, None, None, metric, 0, 1, lambda step: None
-    return requests.read_request(model, rows, *options, teacher=None, size=None).job
+    request = requests.read_request(model, rows, metric=metric, n_jobs=1)
+    return request.job(request.evaluator.learner)
 
 
 def test_the_search_never_builds_on_its_selection_rows(splits):

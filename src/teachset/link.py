@@ -11,6 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from teachset._util.arrays import Floats
+from teachset._util.estimators import fit
 
 Kind = Literal["sigmoid", "table", "softmax", "pairs"]
 
@@ -19,8 +20,7 @@ class _Around(ClassifierMixin, BaseEstimator):
     estimator: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.estimator_ = clone(self.estimator).fit(X, y, **weights)
+        self.estimator_ = fit(clone(self.estimator), X, y, sample_weight)
         for name in ("classes_", "n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from teachset._util.arrays import Floats, Ints
 from teachset._util.display import for_notebook
+from teachset._util.estimators import train
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.export import svm_train
-from teachset.models.training import train
 from teachset.report import Report, grids, summary
 from teachset.store import saved
 from teachset.store.folder import PathLike, Writer

@@ -185,10 +185,12 @@ class TestFitting:
             ("iris --size 2", 1, "--size 2 is below"),
         ],
     )
-    def test_what_cannot_work_is_said_before_the_fit(self, run, table, flags, status, words):
+    def test_what_cannot_work_is_said_as_soon_as_it_is_known(
+        self, run, table, flags, status, words
+    ):
         table.assign(amount=["p", "q"] * 80).to_csv("text.csv", index=False)
         result = run(f"teach {flags} -o out", status)
-        assert "Fitted" not in result.stdout
+        assert ("Fitted" in result.stdout) == ("--teacher" in flags)
         assert words in result.stderr
 
     def test_a_missed_tolerance_still_writes_the_closest_set(self, run):

@@ -106,15 +106,15 @@ def test_scores_match_scikit_learn_in_any_order_of_labels(tmp_path, first):
     model = read_libsvm(path, C=3, class_weight={1: 2})
     assert (model.predict(PROBES) == svm_predict(path, PROBES)).all()
 
-    reading = read(model)
-    twin = reading.unfitted().set_params(tol=1e-9).fit(X, y)
+    reading = read(model).core
+    twin = reading.estimator.set_params(tol=1e-9).fit(X, y)
     assert model.classes_.tolist() == twin.classes_.tolist()
     assert not reading.notes
     for shape in "ovr", "ovo":
         found = model.set_params(decision_function_shape=shape).decision_function(PROBES)
         wanted = twin.set_params(decision_function_shape=shape).decision_function(PROBES)
         np.testing.assert_allclose(found, wanted, atol=1e-4)
-    wanted = read(twin).expansion()(PROBES)
+    wanted = read(twin).core.expansion()(PROBES)
     np.testing.assert_allclose(reading.expansion()(PROBES), wanted, atol=1e-3)
 
 
@@ -178,8 +178,8 @@ def test_a_regressor(tmp_path):
     model, wanted = read_libsvm(path, C=2, epsilon=0.25), svm_predict(path, PROBES)
     np.testing.assert_allclose(model.predict(PROBES), wanted, atol=1e-5)
     assert (read_libsvm(path, C=2).predict(PROBES) == model.predict(PROBES)).all()
-    reading = read(model)
-    assert reading.unfitted().get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
+    reading = read(model).core
+    assert reading.estimator.get_params() == SVR(C=2, epsilon=0.25, gamma=0.125).get_params()
     np.testing.assert_allclose(reading.expansion()(PROBES)[:, 0], wanted, atol=1e-5)
 
 

@@ -131,7 +131,7 @@ def test_three_class_scores_match_decision_function():
     rows, labels = data("blobs")
     model = SVC(decision_function_shape="ovo").fit(rows, labels, sample_weight=np.arange(500) % 3)
     np.testing.assert_allclose(
-        read(model).expansion()(rows), model.decision_function(rows), atol=1e-4
+        read(model).core.expansion()(rows), model.decision_function(rows), atol=1e-4
     )
 
 

@@ -33,7 +33,7 @@ def in_odd_units(name):
 def test_the_pinned_svc_trains_to_the_nu_machine_on_its_own_rows(weights):
     X, y = data("moons")
     model = NuSVC(nu=0.4, tol=1e-8, class_weight=weights).fit(X, y)
-    equal = read(model).trainer({}).fit(X, y)
+    equal = read(model).core.trainer({}).fit(X, y)
     assert type(equal) is SVC
     np.testing.assert_allclose(equal.decision_function(X), model.decision_function(X), atol=1e-4)
 
@@ -41,7 +41,7 @@ def test_the_pinned_svc_trains_to_the_nu_machine_on_its_own_rows(weights):
 def test_the_pinned_svr_trains_to_the_nu_machine_on_solved_labels():
     X, y = data("wave", 100)
     model = NuSVR(C=3, tol=1e-5).fit(X, y)
-    learner = read(model)
+    learner = read(model).core
     support = learner.support()
     equal = learner.trainer({}).fit(support.points, support.labels.ravel())
     np.testing.assert_allclose(equal.predict(X), model.predict(X), atol=2e-3)

@@ -180,10 +180,10 @@ def test_distance():
 @pytest.mark.parametrize("C", [1.0, math.inf])
 def test_the_support_that_is_read_trains_back_to_the_model(C):
     model = KernelPerceptron(C=C).fit(*make_moons(100, noise=0.08, random_state=0))
-    reading = read(model)
+    reading = read(model).core
     assert len(reading.support().points) < 50
     assert (
-        distance(model, reading.blank().fit(reading.support().points, reading.support().labels))
+        distance(model, reading.estimator.fit(reading.support().points, reading.support().labels))
         < 1e-4
     )
 

@@ -22,6 +22,10 @@ Callback = Callable[[Progress], None]
 _SECONDS_A_FRAME = 0.1
 
 
+def silent(*step: object) -> None:
+    """Take a report of progress, and do nothing with it."""
+
+
 def progress_bar(stage: str, *, always: bool = False) -> AbstractContextManager[Callback]:
     """A context whose value draws each step that it is called with. The bar goes when it ends.
 

@@ -18,7 +18,7 @@ from teachset.data.frames import as_rows
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Polynomial
 from teachset.limits import MAX_FEATURES, check_shape
-from teachset.models.learners.perceptron import KernelPerceptronLearner
+from teachset.models.families.perceptron import Perceptron
 from teachset.models.structure import check_model, fitted_to_width, split_pipeline
 from teachset.perceptron import KernelPerceptron
 from teachset.report import Certificate
@@ -136,7 +136,7 @@ def _signed_rows(X: Any, y: Any, model: Any) -> tuple[Floats, Floats]:
             f"certify takes a KernelPerceptron; got a {type(final).__name__}. For other learners, "
             "verify measures a refit."
         )
-    form = KernelPerceptronLearner(final).form
+    form = Perceptron.read(final).form
     if not isinstance(form.kernel, Polynomial):
         raise UnsupportedModel(
             "certify needs a linear or polynomial kernel: no finite set pins down a Gaussian "

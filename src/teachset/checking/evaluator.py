@@ -9,13 +9,13 @@ from sklearn.base import is_classifier
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 
 from teachset._util.arrays import Bools, same_points
+from teachset._util.estimators import parts_of
 from teachset.checking import cautions
 from teachset.checking.measure import Outputs, compare, is_perceptron, outputs_of
 from teachset.data.frames import Rows, copies, take, width
 from teachset.errors import TeachingError
-from teachset.models import read
+from teachset.models import Learner, read
 from teachset.models.repeats import runs, train_merged, worth_merging
-from teachset.models.training import parts_of
 from teachset.report import Report, error_of, largest_error
 from teachset.teaching_set import TeachingSet, blaming_the_set
 
@@ -29,6 +29,8 @@ class Evaluator:
     unseen: Bools | bool
     """Which of the rows took no part in building the set."""
     n_jobs: int | None
+    learner: Learner | None = None
+    """The model, if it has been read already."""
     _answers: dict[tuple[bool, bool], Outputs] = field(default_factory=dict, init=False)
 
     def __call__(self, lesson: TeachingSet, report: Report, tolerance: float | None) -> Report:
@@ -60,7 +62,7 @@ class Evaluator:
             warnings += cautions.about_probabilities(report)
         stepwise = any(isinstance(part, SGDClassifier | SGDRegressor) for part in parts_of(student))
         if report.keeps in ("parameters", "boundary") or is_perceptron(student) or stepwise:
-            error = _parameter_error(self.model, student, lesson.X, report.keeps == "boundary")
+            error = self._parameter_error(student, lesson.X, report.keeps == "boundary")
             report = replace(report, parameter_error=error)
         error = error_of(report, report.metric)
         met = None if tolerance is None or error is None else error <= largest_error(tolerance)
@@ -72,6 +74,19 @@ class Evaluator:
         report = self(lesson, Report(size=own.size, metric=own.metric, keeps=own.keeps), None)
         found = error_of(report, own.metric)
         return np.inf if found is None else found
+
+    def _parameter_error(self, student: Any, X: Rows, scale_free: bool) -> float | None:
+        """Parameters compare only over the same features and the same classes."""
+        try:
+            sides = self.learner or read(self.model), read(student)
+        except TeachingError:
+            return None
+        some = take(X, slice(None, None, X.shape[0] // 50 + 1))
+        seen = [side.steps.transform(some, "the teaching set", keep_sparse=True) for side in sides]
+        classes = [np.asarray(side.core.classes).tolist() for side in sides]
+        if not same_points(seen[0], seen[1]) or classes[0] != classes[1]:
+            return None
+        return sides[0].core.distance(sides[1].core, scale_free=scale_free)
 
 
 def _student(lesson: TeachingSet) -> tuple[Any, tuple[str, ...]]:
@@ -95,24 +110,6 @@ def ask_target(model: Any, X: Rows, classifier: bool, n_jobs: int | None, **what
         raise
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise TeachingError(f"The model cannot predict on these rows: {error}") from error
-
-
-def _parameter_error(model: Any, student: Any, X: Rows, scale_free: bool) -> float | None:
-    """Parameters compare only over the same features and the same classes."""
-    try:
-        wanted, found = read(model), read(student)
-    except TeachingError:
-        return None
-    some = take(X, slice(None, None, X.shape[0] // 50 + 1))
-    seen = [
-        side.steps.transform(some, "the teaching set", keep_sparse=True) for side in (wanted, found)
-    ]
-    if (
-        not same_points(seen[0], seen[1])
-        or np.asarray(wanted.classes).tolist() != np.asarray(found.classes).tolist()
-    ):
-        return None
-    return wanted.distance(found, scale_free=scale_free)
 
 
 def true_labels(y: Any, X: Rows | None, model: Any, what: str) -> NDArray[Any] | None:

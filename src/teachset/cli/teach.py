@@ -32,8 +32,7 @@ from teachset.cli.teachers import choose_teacher, make_teacher, teacher_flags
 from teachset.errors import TeachingError, ToleranceNotMet
 
 if TYPE_CHECKING:
-    from teachset.cli.fitting.rehearsal import Choices
-    from teachset.cli.fitting.target import Task
+    from teachset.cli.fitting.target import Choices, Task
     from teachset.teaching_set import TeachingSet
 
 
@@ -85,7 +84,7 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
     _check_usage(flags, settings)
 
     from teachset._util.quiet import expected_warnings
-    from teachset.cli.fitting.rehearsal import Choices
+    from teachset.cli.fitting.target import Choices
     from teachset.store.folder import check_destination
 
     check_destination(output)

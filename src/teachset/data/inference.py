@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,7 +46,7 @@ def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpa
     space = LinearSpace(X, steps, points, parts)
     with suppress(*_REFUSALS):
         if space.coordinate_spans()[-1].stop <= MAX_FEATURES:
-            space.find_slopes()
+            space = space.with_slopes()
             # Curves are interpolated, and single-precision columns rounded.
             if space.holds_at(_shuffled(parts), 1e-3):
                 return space
@@ -75,13 +76,12 @@ def _numeric(
     warp, n_columns = Warp.leading(steps), values.shape[1]
     booleans = np.array(list(frames.kinds(X).ljust(n_columns))) == "b"
     numbers = Numbers(values, np.arange(n_columns), warp, booleans)
-    space = LinearSpace(X, steps, points, [numbers], names)
-    space.plain = True
+    space = LinearSpace(X, steps, points, [numbers], names, plain=True)
     if len(warp.steps) == len(steps.named):
         return space
     if n_columns > MAX_FEATURES:
         return None
-    space.find_slopes()
+    space = space.with_slopes()
     trials = np.random.default_rng(0).uniform(numbers.span[0], numbers.span[1], (16, n_columns))
     # A quantile map is flat where values are tied, so the trials go through it and back.
     trials = np.vstack([warp.forward(numbers.to_user(trials)), numbers.cells[:16]])
@@ -92,7 +92,7 @@ def _numeric(
         return None
     if same_points(space.points(trials), trials, 1e-12):
         # The later steps change nothing, as an imputer does not on rows with no gaps.
-        space.slopes, space.offset = None, 0.0
+        return replace(space, slopes=None, offset=0.0)
     return space
 
 

@@ -1,9 +1,10 @@
 """The rows that a teacher may use: real ones, ones made near them, and ones placed at will."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -25,21 +26,23 @@ class Query:
     points: Callable[[], Floats]
 
 
+@dataclass(frozen=True, eq=False)
 class RowSpace:
     """Real rows only, as for documents. A row's one cell is its position."""
 
-    makes_rows = False
+    makes_rows: ClassVar[bool] = False
     """Whether `mix` makes new valid rows."""
-    linear = False
+    linear: ClassVar[bool] = False
     """Whether a point is linear in a row's coordinates, so that a gradient can move the row."""
-    plain = False
+
+    real: Rows | None
+    steps: Steps
+    real_points: Floats
+    _: KW_ONLY
+    plain: bool = False
     """Whether every column is a number that the steps can give back."""
-
-    strict = True
+    strict: bool = True
     """Whether made rows must keep to the range, and the whole numbers, of the data."""
-
-    def __init__(self, real: Rows | None, steps: Steps, real_points: Floats) -> None:
-        self.real, self.steps, self.real_points = real, steps, real_points
 
     @property
     def invertible(self) -> bool:
@@ -69,31 +72,24 @@ class RowSpace:
 
     def solve(self, points: Floats) -> Rows:
         """The user's rows that the learner sees as ``points``."""
-        if not self.steps.named:
-            return points
-        raise NotTeachable(
-            "The pipeline's steps cannot be inverted at the rows that this teacher needs.",
-            Words("Pass {X} and {select} for real rows, or teach the final step alone."),
-        )
+        if self.steps.named:
+            raise not_invertible()
+        return points
 
 
+@dataclass(frozen=True, eq=False)
 class TableSpace(RowSpace):
     """Valid rows can be made column by column. The real steps turn them into points."""
 
     makes_rows = True
 
-    def __init__(
-        self,
-        real: Rows | None,
-        steps: Steps,
-        real_points: Floats,
-        parts: Sequence[Columns],
-        names: Sequence[str] | None = None,
-    ) -> None:
-        super().__init__(real, steps, real_points)
-        self.parts, self.names = parts, names
-        ends = np.cumsum([0, *(len(part.positions) for part in parts)])
-        self.spans = [slice(*pair) for pair in pairwise(ends)]
+    parts: Sequence[Columns]
+    names: Sequence[str] | None = None
+
+    @property
+    def spans(self) -> list[slice]:
+        ends = np.cumsum([0, *(len(part.positions) for part in self.parts)])
+        return [slice(*pair) for pair in pairwise(ends)]
 
     def each(self, cells: Floats) -> list[tuple[Columns, Floats]]:
         return [(part, cells[:, span]) for part, span in zip(self.parts, self.spans, strict=True)]
@@ -120,16 +116,18 @@ class TableSpace(RowSpace):
         return self.steps.transform(self.rows(cells), "a made row")
 
 
+@dataclass(frozen=True, eq=False)
 class LinearSpace(TableSpace):
     """A point is ``coordinates @ slopes + offset``. The slopes are found by probing the steps."""
 
     linear = True
+
     slopes: Floats | None = None
     """None for the identity."""
     offset: Floats | float = 0.0
 
-    def find_slopes(self) -> None:
-        """This covers encoders, imputers, PCA and anything else that turns out to be linear."""
+    def with_slopes(self) -> "LinearSpace":
+        """Probe the steps. This covers encoders, imputers, PCA and all else that proves linear."""
         centres, varied = zip(*(part.probes() for part in self.parts), strict=True)
         centre = np.concatenate(centres)[None]
         origin, slopes = self._exactly(centre), []
@@ -137,8 +135,8 @@ class LinearSpace(TableSpace):
             cells = centre.repeat(len(own), axis=0)
             cells[:, span] = own
             slopes.append(part.slopes(self._exactly(cells) - origin))
-        self.slopes = np.vstack(slopes)
-        self.offset = origin[0] - (self.relax(centre) @ self.slopes)[0]
+        matrix = np.vstack(slopes)
+        return replace(self, slopes=matrix, offset=origin[0] - (self.relax(centre) @ matrix)[0])
 
     def _exactly(self, cells: Floats) -> Floats:
         return self.steps.transform(self._unrounded(cells), "a made row")
@@ -198,6 +196,18 @@ def _joined(parts: list[Floats]) -> Floats:
 def query_of(rows: Rows, steps: Steps) -> Query:
     """Real rows, kept sparse if they are."""
     return Query(lambda: rows, partial(steps.transform, rows, keep_sparse=True))
+
+
+def not_invertible() -> NotTeachable:
+    return NotTeachable(
+        "The pipeline's steps cannot be inverted at the rows that this teacher needs.",
+        Words("Pass {X} and {select} for real rows, or teach the final step alone."),
+    )
+
+
+def at_points(points: Floats) -> Query:
+    """Make a query for a student, which is only ever asked about points."""
+    return Query(lambda: points, lambda: points)
 
 
 def is_wide(points: Floats) -> bool:

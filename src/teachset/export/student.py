@@ -28,7 +28,7 @@ from teachset.export.program import Input, Reduce, Value, join, where
 from teachset.export.transformers import Table, restored, transformed
 from teachset.kernels import Polynomial, named_kernel
 from teachset.link import FrozenLink, FrozenScale
-from teachset.models.learner import family
+from teachset.models import family
 from teachset.perceptron import KernelPerceptron
 
 

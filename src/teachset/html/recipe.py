@@ -1,9 +1,12 @@
 """The few lines of Python that retrain the student from a saved folder, without teachset."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from teachset._util.estimators import needs_routing, weighted_parts
 from teachset.data.frames import Rows, columns
 from teachset.html.source import Source
 from teachset.store import containers, learner, rows
@@ -29,13 +32,27 @@ def recipe(lesson: TeachingSet) -> str:
         body.append(source.rebuilder(saved.frozen))
         body.append(f'frozen = rebuilt(json.loads(Path("{MANIFEST}").read_text())["frozen"])')
     body.append(f"model = {source.expression(saved.learner)}")
-    weights = "sample_weight"
-    while isinstance(model, Pipeline):
-        name, model = model.steps[-1]
-        weights = weights.removesuffix("sample_weight") + f"{name}__sample_weight"
-    weights = f", {weights}=weights" if weights.isidentifier() else f", **{{{weights!r}: weights}}"
-    body.append("model.fit(X, y)" if lesson.sample_weight is None else f"model.fit(X, y{weights})")
+    body += ["model.fit(X, y)"] if lesson.sample_weight is None else _weighted_fit(model, source)
     return source.with_imports("\n".join(body))
+
+
+def _weighted_fit(model: Any, source: Source) -> list[str]:
+    """Return the code that brings the weights through any pipeline and wrappers."""
+    last, name = model, ""
+    while isinstance(last, Pipeline):
+        name, last = f"{name}{last.steps[-1][0]}__", last.steps[-1][1]
+    if not needs_routing(last):
+        name += "sample_weight"
+        argument = f"{name}=weights" if name.isidentifier() else f"**{{{name!r}: weights}}"
+        return [f"model.fit(X, y, {argument})"]
+    source.modules.add("sklearn")
+    weighted = set(map(id, weighted_parts(last)))
+    paths = [path for path, part in model.get_params().items() if id(part) in weighted]
+    return [
+        "with sklearn.config_context(enable_metadata_routing=True):",
+        *(f"    model.get_params()[{p!r}].set_fit_request(sample_weight=True)" for p in paths),
+        "    model.fit(X, y, sample_weight=weights)",
+    ]
 
 
 def _reading(lesson: TeachingSet, source: Source) -> list[str]:

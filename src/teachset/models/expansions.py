@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from teachset._util.arrays import Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, blocks, dense
 from teachset.kernels import DotKernel, Kernel, Polynomial
 
 LINEAR = Polynomial(degree=1, gamma=1.0, coef0=0.0)
@@ -27,6 +27,11 @@ class Expansion:
     def plain(self) -> "Expansion":
         """The same scores, with ``weights`` of shape (n_points, n_scores) in double precision."""
         return self
+
+    def parameters(self) -> Floats:
+        """Return a linear kernel's coefficients, with the intercept last: one line a score."""
+        own = self.plain()
+        return np.column_stack([dense(own.points.T @ own.weights).T, own.intercepts])
 
 
 @dataclass(frozen=True)

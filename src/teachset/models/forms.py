@@ -10,7 +10,6 @@ import numpy as np
 from teachset._util.arrays import Floats, blocks, dense
 from teachset.kernels import Kernel, Polynomial
 from teachset.models.descent import SPARSE_INTERCEPT, Force, Pass, Schedule
-from teachset.models.pins import Pins
 
 LossName = Literal["hinge", "squared_hinge", "squares", "logistic", "softmax"]
 
@@ -21,16 +20,11 @@ class Form:
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> "Form":
-        """See `stacked`."""
+        """Return the form of clones of one estimator that are all fitted to the same rows.
+
+        Regressors take a column of labels each. Classifiers take a class each, against the rest.
+        """
         return Form()
-
-
-def stacked(forms: Sequence[Form]) -> Form:
-    """The form of clones of one estimator that are all fitted to the same rows.
-
-    Regressors take a column of labels each. Classifiers take a class each, against the rest.
-    """
-    return forms[0].side_by_side(forms)
 
 
 @dataclass(frozen=True)
@@ -66,13 +60,11 @@ class LinearForm(Form):
 class RidgeForm(LinearForm):
     alpha: Floats
     """One for each output."""
-    flat: bool
-    """Whether the labels are a vector and not a table."""
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
         alpha = np.concatenate([form.alpha for form in forms])
-        return RidgeForm(*cls._joined(forms), alpha, flat=False)
+        return RidgeForm(*cls._joined(forms), alpha)
 
 
 @dataclass(frozen=True)
@@ -82,7 +74,6 @@ class TubeForm(LinearForm):
     C: float
     epsilon: float
     squared: bool
-    flat: bool
 
     @property
     def most(self) -> float:
@@ -97,7 +88,7 @@ class TubeForm(LinearForm):
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
         coef, intercept, _ = cls._joined(forms)
-        return replace(forms[0], coef=coef, intercept=intercept, flat=False)
+        return replace(forms[0], coef=coef, intercept=intercept)
 
 
 @dataclass(frozen=True)
@@ -176,8 +167,6 @@ class ClassSequenceForm(SequenceForm):
 
 @dataclass(frozen=True)
 class OutputSequenceForm(SequenceForm):
-    flat: bool
-
     def labels(self, points: Floats, pulls: Floats, walk: Pass, weights: Floats | None) -> Floats:
         """At which the rows, in turn, have these pulls: shape (n_rows, n_outputs)."""
         coef, scores = np.zeros(self.coef.shape), walk.pace * (np.cumsum(pulls, axis=0) - pulls)
@@ -191,7 +180,7 @@ class OutputSequenceForm(SequenceForm):
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
         coef, intercept, _ = cls._joined(forms)
-        return replace(forms[0], coef=coef, intercept=intercept, flat=False)
+        return replace(forms[0], coef=coef, intercept=intercept)
 
 
 @dataclass(frozen=True)
@@ -225,7 +214,7 @@ class PerceptronForm(Form):
     weights: Floats | None
 
     @property
-    def hard_margin(self) -> Pins:
+    def hard_margin(self) -> dict[str, tuple[float, str]]:
         """The pin that turns the model's own learner into the paper's."""
         why = "the set is built for the paper's learner, which allows no loss"
         return {} if math.isinf(self.C) else {"C": (math.inf, why)}

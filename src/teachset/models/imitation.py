@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
+from teachset._util.estimators import train
 from teachset.data.clipping import ClipToData
 from teachset.data.frames import Rows, take
 from teachset.data.space import query_of
 from teachset.data.split import Split
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError
-from teachset.models.learner import Learner, family, read
+from teachset.models.core import family
+from teachset.models.learner import Learner
+from teachset.models.reading import WRAPPERS, read
 from teachset.models.schemes import Pairs, by_class
 from teachset.models.structure import (
     check_same_kind,
@@ -36,7 +39,6 @@ from teachset.models.target import (
     ask,
     one_class,
 )
-from teachset.models.training import train
 from teachset.wording import Words
 
 _STAND_IN_ROWS = 2000
@@ -53,7 +55,8 @@ def check_learner(model: Any, learner: Any, X: Rows | None) -> None:
             f"learner must be 'auto' or an estimator, such as SVC(); got {learner!r:.60}."
         )
     if not is_auto(learner):
-        family(split_pipeline(learner)[1])
+        if type(final := split_pipeline(learner)[1]) not in WRAPPERS:
+            family(final)
         check_same_kind(model, learner)
     if X is None:
         raise TeachingError(Words("{learner} needs {X}, the rows on which to imitate the model."))
@@ -121,7 +124,7 @@ def guarded(target: Target, real: Rows) -> Target:
     return replace(target, model=model)
 
 
-def as_taught_to(learner: Learner, target: Target) -> Target:
+def _in_units_of(learner: Learner, target: Target) -> Target:
     """The target with its scores in the units of the learner's trainer."""
     if not (isinstance(target, BlackBoxClassifier) and target.decision_function):
         return target
@@ -163,7 +166,6 @@ def stand_in(
         raise TeachingError(
             f"The learner cannot be fitted to the model's predictions: {error}"
         ) from error
-    learner = read(fitted)
-    learner.steps, learner.imitates = steps + learner.steps, True
-    learner.warnings += suitability_warnings(learner, rows, y)
-    return learner
+    learner = read(fitted, steps)
+    warnings = suitability_warnings(learner, rows, y)
+    return replace(learner, target=_in_units_of(learner, target), imitates=True, warnings=warnings)

@@ -14,9 +14,9 @@ from sklearn.svm import SVC, LinearSVC, LinearSVR
 from sklearn.utils.class_weight import compute_class_weight
 
 from teachset._util.arrays import Floats, Ints, blocks
+from teachset._util.estimators import parts_of, train
 from teachset.data.frames import Rows, numbers
 from teachset.link import FrozenLink
-from teachset.models.training import parts_of, train
 
 _LARGE = 200_000
 _SUMS_OF_LOSSES = (LogisticRegression, Ridge, RidgeClassifier, LinearSVC, LinearSVR, SVC)

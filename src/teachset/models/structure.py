@@ -89,7 +89,8 @@ def check_model(model: Any) -> None:
         )
     final = split_pipeline(model)[1]
     try:
-        if isinstance(final, BaseEstimator):
+        # A threshold round a fitted model has classes, and predicts without a fit of its own.
+        if isinstance(final, BaseEstimator) and not hasattr(final, "classes_"):
             check_is_fitted(final)
     except NotFittedError:
         raise TeachingError(

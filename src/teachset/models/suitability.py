@@ -27,7 +27,7 @@ def suitability_warnings(learner: Learner, rows: Rows, y: NDArray[Any]) -> tuple
 
 
 def _reasons(learner: Learner, rows: Rows, y: NDArray[Any]) -> Iterator[str]:
-    if not (kernel := learner.problem.kernel).stationary:
+    if not (kernel := learner.core.problem.kernel).stationary:
         return
     points: Rows = learner.steps.transform(rows, keep_sparse=True)
     points = points[np.unique(frames.copies(points))]
@@ -48,7 +48,7 @@ def _reasons(learner: Learner, rows: Rows, y: NDArray[Any]) -> Iterator[str]:
                 f"its kernel is so narrow that a row says nothing of its neighbours ({nearest:.1g} "
                 "to the nearest)"
             )
-    if learner.classes is None and not learner.problem.intercept:
+    if learner.core.classes is None and not learner.core.problem.intercept:
         outputs = learner.from_user(np.asarray(y, dtype=float).reshape(len(y), -1))
         if (far := np.max(np.abs(outputs.mean(axis=0)) / spread_of(outputs))) > _FAR:
             yield (

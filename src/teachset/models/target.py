@@ -1,8 +1,8 @@
 """What a model says at a row. A refitted student is asked in the same way as the target."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +25,33 @@ class Link:
     kind: link.Kind
     curve: Floats
     decides: Literal["probabilities", "scores"] = "probabilities"
+
+    @classmethod
+    def of(cls, fold: Any) -> "Link":
+        """Read one fold of a ``CalibratedClassifierCV``."""
+        own, n_classes = fold.calibrators, len(fold.classes)
+        if fold.method == "sigmoid":
+            return cls("sigmoid", -np.array([[c.a_ for c in own], [c.b_ for c in own]], float))
+        if fold.method == "isotonic":
+            tables = [np.array([[c.X_thresholds_], [c.y_thresholds_]], float) for c in own]
+            return cls.side_by_side([cls("table", table) for table in tables])
+        if n_classes == 2:  # The scores that a temperature softens are then -s and s.
+            return cls("sigmoid", np.array([[2 * own[0].beta_], [0]], float))
+        return cls("softmax", np.outer([own[0].beta_, 0], np.ones(n_classes)))
+
+    @staticmethod
+    def side_by_side(links: Sequence["Link"]) -> "Link":
+        """Join links of one kind, which each take one score."""
+        curves = [one.curve for one in links]
+        if links[0].kind == "table":
+            n = max(curve.shape[2] for curve in curves)
+            curves = [np.pad(c, ((0, 0), (0, 0), (0, n - c.shape[2])), "edge") for c in curves]
+        return replace(links[0], curve=np.concatenate(curves, axis=1))
+
+    def after(self, scale: Floats | float) -> "Link":
+        """Return the same link for scores that are not yet multiplied by ``scale``."""
+        factor = 1 / scale if self.kind == "table" else scale
+        return replace(self, curve=np.stack([factor * self.curve[0], self.curve[1]]))
 
 
 class Target(ABC):
@@ -157,11 +184,16 @@ class BlackBoxProbabilities(ByProbability, BlackBoxClassifier):
     pass
 
 
+@dataclass(frozen=True)
 class Linked(Classifier):
     """A classifier behind a link. Its rivals stay those of its scores."""
 
-    def __init__(self, inner: Classifier, link: Link) -> None:
-        self.inner, self.link, self.scheme = inner, link, inner.scheme
+    inner: Classifier
+    link: Link
+
+    @property
+    def scheme(self) -> Scheme:  # type: ignore[override]
+        return self.inner.scheme
 
     def outputs(self, query: Query) -> Floats:
         return self.inner.outputs(query)

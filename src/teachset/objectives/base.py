@@ -12,7 +12,7 @@ from scipy import sparse
 from teachset._util.arrays import Bools, Floats, Ints
 from teachset.data.space import Query
 from teachset.models import Learner
-from teachset.models.pins import Pins
+from teachset.models.core import Pins
 from teachset.models.schemes import Scheme
 from teachset.models.target import Link, Target
 from teachset.report import Keeps, Metric

@@ -8,7 +8,7 @@ from sklearn.isotonic import isotonic_regression
 
 from teachset._util.arrays import Floats, Ints
 from teachset.data.space import Query
-from teachset.models.pins import Pins
+from teachset.models.core import Pins
 from teachset.models.schemes import Pairs, Scheme, against
 from teachset.models.target import Classifier, Link, Target, linked
 from teachset.objectives.base import Predictions
@@ -34,7 +34,7 @@ class Probabilities(Disagreement, metric="probability"):
         return np.abs(student.values - target.values).max(axis=1)
 
     def pins(self) -> Pins:
-        return self.learner.stronger(STRENGTH)
+        return self.learner.core.stronger(STRENGTH)
 
     def width(self, target: Predictions, margin: float, lateness: float) -> float:
         """The change in a rival that changes the log-odds by `_SOFTNESS`."""
@@ -60,7 +60,7 @@ class Probabilities(Disagreement, metric="probability"):
         else:
             slope = _logistic(x.reshape(-1, 1), y.reshape(-1, 1), counts.reshape(-1, 1))[0, 0]
             link = Link("softmax", np.outer([slope, 0], np.ones(scheme.n_classes)))
-        other = self.learner.own_link()
+        other = self.learner.link
         if len(plus) == 1:
             other = Link("table", _rising_table(x[:, 0], y[:, 0], weight))
         if other is not None:

@@ -8,7 +8,7 @@ from scipy import sparse
 from teachset._util.arrays import Floats, Ints, spread_of
 from teachset.data.space import Query
 from teachset.errors import UnsupportedModel
-from teachset.models.pins import Pins
+from teachset.models.core import Pins
 from teachset.models.schemes import Scheme
 from teachset.models.target import Classifier, Target
 from teachset.objectives.base import Objective, Predictions, Surrogate
@@ -27,10 +27,11 @@ class RootMeanSquare(Objective, metric="rmse"):
         outputs = model.outputs(query)
         if not isinstance(model, Classifier):
             return Predictions.of_outputs(outputs)
-        scores = self.learner.scheme(model.n_classes).adopt(outputs, model.scheme)
+        scores = self.learner.core.scheme(model.n_classes).adopt(outputs, model.scheme)
         if scores is None:
             raise UnsupportedModel(
-                f"The model scores pairs of classes, and a {self.learner.name} cannot.", IMITATE
+                f"The model scores pairs of classes, and a {self.learner.core.name} cannot.",
+                IMITATE,
             )
         labels = model.scheme.decide(outputs)
         return Predictions(
@@ -44,7 +45,7 @@ class RootMeanSquare(Objective, metric="rmse"):
         return math.sqrt(ratio)
 
     def pins(self) -> Pins:
-        return self.learner.stronger(STRENGTH)
+        return self.learner.core.stronger(STRENGTH)
 
     def class_residuals(self, scheme: Scheme, target: Predictions, student: Predictions) -> Floats:
         return (target.values - student.values) @ scheme.signs(np.arange(scheme.n_classes))

@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import InconsistentVersionWarning
 
+from teachset._util.estimators import parts_of
 from teachset._util.quiet import SharedContext
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.store import classes, pandas_objects, settings
@@ -40,7 +41,7 @@ def dump(step: Any) -> bytes:
 
     try:
         step = copy.deepcopy(step)
-        for part in settings.estimators_in(step):
+        for part in parts_of(step, fitted=True):
             vars(part).update(settings.output_state(part))
             if type(part) is ColumnTransformer:
                 vars(part).update(_without_indexes(vars(part)))

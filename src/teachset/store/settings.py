@@ -2,14 +2,14 @@
 
 import inspect
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import sklearn
-from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.preprocessing import TargetEncoder
 
+from teachset._util.estimators import parts_of
 from teachset.errors import UnsupportedModel
 
 # Losing one of these cannot change what is learnt.
@@ -128,7 +128,7 @@ def asking_for(kind: str) -> dict[str, Any]:
 
 def brought_up_to_date(model: Any) -> Any:
     """Give each estimator in a model that another version saved what this version expects."""
-    for part in estimators_in(model):
+    for part in parts_of(model, fitted=True):
         if type(part).__module__.startswith("sklearn."):
             state = vars(part)
             for name, default in _defaults(type(part)).items():
@@ -136,19 +136,6 @@ def brought_up_to_date(model: Any) -> Any:
                     state[name] = default
             state.update(_added_since(state))
     return model
-
-
-def estimators_in(value: Any) -> Iterator[Any]:
-    """Every estimator in a value, however deep it lies."""
-    seen, waiting = set(), [value]
-    while waiting:
-        item = waiting.pop()
-        if isinstance(item, BaseEstimator) and id(item) not in seen:
-            seen.add(id(item))
-            yield item
-            waiting += vars(item).values()
-        elif type(item) in (list, tuple, dict):
-            waiting += item.values() if type(item) is dict else item
 
 
 def _added_since(state: Mapping[str, Any]) -> dict[str, Any]:

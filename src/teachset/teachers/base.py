@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from teachset._util.arrays import Floats, Ints
+from teachset._util.arrays import Bools, Floats, Ints
 from teachset._util.parallel import Mapper, run
 from teachset.data.frames import Rows, take
 from teachset.data.space import RowSpace
 from teachset.data.split import Split
-from teachset.models import Learner
-from teachset.models.learner import student_target
-from teachset.models.pins import Pins
+from teachset.models import Core, Learner, family
+from teachset.models.core import Pins
 from teachset.models.target import Classifier, Link, Linked, Target
 from teachset.objectives import Objective
 from teachset.report import Keeps
@@ -65,7 +65,6 @@ class Job:
     """Everything that a teacher may know. The evaluation rows are not for it to read."""
 
     learner: Learner
-    target: Target
     objective: Objective
     split: Split
     space: RowSpace
@@ -76,6 +75,14 @@ class Job:
     seed: int
     n_jobs: int | None
     progress: Callable[[str, int, int], None]
+
+    @property
+    def target(self) -> Target:
+        return self.learner.target
+
+    @property
+    def core(self) -> Core:
+        return self.learner.core
 
     @property
     def points(self) -> Floats:
@@ -94,7 +101,11 @@ class Job:
     def real(self, draft: Draft, chosen: Ints) -> Candidate:
         """The draft, whose points are the real rows at ``chosen``."""
         rows = take(self.space.real, chosen)
-        if self.learner.needs_sparse and isinstance(rows, np.ndarray) and rows.dtype.kind == "f":
+        if (
+            self.learner.core.needs_sparse
+            and isinstance(rows, np.ndarray)
+            and rows.dtype.kind == "f"
+        ):
             # Behind steps, it may be one of them that makes the rows sparse.
             rows = rows if self.learner.steps.named else sparse.csr_matrix(rows)
         return Candidate(draft, rows, self.split.positions[chosen])
@@ -102,11 +113,28 @@ class Job:
     def made(self, draft: Draft, rows: Rows | None = None) -> Candidate:
         """The draft with made rows: by default, those that the steps turn into its points."""
         rows = self.space.solve(draft.points) if rows is None else rows
-        if self.learner.needs_sparse and isinstance(rows, np.ndarray) and rows.dtype.kind == "f":
+        if (
+            self.learner.core.needs_sparse
+            and isinstance(rows, np.ndarray)
+            and rows.dtype.kind == "f"
+        ):
             # With dense rows of the user's, it is a step that makes them sparse.
             given = self.space.real
             rows = sparse.csr_matrix(rows) if given is None or sparse.issparse(given) else rows
         return Candidate(draft, rows)
+
+
+def student_target(student: Any) -> Target:
+    """Return what a trainer from `Learner.refit` predicts."""
+    return family(student).target_of(student)
+
+
+def used_rows(student: Any, points: Floats, labels: Ints) -> Bools:
+    """Mark the rows that a fitted classifier gives weight to, and at least one of each class."""
+    used = family(student).used_by(student, points)
+    for label in np.setdiff1d(labels, labels[used]):
+        used[np.argmax(labels == label)] = True
+    return used
 
 
 def student_of(learner: Learner, draft: Draft) -> Target:

@@ -11,6 +11,7 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from teachset._util.parallel import n_workers, run
+from teachset._util.progress import silent
 from teachset.data.space import query_of
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
@@ -67,7 +68,7 @@ class Builder(ABC):
 
     def __init__(self, job: Job) -> None:
         # What is sent to workers must not hold the caller's progress bar, or all of X.
-        self.job = replace(job, progress=_silent, split=replace(job.split, X=None, evaluation=None))
+        self.job = replace(job, progress=silent, split=replace(job.split, X=None, evaluation=None))
 
     @abstractmethod
     def build(
@@ -98,6 +99,13 @@ class Builder(ABC):
 
 class SizedTeacher(Teacher):
     """A teacher that can aim at any size."""
+
+    def refusal(self, job: Job) -> TeachingError | None:
+        cause = (
+            "There is no exact set for this {name}, or another teacher was asked for, so teach "
+            "needs {X}: rows that show where the model is used."
+        )
+        return None if job.n_rows else TeachingError(Words(cause, name=job.core.name))
 
     @abstractmethod
     def _builder(self, job: Job) -> Builder: ...
@@ -164,12 +172,6 @@ class SizedTeacher(Teacher):
         return replace(candidate, draft=replace(draft, notes=(*draft.notes, note)))
 
     def _prepared(self, job: Job) -> Builder:
-        if not job.n_rows:
-            cause = (
-                "There is no exact set for this {name}, or another teacher was asked for, so teach "
-                "needs {X}: rows that show where the model is used."
-            )
-            raise TeachingError(Words(cause, name=job.learner.name))
         check_size(job.size, len(np.unique(job.split.labels)))
         job.progress("scoring the target", 0, 1)
         builder = self._builder(job)
@@ -198,14 +200,10 @@ class SizedTeacher(Teacher):
         ]
 
 
-def _silent(*step: object) -> None:
-    pass
-
-
 def _remote(
     build: Callable[..., Attempt], start: Attempt | None, task: tuple[int, np.random.Generator]
 ) -> Attempt:
-    return build(task[0], start, task[1], 1, _silent)
+    return build(task[0], start, task[1], 1, silent)
 
 
 def _as_last_resort(own: Attempt, reason: str) -> Candidate:

@@ -2,7 +2,7 @@
 
 from teachset.errors import NotTeachable
 from teachset.teachers.base import Candidate, Job
-from teachset.teachers.exact import CONSTRUCTIONS, Exact, needs_parameters
+from teachset.teachers.exact import Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
 from teachset.teachers.select.sequence import SELECTORS
@@ -13,14 +13,16 @@ Notes = tuple[str, ...]
 
 
 def exact_if_any(job: Job, *, boundary_only: bool) -> tuple[Candidate | None, Notes]:
-    """The exact set, or else why there is none. With ``boundary_only`` it may keep just that."""
-    learner = job.learner
-    out_of_reach = job.n_rows and (learner.imitates or not job.space.invertible)
-    if type(learner.form) not in CONSTRUCTIONS or out_of_reach:
-        return None, ()
+    """Return the exact set, or else notes on why there is none."""
     boundary_only &= job.objective.metric != "risk" and not needs_parameters(job)
+    teacher = Exact(boundary_only=boundary_only)
+    refusal = teacher.refusal(job)
+    if type(refusal) is NotTeachable and not job.n_rows:
+        raise refusal
+    if refusal or (job.n_rows and (job.learner.imitates or not job.space.invertible)):
+        return None, ()
     try:
-        return Exact(boundary_only=boundary_only)._build(job), ()
+        return teacher._build(job), ()
     except NotTeachable as error:
         if not job.n_rows:
             raise
@@ -28,17 +30,17 @@ def exact_if_any(job: Job, *, boundary_only: bool) -> tuple[Candidate | None, No
 
 
 def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
-    """The teacher, and ``notes`` with a word on any other that could do better."""
-    movable, space = job.learner.problem.differentiable, job.space
-    if not job.n_rows or (movable and (space.plain or (space.linear and job.learner.automatic))):
+    """Return the teacher, and ``notes`` with a word on any other that could do better."""
+    can_move = Optimize().refusal(job) is None
+    if can_move and (job.space.plain or job.learner.automatic):
         return Optimize(), notes
     # A regressor's labels are solved for, so its rows are real only in their features.
     real = "These are real rows." if job.target.n_classes else "The features are from real rows."
-    if movable and space.linear:
+    if can_move:
         hint = "{optimize} makes valid ones, and comes closer with as few."
-    elif type(job.learner.form) in SELECTORS or not job.target.n_classes:
+    elif type(job.core.form) in SELECTORS or not job.target.n_classes:
         return Select(), notes
-    elif movable:
+    elif job.core.problem.differentiable:
         hint = "{select_weighted} comes closer with as few."
     else:
         hint = "{select_weighted} can give a linear model back exactly."

@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints, blocks, spread_of
-from teachset.data.space import RowSpace
+from teachset.data.space import RowSpace, at_points
 from teachset.models import Learner
-from teachset.models.learner import at_points
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit
 from teachset.models.target import Target
@@ -58,7 +57,7 @@ def response(job: Job, n_points: int) -> Response:
         # The farthest points err most, so any beyond the data would draw all the weight.
         real = cells[: len(rows)]
         cells = np.clip(cells, np.fmin.reduce(real), np.fmax.reduce(real))
-    elif job.learner.problem.kernel.stationary and len(made):
+    elif job.core.problem.kernel.stationary and len(made):
         # Large weights cancel on the data and not beyond it, where a new row may be an outlier.
         wide = len(rows) + rng.choice(len(made), int(_WIDE_SHARE * len(made)), replace=False)
         cells[wide] = space.admitted(space.scattered(cells[wide], rng))
@@ -74,8 +73,8 @@ def _outputs(space: RowSpace, target: Target, cells: Floats) -> Floats:
 
 def labelled(learner: Learner, points: Floats, fit: Fit, spread: Floats) -> Draft:
     """The labels from which the learner returns this expansion."""
-    problem = learner.problem
+    problem = learner.core.problem
     assert isinstance(problem, Regression)
     outputs = problem.kernel.expand(points, points, fit.weights) + fit.intercepts
-    pins, notes = learner.remarks(fit.weights, spread)
+    pins, notes = learner.core.remarks(fit.weights, spread)
     return Draft(points, problem.labels(outputs, fit.weights), pins=pins, notes=(*notes, SOLVED))

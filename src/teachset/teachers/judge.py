@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import beta
 
-from teachset.models.learner import at_points
+from teachset.data.space import at_points
 from teachset.objectives import Predictions
 from teachset.objectives.predictions import WorstClass
 from teachset.report import CLASS_LIMIT, largest_error

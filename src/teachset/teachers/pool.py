@@ -6,8 +6,8 @@ import numpy as np
 
 from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import Mapper
+from teachset.data.space import at_points
 from teachset.errors import NotTeachable
-from teachset.models.learner import at_points
 from teachset.models.schemes import rival_classes
 from teachset.models.target import Classifier, Link, Linked, Target, one_class
 from teachset.objectives import Objective, Predictions
@@ -81,7 +81,7 @@ def make_pool(
     job: Job, n_made: int, n_real: int = _MAX_REAL, *, real_classes: bool = False
 ) -> Pool:
     """With ``real_classes``, a class that only made points reach is left out."""
-    objective, classes, rng = job.objective, job.learner.classes, job.rng(1)
+    objective, classes, rng = job.objective, job.core.classes, job.rng(1)
     assert classes is not None
     rows = np.arange(min(job.n_rows, n_real, _MAX_REAL))
     cloud = real_cloud(job.space, rows)

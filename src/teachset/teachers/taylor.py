@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -52,6 +53,16 @@ class Taylor(Teacher):
     @property
     def _has_a_size(self) -> bool:
         return self.degree is not None
+
+    def refusal(self, job: Job) -> TeachingError | None:
+        perceptron = isinstance(job.core.form, PerceptronForm)
+        if perceptron and type(job.core.problem.kernel) is Gaussian:
+            return None
+        got = "one with another kernel" if perceptron else f"a {job.core.name}"
+        return UnsupportedModel(
+            f"Taylor teaches a KernelPerceptron with kernel='rbf'; got {got}.",
+            Words("For this model, {no_teacher}."),
+        )
 
     def _build(self, job: Job) -> Candidate:
         lowest = self._lowest(job)
@@ -123,8 +134,7 @@ class Taylor(Teacher):
         raise _no_degree()
 
     def _rows(self, truncation: Truncation, job: Job) -> Draft:
-        form, rng = job.learner.form, job.rng()
-        assert isinstance(form, PerceptronForm)
+        rng = job.rng()
         ends = probes(truncation, job.points if job.n_rows else truncation.points, rng)
         zeros = boundary_points(truncation, ends, rng)
         candidates = job.points if job.n_rows else ends
@@ -132,26 +142,23 @@ class Taylor(Teacher):
         return Draft(
             np.vstack([np.repeat(zeros, 2, axis=0), anchors]),
             np.resize([1, 0], 2 * len(zeros) + self.anchors),
-            pins=form.hard_margin,
+            pins=_form(job).hard_margin,
         )
+
+
+def _form(job: Job) -> PerceptronForm:
+    assert isinstance(job.core.form, PerceptronForm)
+    return job.core.form
 
 
 def _truncation(job: Job, degree: int) -> Truncation:
-    form = job.learner.form
-    if not (isinstance(form, PerceptronForm) and isinstance(form.kernel, Gaussian)):
-        got = (
-            "one with another kernel"
-            if isinstance(form, PerceptronForm)
-            else f"a {job.learner.name}"
-        )
-        raise UnsupportedModel(
-            f"Taylor teaches a KernelPerceptron with kernel='rbf'; got {got}.",
-            Words("For this model, {no_teacher}."),
-        )
+    form = _form(job)
     assert form.points is not None
     assert form.weights is not None
     rows: Floats = job.points if job.n_rows else form.points
-    return Truncation(form.kernel, form.points, form.weights, rows.mean(axis=0), degree)
+    return Truncation(
+        cast(Gaussian, form.kernel), form.points, form.weights, rows.mean(axis=0), degree
+    )
 
 
 def _no_degree() -> NotTeachable:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
+from teachset.errors import TeachingError
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.judge import Judge
 
@@ -12,8 +13,17 @@ class Teacher(ABC):
     """A way to make rows. Teachers are frozen dataclasses of options."""
 
     @abstractmethod
+    def refusal(self, job: Job) -> TeachingError | None:
+        """Say why the teacher does not apply to a job, or return None if it does.
+
+        It builds nothing. A teacher that applies may still find that no set exists.
+
+        :meta private:
+        """
+
+    @abstractmethod
     def _build(self, job: Job) -> Candidate:
-        """The best set within ``job.size``. Raises a `TeachingError` if it does not apply."""
+        """Build the best set within ``job.size``, for a job that the teacher does not refuse."""
 
     def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
         return [self._build(replace(job, size=size)) for size in sizes]

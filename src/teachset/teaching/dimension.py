@@ -28,12 +28,12 @@ def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
     tolerance = checked_tolerance(tolerance)
     check_model(model)
     learner = read(model)
-    if type(form := learner.form) in CONSTRUCTIONS:
+    if type(form := learner.core.form) in CONSTRUCTIONS:
         return CONSTRUCTIONS[type(form)].bounds(form, None if learner.needs_scale else tolerance)
-    lower = 1 if learner.classes is None else len(learner.classes)
+    lower = 1 if learner.core.classes is None else len(learner.core.classes)
     return Bounds(
         lower,
         float("inf"),
-        f"Rows that give this {learner.name} its one optimum. No closed form is known, so the "
+        f"Rows that give this {learner.core.name} its one optimum. No closed form is known, so the "
         "lower bound is just the least the learner accepts; teach measures an approximate set.",
     )

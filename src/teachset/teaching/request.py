@@ -10,7 +10,7 @@ import numpy as np
 
 from teachset._util.arrays import Ints, blocks
 from teachset._util.parallel import run
-from teachset._util.progress import Progress
+from teachset._util.progress import silent
 from teachset.checking.evaluator import Evaluator, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
 from teachset.data import frames
@@ -23,12 +23,10 @@ from teachset.errors import TeachingError
 from teachset.limits import MAX_CLASSES, MAX_COLUMNS
 from teachset.models import Learner, read
 from teachset.models.imitation import (
-    as_taught_to,
     black_box,
     check_learner,
     guarded,
     is_auto,
-    stand_in,
 )
 from teachset.models.libsvm.model import counting_doubts
 from teachset.models.structure import check_model, feature_names, fitted_to_width, split_pipeline
@@ -38,7 +36,6 @@ from teachset.report import Metric, Report
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.pool import check_size
 from teachset.teachers.teacher import Teacher
-from teachset.teaching.auto import LearnerSearch
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
 
@@ -47,41 +44,74 @@ Seed = int | np.random.Generator | np.random.RandomState | None
 
 @dataclass(frozen=True)
 class Request:
-    job: Job
+    """A call's arguments, checked and read. It is the same for any learner that is tried."""
+
+    target: Target
+    split: Split
+    metric: Metric
+    real_only: bool
+    """Whether the teacher will need no made rows."""
+    seed: int
+    progress: Callable[[str, int, int], None]
     evaluator: Evaluator
     warnings: tuple[str, ...] = ()
 
-    def finish(self, candidate: Candidate, tolerance: float | None) -> TeachingSet:
-        """The set, measured by a real refit."""
-        self.job.progress("measuring", 0, 1)
-        lesson = self.assemble(candidate)
+    @property
+    def model(self) -> Any:
+        return self.evaluator.model
+
+    def job(self, learner: Learner, space: RowSpace | None = None) -> Job:
+        """Gather what a teacher needs. ``space`` is that of a job with the same steps."""
+        split = self.split
+        if space is None:
+            if split.X is not None:
+                some = split.positions[: min(split.n_building, 10_000)]
+                learner = learner.aligned(frames.take(split.X, some))
+            if split.evaluation is not None:
+                what = "X" if split.set_aside or split.evaluation is split.X else "X_eval"
+                learner.steps.transform(split.evaluation, what, keep_sparse=True)
+            space = _row_space(learner, split, self.real_only)
+        # Points beyond the data's edge teach more, where the target can be asked about them.
+        space = replace(space, strict=not (space.plain and self.target.takes_any_point))
+        return Job(
+            learner=learner,
+            objective=OBJECTIVES[self.metric](learner),
+            split=split,
+            space=space,
+            n_rows=len(split.positions),
+            size=None,
+            seed=self.seed,
+            n_jobs=self.evaluator.n_jobs,
+            progress=self.progress,
+        )
+
+    def finish(self, job: Job, candidate: Candidate, tolerance: float | None) -> TeachingSet:
+        """Assemble the set, and measure it by a real refit."""
+        self.progress("measuring", 0, 1)
+        lesson = self.assemble(job, candidate)
         report = self.evaluator(lesson, lesson.report, tolerance)
-        self.job.progress("measuring", 1, 1)
+        self.progress("measuring", 1, 1)
         return replace(lesson, report=report)
 
-    def assemble(self, candidate: Candidate) -> TeachingSet:
-        """The set with the frozen parts round its learner. Its report has no figures yet."""
-        job, draft, model = self.job, candidate.draft, self.evaluator.model
-        learner, choices = (
-            job.learner,
-            ({**draft.pins, **job.learner.class_weight_for(draft.labels)}, draft.keeps, draft.link),
-        )
-        last_step = learner.last_step(*choices)
-        notes = [*draft.notes, *learner.notes]
+    def assemble(self, job: Job, candidate: Candidate) -> TeachingSet:
+        """Put the frozen parts round the set's learner. Its report has no figures yet."""
+        learner, draft, final = job.learner, candidate.draft, split_pipeline(self.model)[1]
+        pins = {**draft.pins, **job.core.class_weight_for(draft.labels)}
+        student = learner.student(pins, draft.keeps, draft.link)
+        notes = [*draft.notes, *learner.notes, *job.core.notes]
         if learner.imitates:
-            name = type(split_pipeline(model)[1]).__name__
-            notes.insert(0, f"The learner ({learner.name}) imitates a {name}.")
-        if hasattr(model, "predict_proba") and not hasattr(last_step, "predict_proba"):
+            notes.insert(0, f"The learner ({job.core.name}) imitates a {type(final).__name__}.")
+        if hasattr(self.model, "predict_proba") and not hasattr(student.estimator, "predict_proba"):
             notes.append(
                 Words("The student gives no probabilities. {metric:probability} keeps them.")
             )
         report = Report(
             size=len(draft),
-            in_sample=job.split.in_sample,
-            metric=job.objective.metric,
-            keeps=learner.kept(draft.keeps),
-            pinned=learner.pinned(*choices),
-            notes=(*notes, *_about_the_rows(job.split)),
+            in_sample=self.split.in_sample,
+            metric=self.metric,
+            keeps=student.keeps,
+            pinned=student.pinned,
+            notes=(*notes, *_about_the_rows(self.split)),
             warnings=(*self.warnings, *draft.warnings, *learner.warnings),
         )
         return TeachingSet(
@@ -90,111 +120,89 @@ class Request:
             sample_weight=draft.weights,
             indices=candidate.indices,
             report=report,
-            _learner=learner.steps.around(last_step),
-            _zero_based=getattr(split_pipeline(model)[1], "zero_based_", False),
+            _learner=student.estimator,
+            _zero_based=getattr(final, "zero_based_", False),
         )
+
+    def evaluator_on(self, rows: Rows) -> Evaluator:
+        """Return what measures trial sets on ``rows``, as the final one will be on others."""
+        return replace(self.evaluator, X=rows, y=None, unseen=True)
 
 
 def read_request(
     model: Any,
     X: Any,
-    learner: Any,
-    X_eval: Any,
-    y_eval: Any,
-    metric: Metric | None,
-    random_state: Seed,
-    n_jobs: int | None,
-    progress: Callable[[Progress], object],
     *,
-    teacher: Teacher | None,
-    size: int | None,
+    size: int | None = None,
+    metric: Metric | None = None,
+    teacher: Teacher | None = None,
+    learner: Any = None,
+    X_eval: Any = None,
+    y_eval: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Callable[[str, int, int], None] = silent,
 ) -> Request:
-    """Read the model, split the rows, and find out which rows can be made."""
+    """Check the arguments, read the model unless it is to be imitated, and split the rows."""
     check_model(model)
     _check_options(X_eval, y_eval, n_jobs)
     rng = _generator(random_state)
     X = None if X is None else frames.as_rows(X, "X")
     X_eval = None if X_eval is None else frames.as_rows(X_eval, "X_eval")
+    doubts = counting_doubts(model, X_eval if X is None else X)
+    own = read(model) if learner is None else None
+    if (wider := fitted_to_width(fitted_to_width(model, X), X_eval, "X_eval")) is not model:
+        model, own = wider, own and read(wider)  # A LIBSVM file does not know its own width.
 
     real_only = teacher is not None and teacher._real_rows_only
-    if learner is None:
-        read(model)  # an unsupported model is the first thing to mend
-    doubts = counting_doubts(model, X_eval if X is None else X)
-    model = fitted_to_width(fitted_to_width(model, X), X_eval, "X_eval")
-    if learner is None:
-        taught = read(model)
-        target, steps = taught.target(), taught.steps
-        real_only |= not (taught.problem.differentiable or steps.named)
+    if own is not None:
+        target, steps = own.target, own.steps
+        real_only |= not (own.core.problem.differentiable or steps.named)
     else:
         check_learner(model, learner, X)
         target, steps = black_box(model, X, learner), Steps()
         real_only |= is_auto(learner) and is_wide(X)
+    _check_classes(target, steps, X, size)
+    metric = choose_metric(
+        metric,
+        model,
+        classifier=target.n_classes > 0,
+        perceptrons=is_perceptron(model)
+        and (is_auto(learner) or is_perceptron(model if own else learner)),
+        default=own.default_metric if own else None,
+    )
+
+    stays_sparse = is_wide(X) and (real_only or X.shape[1] > MAX_COLUMNS)
+    classify = partial(_classes_of, target, steps, n_jobs, progress)
+    split = split_rows(X, X_eval, classify, target.n_classes, rng, stays_sparse=stays_sparse)
+    y = true_labels(y_eval if target.n_classes else None, X_eval, model, "y_eval")
+    evaluator = Evaluator(model, split.evaluation, y, split.unseen, n_jobs, own)
+    target, seed = target if own else guarded(target, split.rows), int(rng.integers(2**63))
+    return Request(target, split, metric, real_only, seed, progress, evaluator, doubts)
+
+
+def _check_classes(target: Target, steps: Steps, X: Rows | None, size: int | None) -> None:
     if target.n_classes > MAX_CLASSES:
         raise TeachingError(
             f"The model has {target.n_classes:,} classes, above the limit of {MAX_CLASSES}.",
             "If the label is a measurement, fit a regressor.",
         )
-    classifier = target.n_classes > 0
-    metric = choose_metric(
-        metric,
-        model,
-        classifier=classifier,
-        perceptrons=is_perceptron(model)
-        and (learner is None or is_auto(learner) or is_perceptron(learner)),
-        default=None if learner is not None else taught.default_metric,
-    )
-
-    def notify(stage: str, done: int, total: int) -> None:
-        progress(Progress(stage, done, total))
-
     if X is not None and size is not None and size < target.n_classes:
         # A set leaves out classes that X lacks, so a glance at X must confirm this.
         glance = frames.take(X, slice(None, None, X.shape[0] // 200 + 1))
         check_size(size, len(np.unique(_decide(target, steps, glance))))
-    stays_sparse = is_wide(X) and (real_only or X.shape[1] > MAX_COLUMNS)
-    classify = partial(_classes_of, target, steps, n_jobs, notify)
-    split = split_rows(X, X_eval, classify, target.n_classes, rng, stays_sparse=stays_sparse)
-    y = true_labels(y_eval if classifier else None, X_eval, model, "y_eval")
-    if learner is not None:
-        target = guarded(target, split.rows)
-    seed, n_rows = int(rng.integers(2**63)), len(split.positions)
-
-    def job_for(taught: Learner, space: RowSpace | None = None) -> Job:
-        if space is None and split.X is not None:
-            taught.align_folds(frames.take(split.rows, slice(min(split.n_building, 10_000))))
-        if space is None and split.evaluation is not None:
-            what = "X" if X_eval is None else "X_eval"
-            taught.steps.transform(split.evaluation, what, keep_sparse=True)
-        space, objective = space or _space(taught, split, real_only), OBJECTIVES[metric](taught)
-        # Points beyond the data's edge teach more, where the target can be asked about them.
-        space.strict = not (space.plain and target.takes_any_point)
-        own = as_taught_to(taught, target)
-        return Job(taught, own, objective, split, space, n_rows, None, seed, n_jobs, notify)
-
-    if is_auto(learner):
-        marker = partial(_marker, model, n_jobs)
-        job = LearnerSearch(model, target, split, metric, teacher, size, job_for, marker).winner()
-    else:
-        job = job_for(taught if learner is None else stand_in(model, target, split, learner))
-    return Request(job, Evaluator(model, split.evaluation, y, split.unseen, n_jobs), doubts)
-
-
-def _marker(model: Any, n_jobs: int | None, rows: Rows) -> Callable[[Job, Candidate], float]:
-    """Measures trial sets on these rows, as the final one will be on others."""
-    evaluator = Evaluator(model, rows, None, True, n_jobs)
-    return lambda job, candidate: evaluator.error(Request(job, evaluator).assemble(candidate))
 
 
 def _classes_of(
     target: Target,
     steps: Steps,
     n_jobs: int | None,
-    notify: Callable[[str, int, int], None],
+    progress: Callable[[str, int, int], None],
     X: Rows,
 ) -> Ints:
     if not target.n_classes:
         return np.zeros(X.shape[0], dtype=int)
-    notify("scoring the target", 0, 1)
+    progress("scoring the target", 0, 1)
     parts = [frames.take(X, rows) for rows in blocks(X.shape[0], 1, 4096)]
     return np.concatenate(list(run(partial(_decide, target, steps), parts, n_jobs, threads=True)))
 
@@ -203,10 +211,10 @@ def _decide(target: Target, steps: Steps, X: Rows) -> Ints:
     return target.decide(query_of(X, steps))[0]
 
 
-def _space(learner: Learner, split: Split, real_only: bool) -> RowSpace:
+def _row_space(learner: Learner, split: Split, real_only: bool) -> RowSpace:
     if split.X is not None:
         return infer_row_space(split.rows, learner.steps, real_only=real_only)
-    first = learner.steps.named[0][1] if learner.steps.named else learner.fitted
+    first = learner.steps.named[0][1] if learner.steps.named else learner.core.fitted
     template = split.evaluation if frames.is_frame(split.evaluation) else None
     width = getattr(first, "n_features_in_", 0)
     return infer_row_space_without_rows(learner.steps, width, template, feature_names(first))

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 
-from teachset.checking.evaluator import Evaluator
 from teachset.data.frames import take
 from teachset.data.split import MAX_SELECTION_ROWS
 from teachset.errors import NotTeachable, ToleranceNotMet
@@ -42,7 +41,7 @@ def smallest_within(
             worst=verdict.worst_class,
         )
         candidate = candidate.with_notes(warnings=(warning,))
-    lesson = request.finish(candidate.with_notes(*notes), tolerance)
+    lesson = request.finish(job, candidate.with_notes(*notes), tolerance)
     if not verdict.meets:
         raise _not_met(lesson, job, tolerance, verdict.excess * judge.limit)
     if teacher._has_a_size or lesson.report.keeps == "parameters":
@@ -63,11 +62,11 @@ def exact_within(
     A closed form can miss: one student cannot follow all the folds of a calibrated ensemble.
     """
     rows = take(job.space.real, slice(_MOST_ROWS_TO_CHECK))
-    evaluator = Evaluator(request.evaluator.model, rows, None, True, job.n_jobs)
-    error = evaluator.error(request.assemble(exact))
+    evaluator = request.evaluator_on(rows)
+    error = evaluator.error(request.assemble(job, exact))
     passes = error <= largest_error(tolerance)
     # A polynomial kernel ridge's exact set can be far larger than a tolerance needs.
-    may_shrink = job.learner.problem.differentiable and not job.target.n_classes and len(exact) > 4
+    may_shrink = job.core.problem.differentiable and not job.target.n_classes and len(exact) > 4
     if may_search and (may_shrink or not passes):
         smaller = replace(job, size=len(exact) - 1) if passes else job
         teacher, notes = approximate_teacher(smaller, ())
@@ -80,7 +79,7 @@ def exact_within(
                 raise
         except NotTeachable:
             pass
-    lesson = request.finish(exact, tolerance)
+    lesson = request.finish(job, exact, tolerance)
     if not passes:
         raise _not_met(lesson, job, tolerance, error)
     return lesson

@@ -6,16 +6,18 @@ from dataclasses import replace
 from statistics import median_high
 from typing import Any
 
-from teachset._util.progress import Progress, progress_bar
+from teachset._util.progress import Progress, progress_bar, silent
 from teachset._util.quiet import expected_warnings
 from teachset.checking.verify import checked_tolerance
 from teachset.errors import TeachingError
 from teachset.limits import check_count
+from teachset.models.imitation import is_auto, stand_in
 from teachset.report import Metric
-from teachset.teachers.base import Candidate
+from teachset.teachers.base import Candidate, Job
 from teachset.teachers.defaults import approximate_teacher, exact_if_any
 from teachset.teachers.teacher import Teacher
-from teachset.teaching.request import Seed, read_request
+from teachset.teaching.auto import LearnerSearch
+from teachset.teaching.request import Request, Seed, read_request
 from teachset.teaching.tolerance import exact_within, smallest_within
 from teachset.teaching_set import TeachingSet
 
@@ -93,25 +95,38 @@ def teach(
     tolerance = checked_tolerance(tolerance)
     _check_teacher(teacher)
     with expected_warnings(), _reporter(progress) as callback:
-        options = learner, X_eval, y_eval, metric, random_state, n_jobs, callback
-        request = read_request(model, X, *options, teacher=teacher, size=size)
-        job = replace(request.job, size=None if size is None else int(size))
+        request = read_request(
+            model,
+            X,
+            size=size,
+            metric=metric,
+            teacher=teacher,
+            learner=learner,
+            X_eval=X_eval,
+            y_eval=y_eval,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            progress=callback,
+        )
+        job = replace(_job(request, learner, teacher, size), size=size and int(size))
 
+        _check_applies(teacher, job)
         exact, notes, guard_classes = None, tuple[str, ...](), metric is None
         if teacher is None:
             exact, notes = exact_if_any(job, boundary_only=tolerance is not None)
         elif teacher._is_exact:
             exact = teacher._build(job)
         if exact is not None and (tolerance is None or not job.n_rows):
-            return request.finish(exact, tolerance)
+            return request.finish(job, exact, tolerance)
         if exact is not None and tolerance is not None:
             return exact_within(request, job, exact, tolerance, guard_classes, teacher is None)
         if teacher is None:
             teacher, notes = approximate_teacher(job, notes)
+            _check_applies(teacher, job)
         if size is None and tolerance is None and teacher._needs_a_tolerance(job):
             tolerance = _DEFAULT_TOLERANCE
         if tolerance is None or not job.n_rows:
-            return request.finish(teacher._build(job).with_notes(*notes), tolerance)
+            return request.finish(job, teacher._build(job).with_notes(*notes), tolerance)
         return smallest_within(request, job, teacher, tolerance, notes, guard_classes)
 
 
@@ -151,18 +166,45 @@ def curve(
     ceilings = list(map(int, ceilings))
     _check_teacher(teacher)
     with expected_warnings(), _reporter(progress) as callback:
-        options = learner, X_eval, y_eval, metric, random_state, n_jobs, callback
-        request = read_request(model, X, *options, teacher=teacher, size=median_high(ceilings))
+        request = read_request(
+            model,
+            X,
+            size=median_high(ceilings),
+            metric=metric,
+            teacher=teacher,
+            learner=learner,
+            X_eval=X_eval,
+            y_eval=y_eval,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            progress=callback,
+        )
+        job = _job(request, learner, teacher, median_high(ceilings))
         found: dict[int, Candidate] = {}
-        job, notes = request.job, dict.fromkeys(ceilings, tuple[str, ...]())
+        notes = dict.fromkeys(ceilings, tuple[str, ...]())
         for size in () if teacher else ceilings:
             exact, notes[size] = exact_if_any(replace(job, size=size), boundary_only=False)
             found |= {} if exact is None else {size: exact}
         if rest := [size for size in notes if size not in found]:
             chosen, hints = (teacher, ()) if teacher else approximate_teacher(job, ())
+            _check_applies(chosen, job)
             for size, candidate in zip(rest, chosen._build_each(job, rest), strict=True):
                 found[size] = candidate.with_notes(*notes[size], *hints)
-        return [request.finish(found[size], None) for size in ceilings]
+        return [request.finish(job, found[size], None) for size in ceilings]
+
+
+def _job(request: Request, learner: Any, teacher: Teacher | None, size: int | None) -> Job:
+    """Make the job for the model's own learner, for the user's, or for the best that is found."""
+    if own := request.evaluator.learner:
+        return request.job(own)
+    if is_auto(learner):
+        return LearnerSearch(request, teacher, size).winner()
+    return request.job(stand_in(request.model, request.target, request.split, learner))
+
+
+def _check_applies(teacher: Teacher | None, job: Job) -> None:
+    if teacher is not None and (refusal := teacher.refusal(job)):
+        raise refusal
 
 
 def _check_teacher(teacher: Any) -> None:
@@ -173,14 +215,14 @@ def _check_teacher(teacher: Any) -> None:
 
 
 @contextmanager
-def _reporter(progress: Any) -> Iterator[Callable[[Progress], object]]:
+def _reporter(progress: Any) -> Iterator[Callable[[str, int, int], None]]:
     if progress is True:
         with progress_bar("teaching", always=True) as show:
-            yield show
+            yield lambda *step: show(Progress(*step))
     elif progress is None or progress is False:
-        yield lambda step: None
+        yield silent
     elif callable(progress):
-        yield progress
+        yield lambda *step: progress(Progress(*step))
     else:
         raise TeachingError(
             f"progress must be True or a function of one Progress; got {progress!r}."

@@ -12,16 +12,17 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline
 
+from teachset.checking.measure import choose_metric, is_perceptron
 from teachset.cli.fitting.kinds import KINDS, Settings, make_learner
 from teachset.cli.fitting.labels import find_class
 from teachset.cli.fitting.preprocessing import SAMPLE, Named, preprocessing, reach_of, seen
-from teachset.cli.fitting.rehearsal import Choices, rehearse
 from teachset.cli.fitting.rows import Data, Say, is_text
 from teachset.data import frames
 from teachset.data.frames import Rows
-from teachset.errors import TeachingError
+from teachset.errors import NotTeachable, TeachingError
 from teachset.limits import MAX_CLASSES
 from teachset.models.structure import feature_names, split_pipeline
+from teachset.report import Metric
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words, counted, listing
 
@@ -36,6 +37,15 @@ class Task:
     data: Data | None = None
     test: Data | None = None
     learner: Any = None
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The arguments of `teach` that a learner or a table can rule out."""
+
+    size: int | None = None
+    metric: Metric | None = None
+    teacher: Any = None
 
 
 def fit_target(
@@ -66,7 +76,7 @@ def fit_target(
     settings = _by_class(settings, np.unique(labels))
     learner = make_learner(name, settings, reach_of(seen(steps, rows)), spread, seed)
     model = Pipeline([*steps, ("learner", learner)]) if steps else learner
-    rehearse(model, rows, labels, request)
+    _check_request(model, len(counts) if kind.classifies else 0, request)
     try:
         run(lambda: model.fit(rows, labels))
     except ValueError as error:
@@ -139,6 +149,21 @@ def _by_class(settings: Settings, classes: NDArray[Any]) -> Settings:
     option, present = Words("{class_weight}"), classes.tolist()
     weights = {find_class(present, word, option): weight for word, weight in typed.items()}
     return replace(settings, class_weight=weights)
+
+
+def _check_request(model: Any, n_classes: int, request: Choices) -> None:
+    """Refuse what no fit of the unfitted ``model`` could make possible."""
+    if request.size is not None and request.size < n_classes:
+        raise NotTeachable(
+            Words("{size:{m}} is below the number of classes, {n}.", m=request.size, n=n_classes),
+            Words("Each class needs a row, so raise {size}."),
+        )
+    if request.metric == "probability" and not hasattr(model, "predict_proba"):
+        raise TeachingError(
+            Words("{metric:probability} needs a target that gives probabilities."),
+            Words("Pass {fit:logistic}, or teach a calibrated model of your own."),
+        )
+    choose_metric(request.metric, model, classifier=n_classes > 0, perceptrons=is_perceptron(model))
 
 
 def _check_labels(y: NDArray[Any], label: str, name: str) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints
+from teachset.models.expansions import Expansion
 from teachset.models.problems.base import Problem
 from teachset.perceptron.spaces import pivoted_cholesky
 
@@ -65,6 +66,10 @@ class Regression(Problem, ABC):
     @abstractmethod
     def labels(self, outputs: Floats, weights: Floats) -> Floats:
         """The labels that give ``weights``, for rows at which the expansion has ``outputs``."""
+
+    def support(self, expansion: Expansion) -> tuple[Floats, Floats]:
+        """Return an expansion's own points, and the labels from which the learner returns it."""
+        return expansion.points, self.labels(expansion(expansion.points), expansion.weights)
 
     def gram_gradient(self, weights: Floats, multipliers: Floats) -> Floats | None:
         """The loss's gradient in ``gram``, where the constraint moves with the rows."""

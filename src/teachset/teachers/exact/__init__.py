@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from teachset.data.frames import take
-from teachset.errors import NotTeachable, UnsupportedModel
+from teachset.data.space import not_invertible
+from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.models.forms import (
     BinaryForm,
     ClassSequenceForm,
@@ -53,15 +54,19 @@ class Exact(Options, Teacher):
     def _is_exact(self) -> bool:
         return True
 
-    def _build(self, job: Job) -> Candidate:
-        form = job.learner.form
-        if type(form) not in CONSTRUCTIONS:
-            raise UnsupportedModel(
-                f"There is no closed form for this {job.learner.name}. Exact teaches linear models "
+    def refusal(self, job: Job) -> TeachingError | None:
+        if type(job.core.form) not in CONSTRUCTIONS or (job.learner.imitates and not job.n_rows):
+            return UnsupportedModel(
+                f"There is no closed form for this {job.core.name}. Exact teaches linear models "
                 "and polynomial perceptrons and kernel ridges.",
                 APPROXIMATE,
             )
-        draft = CONSTRUCTIONS[type(form)].build(form, self, job)
+        return not_invertible() if job.space.steps.named and not job.space.linear else None
+
+    def _build(self, job: Job) -> Candidate:
+        draft = CONSTRUCTIONS[type(job.core.form)].build(job.core.form, self, job)
+        # First, since the advice below is of no use if the steps cannot give the rows.
+        made = job.made(draft)
         if job.size is not None and len(draft) > job.size:
             cause = Words(
                 "The exact set has {n:,} rows, above {size:{s}}.", n=len(draft), s=job.size
@@ -73,7 +78,7 @@ class Exact(Options, Teacher):
                 Words("Use {exact_weighted}."),
                 APPROXIMATE,
             )
-        return _with_copies(job.made(draft))
+        return _with_copies(made)
 
 
 def _with_copies(made: Candidate) -> Candidate:

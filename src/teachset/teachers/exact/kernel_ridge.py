@@ -5,7 +5,6 @@ from scipy import linalg
 
 from teachset._util.arrays import spanning_rows
 from teachset.errors import NotTeachable
-from teachset.models import read
 from teachset.models.forms import KernelRidgeForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
@@ -32,7 +31,7 @@ def build(form: KernelRidgeForm, options: object, job: Job) -> Draft:
     features = kernel.features(points)
     weights = linalg.lstsq(features.T, coef)[0]
     labels = features @ coef + form.alpha * weights
-    found = read(job.learner.refit(points, labels, {})).parameters()
+    found = job.core.read(job.learner.refit(points, labels, {})).parameters
     if found is None or np.linalg.norm(found.T - coef) > 1e-5 * np.linalg.norm(coef):
         raise NotTeachable(
             "The kernel's features are too nearly dependent on these rows for an exact set.",

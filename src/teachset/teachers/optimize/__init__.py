@@ -65,21 +65,26 @@ class Optimize(SizedTeacher):
     def _restarts(self) -> int:
         return self.restarts
 
-    def _builder(self, job: Job) -> Builder:
-        problem, space = job.learner.problem, job.space
-        if not problem.differentiable:
-            raise UnsupportedModel(
-                f"Optimize cannot move rows for a {job.learner.name}. It supports support vector "
+    def refusal(self, job: Job) -> TeachingError | None:
+        if refusal := super().refusal(job):
+            return refusal
+        if not job.core.problem.differentiable:
+            return UnsupportedModel(
+                f"Optimize cannot move rows for a {job.core.name}. It supports support vector "
                 "machines, kernel perceptrons, kernel ridges and Gaussian processes.",
                 Words("Use {exact} or {select}."),
             )
-        if not isinstance(space, LinearSpace):
-            raise NotTeachable(
+        if not job.space.linear:
+            return NotTeachable(
                 "Optimize makes new rows, but X holds documents or too many columns, or the "
                 "pipeline's steps join columns in a way that cannot be inverted.",
                 Words("Use {select} for real rows."),
             )
-        points = job.points
+        return None
+
+    def _builder(self, job: Job) -> Builder:
+        points, problem, space = job.points, job.core.problem, job.space
+        assert isinstance(space, LinearSpace)
         origin = points.mean(axis=0) if problem.kernel.stationary else np.zeros(points.shape[1])
         box = Box(space, self.bounds, self.decimals, origin)
         return (ClassifierOptimizer if job.target.n_classes else RegressorOptimizer)(

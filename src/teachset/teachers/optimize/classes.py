@@ -8,11 +8,12 @@ import numpy as np
 
 from teachset._util.arrays import Bools, Floats, Ints
 from teachset._util.parallel import Mapper, thread_map
+from teachset.data.space import at_points
 from teachset.errors import NotTeachable
-from teachset.models.learner import at_points, student_target, unresolved, used_rows
+from teachset.models.learner import unresolved
 from teachset.models.problems import Hinge
 from teachset.objectives import Predictions
-from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.base import Draft, Job, student_of, student_target, used_rows
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.optimize import placing, rounding
 from teachset.teachers.optimize.box import Box
@@ -67,7 +68,7 @@ class _Trial:
 class ClassifierOptimizer(Builder):
     def __init__(self, job: Job, box: Box, steps: int | None) -> None:
         super().__init__(job)
-        problem, objective = job.learner.problem, job.objective
+        problem, objective = job.core.problem, job.objective
         assert isinstance(problem, Hinge)
         self.hard = objective.keeps != "predictions"
         """Whether the margin is hard, or nearly."""
@@ -81,7 +82,7 @@ class ClassifierOptimizer(Builder):
 
         self.pins, penalties = dict(objective.pins()), problem.penalties
         if "C" in self.pins:
-            penalties = penalties * self.pins["C"][0] / job.learner.settings()["C"]
+            penalties = penalties * self.pins["C"][0] / job.core.base.C
         if np.isinf(penalties).any() and not problem.kernel.stationary:
             why = "at C=inf the learner rescales its rows, which Optimize cannot follow"
             penalties = np.full(2, float(f"{100 / height:.1g}"))
@@ -98,8 +99,8 @@ class ClassifierOptimizer(Builder):
         self.least = len(pool.classes)
         penalties = np.minimum(penalties, _HARD_MARGIN / height)[pool.classes]
         problem = replace(problem, penalties=penalties)
-        self.setting = Setting(problem, job.learner.scheme(self.least), objective, box)
-        if not job.learner.imitates and (support := job.learner.support()) is not None:
+        self.setting = Setting(problem, job.core.scheme(self.least), objective, box)
+        if (support := job.learner.support()) is not None:
             self.n_own = support.points.shape[0]
 
     def own(self) -> Attempt | None:

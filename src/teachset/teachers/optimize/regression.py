@@ -88,22 +88,22 @@ class RegressorStage(Stage):
 class RegressorOptimizer(Builder):
     def __init__(self, job: Job, box: Box, steps: int | None) -> None:
         super().__init__(job)
-        assert isinstance(job.learner.problem, Regression)
-        self.problem, self.box, self.steps = job.learner.problem, box, steps or STEPS
+        assert isinstance(job.core.problem, Regression)
+        self.problem, self.box, self.steps = job.core.problem, box, steps or STEPS
         self.reweights = job.objective.metric == "max"
         effort = float(np.clip(self.steps / STEPS, 0.15, 1))
         self.reference = response(
             job, int(min(_POINTS * effort, 4e7 // job.points.shape[1] + 4000))
         )
         if not job.learner.imitates:
-            self.n_own = job.learner.expansion().points.shape[0]
+            self.n_own = job.core.expansion().points.shape[0]
 
     def own(self) -> Attempt | None:
         learner, support = self.job.learner, self.job.learner.support()
         rows = None if support is None else self.box.admit(support.points)
         if support is None or rows is None:
             return None
-        pins = learner.remarks(learner.expansion().weights, self.reference.spread)[0]
+        pins = learner.core.remarks(learner.core.expansion().weights, self.reference.spread)[0]
         draft = Draft(support.points, support.labels, pins=pins)
         try:
             error = self.reference.error(self.job, draft)

@@ -8,7 +8,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
-from teachset.models.training import parts_of
 from teachset.teachers.base import Candidate, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
@@ -49,17 +48,14 @@ class Select(SizedTeacher):
         return True
 
     def _needs_a_tolerance(self, job: Job) -> bool:
-        return not (self.weighted and is_linear(job.learner)) or type(job.learner.form) in SELECTORS
+        return not (self.weighted and is_linear(job.learner)) or type(job.core.form) in SELECTORS
 
     def _weighs(self, job: Job) -> bool:
-        trained = [
-            part for part in parts_of(job.learner.unfitted()) if not hasattr(part, "estimator")
-        ]
-        return self.weighted and has_fit_parameter(trained[0], "sample_weight")
+        return self.weighted and has_fit_parameter(job.core.base, "sample_weight")
 
     def _builder(self, job: Job) -> Builder:
         weighted = self._weighs(job)
-        if own := SELECTORS.get(type(job.learner.form)):
+        if own := SELECTORS.get(type(job.core.form)):
             return own(job, weighted)
         if not job.target.n_classes:
             return RegressorSelector(job, weighted=weighted)
@@ -70,7 +66,7 @@ class Select(SizedTeacher):
 
     def _annotated(self, job: Job, candidate: Candidate) -> Candidate:
         if self.weighted and not self._weighs(job):
-            candidate = candidate.with_notes(f"A {job.learner.name} takes no sample weights.")
+            candidate = candidate.with_notes(f"A {job.core.name} takes no sample weights.")
         return super()._annotated(job, candidate)
 
     def _build(self, job: Job) -> Candidate:

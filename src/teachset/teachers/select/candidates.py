@@ -29,7 +29,7 @@ class ScaledKernel:
     """The learner's kernel at some rows, over a typical height."""
 
     def __init__(self, learner: Learner, rows: Floats) -> None:
-        self.kernel, scale = learner.problem.kernel, intercept_scale(learner)
+        self.kernel, scale = learner.core.problem.kernel, intercept_scale(learner)
         linear = isinstance(self.kernel, Polynomial) and self.kernel.degree == 1
         # A free intercept hides the origin, and a far one would take all the digits.
         moves = linear and math.isinf(scale) and not sparse.issparse(rows)

@@ -95,7 +95,7 @@ class ClassifierSelector(ClassBuilder):
 
     def _n_rounds(self, size: int, count: int) -> float:
         """Fewer for few candidates, and where each refit costs more."""
-        quick = isinstance(self.job.learner.problem, Hinge) or self.least == 2
+        quick = isinstance(self.job.core.problem, Hinge) or self.least == 2
         rounds = min(_ROUNDS_PER_ROW * size, count / 5) / (1 if quick and self.least == 2 else 2.5)
         cost = (size + self.least**2 * 4 * (self.least > 9)) * (1 if quick else 3)
         return min(rounds, 400 * (200 / cost) ** 2, 60_000 / cost)

@@ -12,8 +12,8 @@ from scipy.special import expit, softmax
 
 from teachset._util.arrays import Floats, Ints
 from teachset.models import Learner
+from teachset.models.core import Pins
 from teachset.models.forms import ClassifierForm, LinearForm, LossName
-from teachset.models.pins import Pins
 from teachset.models.problems import Hinge
 
 # What stands for an infinite C.
@@ -72,12 +72,12 @@ class Forces:
 
 def forces_of(learner: Learner, classes: Ints) -> Forces:
     """For a set that holds these of the learner's classes."""
-    form, problem = learner.form, learner.problem
-    signs = learner.scheme(len(classes)).signs(np.arange(len(classes))).astype(float)
+    form, problem = learner.core.form, learner.core.problem
+    signs = learner.core.scheme(len(classes)).signs(np.arange(len(classes))).astype(float)
     if isinstance(problem, Hinge):
         return Forces("hinge", signs * np.minimum(problem.penalties[classes], HARD))
     if not isinstance(form, ClassifierForm):
-        return Forces("squared_hinge", signs * learner.settings().get("C", 1.0), known=False)
+        return Forces("squared_hinge", signs * getattr(learner.core.base, "C", 1.0), known=False)
     weights = form.class_weights[classes]
     if len(signs) > 1 and form.loss not in ("softmax", "squares"):
         # liblinear weights a row's class only in that class's own problem.
@@ -89,12 +89,12 @@ def forces_of(learner: Learner, classes: Ints) -> Forces:
 
 def intercept_scale(learner: Learner) -> float:
     """The penalty is on the intercept over this: infinite if it is free, and 0 if there is none."""
-    if isinstance(learner.form, LinearForm):
-        return learner.form.intercept_scale
-    return math.inf if learner.problem.intercept else 0.0
+    if isinstance(learner.core.form, LinearForm):
+        return learner.core.form.intercept_scale
+    return math.inf if learner.core.problem.intercept else 0.0
 
 
 def weighing_pins(learner: Learner) -> Pins:
-    if isinstance(learner.form, ClassifierForm) and learner.form.balanced:
+    if isinstance(learner.core.form, ClassifierForm) and learner.core.form.balanced:
         return {"class_weight": (None, "'balanced' would undo the set's own weights")}
     return {}

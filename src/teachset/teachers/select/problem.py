@@ -24,7 +24,7 @@ class SelectionProblem:
         self.objective = objective = job.objective
         self.rows, self.labels, self.classes = job.points[positions], labels, pool.classes
         self.forces = forces_of(job.learner, pool.classes)
-        self.scheme, self.n_scores = job.learner.scheme(len(pool.classes)), len(self.forces.reach)
+        self.scheme, self.n_scores = job.core.scheme(len(pool.classes)), len(self.forces.reach)
 
         width = objective.width(pool.target, pool.margin, 0.5)
         most = max(min(_REFERENCE_POINTS, 1000 + 3 * len(labels)), 2 * len(labels))

@@ -11,10 +11,9 @@ from scipy import sparse
 from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import one_blas_thread
 from teachset.data.frames import take
-from teachset.data.space import query_of
+from teachset.data.space import at_points, query_of
 from teachset.errors import NotTeachable
 from teachset.models.forms import RidgeForm
-from teachset.models.learner import at_points
 from teachset.models.problems import Regression, Squares, Tube
 from teachset.models.problems.regression import Fit
 from teachset.objectives import Predictions
@@ -69,7 +68,7 @@ class RegressorSelector(Builder):
     ) -> Attempt:
         count, reference = min(n_candidates(size), len(self.positions)), self.reference
         size, attempts = min(size, count), list[Attempt]()
-        if isinstance(problem := self.learner.problem, Regression) and size <= _FEW:
+        if isinstance(problem := self.learner.core.problem, Regression) and size <= _FEW:
             rows = self.job.points[self.positions[: 4 * size]]
             size = min(size, len(problem.useful(problem.kernel.gram(rows, rows))))
         weight = np.full(len(reference.values), 1 / len(reference.values))
@@ -110,7 +109,7 @@ class RegressorSelector(Builder):
         progress: Tick,
     ) -> Iterator[Terms]:
         """The best rows and, while an SVR cannot give them their weights, ones that need less."""
-        problem = self.learner.problem
+        problem = self.learner.core.problem
         limit = np.inf
         if isinstance(problem, Tube):
             limit = problem.C * scaled_kernel.height * (_STRENGTH if self.weighted else 1)
@@ -129,7 +128,7 @@ class RegressorSelector(Builder):
     def _drafts(
         self, scaled_kernel: ScaledKernel, greedy: GreedyLeastSquares, terms: Terms, weight: Floats
     ) -> Iterator[Draft]:
-        problem, form, reference = self.learner.problem, self.learner.form, self.reference
+        problem, form, reference = self.learner.core.problem, self.learner.core.form, self.reference
         rows = self.job.points[self.positions[terms.members]]
         few = rows.shape[0] <= _FEW
         if isinstance(form, RidgeForm):

@@ -17,8 +17,8 @@ from teachset._util.arrays import Floats, Ints, dense, spanning_rows, spread_of
 from teachset.data.frames import copies
 from teachset.models import Learner
 from teachset.models.forms import RidgeForm
-from teachset.models.learners.solvers import rehearse, tighter_settings
 from teachset.models.problems import Hinge
+from teachset.models.solvers import rehearse, tighter_settings
 from teachset.teachers.base import Candidate, Draft, Job
 from teachset.teachers.fitted_labels import SOLVED
 from teachset.teachers.pool import check_size
@@ -59,11 +59,11 @@ class Span:
 
 def is_linear(learner: Learner) -> bool:
     """Whether the model is its learner's own, and has finitely many parameters to give back."""
-    if learner.imitates or learner.parameters() is None:
+    if learner.imitates or learner.core.parameters is None:
         return False
-    if learner.classes is None:
-        return isinstance(learner.form, RidgeForm)
-    return forces_of(learner, np.arange(len(learner.classes))).known
+    if learner.core.classes is None:
+        return isinstance(learner.core.form, RidgeForm)
+    return forces_of(learner, np.arange(len(learner.core.classes))).known
 
 
 def exact_set(job: Job, most: int) -> Candidate | None:
@@ -73,8 +73,8 @@ def exact_set(job: Job, most: int) -> Candidate | None:
     job.progress("solving for weights", 0, 1)
     if (span := _span(job)) is None or span.coordinates.shape[1] > 2 * most:
         return None
-    if isinstance(learner.form, RidgeForm):
-        options = iter([_regression(span, learner.form)])
+    if isinstance(learner.core.form, RidgeForm):
+        options = iter([_regression(span, learner.core.form)])
     else:
         options = _classification(job, span)
     for chosen, draft in options:
@@ -110,7 +110,7 @@ def rehearsed(
 
 def _with_what_it_keeps(learner: Learner, draft: Draft) -> Draft:
     coef, intercept, _ = rehearse(learner, draft.pins, draft.points, draft.labels, draft.weights)
-    wanted = learner.parameters()
+    wanted = learner.core.parameters
     assert wanted is not None
     if np.linalg.norm(np.column_stack([coef, intercept]) - wanted) <= 1e-5 * np.linalg.norm(wanted):
         return replace(draft, keeps="parameters")
@@ -118,13 +118,13 @@ def _with_what_it_keeps(learner: Learner, draft: Draft) -> Draft:
         "The set gives the scores back on rows like those of X, but not every parameter: real rows "
         "teach only what they span."
     )
-    if isinstance(learner.problem, Hinge):
+    if isinstance(learner.core.problem, Hinge):
         note = "The intercept rests on the real row nearest the margin, and is off by its distance."
     return replace(draft, keeps="scores", notes=(*draft.notes, note))
 
 
 def _span(job: Job) -> Span | None:
-    parameters, scale = job.learner.parameters(), intercept_scale(job.learner)
+    parameters, scale = job.core.parameters, intercept_scale(job.learner)
     assert parameters is not None
     positions = np.unique(copies(job.points))
     points = table = job.points[positions]
@@ -133,7 +133,7 @@ def _span(job: Job) -> Span | None:
     if sparse.issparse(points):
         touched = np.unique(points.nonzero()[1])
         table, coef = points[:, touched], coef[:, touched]
-    each = len(coef) if job.learner.classes is not None else 1
+    each = len(coef) if job.core.classes is not None else 1
     if np.prod(table.shape) > _MAX_CELLS or min(table.shape) > 2 * MAX_EQUATIONS / each:
         return None
     table, ones = dense(table), np.ones((len(positions), 1))
@@ -171,11 +171,11 @@ def weights_for(offsets: Floats, spread: Floats) -> Floats:
 
 def _classification(job: Job, span: Span) -> Iterator[tuple[Ints, Draft]]:
     learner = job.learner
-    assert learner.classes is not None
-    n_classes = len(learner.classes)
+    assert learner.core.classes is not None
+    n_classes = len(learner.core.classes)
     forces = forces_of(learner, np.arange(n_classes))
     own = job.split.labels[span.positions]
-    atoms = _Atoms(span, forces, own, isinstance(learner.problem, Hinge))
+    atoms = _Atoms(span, forces, own, isinstance(learner.core.problem, Hinge))
     for attempt in range(2):
         for _ in range(_MOVES):
             weights, left = atoms.solve(attempt, job)

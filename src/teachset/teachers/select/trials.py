@@ -8,10 +8,9 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from teachset._util.arrays import Floats, Ints, dense, sums
-from teachset.models import Learner
+from teachset.models import Learner, family
+from teachset.models.core import Pins
 from teachset.models.expansions import LINEAR, Affine, Expansion
-from teachset.models.learner import family
-from teachset.models.pins import Pins
 from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Pairs
@@ -80,7 +79,7 @@ class Trials:
         )
 
     def pins(self, choice: Choice) -> Pins:
-        stronger = self.learner.stronger(choice.strength) if choice.strength != 1 else {}
+        stronger = self.learner.core.stronger(choice.strength) if choice.strength != 1 else {}
         return {**self._pins, **stronger}
 
     def limits(self, choice: Choice) -> Floats:
@@ -96,7 +95,7 @@ class Trials:
 
     def __call__(self, choice: Choice, weight: Floats, near: Trial | None = None) -> Trial:
         """``near`` is a trial whose scales will do. Without one they are worked out."""
-        selection, problem, student = self.selection, self.learner.problem, None
+        selection, problem, student = self.selection, self.learner.core.problem, None
         hinge = isinstance(problem, Hinge)
         if solved := self._duals(choice, near) if hinge else self._smooth(choice, near):
             forces, intercepts = solved
@@ -147,7 +146,7 @@ class Trials:
         selection, labels, problem = (
             self.selection,
             self.selection.labels[choice.members],
-            self.learner.problem,
+            self.learner.core.problem,
         )
         gram, reach = self.gram[np.ix_(choice.members, choice.members)], selection.forces.reach
         limits, signs = np.abs(reach).max(axis=0)[labels] * self.limits(choice), np.sign(reach)
@@ -194,7 +193,7 @@ class Trials:
             selection.classes[selection.labels[choice.members]],
         )
         # A linear learner gives no weight to a column that none of its rows touch.
-        narrows = sparse.issparse(rows) and self.learner.problem.kernel == LINEAR
+        narrows = sparse.issparse(rows) and self.learner.core.problem.kernel == LINEAR
         touched = np.union1d(rows.nonzero()[1], [0]) if narrows else slice(None)
         fitted = self.learner.refit(rows[:, touched], labels, self.pins(choice), weights)
         student = family(fitted).expansion_of(fitted)

@@ -43,7 +43,7 @@ class WeightedSelector(ClassBuilder):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._boards = LastResult[tuple[SelectionProblem, GreedyLeastSquares]]()
-        self.anchored = isinstance(job.learner.problem, Hinge)
+        self.anchored = isinstance(job.core.problem, Hinge)
 
     def _prepared(self, count: int) -> tuple[SelectionProblem, GreedyLeastSquares]:
         selection = self.selection(count, free=True)

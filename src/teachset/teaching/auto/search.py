@@ -1,30 +1,29 @@
 """Teach each finalist briefly on the building rows, and keep the best on the selection rows."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
 from teachset._util.arrays import Floats, Ints, spread_of
+from teachset._util.progress import silent
+from teachset.checking.evaluator import Evaluator
 from teachset.data import frames
 from teachset.data.clipping import ClipToData
 from teachset.data.frames import Rows
 from teachset.data.space import RowSpace, query_of
-from teachset.data.split import Split
 from teachset.data.steps import Steps
 from teachset.errors import NotTeachable
-from teachset.models import Learner
 from teachset.models.imitation import stand_in
 from teachset.models.schemes import Classes, by_class, rival_classes
 from teachset.models.structure import split_pipeline
-from teachset.models.target import Classifier, Target
-from teachset.report import Metric
-from teachset.teachers.base import Candidate, Job
+from teachset.models.target import Classifier
+from teachset.teachers.base import Job
 from teachset.teachers.builders import SizedTeacher
 from teachset.teachers.defaults import approximate_teacher
 from teachset.teachers.optimize import Optimize
@@ -34,6 +33,7 @@ from teachset.teachers.teacher import Teacher
 from teachset.teaching.auto.encoding import Encoding
 from teachset.teaching.auto.finalists import Finalist, Kind, for_sparse, plain, shaped
 from teachset.teaching.auto.network import Network, Wanted
+from teachset.teaching.request import Request
 from teachset.wording import Words
 
 _STAGE = "choosing the learner"
@@ -53,24 +53,21 @@ _STRENGTHS = 10.0, 100.0
 
 @dataclass(frozen=True)
 class LearnerSearch:
-    model: Any
-    target: Target
-    split: Split
-    metric: Metric
+    request: Request
     teacher: Teacher | None
     size: int | None
-    job_for: Callable[[Learner, RowSpace | None], Job]
-    marker: Callable[[Rows], Callable[[Job, Candidate], float]]
-    """Given rows, what measures a set's error on them."""
 
     def winner(self) -> Job:
-        split = self.split
+        split = self.request.split
         check_size(self.size, len(np.unique(split.labels)))
         width = 1 if sparse.issparse(split.X) else frames.width(split.X)
         count = min(split.n_building, _MOST_ROWS, max(_MOST_CELLS // width, _FEWEST_TO_LEARN))
         rows = frames.take(split.X, split.positions[:count])
         if sparse.issparse(rows) or len(rows.shape) == 1:
-            encoding, finalists = None, for_sparse(rows, split_pipeline(self.model)[0], self._kind)
+            encoding, finalists = (
+                None,
+                for_sparse(rows, split_pipeline(self.request.model)[0], self._kind),
+            )
         else:
             encoding = Encoding.of(rows)
             finalists = [plain(encoding, self._kind)]
@@ -92,32 +89,34 @@ class LearnerSearch:
         held = held if len(held) else np.arange(count)
         # A forest recalls the noise in its training rows, and made rows tell the finalists apart.
         judging = self._with_made(first, held, min(10 * len(held), _MOST_TO_JUDGE))
-        errors = list(self._errors(jobs, self.marker(judging)))
+        errors = list(self._errors(jobs, self.request.evaluator_on(judging)))
         job, finalist = jobs[best := int(np.argmin(errors))], finalists[best]
         note = Words(
             "{auto} chose {what}, the best of {n} in short runs.", what=finalist.words, n=len(jobs)
         )
-        job.learner.notes = (note, *job.learner.notes)
-        return job
+        return replace(job, learner=replace(job.learner, notes=(note,)))
 
     @property
     def _kind(self) -> Kind:
-        if not isinstance(self.target, Classifier):
+        if not isinstance(self.request.target, Classifier):
             return "outputs"
-        if self.metric in ("rmse", "max") and isinstance(self.target.scheme, Classes):
+        if self.request.metric in ("rmse", "max") and isinstance(
+            self.request.target.scheme, Classes
+        ):
             return "class scores"
-        return "perceptron" if self.metric == "risk" else "classes"
+        return "perceptron" if self.request.metric == "risk" else "classes"
 
     @property
     def _trial_size(self) -> int:
-        usual, most = (max(n, 2 * self.target.n_classes) for n in _TRIAL_SIZES)
+        usual, most = (max(n, 2 * self.request.target.n_classes) for n in _TRIAL_SIZES)
         return min(self.size or usual, most)
 
     def _job(self, finalist: Finalist, space: RowSpace | None) -> Job:
-        n_rows = max(300, 10 * self.target.n_classes)
-        learner = stand_in(self.model, self.target, self.split, finalist.pipeline(), n_rows)
-        learner.automatic, learner.warnings = True, ()
-        return self.job_for(learner, space)
+        n_rows = max(300, 10 * self.request.target.n_classes)
+        learner = stand_in(
+            self.request.model, self.request.target, self.request.split, finalist.pipeline(), n_rows
+        )
+        return self.request.job(replace(learner, automatic=True, warnings=()), space)
 
     def _teacher(self, job: Job) -> Teacher:
         teacher = self.teacher or approximate_teacher(job, ())[0]
@@ -142,8 +141,8 @@ class LearnerSearch:
 
     def _rescaled(self, first: Finalist, rest: list[Finalist], rows: Rows) -> list[Finalist]:
         """Scores are easiest to keep where they spread a little beyond the learner's margin."""
-        target = self.target
-        if not isinstance(target, Classifier) or self.metric not in ("rmse", "max"):
+        target = self.request.target
+        if not isinstance(target, Classifier) or self.request.metric not in ("rmse", "max"):
             return rest
         if target.scheme != by_class(target.n_classes):
             return rest  # Scores for pairs come from a margin already.
@@ -156,33 +155,36 @@ class LearnerSearch:
         space = job.space
         if not (n_made and space.makes_rows):
             return frames.take(space.real, real)
-        labels = self.split.labels[: real[-1] + 1]
+        labels = self.request.split.labels[: real[-1] + 1]
         made = made_cloud(space, real, labels, n_made, job.rng(8), spread=0.6)[0]
         return ClipToData(space.real)(space.rows((real_cloud(space, real) + made).cells()))
 
     def _wanted(self, rows: Rows) -> Wanted:
-        target, query = self.target, query_of(rows, Steps())
-        if not isinstance(target, Classifier) or self.metric in ("rmse", "max"):
+        target, query = self.request.target, query_of(rows, Steps())
+        if not isinstance(target, Classifier) or self.request.metric in ("rmse", "max"):
             outputs = target.outputs(query)[:, :200]
             values = (outputs - outputs.mean(axis=0)) / spread_of(outputs)
             return Wanted(values, False, np.ones(len(values)))
         labels, rivals = target.decide(query)
-        if self.metric == "probability":
+        if self.request.metric == "probability":
             return Wanted(target.probabilities(query), True, np.ones(len(labels)))
         logits: Floats = np.zeros((len(labels), target.n_classes))
         np.put_along_axis(logits, rival_classes(labels, target.n_classes), rivals, axis=1)
-        weight = np.bincount(labels)[labels] ** (-1.0 if self.metric == "worst-class" else -0.5)
+        weight = np.bincount(labels)[labels] ** (
+            -1.0 if self.request.metric == "worst-class" else -0.5
+        )
         margin = np.quantile(np.abs(rivals.max(axis=1)), 0.5, weights=weight, method="inverted_cdf")
         return Wanted(softmax(logits / (_TEMPERATURE * margin + 1e-30), axis=1), True, weight)
 
-    def _errors(self, jobs: list[Job], mark: Callable[[Job, Candidate], float]) -> Iterator[float]:
+    def _errors(self, jobs: list[Job], evaluator: Evaluator) -> Iterator[float]:
+        """Yield each finalist's error. If they all fail, the real run says why."""
         for done, job in enumerate(jobs, start=1):
             brief = replace(
-                job, n_rows=self.split.n_building, size=self._trial_size, progress=lambda *_: None
+                job, n_rows=job.split.n_building, size=self._trial_size, progress=silent
             )
-            try:
-                yield mark(brief, self._teacher(job)._build(brief))
-            except NotTeachable:
-                # If every finalist fails, the real run says why.
-                yield math.inf
+            teacher, error = self._teacher(job), math.inf
+            with suppress(NotTeachable):
+                if not teacher.refusal(brief):
+                    error = evaluator.error(self.request.assemble(brief, teacher._build(brief)))
+            yield error
             job.progress(_STAGE, done, len(jobs))

@@ -63,7 +63,7 @@ def test_no_penalty_has_no_exact_set():
 @pytest.mark.parametrize("learner", LEARNERS, ids=str)
 def test_the_jacobian_matches_finite_differences(learner, softness):
     model = fitted(type(learner)(class_weight={"a": 2.0}), X, Y)
-    conditions = stationary.Conditions(read(model).form, lambda: None, softness)
+    conditions = stationary.Conditions(read(model).core.form, lambda: None, softness)
     start = conditions.start(6, 40.0)
     forces, slopes = conditions._forces(start)
     points = conditions._extended(start.positions)

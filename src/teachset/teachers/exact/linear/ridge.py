@@ -32,7 +32,7 @@ def build(form: RidgeForm, options: Options, job: Job) -> Draft:
         helmert(len(basis) + 1).T @ basis if form.has_intercept else basis
     )
     labels = points @ form.coef.T * (1 + form.alpha / spread) + form.intercept
-    draft = Draft(points, labels[:, 0] if form.flat else labels, keeps="parameters")
+    draft = Draft(points, labels, keeps="parameters")
     return rehearsed([draft], form, job)
 
 

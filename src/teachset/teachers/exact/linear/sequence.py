@@ -17,7 +17,7 @@ from teachset._util.arrays import Floats
 from teachset.errors import NotTeachable
 from teachset.models.descent import Pass
 from teachset.models.forms import ClassSequenceForm, OutputSequenceForm, SequenceForm
-from teachset.models.learners.solvers import rehearse
+from teachset.models.solvers import rehearse
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear.shared import (
@@ -67,7 +67,7 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
     weights_help = not options.weighted and len(form.coef) == 1
     remedies = [Words("Use {exact_weighted}.")] if weights_help else []
     raise NotTeachable(
-        f"No sequence of at most {most:,} rows was found that ends at this {job.learner.name}.",
+        f"No sequence of at most {most:,} rows was found that ends at this {job.core.name}.",
         *remedies,
         APPROXIMATE,
     )
@@ -191,7 +191,7 @@ def _outputs(form: OutputSequenceForm, walk: Pass, weighted: bool) -> Iterator[D
         points[own] = np.outer(parts / (parts @ parts), form.coef[score])
     weights = np.abs(pulls).max(axis=1) / walk.rates / min(force.most, 1.0) if weighted else None
     labels = form.labels(points, pulls, walk, weights)
-    yield Draft(points, labels[:, 0] if form.flat else labels, weights, "parameters")
+    yield Draft(points, labels, weights, "parameters")
 
 
 def _plans(form: ClassSequenceForm, walk: Pass) -> Iterator[tuple[Floats, Floats]]:

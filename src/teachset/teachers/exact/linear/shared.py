@@ -10,7 +10,7 @@ from teachset import limits
 from teachset._util.arrays import Floats, Ints
 from teachset.errors import NotTeachable
 from teachset.models.forms import LinearForm
-from teachset.models.learners.solvers import rehearse, tighter_settings
+from teachset.models.solvers import rehearse, tighter_settings
 from teachset.report import Keeps
 from teachset.teachers.base import Draft, Job
 from teachset.wording import Words
@@ -111,7 +111,7 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
     complained, error, best = min(trials, key=lambda trial: trial[:2])
     if complained or not error < 1e-2:
         raise NotTeachable(
-            f"The {job.learner.name}'s solver does not converge on the exact rows. That happens "
+            f"The {job.core.name}'s solver does not converge on the exact rows. That happens "
             "when the boundary is far from the origin or C is extreme.",
             Words("Put a StandardScaler in front of the model, or pass {X} and {select}."),
         )

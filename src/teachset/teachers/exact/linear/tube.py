@@ -1,7 +1,5 @@
 """LinearSVR: the parameters are a sum of the rows, and each label sets its row's share."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import helmert, null_space
 
@@ -31,8 +29,7 @@ def build(form: TubeForm, options: Options, job: Job) -> Draft:
         )
     labels = form.labels(points, pulls / counts[:, None], form.coef, form.intercept)
     draft = repeated(points, labels, counts, options.weighted, "parameters")
-    flat = replace(draft, labels=draft.labels[:, 0]) if form.flat else draft
-    return rehearsed([flat], form, job)
+    return rehearsed([draft], form, job)
 
 
 def bounds(form: TubeForm, tolerance: float | None) -> Bounds:

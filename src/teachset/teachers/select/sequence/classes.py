@@ -11,8 +11,7 @@ from scipy import sparse
 from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import one_blas_thread
 from teachset.models.forms import ClassSequenceForm
-from teachset.models.learner import student_target
-from teachset.teachers.base import Draft, Job
+from teachset.teachers.base import Draft, Job, student_target
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.pool import make_pool
 from teachset.teachers.select.sequence.planner import ParameterNorm, Planner
@@ -31,7 +30,7 @@ class SequenceSelector(Builder):
 
     def __init__(self, job: Job, weighted: bool) -> None:
         super().__init__(job)
-        form, self.weighted = job.learner.form, weighted
+        form, self.weighted = job.core.form, weighted
         assert isinstance(form, ClassSequenceForm)
         self.pool = pool = make_pool(job, min(_MADE_POINTS, 20 * job.n_rows), real_classes=True)
         self.least, labels = len(pool.classes), pool.target.labels[: pool.n_real].copy()

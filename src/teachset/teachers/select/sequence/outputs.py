@@ -9,7 +9,7 @@ from scipy.optimize import lsq_linear
 
 from teachset._util.arrays import Floats, Ints, dense
 from teachset.models.forms import OutputSequenceForm, TubeForm
-from teachset.models.learners.solvers import rehearse, tighter_settings
+from teachset.models.solvers import rehearse, tighter_settings
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.fitted_labels import SOLVED, response
@@ -63,7 +63,7 @@ class _DualSelector(Builder):
         members, pulls = self.chosen(min(size, len(self.positions)), progress)
         weights = self.weights(np.abs(pulls).max(axis=1) / self.effects(len(pulls))[2])
         draft = self.draft(self.rows[members], pulls, weights if self.weighted else None)
-        wanted = self.job.learner.parameters()
+        wanted = self.job.core.parameters
         assert wanted is not None
         if self.miss(draft) <= 1e-6 * np.linalg.norm(wanted):
             draft = replace(draft, keeps="parameters")
@@ -78,7 +78,7 @@ class _DualSelector(Builder):
     def miss(self, draft: Draft) -> float:
         learner = self.job.learner
         found = rehearse(learner, draft.pins, draft.points, draft.labels, draft.weights)[:2]
-        return float(np.linalg.norm(np.column_stack(found) - learner.parameters()))
+        return float(np.linalg.norm(np.column_stack(found) - learner.core.parameters))
 
     def chosen(self, size: int, progress: Tick) -> tuple[Ints, Floats]:
         """Add the rows that explain most of what is left, once the unbound ones have adjusted."""
@@ -121,8 +121,8 @@ class _DualSelector(Builder):
 class LinearSVRSelector(_DualSelector):
     @property
     def form(self) -> TubeForm:
-        assert isinstance(self.job.learner.form, TubeForm)
-        return self.job.learner.form
+        assert isinstance(self.job.core.form, TubeForm)
+        return self.job.core.form
 
     def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
         ones = np.ones(n_rows)
@@ -139,8 +139,8 @@ class LinearSVRSelector(_DualSelector):
 class SGDRegressorSelector(_DualSelector):
     @property
     def form(self) -> OutputSequenceForm:
-        assert isinstance(self.job.learner.form, OutputSequenceForm)
-        return self.job.learner.form
+        assert isinstance(self.job.core.form, OutputSequenceForm)
+        return self.job.core.form
 
     @property
     def pace(self) -> float:

@@ -1,6 +1,7 @@
 """Kernel ridge regression, and the mean of a Gaussian process, which is the same problem."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -9,34 +10,36 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as gp
 from sklearn.kernel_ridge import KernelRidge
 
-from teachset._util.arrays import Floats, dense
+from teachset._util.arrays import dense
 from teachset.data.space import is_wide
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Kernel, Matern, Polynomial, Stretched, named_kernel
+from teachset.models.core import Core, Support
 from teachset.models.expansions import Expansion
 from teachset.models.forms import KernelRidgeForm
-from teachset.models.learner import Learner, Support
 from teachset.models.problems import Squares
 from teachset.wording import IMITATE
 
 
-class _Ridge(Learner):
+class _Ridge(Core):
     problem: Squares
 
     def support(self) -> Support:
-        own = self.expansion()
-        return Support(own.points, self.problem.labels(own(own.points), own.weights))
+        return Support(*self.problem.support(self.expansion()))
 
 
-class KernelRidgeLearner(_Ridge, reads=KernelRidge):
-    def __init__(self, fitted: Any) -> None:
-        super().__init__(fitted)
-        own = self.expansion()
+class KernelRidgeCore(_Ridge, reads=KernelRidge):
+    @classmethod
+    def read(cls, fitted: Any) -> Self:
+        own = cls.expansion_of(fitted)
         alpha = np.broadcast_to(np.asarray(fitted.alpha, dtype=float), own.weights.shape[1])
-        self.problem = Squares(own.kernel, intercept=False, alpha=alpha)
+        problem = Squares(own.kernel, intercept=False, alpha=alpha)
+        core = cls(fitted=fitted, estimator=clone(fitted), problem=problem)
         narrow, width = not sparse.issparse(own.points), own.points.shape[1]
         if narrow and isinstance(own.kernel, Polynomial) and own.kernel.has_features(width):
-            self.form = KernelRidgeForm(own.kernel, alpha, own.points, own.weights)
+            form = KernelRidgeForm(own.kernel, alpha, own.points, own.weights)
+            return replace(core, form=form, parameters=form.coef().T)
+        return core
 
     @classmethod
     def expansion_of(cls, fitted: Any) -> Expansion:
@@ -47,27 +50,26 @@ class KernelRidgeLearner(_Ridge, reads=KernelRidge):
         weights = fitted.dual_coef_.reshape(points.shape[0], -1).astype(float)
         return Expansion(kernel, points, weights, np.zeros(weights.shape[1]))
 
-    def parameters(self) -> Floats | None:
-        return self.form.coef().T if isinstance(self.form, KernelRidgeForm) else None
 
-
-class GaussianProcessLearner(_Ridge, reads=GaussianProcessRegressor):
-    notes = ("The set keeps the process's mean, not its uncertainty.",)
-
-    def __init__(self, fitted: Any) -> None:
-        super().__init__(fitted)
+class GaussianProcessCore(_Ridge, reads=GaussianProcessRegressor):
+    @classmethod
+    def read(cls, fitted: Any) -> Self:
         if not hasattr(fitted, "alpha_"):
-            raise TeachingError(f"The {self.name} is not fitted.", "Call its fit method first.")
+            name = type(fitted).__name__
+            raise TeachingError(f"The {name} is not fitted.", "Call its fit method first.")
         amplitude, kernel, noise = _parts(fitted.kernel_)
+        pins: dict[str, tuple[Any, str]] = {}
         if fitted.optimizer is not None:
-            self.pins["kernel"] = clone(fitted.kernel_), "these are the fitted hyper-parameters"
-            self.pins["optimizer"] = None, "it would fit the hyper-parameters to the tiny set"
+            pins["kernel"] = clone(fitted.kernel_), "these are the fitted hyper-parameters"
+            pins["optimizer"] = None, "it would fit the hyper-parameters to the tiny set"
         alpha = float(np.mean(fitted.alpha))
         if np.ndim(fitted.alpha):
             why = "the model has one value for each of its own rows; this is the mean"
-            self.pins["alpha"] = alpha, why
+            pins["alpha"] = alpha, why
         ridge = np.full(fitted.alpha_[0].size, (alpha + noise) / amplitude)
-        self.problem = Squares(kernel, intercept=fitted.normalize_y, alpha=ridge)
+        problem = Squares(kernel, intercept=fitted.normalize_y, alpha=ridge)
+        notes = ("The set keeps the process's mean, not its uncertainty.",)
+        return cls(fitted=fitted, estimator=clone(fitted), problem=problem, pins=pins, notes=notes)
 
     @classmethod
     def expansion_of(cls, fitted: Any) -> Expansion:
@@ -77,7 +79,7 @@ class GaussianProcessLearner(_Ridge, reads=GaussianProcessRegressor):
 
 
 def _parts(kernel: Any) -> tuple[float, Kernel, float]:
-    """The amplitude, shape and noise of ``constant * RBF + WhiteKernel``."""
+    """Return the amplitude, shape and noise of ``constant * RBF + WhiteKernel``."""
     terms = _operands(kernel, gp.Sum)
     noise = sum(term.noise_level for term in terms if type(term) is gp.WhiteKernel)
     signal = [term for term in terms if type(term) is not gp.WhiteKernel]

@@ -9,11 +9,11 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptro
 from sklearn.svm import SVC, LinearSVC, LinearSVR
 
 from teachset._util.arrays import Floats, dense
+from teachset._util.estimators import train
 from teachset._util.quiet import recorded_warnings
-from teachset.models.learner import Learner, family
-from teachset.models.pins import Pins
+from teachset.models.core import Pins, family
+from teachset.models.learner import Learner
 from teachset.models.repeats import train_merged, worth_merging
-from teachset.models.training import parts_of, train
 
 _STOPS_SHORT = "the solver would stop short of the optimum"
 _OTHER_SOLVER = "the model's own is less accurate on these rows; the objective is the same"
@@ -21,7 +21,7 @@ _OTHER_SOLVER = "the model's own is less accurate on these rows; the objective i
 
 def tighter_settings(taught: Learner, n_rows: int, n_features: int) -> Iterator[Pins]:
     """Settings to try in turn, the model's own solver first. None changes the objective."""
-    learner = next(part for part in parts_of(taught.unfitted()) if not hasattr(part, "estimator"))
+    learner = taught.core.base
     # A pass costs about a step for each cell, so a solver that stalls gives up within seconds.
     passes = int(np.clip(10 ** int(np.log10(1e9 / (n_rows * (n_features + 20)))), 1e3, 1e6))
 
@@ -67,7 +67,7 @@ def rehearse(
 
     With ``counts``, each row stands that many times.
     """
-    trainer, y = learner.trainer(pins), learner.labels(y)
+    trainer, y = learner.core.trainer(pins), learner.labels(y)
     if counts is not None and not worth_merging(trainer, int(counts.sum()), X.shape[1], y):
         X, y, counts = (
             X.repeat(counts.astype(int), axis=0),

@@ -2,26 +2,27 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from teachset._util.arrays import Bools, Floats, dense
+from teachset.models.core import Core, Support
 from teachset.models.expansions import Expansion
 from teachset.models.forms import PerceptronForm
-from teachset.models.learner import Learner, Support
 from teachset.models.problems import Hinge
 from teachset.models.schemes import Pairs
 from teachset.models.target import ExpansionClassifier, Target
 from teachset.perceptron import KernelPerceptron
 
 
-class KernelPerceptronLearner(Learner, reads=KernelPerceptron):
+class Perceptron(Core, reads=KernelPerceptron):
     form: PerceptronForm
 
-    def __init__(self, fitted: KernelPerceptron) -> None:
-        super().__init__(fitted)
-        self.form = form = PerceptronForm(
+    @classmethod
+    def read(cls, fitted: KernelPerceptron) -> Self:
+        form = PerceptronForm(
             kernel=fitted._kernel(),
             n_columns=fitted.n_features_in_,
             C=float(fitted.C),
@@ -29,7 +30,8 @@ class KernelPerceptronLearner(Learner, reads=KernelPerceptron):
             points=getattr(fitted, "support_vectors_", None),
             weights=getattr(fitted, "dual_coef_", None),
         )
-        self.problem = Hinge(form.kernel, False, penalties=np.full(2, form.C), normalised=True)
+        problem = Hinge(form.kernel, False, penalties=np.full(2, form.C), normalised=True)
+        return cls(fitted=fitted, estimator=clone(fitted), problem=problem, form=form)
 
     @classmethod
     def expansion_of(cls, fitted: Any) -> Expansion:
@@ -53,8 +55,8 @@ class KernelPerceptronLearner(Learner, reads=KernelPerceptron):
         labels = getattr(self.fitted, "_support_classes", None)
         return None if labels is None else Support(self.fitted.support_vectors_, labels)
 
-    def distance(self, student: Learner, *, scale_free: bool) -> float | None:
-        """In the kernel's space. From inner products alone it keeps only half the digits."""
+    def distance(self, student: Core, *, scale_free: bool) -> float | None:
+        """Measure in the kernel's space. Inner products alone keep only half the digits."""
         first, second = self.form, student.form
         if not isinstance(second, PerceptronForm):
             return None
