@@ -1,7 +1,5 @@
 """Make rows fit to be shown to a model about which nothing is known but the data it takes."""
 
-from numbers import Real
-
 import numpy as np
 from scipy import sparse
 
@@ -28,13 +26,14 @@ class ClipToData:
             return
         for position in range(real.shape[1]) if len(real.shape) == 2 else ():
             column = frames.column(real, position)
-            if (values := _numbers(column)) is None or np.isnan(values).all():
+            own = frames.column_type(column)
+            if (values := own.values) is None or not own.plain_gaps:
                 continue
             levels, first = np.unique(values, return_index=True)
             levels = levels[~np.isnan(levels)]
             self.extents[position] = levels[[0, -1]]
             whole = np.all(levels == levels.round())
-            if frames.is_categorical(column) or (whole and np.asarray(column).dtype == object):
+            if own.listed or (whole and np.asarray(column).dtype == object):
                 self.levels[position], self.originals[position] = levels, frames.take(column, first)
             elif whole:
                 listed = len(levels) <= min(np.sum(~np.isnan(values)) / 2, float(np.ptp(levels)))
@@ -68,10 +67,3 @@ class ClipToData:
         if (cells := self.originals.get(position)) is not None:
             return frames.take(cells, np.where(np.isnan(values), len(cells) - 1, nearest))
         return np.where(np.isnan(values), values, levels[nearest])
-
-
-def _numbers(column: Rows) -> Floats | None:
-    values = np.asarray(column)
-    if values.dtype == object and all(isinstance(cell, Real | np.bool_) for cell in values):
-        return values.astype(float)
-    return values.astype(float) if values.dtype.kind in "biuf" else None

@@ -1,7 +1,9 @@
 """Users' rows at the edge: arrays, sparse matrices, data frames and documents."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -16,6 +18,15 @@ from teachset.limits import check_shape, check_sparse
 
 Rows = Any
 """An array, a CSR matrix, an eager data frame that narwhals knows, or a column of documents."""
+
+Kind = Literal["boolean", "integer", "float", "text", "other"]
+_KINDS: dict[str, Kind] = {
+    "boolean": "boolean",
+    "integer": "integer",
+    "floating": "float",
+    "mixed-integer-float": "float",
+    "string": "text",
+}
 
 
 def is_frame(X: Any) -> bool:
@@ -75,6 +86,34 @@ def is_categorical(column: Rows) -> bool:
     return isinstance(series, nw.Series) and series.dtype in (nw.Categorical, nw.Enum)
 
 
+@dataclass(frozen=True)
+class ColumnType:
+    kind: Kind
+    """Of the cells that are not missing."""
+    listed: bool
+    """Whether its type lists the values that it may hold."""
+    values: Floats | None
+    """The cells as doubles, with NaN for a gap, if they are numbers or truth values."""
+    plain_gaps: bool
+    """Whether every gap is NaN already, and none is None or pandas' NA."""
+
+
+def column_type(column: Rows) -> ColumnType:
+    """Tell a column's type from its cells, since a column of objects may hold anything."""
+    cells = pd.Series(np.asarray(column))
+    gaps, listed = cells.isna(), is_categorical(column)
+    inferred = "empty" if gaps.all() else pd.api.types.infer_dtype(cells[~gaps])
+    kind = _KINDS.get(inferred, "other")
+    if kind in ("text", "other"):
+        return ColumnType(kind, listed, None, False)
+    if kind != "boolean":
+        # Gaps turn whole numbers into floats, unless the column's own type allows them.
+        whole = "int" in str(column.dtype).lower() or (kind == "integer" and not gaps.any())
+        kind = "integer" if whole else "float"
+    plain = cells.dtype != object or all(isinstance(cell, Real) for cell in cells[gaps])
+    return ColumnType(kind, listed, cells.to_numpy(float, na_value=np.nan), plain)
+
+
 def take(X: Rows, positions: Ints | slice) -> Rows:
     """Some rows, as a copy: a step with ``copy=False`` overwrites what it is given."""
     if isinstance(positions, slice):
@@ -84,6 +123,11 @@ def take(X: Rows, positions: Ints | slice) -> Rows:
     if hasattr(X, "iloc"):
         return X.take(positions)
     return nw.from_native(X, allow_series=True)[positions].to_native()
+
+
+def as_sparse(X: Rows) -> Rows:
+    """Make an array of floats sparse, and leave any other kind of table as it is."""
+    return sparse.csr_matrix(X) if isinstance(X, np.ndarray) and X.dtype.kind == "f" else X
 
 
 def numbers(X: Any) -> Floats | None:

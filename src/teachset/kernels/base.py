@@ -16,6 +16,15 @@ class Kernel(ABC):
     stationary: ClassVar[bool] = False
     """Whether ``k`` depends on ``x - z`` alone, so that points may be centred."""
 
+    @property
+    def sigma(self) -> float:
+        """The width of a Gaussian kernel. Any other counts as infinitely wide."""
+        return np.inf
+
+    @property
+    def is_affine(self) -> bool:
+        return False
+
     @abstractmethod
     def gram(self, X: Floats, Z: Floats) -> Floats:
         """``k(x_n, z_i)``, of shape (n, m)."""

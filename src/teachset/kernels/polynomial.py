@@ -26,6 +26,10 @@ class Polynomial(DotKernel):
     def homogeneous(self) -> bool:
         return self.coef0 == 0
 
+    @property
+    def is_affine(self) -> bool:
+        return self.degree == 1
+
     def left(self, X: Floats) -> Floats:
         return np.column_stack([X, np.ones(len(X))])
 

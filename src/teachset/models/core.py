@@ -1,5 +1,6 @@
 """The part of a model that a teaching set trains."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,8 +14,9 @@ from sklearn.frozen import FrozenEstimator
 from teachset._util.arrays import Bools, Floats, Ints, dense
 from teachset.errors import UnsupportedModel
 from teachset.models.expansions import Expansion
-from teachset.models.forms import Form
-from teachset.models.problems import Problem
+from teachset.models.forms import ClassifierForm, Form, LinearForm
+from teachset.models.losses import HINGE, LOGISTIC, SQUARED_HINGE, ClassLoss
+from teachset.models.problems import Hinge, Problem
 from teachset.models.schemes import Scheme, by_class
 from teachset.models.structure import pairwise
 from teachset.models.target import ExpansionClassifier, ExpansionRegressor, Link, Target
@@ -22,6 +24,9 @@ from teachset.wording import IMITATE
 
 Pins = Mapping[str, tuple[Any, str]]
 """Settings that are fixed for a tiny set: each one's value, and the reason."""
+
+_HARD = 1e6
+"""What stands for an infinite C."""
 
 FAMILIES: dict[type, type["Core"]] = {}
 """Each supported class of estimator. A subclass may train differently, so it does not count."""
@@ -105,6 +110,24 @@ class Core(ABC):
         """The unfitted estimator that pins apply to."""
         return self.estimator
 
+    @property
+    def intercept_scale(self) -> float:
+        """The penalty is on the intercept over this: infinite if it is free, 0 if there is none."""
+        if isinstance(self.form, LinearForm):
+            return self.form.intercept_scale
+        return math.inf if self.problem.intercept else 0.0
+
+    def class_loss(self, classes: Ints) -> ClassLoss:
+        """Return the loss on a set that holds these of the classes."""
+        signs = self.scheme(len(classes)).signs(np.arange(len(classes))).astype(float)
+        if isinstance(self.problem, Hinge):
+            return ClassLoss(HINGE, signs * np.minimum(self.problem.penalties[classes], _HARD))
+        if not isinstance(form := self.form, ClassifierForm):
+            return ClassLoss(SQUARED_HINGE, signs * getattr(self.base, "C", 1.0), known=False)
+        limits = np.maximum(min(form.C, _HARD) * form.weights_by_score(signs, classes), 1e-300)
+        loss = LOGISTIC if form.loss.coupled and len(signs) == 1 else form.loss
+        return ClassLoss(loss, signs * limits, penalised=math.isfinite(form.C))
+
     def expansion(self) -> Expansion:
         return self.expansion_of(self.fitted).plain()
 
@@ -183,6 +206,11 @@ class Core(ABC):
             return {}
         own = {label: weights.get(label, 1.0) for label in self.classes[kept].tolist()}
         return {"class_weight": (own, "the set leaves a class out")}
+
+    def pins_for_weights(self) -> Pins:
+        if isinstance(self.form, ClassifierForm) and self.form.balanced:
+            return {"class_weight": (None, "'balanced' would undo the set's own weights")}
+        return {}
 
     def stronger(self, factor: float) -> Pins:
         """Return pins under which each row's dual coefficient may be ``factor`` times as large."""

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
-from teachset._util.arrays import Floats, blocks, dense
+from teachset._util.arrays import Floats, Ints, blocks, dense
 from teachset.kernels import Kernel, Polynomial
-from teachset.models.descent import SPARSE_INTERCEPT, Force, Pass, Schedule
-
-LossName = Literal["hinge", "squared_hinge", "squares", "logistic", "softmax"]
+from teachset.models.descent import SPARSE_INTERCEPT, Pass, Schedule
+from teachset.models.losses import HINGE, SQUARES, GapLoss
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,7 @@ class LinearForm(Form):
 class RidgeForm(LinearForm):
     alpha: Floats
     """One for each output."""
+    loss: GapLoss = SQUARES
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
@@ -72,18 +72,16 @@ class TubeForm(LinearForm):
     """LinearSVR. The parameters are the sum of the rows, each times its *pull*."""
 
     C: float
-    epsilon: float
-    squared: bool
+    loss: GapLoss
 
     @property
     def most(self) -> float:
         """The hardest that a row can pull."""
-        return math.inf if self.squared else self.C
+        return self.C * self.loss.most
 
     def labels(self, points: Floats, pulls: Floats, coef: Floats, intercept: Floats) -> Floats:
         """At which the rows have these pulls, under the parameters that the pulls add up to."""
-        beyond = pulls / (2 * self.C) if self.squared else 0.0
-        return points @ coef.T + intercept + self.epsilon * np.sign(pulls) + beyond
+        return points @ coef.T + intercept + self.loss.gap_at(pulls / self.C)
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
@@ -95,12 +93,22 @@ class TubeForm(LinearForm):
 class ClassifierForm(LinearForm):
     """The minimiser of ``|coef|^2 / 2 + C sum(class_weight * loss)``."""
 
-    loss: LossName
+    loss: GapLoss
     C: float
     """Infinite when there is no penalty."""
     class_weights: Floats
     balanced: bool
     """Whether the learner gives each class of the set the same total weight."""
+
+    @property
+    def weighs_rows(self) -> bool:
+        """Whether a class weight counts in all scores. liblinear's count only in their own."""
+        return self.loss.coupled or self.loss.two_sided
+
+    def weights_by_score(self, signs: Floats, classes: Ints | slice = slice(None)) -> Floats:
+        """Return each class's weight in each score, given the side that it is on there."""
+        shared = self.weighs_rows or len(signs) == 1
+        return np.where(shared | (signs > 0), self.class_weights[classes], 1.0)
 
 
 @dataclass(frozen=True)
@@ -114,12 +122,12 @@ class BinaryForm(ClassifierForm):
             return first
         # The set gives every class the same weight, so "balanced" comes to the same in each.
         rest, own = (n / (2 * n - 2), n / 2) if first.balanced else first.class_weights
-        if not rest or (first.loss == "squares" and rest != own):
+        if not rest or (first.loss.two_sided and rest != own):
             return Form()
-        if first.loss == "hinge":
+        if first.loss.stepped:
             # Rows on the margin may pull less than they could, so the weakest bound serves all.
             C = first.C * min(1.0, rest, own)
-            plain = MulticlassForm(*cls._joined(forms), "hinge", C, np.ones(n), balanced=False)
+            plain = MulticlassForm(*cls._joined(forms), HINGE, C, np.ones(n), balanced=False)
             return Form() if first.balanced or not C else plain
         weights = np.full(n, own / rest)
         return MulticlassForm(
@@ -130,6 +138,20 @@ class BinaryForm(ClassifierForm):
 @dataclass(frozen=True)
 class MulticlassForm(ClassifierForm):
     """One score for each class. Every loss but the softmax takes one class against the rest."""
+
+    def centred(self) -> Self:
+        """Give the scores the fixed sum that some optima have, and a solver's error moves."""
+        if not (self.loss.coupled or (self.loss.two_sided and self.has_intercept)):
+            return self
+        mean = 0.0 if self.loss.coupled else 2 / len(self.coef) - 1
+        intercept = self.intercept - self.intercept.mean() + mean
+        return replace(self, coef=self.coef - self.coef.mean(axis=0), intercept=intercept)
+
+    def shrunk(self, scale: float) -> Self:
+        """Return a smaller model with the same predictions. A ridge's intercepts keep their sum."""
+        shared = self.intercept.mean() if self.loss.two_sided else 0.0
+        intercept = shared + scale * (self.intercept - shared)
+        return replace(self, coef=scale * self.coef, intercept=intercept)
 
 
 @dataclass(frozen=True)
@@ -144,29 +166,16 @@ class OnlineForm(LinearForm):
 class SequenceForm(LinearForm):
     """Where one pass of stochastic gradient descent ends."""
 
-    force: Force
+    loss: GapLoss
     schedule: Schedule
+    classifies: bool
+    """Two classes have one score. With more, each class is taken against the rest."""
+    sides: Floats
+    """For each score, the weight of a negative row and of a positive one: shape (2, n_scores)."""
 
     def pace(self, is_sparse: bool) -> float:
         return self.has_intercept * (SPARSE_INTERCEPT if is_sparse else 1.0)
 
-
-@dataclass(frozen=True)
-class ClassSequenceForm(SequenceForm):
-    """One score for two classes. With more, each class is taken against the rest."""
-
-    sides: Floats
-    """For each score, the weight of a negative row and of a positive one: shape (2, n_scores)."""
-
-    @classmethod
-    def side_by_side(cls, forms: Sequence[Self]) -> Form:
-        coef, intercept, _ = cls._joined(forms)
-        sides = forms[0].sides.repeat(len(forms), axis=1)
-        return replace(forms[0], coef=coef, intercept=intercept, sides=sides)
-
-
-@dataclass(frozen=True)
-class OutputSequenceForm(SequenceForm):
     def labels(self, points: Floats, pulls: Floats, walk: Pass, weights: Floats | None) -> Floats:
         """At which the rows, in turn, have these pulls: shape (n_rows, n_outputs)."""
         coef, scores = np.zeros(self.coef.shape), walk.pace * (np.cumsum(pulls, axis=0) - pulls)
@@ -175,12 +184,13 @@ class OutputSequenceForm(SequenceForm):
             scores[t] += coef @ row
             coef = shrink * coef + pulls[t, :, None] * row
         strength = walk.rates * (1.0 if weights is None else weights)
-        return scores + self.force.gap(pulls / np.maximum(strength, 1e-300)[:, None])
+        return scores + self.loss.clear_gap_at(pulls / np.maximum(strength, 1e-300)[:, None])
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
         coef, intercept, _ = cls._joined(forms)
-        return replace(forms[0], coef=coef, intercept=intercept)
+        sides = forms[0].sides.repeat(len(forms), axis=1)
+        return replace(forms[0], coef=coef, intercept=intercept, sides=sides)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ A class's *rivals* are the other classes' scores against it, in the order of the
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +18,8 @@ from teachset._util.arrays import Floats, Ints
 @dataclass(frozen=True)
 class Scheme(ABC):
     n_classes: int
+    by_pairs: ClassVar[bool] = False
+    """Whether each score is for one class against one other."""
 
     @abstractmethod
     def signs(self, labels: Ints) -> Floats:
@@ -45,6 +48,8 @@ class Scheme(ABC):
 @dataclass(frozen=True)
 class Pairs(Scheme):
     """One class against one. With two classes the score favours the second, else the first."""
+
+    by_pairs = True
 
     def members(self) -> tuple[Ints, Ints]:
         """The class that each score is for, and the one that it is against."""

@@ -4,24 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
 from sklearn.svm import SVC, LinearSVC, LinearSVR
 
-from teachset._util.arrays import Floats, dense
-from teachset._util.estimators import train
-from teachset._util.quiet import recorded_warnings
-from teachset.models.core import Pins, family
-from teachset.models.learner import Learner
-from teachset.models.repeats import train_merged, worth_merging
+from teachset.models.core import Core, Pins
 
 _STOPS_SHORT = "the solver would stop short of the optimum"
 _OTHER_SOLVER = "the model's own is less accurate on these rows; the objective is the same"
 
 
-def tighter_settings(taught: Learner, n_rows: int, n_features: int) -> Iterator[Pins]:
-    """Settings to try in turn, the model's own solver first. None changes the objective."""
-    learner = taught.core.base
+def tighter_settings(core: Core, n_rows: int, n_features: int) -> Iterator[Pins]:
+    """Yield settings to try in turn, the model's own solver first. None changes the objective."""
+    learner = core.base
     # A pass costs about a step for each cell, so a solver that stalls gives up within seconds.
     passes = int(np.clip(10 ** int(np.log10(1e9 / (n_rows * (n_features + 20)))), 1e3, 1e6))
 
@@ -53,34 +47,3 @@ def tighter_settings(taught: Learner, n_rows: int, n_features: int) -> Iterator[
     else:
         yield {} if learner.solver in ("auto", "cholesky", "svd") else tight(1e-12, passes)
         yield {"solver": ("svd", _OTHER_SOLVER)}
-
-
-def rehearse(
-    learner: Learner,
-    pins: Pins,
-    X: Floats,
-    y: NDArray[Any],
-    weights: Floats | None,
-    counts: Floats | None = None,
-) -> tuple[Floats, Floats, bool]:
-    """A real fit's coefficients and intercepts, and whether its solver complained.
-
-    With ``counts``, each row stands that many times.
-    """
-    trainer, y = learner.core.trainer(pins), learner.labels(y)
-    if counts is not None and not worth_merging(trainer, int(counts.sum()), X.shape[1], y):
-        X, y, counts = (
-            X.repeat(counts.astype(int), axis=0),
-            y.repeat(counts.astype(int), axis=0),
-            None,
-        )
-    with recorded_warnings() as caught:
-        student = (
-            train(trainer, X, y, weights) if counts is None else train_merged(trainer, X, y, counts)
-        )
-    own = family(student).expansion_of(student).plain()
-    # Deprecations and remarks on the settings are the model's own, whatever the rows.
-    complained = any(w.category not in (FutureWarning, UserWarning) for w in caught) or any(
-        "line search" in str(w.message).lower() for w in caught
-    )
-    return dense(own.points.T @ own.weights).T, own.intercepts, complained

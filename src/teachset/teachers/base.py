@@ -12,7 +12,7 @@ from scipy import sparse
 
 from teachset._util.arrays import Bools, Floats, Ints
 from teachset._util.parallel import Mapper, run
-from teachset.data.frames import Rows, take
+from teachset.data.frames import Rows, as_sparse, take
 from teachset.data.space import RowSpace
 from teachset.data.split import Split
 from teachset.models import Core, Learner, family
@@ -99,28 +99,19 @@ class Job:
         return np.random.default_rng([self.seed, *purpose])
 
     def real(self, draft: Draft, chosen: Ints) -> Candidate:
-        """The draft, whose points are the real rows at ``chosen``."""
+        """Pair a draft with the real rows at ``chosen``, which are its points."""
         rows = take(self.space.real, chosen)
-        if (
-            self.learner.core.needs_sparse
-            and isinstance(rows, np.ndarray)
-            and rows.dtype.kind == "f"
-        ):
-            # Behind steps, it may be one of them that makes the rows sparse.
-            rows = rows if self.learner.steps.named else sparse.csr_matrix(rows)
+        # Behind steps, it may be one of them that makes the rows sparse.
+        if self.core.needs_sparse and not self.learner.steps.named:
+            rows = as_sparse(rows)
         return Candidate(draft, rows, self.split.positions[chosen])
 
     def made(self, draft: Draft, rows: Rows | None = None) -> Candidate:
-        """The draft with made rows: by default, those that the steps turn into its points."""
-        rows = self.space.solve(draft.points) if rows is None else rows
-        if (
-            self.learner.core.needs_sparse
-            and isinstance(rows, np.ndarray)
-            and rows.dtype.kind == "f"
-        ):
-            # With dense rows of the user's, it is a step that makes them sparse.
-            given = self.space.real
-            rows = sparse.csr_matrix(rows) if given is None or sparse.issparse(given) else rows
+        """Pair a draft with made rows: by default, those that the steps turn into its points."""
+        rows, given = self.space.solve(draft.points) if rows is None else rows, self.space.real
+        # With dense rows of the user's, it is a step that makes them sparse.
+        if self.core.needs_sparse and (given is None or sparse.issparse(given)):
+            rows = as_sparse(rows)
         return Candidate(draft, rows)
 
 

@@ -5,7 +5,7 @@ from teachset.teachers.base import Candidate, Job
 from teachset.teachers.exact import Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
-from teachset.teachers.select.sequence import SELECTORS
+from teachset.teachers.select.sequence import is_sum_of_rows
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
 
@@ -38,7 +38,7 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
     real = "These are real rows." if job.target.n_classes else "The features are from real rows."
     if can_move:
         hint = "{optimize} makes valid ones, and comes closer with as few."
-    elif type(job.core.form) in SELECTORS or not job.target.n_classes:
+    elif is_sum_of_rows(job) or not job.target.n_classes:
         return Select(), notes
     elif job.core.problem.differentiable:
         hint = "{select_weighted} comes closer with as few."

@@ -7,7 +7,6 @@ import numpy as np
 
 from teachset._util.arrays import Floats, Ints, blocks, spread_of
 from teachset.data.space import RowSpace, at_points
-from teachset.models import Learner
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit
 from teachset.models.target import Target
@@ -71,10 +70,13 @@ def _outputs(space: RowSpace, target: Target, cells: Floats) -> Floats:
     return target.outputs(space.query(cells))
 
 
-def labelled(learner: Learner, points: Floats, fit: Fit, spread: Floats) -> Draft:
-    """The labels from which the learner returns this expansion."""
-    problem = learner.core.problem
-    assert isinstance(problem, Regression)
+def labelled(
+    job: Job, problem: Regression, points: Floats, fit: Fit, spread: Floats, weighted: bool = False
+) -> Draft:
+    """Solve for the labels from which the learner returns this expansion."""
     outputs = problem.kernel.expand(points, points, fit.weights) + fit.intercepts
-    pins, notes = learner.core.remarks(fit.weights, spread)
+    pins, notes = job.core.remarks(fit.weights, spread)
+    if weighted:
+        labels, weights = problem.weighted_labels(outputs, fit.weights, spread)
+        return Draft(points, labels, weights, pins=pins, notes=(SOLVED,))
     return Draft(points, problem.labels(outputs, fit.weights), pins=pins, notes=(*notes, SOLVED))

@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 
 from teachset import KernelPerceptron
 from teachset.kernels import Gaussian, Laplacian, Polynomial
+from teachset.models.losses import named_loss
 from teachset.models.problems import Squares, Tube
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Classes, Pairs
@@ -22,6 +23,8 @@ from teachset.teachers.fitted_labels import Response
 from teachset.teachers.optimize.descent import descend
 from teachset.teachers.optimize.outer import OuterLoss, jacobian
 from teachset.teachers.optimize.regression import loss_and_gradient
+
+TUBE = named_loss("epsilon_insensitive", 0.1)
 
 KERNELS = [Gaussian(0.6), Polynomial(2, 0.5, 1.0)]
 
@@ -170,7 +173,7 @@ REGRESSORS = [
     Squares(Gaussian(0.6), False, alpha=np.array([0.1, 0.2])),
     Squares(Laplacian(0.6), False, alpha=np.array([0.1, 0.1])),
     Squares(Gaussian(0.6), True, alpha=np.array([0.1, 0.1])),
-    Tube(Gaussian(0.6), C=0.4, epsilon=0.1),
+    Tube(Gaussian(0.6), C=0.4, loss=TUBE),
 ]
 
 
@@ -191,7 +194,7 @@ def test_variable_projection_matches_differences(learner):
 @given(st.integers(0, 1000), st.sampled_from([0.05, 0.5, 50.0]))
 def test_bounded_weights_match_a_general_solver(seed, C):
     rng, rows, _ = problem(seed, 2, 7)
-    points, tube = rng.normal(size=(50, 2)), Tube(Gaussian(0.6), C=C, epsilon=0.1)
+    points, tube = rng.normal(size=(50, 2)), Tube(Gaussian(0.6), C=C, loss=TUBE)
     features, values = tube.kernel.gram(points, rows), np.sin(2 * points[:, :1])
     weights = tube.fit(features, tube.kernel.gram(rows, rows), values).weights[:, 0]
 

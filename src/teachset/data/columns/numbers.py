@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from teachset._util.arrays import Bools, Floats, Ints, same_points
@@ -40,20 +39,18 @@ class Numbers(Columns):
         found: dict[int, Floats] = {}
         integers, curves = [], {}
         for position in positions:
-            column = pd.Series(np.asarray(frames.column(X, position))).infer_objects()
+            own = frames.column_type(frames.column(X, position))
             # A categorical column of numbers can hold no others.
-            listed = frames.is_categorical(frames.column(X, position))
-            if listed or column.dtype.kind not in "iuf" or not np.isfinite(column).any():
+            if own.values is None or own.listed or own.kind == "boolean" or not own.plain_gaps:
                 continue
-            values = column.to_numpy(float)
+            if not np.isfinite(values := own.values).any():
+                continue
             knots = _curve(values[np.isfinite(values)], position, seen)
             if knots is not None:
                 if not same_points(knots[1], knots[0]):
                     curves[len(found)] = knots
                 found[position] = values
-                integers.append(
-                    "int" in f"{column.dtype}{frames.column(X, position).dtype}".lower()
-                )
+                integers.append(own.kind == "integer")
         if not found:
             return []
         table = np.column_stack(list(found.values()))

@@ -26,12 +26,12 @@ from teachset.models.expansions import LINEAR, Affine
 from teachset.models.forms import (
     BinaryForm,
     Form,
-    LossName,
     MulticlassForm,
     OnlineForm,
     RidgeForm,
     TubeForm,
 )
+from teachset.models.losses import LOGISTIC, SOFTMAX, SQUARES, GapLoss, named_loss
 from teachset.models.problems import Problem
 from teachset.wording import IMITATE
 
@@ -56,8 +56,8 @@ def _ridge(fitted: Any, estimator: Any) -> Form:
 
 
 def _linear_svr(fitted: Any, estimator: Any) -> Form:
-    line, squared = line_of(fitted, penalised_intercept=True), "squared" in estimator.loss
-    return TubeForm(*line, float(estimator.C), float(estimator.epsilon), squared)
+    loss = named_loss(estimator.loss, float(estimator.epsilon))
+    return TubeForm(*line_of(fitted, penalised_intercept=True), float(estimator.C), loss)
 
 
 def _ridge_classifier(fitted: Any, estimator: Any) -> Form:
@@ -69,7 +69,7 @@ def _ridge_classifier(fitted: Any, estimator: Any) -> Form:
         )
     alphas = np.unique(estimator.alpha)
     C = 1 / (2 * float(alphas[0])) if alphas[0] else math.inf
-    return _classifier_form(fitted, "squares", C) if len(alphas) == 1 else Form()
+    return _classifier_form(fitted, SQUARES, C) if len(alphas) == 1 else Form()
 
 
 def _logistic_regression(fitted: Any, estimator: Any) -> Form:
@@ -80,7 +80,7 @@ def _logistic_regression(fitted: Any, estimator: Any) -> Form:
     if math.isfinite(C) and (penalty == "l1" or mixed):
         raise l1_refusal(fitted, "l1_ratio=0" if penalty == "deprecated" else "penalty='l2'")
     liblinear = estimator.solver == "liblinear"
-    loss: LossName = "logistic" if len(fitted.classes_) == 2 or liblinear else "softmax"
+    loss = LOGISTIC if len(fitted.classes_) == 2 or liblinear else SOFTMAX
     return _classifier_form(fitted, loss, C, penalised_intercept=liblinear)
 
 
@@ -89,9 +89,10 @@ def _linear_svc(fitted: Any, estimator: Any) -> Form:
         return Form()
     if estimator.penalty == "l1":
         raise l1_refusal(fitted, "penalty='l2'")
-    if estimator.loss == "hinge" and len(fitted.classes_) > 2:
+    loss = named_loss(estimator.loss)
+    if loss.stepped and len(fitted.classes_) > 2:
         return Form()
-    return _classifier_form(fitted, estimator.loss, estimator.C, penalised_intercept=True)
+    return _classifier_form(fitted, loss, estimator.C, penalised_intercept=True)
 
 
 def _perceptron(fitted: Any, estimator: Any) -> Form:
@@ -103,7 +104,7 @@ def _perceptron(fitted: Any, estimator: Any) -> Form:
 
 
 def _classifier_form(
-    fitted: Any, loss: LossName, C: float, *, penalised_intercept: bool = False
+    fitted: Any, loss: GapLoss, C: float, *, penalised_intercept: bool = False
 ) -> Form:
     kind = BinaryForm if len(fitted.classes_) == 2 else MulticlassForm
     line = line_of(fitted, penalised_intercept=penalised_intercept)
@@ -154,7 +155,7 @@ class Linear(Core, reads=(*_FORMS, *_PLAIN)):
         return cls(
             fitted=fitted,
             estimator=estimator,
-            problem=Problem(LINEAR),
+            problem=Problem(LINEAR, loss=getattr(form, "loss", None)),
             form=form,
             parameters=parameters,
             pins={**_pins(fitted, estimator.get_params(), form), **chosen},

@@ -8,9 +8,10 @@ from sklearn.linear_model import SGDClassifier, SGDRegressor
 
 from teachset.errors import UnsupportedModel
 from teachset.models.core import Pins
-from teachset.models.descent import Schedule, force_of
+from teachset.models.descent import Schedule
 from teachset.models.families.linear import Linear, l1_refusal, line_of
-from teachset.models.forms import ClassSequenceForm, Form, OutputSequenceForm
+from teachset.models.forms import Form, SequenceForm
+from teachset.models.losses import named_loss
 from teachset.wording import IMITATE
 
 _ONE_PASS = "the set is built for one pass through its rows, in order"
@@ -34,13 +35,13 @@ class SGD(Linear, reads=(SGDClassifier, SGDRegressor)):
     def form_of(cls, fitted: Any, estimator: Any) -> Form:
         if fitted.penalty == "l1" or (fitted.penalty == "elasticnet" and fitted.l1_ratio):
             raise l1_refusal(fitted, "penalty='l2'")
-        rule = force_of(fitted.loss, fitted.epsilon), _schedule(fitted)
+        rule = named_loss(fitted.loss, fitted.epsilon), _schedule(fitted)
         if isinstance(fitted, SGDRegressor):
-            return OutputSequenceForm(*line_of(fitted), *rule)
+            return SequenceForm(*line_of(fitted), *rule, False, np.ones((2, 1)))
         weights = np.asarray(fitted._expanded_class_weight, dtype=float)
         # With more than two classes, a class's weight counts only in its own score.
         sides = weights[:, None] if len(weights) == 2 else np.stack([weights**0, weights])
-        return ClassSequenceForm(*line_of(fitted), *rule, sides)
+        return SequenceForm(*line_of(fitted), *rule, True, sides)
 
     def stronger(self, factor: float) -> Pins:
         return {}

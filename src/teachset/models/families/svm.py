@@ -17,6 +17,7 @@ from teachset.models.core import Core, Pins, Support
 from teachset.models.expansions import Expansion, OneVsOne
 from teachset.models.forms import BinaryForm
 from teachset.models.libsvm.model import LibsvmClassifier, LibsvmModel, LibsvmRegressor
+from teachset.models.losses import HINGE, named_loss
 from teachset.models.problems import Hinge, Problem, Tube
 from teachset.models.schemes import Pairs, PairsByConfidence, Scheme
 from teachset.models.target import ExpansionClassifier, Link, Target
@@ -89,7 +90,7 @@ class SVCCore(_Machine, reads=(SVC, NuSVC, LibsvmClassifier)):
         if getattr(fitted, "probability", False) is True:
             pins["probability"] = SVC().probability, "a tiny set cannot calibrate them"
         if line is not None and len(weights) == 2:
-            form = BinaryForm(line[:, :-1], line[:, -1], math.inf, "hinge", C, weights, False)
+            form = BinaryForm(line[:, :-1], line[:, -1], math.inf, HINGE, C, weights, False)
             core = replace(core, form=form)
         problem = Hinge(core.problem.kernel, penalties=C * weights)
         return replace(core, problem=problem, parameters=line, pins=pins)
@@ -146,7 +147,7 @@ class SVRCore(_Machine, reads=(SVR, NuSVR, LibsvmRegressor)):
                 f"epsilon={epsilon:g} of one value.",
                 "Refit it with a smaller epsilon.",
             )
-        problem = Tube(core.problem.kernel, C=C, epsilon=epsilon)
+        problem = Tube(core.problem.kernel, C=C, loss=named_loss("epsilon_insensitive", epsilon))
         return replace(core, problem=problem, parameters=core._parameters())
 
     @classmethod

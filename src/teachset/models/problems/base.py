@@ -1,9 +1,10 @@
 """What a learner minimises."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 from teachset.kernels import Kernel
+from teachset.models.losses import Loss
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,11 @@ class Problem:
 
     kernel: Kernel
     intercept: bool = True
+    _: KW_ONLY
+    loss: Loss | None = None
+    """None if teachset cannot read it."""
+    normalised: bool = False
+    """Whether the learner scales its solution to norm one."""
 
     differentiable: ClassVar[bool] = False
     """Whether teachset can solve it, and differentiate the solution in the rows."""

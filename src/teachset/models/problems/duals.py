@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from teachset._util.arrays import Floats, sums
+from teachset.models.losses import HINGE, Loss
 from teachset.models.problems.base import Problem
 
 _MAX_NEWTON_STEPS = 60
@@ -21,8 +22,7 @@ class Hinge(Problem):
 
     penalties: Floats
     """``C`` for each class, class weights included. Infinite for a hard margin."""
-    normalised: bool = False
-    """Whether the learner scales its solution to norm one."""
+    loss: Loss = HINGE
 
     differentiable = True
 

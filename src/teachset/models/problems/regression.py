@@ -4,17 +4,20 @@ Fit the expansion's weights to the target, and work out the labels that give the
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints
 from teachset.models.expansions import Expansion
+from teachset.models.losses import SQUARES, GapLoss
 from teachset.models.problems.base import Problem
 from teachset.perceptron.spaces import pivoted_cholesky
 
 # A label is off the target's output by alpha times its weight; this much of that counts as error.
 _LABEL_COST = 3e-6
+Weighted = tuple[Floats, Floats]
+"""Labels, and their sample weights."""
 _LEAST_RIDGE = 1e-14
 _MAX_ACTIVE_SET_STEPS = 200
 
@@ -75,6 +78,19 @@ class Regression(Problem, ABC):
         """The loss's gradient in ``gram``, where the constraint moves with the rows."""
         return None
 
+    @property
+    def limit(self) -> float:
+        """The largest dual coefficient that a row with no weight can have."""
+        return np.inf
+
+    @abstractmethod
+    def eased(self, factor: float) -> list["Regression"]:
+        """Return problems that sample weights of up to about ``factor`` can turn this one into."""
+
+    @abstractmethod
+    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats) -> Weighted:
+        """Return the labels and the sample weights that give the expansion's ``weights``."""
+
     def absorbs(self, fit: Fit) -> float:
         """The share of a change in the rows' kernel functions that new weights can make up for."""
         return 1.0
@@ -90,6 +106,7 @@ class Squares(Regression):
 
     alpha: Floats
     """One for each output."""
+    loss: GapLoss = SQUARES
 
     def _label_cost(self) -> float:
         return _LABEL_COST * self.alpha.min() ** 2
@@ -102,6 +119,12 @@ class Squares(Regression):
 
     def labels(self, outputs: Floats, weights: Floats) -> Floats:
         return outputs + self.alpha * weights
+
+    def eased(self, factor: float) -> list[Regression]:
+        return [replace(self, alpha=0 * self.alpha)]
+
+    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats) -> Weighted:
+        return weighted_ridge(outputs, self.alpha * weights, spread)
 
     def gram_gradient(self, weights: Floats, multipliers: Floats) -> Floats | None:
         pull = weights @ multipliers
@@ -118,7 +141,7 @@ class Tube(Regression):
     """Support vector regression: each output's weights sum to zero, and are at most ``C``."""
 
     C: float
-    epsilon: float
+    loss: GapLoss
 
     def _solve(
         self, normal: Floats, right: Floats, gram: Floats, start: Floats
@@ -127,10 +150,26 @@ class Tube(Regression):
         return np.column_stack([w for w, _ in solved]), np.array([m for _, m in solved])
 
     def labels(self, outputs: Floats, weights: Floats) -> Floats:
-        return outputs + self.epsilon * np.sign(weights)
+        return outputs + self.loss.gap_at(weights)
+
+    @property
+    def limit(self) -> float:
+        return self.C
+
+    def eased(self, factor: float) -> list[Regression]:
+        return [replace(self, C=self.C * more) for more in (factor**0.5, factor)]
+
+    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats) -> Weighted:
+        return self.labels(outputs, weights), np.maximum(1.5 * np.abs(weights).max(1) / self.C, 1)
 
     def absorbs(self, fit: Fit) -> float:
         return float(np.mean(np.abs(fit.weights) < self.C))
+
+
+def weighted_ridge(outputs: Floats, offsets: Floats, spread: Floats) -> Weighted:
+    """Weight a ridge's rows until labels that need ``offsets`` are within 1% of the outputs."""
+    weights = np.maximum(100 * np.abs(offsets / spread).max(axis=1), 1.0)
+    return outputs + offsets / weights[:, None], weights
 
 
 def _constrained(

@@ -11,14 +11,13 @@ from teachset.data.space import not_invertible
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.models.forms import (
     BinaryForm,
-    ClassSequenceForm,
     Form,
     KernelRidgeForm,
     MulticlassForm,
     OnlineForm,
-    OutputSequenceForm,
     PerceptronForm,
     RidgeForm,
+    SequenceForm,
     TubeForm,
 )
 from teachset.report import Bounds
@@ -121,7 +120,6 @@ CONSTRUCTIONS: dict[type[Form], Construction] = {
     MulticlassForm: Construction(multiclass.build, multiclass.bounds),
     OnlineForm: Construction(online.build, online.bounds),
     TubeForm: Construction(tube.build, tube.bounds),
-    ClassSequenceForm: Construction(sequence.build, sequence.bounds),
-    OutputSequenceForm: Construction(sequence.build, sequence.bounds),
+    SequenceForm: Construction(sequence.build, sequence.bounds),
     KernelRidgeForm: Construction(kernel_ridge.build, kernel_ridge.bounds),
 }

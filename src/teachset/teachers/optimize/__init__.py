@@ -1,6 +1,7 @@
 """Rows moved by gradient, with the learner's own problem inside the loop."""
 
 import numbers
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.limits import check_count
+from teachset.models.problems import Hinge, Problem, Squares, Tube
 from teachset.teachers.base import Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.optimize.box import Box
@@ -87,6 +89,11 @@ class Optimize(SizedTeacher):
         assert isinstance(space, LinearSpace)
         origin = points.mean(axis=0) if problem.kernel.stationary else np.zeros(points.shape[1])
         box = Box(space, self.bounds, self.decimals, origin)
-        return (ClassifierOptimizer if job.target.n_classes else RegressorOptimizer)(
-            job, box, self.max_iter
-        )
+        return _OPTIMIZERS[type(problem)](job, problem, box, self.max_iter)
+
+
+_OPTIMIZERS: dict[type[Problem], Callable[..., Builder]] = {
+    Hinge: ClassifierOptimizer,
+    Squares: RegressorOptimizer,
+    Tube: RegressorOptimizer,
+}

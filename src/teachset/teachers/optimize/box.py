@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from teachset._util.arrays import Floats
+from teachset.data.bounds import read_bounds
 from teachset.data.columns import Numbers
 from teachset.data.columns.warps import Warp
 from teachset.data.frames import Rows, column, columns
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError
-from teachset.teachers.optimize.bounds import read_bounds
 from teachset.wording import Words
 
 

@@ -66,10 +66,9 @@ class _Trial:
 
 
 class ClassifierOptimizer(Builder):
-    def __init__(self, job: Job, box: Box, steps: int | None) -> None:
+    def __init__(self, job: Job, problem: Hinge, box: Box, steps: int | None) -> None:
         super().__init__(job)
-        problem, objective = job.core.problem, job.objective
-        assert isinstance(problem, Hinge)
+        objective = job.objective
         self.hard = objective.keeps != "predictions"
         """Whether the margin is hard, or nearly."""
         self.gain = 3.5 if self.hard else 1.7

@@ -86,10 +86,9 @@ class RegressorStage(Stage):
 
 
 class RegressorOptimizer(Builder):
-    def __init__(self, job: Job, box: Box, steps: int | None) -> None:
+    def __init__(self, job: Job, problem: Regression, box: Box, steps: int | None) -> None:
         super().__init__(job)
-        assert isinstance(job.core.problem, Regression)
-        self.problem, self.box, self.steps = job.core.problem, box, steps or STEPS
+        self.problem, self.box, self.steps = problem, box, steps or STEPS
         self.reweights = job.objective.metric == "max"
         effort = float(np.clip(self.steps / STEPS, 0.15, 1))
         self.reference = response(
@@ -180,7 +179,7 @@ class RegressorOptimizer(Builder):
         used = np.abs(fit.weights).max(axis=1) > 0
         used[0] |= not used.any()
         fit = replace(fit, weights=fit.weights[used])
-        draft = labelled(self.job.learner, points[used], fit, whole.spread)
+        draft = labelled(self.job, self.problem, points[used], fit, whole.spread)
         candidate = self.job.made(draft, box.rows(coordinates[used])).with_notes(*box.notes)
         return Attempt(candidate, whole.error(self.job, draft), coordinates[used])
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from teachset._util.arrays import Bools, Floats
-from teachset.kernels import Gaussian, Kernel
+from teachset.kernels import Kernel
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.descent import Preconditioner, descend
@@ -30,7 +30,7 @@ class Stage(ABC):
         self.box, self.points, self.shape = box, points, (n_rows, len(box.low))
         self.probes = slice(None, None, len(points) // 2000 + 1)
         spread = np.sqrt(points[self.probes].var(axis=0).sum()) or 1.0
-        self.reach = _REACH * min(spread, kernel.sigma if isinstance(kernel, Gaussian) else spread)
+        self.reach = _REACH * min(spread, kernel.sigma)
 
     @abstractmethod
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:

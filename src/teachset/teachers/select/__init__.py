@@ -12,9 +12,8 @@ from teachset.teachers.base import Candidate, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
 from teachset.teachers.select.classes import ClassifierSelector
-from teachset.teachers.select.forces import forces_of
 from teachset.teachers.select.regression import RegressorSelector
-from teachset.teachers.select.sequence import SELECTORS
+from teachset.teachers.select.sequence import is_sum_of_rows, selector
 from teachset.teachers.select.stationary import exact_set, is_linear
 from teachset.teachers.select.weights import WeightedSelector
 from teachset.wording import Words
@@ -48,18 +47,18 @@ class Select(SizedTeacher):
         return True
 
     def _needs_a_tolerance(self, job: Job) -> bool:
-        return not (self.weighted and is_linear(job.learner)) or type(job.core.form) in SELECTORS
+        return not (self.weighted and is_linear(job.learner)) or is_sum_of_rows(job)
 
     def _weighs(self, job: Job) -> bool:
         return self.weighted and has_fit_parameter(job.core.base, "sample_weight")
 
     def _builder(self, job: Job) -> Builder:
         weighted = self._weighs(job)
-        if own := SELECTORS.get(type(job.core.form)):
-            return own(job, weighted)
+        if is_sum_of_rows(job):
+            return selector(job, weighted)
         if not job.target.n_classes:
             return RegressorSelector(job, weighted=weighted)
-        forces = forces_of(job.learner, np.arange(2))
+        forces = job.core.class_loss(np.arange(2))
         if weighted and job.target.n_classes == 2 and forces.known and forces.penalised:
             return WeightedSelector(job)
         return ClassifierSelector(job, weighted=weighted)

@@ -8,10 +8,8 @@ from scipy.linalg.blas import dsyrk
 
 from teachset._util.arrays import Floats, Ints, blocks
 from teachset.data.frames import copies
-from teachset.kernels import Polynomial
 from teachset.limits import MAX_SIZE
 from teachset.models import Learner
-from teachset.teachers.select.forces import intercept_scale
 
 
 def candidates(points: Floats, interest: Floats, rng: np.random.Generator) -> Ints:
@@ -29,10 +27,9 @@ class ScaledKernel:
     """The learner's kernel at some rows, over a typical height."""
 
     def __init__(self, learner: Learner, rows: Floats) -> None:
-        self.kernel, scale = learner.core.problem.kernel, intercept_scale(learner)
-        linear = isinstance(self.kernel, Polynomial) and self.kernel.degree == 1
+        self.kernel, scale = learner.core.problem.kernel, learner.core.intercept_scale
         # A free intercept hides the origin, and a far one would take all the digits.
-        moves = linear and math.isinf(scale) and not sparse.issparse(rows)
+        moves = self.kernel.is_affine and math.isinf(scale) and not sparse.issparse(rows)
         self.origin = rows.mean(axis=0) if moves else None
         self.rows = self._moved(rows)
         self.height = max(float(self.kernel.gram(self.rows[:200], self.rows[:200]).max()), 1e-300)

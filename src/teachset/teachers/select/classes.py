@@ -9,10 +9,8 @@ from sklearn import config_context
 
 from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import one_blas_thread
-from teachset.models.problems import Hinge
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, LastResult, Tick
-from teachset.teachers.select.forces import weighing_pins
 from teachset.teachers.select.problem import ClassBuilder
 from teachset.teachers.select.swaps import SwapGains
 from teachset.teachers.select.trials import Choice, Trial, Trials
@@ -90,12 +88,12 @@ class ClassifierSelector(ClassBuilder):
 
     def _prepared(self, count: int) -> SwapGains:
         learner = self.job.learner
-        pins = weighing_pins(learner) if self.weighted else {}
+        pins = learner.core.pins_for_weights() if self.weighted else {}
         return SwapGains(Trials(learner, self.selection(count), pins, weighted=self.weighted))
 
     def _n_rounds(self, size: int, count: int) -> float:
         """Fewer for few candidates, and where each refit costs more."""
-        quick = isinstance(self.job.core.problem, Hinge) or self.least == 2
+        quick = self.job.core.problem.differentiable or self.least == 2
         rounds = min(_ROUNDS_PER_ROW * size, count / 5) / (1 if quick and self.least == 2 else 2.5)
         cost = (size + self.least**2 * 4 * (self.least > 9)) * (1 if quick else 3)
         return min(rounds, 400 * (200 / cost) ** 2, 60_000 / cost)
@@ -140,7 +138,7 @@ class _Search:
         while (have := len(self.trial.choice)) < size:
             count = min(max(2, have // (8 if have < 200 else 3)), size - have)
             offered, labels = self._others(), self.selection.labels
-            if self.selection.forces.loss != "hinge" and have < 100:
+            if not self.selection.class_loss.loss.stepped and have < 100:
                 # A class's lone row takes a large force, which no single swap can share out.
                 counts = np.bincount(labels[self.trial.choice.members])[labels[offered]]
                 fair = counts <= 1.3 * counts.min()
@@ -171,7 +169,7 @@ class _Search:
         gains[alone] -= np.where(
             labels[places[alone], None] != selection.labels[offered], np.inf, 0
         )
-        if not selection.forces.known:
+        if not selection.class_loss.known:
             gains += rng.gumbel(size=gains.shape) * np.abs(gains.max())
         for line in np.argsort(-gains.max(axis=1))[:_PROPOSALS]:
             choice = self.trial.choice.swapped(places[line], offered[np.argmax(gains[line])])
@@ -216,11 +214,11 @@ class _Search:
             trial, choice = self.trial, self.trial.choice
             # A row that is short of its limit in every score would not feel its weight.
             reach = (
-                np.abs(self.selection.forces.reach[:, self.selection.labels[choice.members]])
+                np.abs(self.selection.class_loss.limits[:, self.selection.labels[choice.members]])
                 + 1e-300
             )
             used = (np.abs(trial.forces) / reach).max(axis=0) / self.trials.limits(choice)
-            if self.selection.forces.loss == "hinge":
+            if self.selection.class_loss.loss.stepped:
                 choice = replace(choice, weights=choice.weights * np.where(used > 1e-3, used, 1))
             slopes, bends = self.moves.quadratic(replace(trial, choice=choice), self.weight, None)
             for _ in range(4):

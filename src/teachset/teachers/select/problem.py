@@ -10,7 +10,6 @@ from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder
 from teachset.teachers.pool import Pool, make_pool
 from teachset.teachers.select.candidates import ScaledKernel, candidates, n_candidates
-from teachset.teachers.select.forces import forces_of
 
 _MADE_POINTS = 20_000
 _REFERENCE_POINTS = 5000
@@ -23,8 +22,8 @@ class SelectionProblem:
         """With ``free`` forces, a candidate stays a reference point, which steadies their fit."""
         self.objective = objective = job.objective
         self.rows, self.labels, self.classes = job.points[positions], labels, pool.classes
-        self.forces = forces_of(job.learner, pool.classes)
-        self.scheme, self.n_scores = job.core.scheme(len(pool.classes)), len(self.forces.reach)
+        self.class_loss = job.core.class_loss(pool.classes)
+        self.scheme, self.n_scores = job.core.scheme(len(pool.classes)), len(self.class_loss.limits)
 
         width = objective.width(pool.target, pool.margin, 0.5)
         most = max(min(_REFERENCE_POINTS, 1000 + 3 * len(labels)), 2 * len(labels))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,15 +13,14 @@ from teachset.data.frames import take
 from teachset.data.space import at_points, query_of
 from teachset.errors import NotTeachable
 from teachset.models.forms import RidgeForm
-from teachset.models.problems import Regression, Squares, Tube
-from teachset.models.problems.regression import Fit
+from teachset.models.problems import Regression
+from teachset.models.problems.regression import Fit, weighted_ridge
 from teachset.objectives import Predictions
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder, LastResult, Tick
 from teachset.teachers.fitted_labels import SOLVED, copies, labelled, response
 from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
 from teachset.teachers.select.candidates import ScaledKernel, candidates, n_candidates, overlap
-from teachset.teachers.select.stationary import weights_for
 
 _POINTS = 8000
 _STAGES = 4
@@ -36,6 +34,7 @@ class RegressorSelector(Builder):
     def __init__(self, job: Job, *, weighted: bool) -> None:
         super().__init__(job)
         self.learner, self.weighted = job.learner, weighted
+        self.problem = job.core.problem if isinstance(job.core.problem, Regression) else None
         count = min(_POINTS, 40 * job.n_rows) if job.space.makes_rows else 2 * _POINTS
         self.reference = response(job, count)
         self.positions = candidates(job.points, np.ones(job.n_rows), job.rng(4))
@@ -68,7 +67,7 @@ class RegressorSelector(Builder):
     ) -> Attempt:
         count, reference = min(n_candidates(size), len(self.positions)), self.reference
         size, attempts = min(size, count), list[Attempt]()
-        if isinstance(problem := self.learner.core.problem, Regression) and size <= _FEW:
+        if (problem := self.problem) is not None and size <= _FEW:
             rows = self.job.points[self.positions[: 4 * size]]
             size = min(size, len(problem.useful(problem.kernel.gram(rows, rows))))
         weight = np.full(len(reference.values), 1 / len(reference.values))
@@ -109,10 +108,9 @@ class RegressorSelector(Builder):
         progress: Tick,
     ) -> Iterator[Terms]:
         """The best rows and, while an SVR cannot give them their weights, ones that need less."""
-        problem = self.learner.core.problem
-        limit = np.inf
-        if isinstance(problem, Tube):
-            limit = problem.C * scaled_kernel.height * (_STRENGTH if self.weighted else 1)
+        problem, limit = self.problem, np.inf
+        if problem is not None:
+            limit = problem.limit * scaled_kernel.height * (_STRENGTH if self.weighted else 1)
         for ridge in (greedy.ridge, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
             greedy = greedy.with_ridge(ridge)
             terms = greedy.grown(members, right, size, lambda done: progress(done, size))
@@ -128,34 +126,29 @@ class RegressorSelector(Builder):
     def _drafts(
         self, scaled_kernel: ScaledKernel, greedy: GreedyLeastSquares, terms: Terms, weight: Floats
     ) -> Iterator[Draft]:
-        problem, form, reference = self.learner.core.problem, self.learner.core.form, self.reference
-        rows = self.job.points[self.positions[terms.members]]
+        problem, form, reference = self.problem, self.job.core.form, self.reference
+        rows, kernel = self.job.points[self.positions[terms.members]], scaled_kernel.kernel
         few = rows.shape[0] <= _FEW
         if isinstance(form, RidgeForm):
             fit = self._as_found(scaled_kernel, rows, terms, weight, np.inf)
-            outputs = problem.kernel.expand(rows, rows, fit.weights) + fit.intercepts
-            yield self._ridge(Draft(rows, outputs, notes=(SOLVED,)), form.alpha * fit.weights)
-        elif isinstance(problem, Regression):
-            for eased in self._eased(problem):
-                if few or (isinstance(problem, Squares) and problem.intercept):
+            outputs = kernel.expand(rows, rows, fit.weights) + fit.intercepts
+            offsets = form.alpha * fit.weights
+            if self.weighted:
+                yield Draft(
+                    rows, *weighted_ridge(outputs, offsets, reference.spread), notes=(SOLVED,)
+                )
+            else:
+                yield Draft(rows, outputs + offsets, notes=(SOLVED,))
+        elif problem is not None:
+            for eased in [problem, *problem.eased(_STRENGTH)] if self.weighted else [problem]:
+                # A Gaussian process's intercept ties its weights in a way of its own.
+                if few or (problem.intercept and np.isinf(problem.limit)):
                     some = copies(weight)
-                    features, gram = (
-                        problem.kernel.gram(A, rows) for A in (reference.points, rows)
-                    )
+                    features, gram = (kernel.gram(A, rows) for A in (reference.points, rows))
                     fit = eased.fit(features[some], gram, reference.values[some])
                 else:
-                    fit = self._as_found(
-                        scaled_kernel, rows, terms, weight, getattr(eased, "C", np.inf)
-                    )
-                draft = labelled(self.learner, rows, fit, reference.spread)
-                if isinstance(problem, Squares):
-                    offsets = problem.alpha * fit.weights
-                    yield self._ridge(replace(draft, labels=draft.labels - offsets), offsets)
-                elif self.weighted and isinstance(problem, Tube):
-                    weights = np.maximum(1.5 * np.abs(fit.weights).max(axis=1) / problem.C, 1)
-                    yield replace(draft, weights=weights, notes=(SOLVED,))
-                else:
-                    yield draft
+                    fit = self._as_found(scaled_kernel, rows, terms, weight, eased.limit)
+                yield labelled(self.job, problem, rows, fit, reference.spread, self.weighted)
         else:
             real = take(self.job.space.real, self.positions[terms.members])
             own = self.job.target.outputs(query_of(real, self.learner.steps))
@@ -163,23 +156,6 @@ class RegressorSelector(Builder):
             yield Draft(rows, self.learner.from_user(own), weights)
             if few:
                 yield Draft(rows, self._probed_labels(rows), weights, notes=(SOLVED,))
-
-    def _eased(self, problem: Regression) -> Iterator[Regression]:
-        """The problems that weights can turn the learner's into."""
-        yield problem
-        if self.weighted and isinstance(problem, Tube):
-            yield from (
-                replace(problem, C=problem.C * more) for more in (_STRENGTH**0.5, _STRENGTH)
-            )
-        if self.weighted and isinstance(problem, Squares):
-            yield replace(problem, alpha=0 * problem.alpha)
-
-    def _ridge(self, draft: Draft, offsets: Floats) -> Draft:
-        """A ridge's labels are off its outputs by ``offsets`` over the weights."""
-        if not self.weighted:
-            return replace(draft, labels=draft.labels + offsets)
-        weights = weights_for(offsets, self.reference.spread)
-        return replace(draft, labels=draft.labels + offsets / weights[:, None], weights=weights)
 
     def _as_found(
         self, scaled_kernel: ScaledKernel, rows: Floats, terms: Terms, weight: Floats, limit: float

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.lapack import dgesv
 
 from teachset._util.arrays import Floats, Ints
-from teachset.teachers.select.forces import Forces
+from teachset.models.losses import ClassLoss
 
 _PIVOTS = 25
 _NEWTON_STEPS = 12
@@ -44,15 +44,20 @@ def pivoted(
 
 
 def by_newton(
-    gram: Floats, law: Forces, labels: Ints, factors: Floats, constant: float, scores: Floats
+    gram: Floats,
+    class_loss: ClassLoss,
+    labels: Ints,
+    factors: Floats,
+    constant: float,
+    scores: Floats,
 ) -> tuple[Floats, Floats] | None:
     """For a smooth loss, from the rows' ``scores`` nearby. None if it does not settle."""
-    n, limits = len(labels), np.abs(law.reach[0, labels]) * factors
+    n, limits = len(labels), np.abs(class_loss.limits[0, labels]) * factors
     lines = np.column_stack([gram, np.ones(n)])
     system = np.ones((n + 1, n + 1))
     for _ in range(_NEWTON_STEPS):
-        forces = law(scores[None], labels)[0] * factors
-        stiffness = law.stiffness(np.abs(forces), limits)
+        forces = class_loss.dual_coef(scores[None], labels)[0] * factors
+        stiffness = class_loss.loss.curvature_at(np.abs(forces), limits)
         system[:n] = stiffness[:, None] * lines + np.eye(n, n + 1)
         system[n, n] = -1 / max(constant, 1e-12) - 1e-12
         found = dgesv(system, np.append(forces + stiffness * scores, 0))[2]

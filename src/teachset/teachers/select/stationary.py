@@ -17,12 +17,12 @@ from teachset._util.arrays import Floats, Ints, dense, spanning_rows, spread_of
 from teachset.data.frames import copies
 from teachset.models import Learner
 from teachset.models.forms import RidgeForm
-from teachset.models.problems import Hinge
-from teachset.models.solvers import rehearse, tighter_settings
+from teachset.models.losses import ClassLoss
+from teachset.models.problems.regression import weighted_ridge
 from teachset.teachers.base import Candidate, Draft, Job
 from teachset.teachers.fitted_labels import SOLVED
 from teachset.teachers.pool import check_size
-from teachset.teachers.select.forces import Forces, forces_of, intercept_scale, weighing_pins
+from teachset.teachers.rehearsal import best_rehearsal, rehearse
 from teachset.wording import Words
 
 MAX_EQUATIONS = 1500
@@ -63,7 +63,7 @@ def is_linear(learner: Learner) -> bool:
         return False
     if learner.core.classes is None:
         return isinstance(learner.core.form, RidgeForm)
-    return forces_of(learner, np.arange(len(learner.core.classes))).known
+    return learner.core.class_loss(np.arange(len(learner.core.classes))).known
 
 
 def exact_set(job: Job, most: int) -> Candidate | None:
@@ -90,41 +90,32 @@ def exact_set(job: Job, most: int) -> Candidate | None:
 def rehearsed(
     learner: Learner, draft: Draft, points: Floats, wanted: Floats, close: float = _CLOSE
 ) -> tuple[Draft, float]:
-    """The draft with the solver settings that come closest to these scores, and the error."""
-    trials: list[tuple[bool, float, Draft]] = []
-    for tighter in tighter_settings(learner, *draft.points.shape):
-        pins = {**draft.pins, **tighter}
-        coef, intercept, complained = rehearse(
-            learner, pins, draft.points, draft.labels, draft.weights
-        )
-        error = np.sqrt(np.mean(((points @ coef.T + intercept - wanted) / spread_of(wanted)) ** 2))
-        # Two solvers that agree have both converged, and what is left lies in the rows.
-        agreed = any(math.isclose(error, other, rel_tol=0.01) for _, other, _ in trials)
-        trials.append((complained, float(error), replace(draft, pins=pins)))
-        if not complained and (error <= close or (agreed and len(trials) > 2)):
-            break
-    least = min(error for _, error, _ in trials)
-    _, error, best = min(trials, key=lambda trial: (trial[1] > 10 * least + close, *trial[:2]))
-    return best, error
+    """Pin the solver settings that come closest to these scores, and return the error too."""
+
+    def error_of(parameters: Floats) -> float:
+        scores = points @ parameters[:, :-1].T + parameters[:, -1]
+        return float(np.sqrt(np.mean(((scores - wanted) / spread_of(wanted)) ** 2)))
+
+    best = best_rehearsal(learner, [draft], error_of, close, exact=False)
+    return best.draft, best.error
 
 
 def _with_what_it_keeps(learner: Learner, draft: Draft) -> Draft:
-    coef, intercept, _ = rehearse(learner, draft.pins, draft.points, draft.labels, draft.weights)
     wanted = learner.core.parameters
     assert wanted is not None
-    if np.linalg.norm(np.column_stack([coef, intercept]) - wanted) <= 1e-5 * np.linalg.norm(wanted):
+    if np.linalg.norm(rehearse(learner, draft)[0] - wanted) <= 1e-5 * np.linalg.norm(wanted):
         return replace(draft, keeps="parameters")
     note = (
         "The set gives the scores back on rows like those of X, but not every parameter: real rows "
         "teach only what they span."
     )
-    if isinstance(learner.core.problem, Hinge):
+    if learner.core.problem.differentiable:
         note = "The intercept rests on the real row nearest the margin, and is off by its distance."
     return replace(draft, keeps="scores", notes=(*draft.notes, note))
 
 
 def _span(job: Job) -> Span | None:
-    parameters, scale = job.core.parameters, intercept_scale(job.learner)
+    parameters, scale = job.core.parameters, job.core.intercept_scale
     assert parameters is not None
     positions = np.unique(copies(job.points))
     points = table = job.points[positions]
@@ -157,25 +148,19 @@ def _regression(span: Span, form: RidgeForm) -> tuple[Ints, Draft]:
     chosen = span.spanning()
     forces = np.linalg.lstsq(span.coordinates[chosen].T, span.needed.T)[0]
     offsets = form.alpha * forces
-    weights = weights_for(offsets, spread_of(span.scores.T))
-    labels = span.scores.T[chosen] + offsets / weights[:, None]
-    return chosen, Draft(
-        span.points[chosen], labels, weights, notes=(SOLVED,) if offsets.any() else ()
-    )
-
-
-def weights_for(offsets: Floats, spread: Floats) -> Floats:
-    """A ridge's weights, which bring labels that are off the target's outputs to within 1%."""
-    return np.maximum(100 * np.abs(offsets / spread).max(axis=1), 1.0)
+    labels, weights = weighted_ridge(span.scores.T[chosen], offsets, spread_of(span.scores.T))
+    notes = (SOLVED,) if offsets.any() else ()
+    return chosen, Draft(span.points[chosen], labels, weights, notes=notes)
 
 
 def _classification(job: Job, span: Span) -> Iterator[tuple[Ints, Draft]]:
     learner = job.learner
     assert learner.core.classes is not None
     n_classes = len(learner.core.classes)
-    forces = forces_of(learner, np.arange(n_classes))
     own = job.split.labels[span.positions]
-    atoms = _Atoms(span, forces, own, isinstance(learner.core.problem, Hinge))
+    atoms = _Atoms(
+        span, job.core.class_loss(np.arange(n_classes)), own, job.core.problem.differentiable
+    )
     for attempt in range(2):
         for _ in range(_MOVES):
             weights, left = atoms.solve(attempt, job)
@@ -185,7 +170,10 @@ def _classification(job: Job, span: Span) -> Iterator[tuple[Ints, Draft]]:
         chosen, labels = np.nonzero(weights)
         if not left.any() and len(np.unique(labels)) == n_classes and atoms.settles(weights):
             found = weights[chosen, labels]
-            yield chosen, Draft(span.points[chosen], labels, found, pins=weighing_pins(learner))
+            yield (
+                chosen,
+                Draft(span.points[chosen], labels, found, pins=learner.core.pins_for_weights()),
+            )
 
 
 @dataclass(frozen=True)
@@ -193,28 +181,30 @@ class _Atoms:
     """Every row under every label. Weights have shape (n_rows, n_classes)."""
 
     span: Span
-    forces: Forces
+    class_loss: ClassLoss
     own: Ints
     anchored: bool
 
     @cached_property
     def anchors(self) -> Ints:
         """The rows on the margin, and their labels, from which an SVC takes its intercepts."""
-        gaps = np.abs(self.forces.margins(self.span.scores, self.own) - 1)
-        rows = np.where(self.forces.reach[:, self.own] != 0, gaps, np.inf).argmin(axis=1)
+        gaps = np.abs(self.class_loss.margins(self.span.scores, self.own) - 1)
+        rows = np.where(self.class_loss.limits[:, self.own] != 0, gaps, np.inf).argmin(axis=1)
         return np.stack([rows, self.own[rows]])[:, : None if self.anchored else 0]
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.own), self.forces.reach.shape[1]
+        return len(self.own), self.class_loss.limits.shape[1]
 
     def pulls(self, rows: Ints, labels: Ints) -> Floats:
-        found = self.forces(self.span.scores[:, rows], labels)
+        found = self.class_loss.dual_coef(self.span.scores[:, rows], labels)
         for score, (row, label) in enumerate(self.anchors.T):
-            found[score, (rows == row) & (labels == label)] = self.forces.reach[score, label] / 2
+            found[score, (rows == row) & (labels == label)] = (
+                self.class_loss.limits[score, label] / 2
+            )
         # A row that hardly pulls would need a weight that no solver copes with.
         return found * (
-            np.abs(found).max(axis=0) > 1e-4 * np.abs(self.forces.reach).max(axis=0)[labels]
+            np.abs(found).max(axis=0) > 1e-4 * np.abs(self.class_loss.limits).max(axis=0)[labels]
         )
 
     def columns(self, rows: Ints, labels: Ints) -> Floats:
@@ -225,7 +215,7 @@ class _Atoms:
         """Weights to build on, more at the second attempt, so that the optimum is the only one."""
         base, own = np.zeros(self.shape), self.own
         strength = np.abs(self.pulls(np.arange(len(own)), own)).max(axis=0)
-        if not self.forces.penalised:
+        if not self.class_loss.penalised:
             rows = self.span.spanning() if attempt else np.argmax(strength)
             base[rows, own[rows]] = 1
         elif attempt:
@@ -249,7 +239,7 @@ class _Atoms:
     def settles(self, weights: Floats) -> bool:
         """Whether the target is the only optimum."""
         rows = self.span.coordinates[weights.any(axis=1)]
-        spans = self.forces.penalised or np.linalg.matrix_rank(rows) == rows.shape[1]
+        spans = self.class_loss.penalised or np.linalg.matrix_rank(rows) == rows.shape[1]
         return bool(spans and weights[*self.anchors].all())
 
     def solve(self, attempt: int, job: Job) -> tuple[Floats, Floats]:
@@ -258,7 +248,7 @@ class _Atoms:
         Each round brings in the atoms that point most along that, the target's own labels first.
         """
         span, (n_rows, n_classes), base = self.span, self.shape, self.base(attempt)
-        needed = span.needed.ravel() * self.forces.penalised
+        needed = span.needed.ravel() * self.class_loss.penalised
         needed = needed - self.columns(*np.nonzero(base)) @ base[base > 0]
         length, every = np.linalg.norm(needed), np.arange(n_rows)
         worth = np.where(self.own[:, None] == np.arange(n_classes), 1.0, 1 / _PRICE)

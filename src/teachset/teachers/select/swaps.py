@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints
-from teachset.models.schemes import Pairs
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.trials import Trial, Trials
 
@@ -37,7 +36,7 @@ class SwapGains:
     def __init__(self, trials: Trials) -> None:
         self.trials, selection = trials, trials.selection
         takes_part = np.pad(
-            selection.forces.reach[:, selection.labels] != 0, [(0, 0), (0, 1)], "maximum"
+            selection.class_loss.limits[:, selection.labels] != 0, [(0, 0), (0, 1)], "maximum"
         )
         order = np.argsort(-selection.bend.sum(axis=1))[
             : _SCORES_PER_CLASS * len(selection.classes)
@@ -58,11 +57,11 @@ class SwapGains:
     ) -> Iterator["Effect"]:
         """On each score, or on those that the class ``label`` takes part in."""
         selection, members = self.trials.selection, trial.choice.members
-        reach = selection.forces.reach
+        reach = selection.class_loss.limits
         by_score = [c for c in self.by_score if label is None or reach[c.score, label]]
         scores = np.array([competition.score for competition in by_score], dtype=int)
         at_rows = self.trials.at_rows(trial, scores)[:, offered]
-        margins = replace(selection.forces, reach=reach[scores]).margins(
+        margins = replace(selection.class_loss, limits=reach[scores]).margins(
             at_rows, selection.labels[offered]
         )
         span = slice(offered.min(), offered.max() + 1)
@@ -70,7 +69,7 @@ class SwapGains:
         # Where a score's scale is free, a change along the score itself costs nothing.
         weighted = np.array([c.bend * trial.scores[c.score] for c in by_score], dtype=np.float32)
         lengths = np.sqrt(np.einsum("sn,sn->s", weighted, trial.scores[scores])) + 1e-30
-        free = self.trials.drifts and isinstance(selection.scheme, Pairs)
+        free = self.trials.drifts and selection.scheme.by_pairs
         pulls = np.vstack([trial.slopes[scores], weighted * free / lengths[:, None]])
         slopes = np.zeros((len(pulls), len(selection.features)))
         for lines in span if close else offered, np.append(members, -1):
@@ -101,7 +100,7 @@ class SwapGains:
         slopes, bends = self.quadratic(trial, weight, short)
         gains, chosen = np.where(slopes == 0, -1e300, -slopes - bends.diagonal() / 2), []
         # Over a large batch the model of a smooth loss drifts, so the classes take turns.
-        level = count > 12 and self.trials.selection.forces.loss != "hinge"
+        level = count > 12 and not self.trials.selection.class_loss.loss.stepped
         labels, turns = self.trials.selection.labels[short], np.zeros(len(short))
         for _ in range(min(count, len(short))):
             chosen.append(int(np.argmax(np.where(turns == turns.min(), gains, -np.inf))))
@@ -155,9 +154,9 @@ class Effect:
         along: Floats,
     ) -> None:
         selection, choice, gram = trials.selection, trial.choice, trials.gram
-        self.law, reach = (
-            selection.forces,
-            selection.forces.reach[competition.score, selection.labels],
+        self.class_loss, reach = (
+            selection.class_loss,
+            selection.class_loss.limits[competition.score, selection.labels],
         )
         self.inside, self.open = (
             np.flatnonzero(reach[choice.members]),
@@ -166,7 +165,9 @@ class Effect:
         members, offered = choice.members[self.inside], offered[self.open]
         self.forces, self.margins = trial.forces[competition.score, self.inside], margins[self.open]
         self.factors, self.reach = trials.limits(choice)[self.inside], reach[offered]
-        stiffness = self.law.stiffness(np.abs(self.forces), np.abs(reach[members]) * self.factors)
+        stiffness = self.class_loss.loss.curvature_at(
+            np.abs(self.forces), np.abs(reach[members]) * self.factors
+        )
         self.giving = np.argsort(-stiffness)[: min(np.sum(stiffness > 1e-9), _MOST_GIVING)]
         self.members, self.offered, self.gram, self.competition = (
             members,
@@ -200,7 +201,7 @@ class Effect:
 
     def new_forces(self) -> Floats:
         limits = np.abs(self.reach) * np.median(self.factors)
-        return np.sign(self.reach) * self.law.settled(self.margins, self.give, limits)
+        return np.sign(self.reach) * self.class_loss.loss.settled(self.margins, self.give, limits)
 
     def gains(self, forces: Floats) -> Floats:
         return -forces * (self.slopes + forces * self.own * self.bend / 2)
@@ -234,7 +235,9 @@ class Effect:
         )
         margins, taken = margins + signs * amounts * values, freed * values
         limits = np.abs(self.reach).astype(np.float32) * factors
-        forces = signs * self.law.settled(margins, give + np.abs(taken * values), limits)
+        forces = signs * self.class_loss.loss.settled(
+            margins, give + np.abs(taken * values), limits
+        )
         amounts = amounts + forces * taken
         change = forces * (
             new_slopes + forces * own * np.float32(self.bend / 2) + amounts * crossed

@@ -11,10 +11,7 @@ from teachset._util.arrays import Floats, Ints, dense, sums
 from teachset.models import Learner, family
 from teachset.models.core import Pins
 from teachset.models.expansions import LINEAR, Affine, Expansion
-from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
-from teachset.models.schemes import Pairs
-from teachset.teachers.select.forces import weighing_pins
 from teachset.teachers.select.problem import SelectionProblem
 from teachset.teachers.select.solvers import by_newton, pivoted
 
@@ -63,11 +60,15 @@ class Trials:
         self, learner: Learner, selection: SelectionProblem, pins: Pins, *, weighted: bool
     ) -> None:
         self.learner, self.selection, self.weighted, self._pins = learner, selection, weighted, pins
-        self.groups, law = selection.scheme.scale_groups(), selection.forces
-        counted = law.known and law.penalised and (weighted or not weighing_pins(learner))
-        self.smooth = counted and law.loss != "hinge" and selection.n_scores == 1
+        self.groups, class_loss = selection.scheme.scale_groups(), selection.class_loss
+        counted = (
+            class_loss.known
+            and class_loss.penalised
+            and (weighted or not learner.core.pins_for_weights())
+        )
+        self.smooth = counted and not class_loss.loss.stepped and selection.n_scores == 1
         """Whether `by_newton` solves the learner's own problem."""
-        self.drifts = selection.objective.free_scale and law.loss != "hinge"
+        self.drifts = selection.objective.free_scale and not class_loss.loss.stepped
         """Whether a swap may change the scores' scale. A hinge does better if it must hold it."""
 
     @cached_property
@@ -96,7 +97,7 @@ class Trials:
     def __call__(self, choice: Choice, weight: Floats, near: Trial | None = None) -> Trial:
         """``near`` is a trial whose scales will do. Without one they are worked out."""
         selection, problem, student = self.selection, self.learner.core.problem, None
-        hinge = isinstance(problem, Hinge)
+        hinge = problem.differentiable
         if solved := self._duals(choice, near) if hinge else self._smooth(choice, near):
             forces, intercepts = solved
             many = selection.n_scores > 50
@@ -106,7 +107,9 @@ class Trials:
         else:
             student = self._refit(choice)
             own, intercepts = student(selection.rows[choice.members]).T, student.intercepts
-            forces = selection.forces(own, selection.labels[choice.members]) * self.limits(choice)
+            forces = selection.class_loss.dual_coef(
+                own, selection.labels[choice.members]
+            ) * self.limits(choice)
             scores = np.ascontiguousarray(student(selection.points).T, np.float32)
 
         scales: Floats = np.ones(selection.n_scores)
@@ -115,7 +118,7 @@ class Trials:
                 self._grouped(selection.bend * scores**2) / self._grouped(selection.bend)
             )
             scales = 2 / size if near is None else near.scales
-        elif isinstance(problem, Hinge) and problem.normalised:
+        elif problem.normalised:
             gram = self.gram[np.ix_(choice.members, choice.members)]
             scales = np.sqrt(selection.scaled_kernel.height / (forces @ gram @ forces.T + 1e-300))[
                 0
@@ -148,7 +151,7 @@ class Trials:
             self.selection.labels[choice.members],
             self.learner.core.problem,
         )
-        gram, reach = self.gram[np.ix_(choice.members, choice.members)], selection.forces.reach
+        gram, reach = self.gram[np.ix_(choice.members, choice.members)], selection.class_loss.limits
         limits, signs = np.abs(reach).max(axis=0)[labels] * self.limits(choice), np.sign(reach)
         if near and len(reach) == 1 and len(near.choice) == len(choice) <= _MOST_SOLVED:
             start = np.where(
@@ -156,7 +159,7 @@ class Trials:
             )
             if found := pivoted(gram, signs[0, labels], limits, start, intercept=problem.intercept):
                 return found
-        if not (problem.intercept and isinstance(selection.scheme, Pairs)):
+        if not (problem.intercept and selection.scheme.by_pairs):
             duals = Duals(signs[:, labels], limits, intercept=problem.intercept)
             solution = duals.solve(gram.astype(float), 1e-7)
             return duals.spread(solution.weights), solution.intercepts
@@ -184,7 +187,7 @@ class Trials:
             selection.scaled_kernel.constant,
             scores,
         )
-        return by_newton(gram, selection.forces, *rest)
+        return by_newton(gram, selection.class_loss, *rest)
 
     def _refit(self, choice: Choice) -> Expansion:
         selection, weights = self.selection, choice.weights if self.weighted else None

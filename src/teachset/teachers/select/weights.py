@@ -11,12 +11,10 @@ import numpy as np
 from teachset._util.arrays import Floats, Ints, blocks
 from teachset._util.parallel import one_blas_thread
 from teachset.limits import MAX_SIZE
-from teachset.models.problems import Hinge
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, LastResult, Tick
 from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
 from teachset.teachers.select.candidates import overlap
-from teachset.teachers.select.forces import weighing_pins
 from teachset.teachers.select.problem import ClassBuilder, SelectionProblem
 from teachset.teachers.select.stationary import rehearsed
 
@@ -43,7 +41,7 @@ class WeightedSelector(ClassBuilder):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._boards = LastResult[tuple[SelectionProblem, GreedyLeastSquares]]()
-        self.anchored = isinstance(job.core.problem, Hinge)
+        self.anchored = job.core.problem.differentiable
 
     def _prepared(self, count: int) -> tuple[SelectionProblem, GreedyLeastSquares]:
         selection = self.selection(count, free=True)
@@ -53,7 +51,7 @@ class WeightedSelector(ClassBuilder):
         )
         greedy.ridge, greedy.signs = _RIDGE, 2.0 * selection.labels - 1
         greedy.price = 0.0 if self.anchored else _PRICE
-        if selection.forces.loss != "logistic" and not selection.objective.free_scale:
+        if selection.class_loss.loss.has_margin and not selection.objective.free_scale:
             # Beyond the margin, a row can only pull back.
             scores = self.pool.target.values[self.positions[:count], 0]
             greedy.signs[greedy.signs * scores > 0.95] *= -1
@@ -110,7 +108,11 @@ class WeightedSelector(ClassBuilder):
         return min(reversed(attempts), key=lambda attempt: attempt.error)
 
     def _drafted(self, selection: SelectionProblem, found: _Sum, size: int) -> tuple[Draft, Ints]:
-        law, scaled_kernel, learner = selection.forces, selection.scaled_kernel, self.job.learner
+        class_loss, scaled_kernel, learner = (
+            selection.class_loss,
+            selection.scaled_kernel,
+            self.job.learner,
+        )
         members, forces, intercept, scores = (
             found.members,
             found.forces,
@@ -124,16 +126,18 @@ class WeightedSelector(ClassBuilder):
         margins, scale = own[members] * np.sign(forces), 1.0
         if selection.objective.free_scale:
             # Any scale will do, so take the target's, or less if a row would then not pull.
-            most = 1.0 if self.anchored else 6.0 if law.loss == "logistic" else 0.9
+            most = 1.0 if self.anchored else 6.0 if not class_loss.loss.has_margin else 0.9
             scale = most / max(margins.max(initial=0), 1e-300)
             scale = (
                 scale
                 if self.anchored and margins.max(initial=0) > 0
                 else min(scale, selection.width)
             )
-        if law.loss != "logistic":
-            margins = np.minimum(margins, (0.999 if law.loss == "hinge" else 0.99) / scale)
-        pulls = law((scale * margins * np.sign(forces)).clip(-15, 15)[None], labels)[0]
+        if class_loss.loss.has_margin:
+            margins = np.minimum(margins, (0.999 if class_loss.loss.stepped else 0.99) / scale)
+        pulls = class_loss.dual_coef(
+            (scale * margins * np.sign(forces)).clip(-15, 15)[None], labels
+        )[0]
         weights = scale * forces / (pulls * scaled_kernel.height)
 
         others = np.delete(np.arange(len(own)), members)
@@ -159,7 +163,7 @@ class WeightedSelector(ClassBuilder):
             weights[labels == labels[anchor]] *= 1 - 1e-7
             weights[anchor] = 2 * max(weights[anchor], np.median(weights))
         draft = Draft(selection.rows[members], selection.classes[labels], weights)
-        draft = replace(draft, pins=weighing_pins(learner))
+        draft = replace(draft, pins=learner.core.pins_for_weights())
         if not self.anchored:
             draft = rehearsed(learner, draft, selection.points, scale * scores[:, None], 1e-3)[0]
         return draft, members

@@ -20,8 +20,6 @@ Named = list[tuple[str, Any]]
 
 _MOST_LEVELS = 40
 _MOST_CODES = 12
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "boolean")
-_TEXT = ("string", *_NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -40,17 +38,16 @@ class Encoding:
     def of(cls, X: Rows) -> "Encoding":
         numbers, categories = [], []
         for position in range(X.shape[1]):
-            own = frames.column(X, position)
-            cells = pd.Series(np.asarray(own)).dropna()
-            kind = pd.api.types.infer_dtype(cells) if len(cells) else "empty"
-            if kind in _NUMBERS and not frames.is_categorical(own):
-                if np.isinf(cells.to_numpy(float)).any():
+            column = frames.column(X, position)
+            own = frames.column_type(column)
+            if own.values is not None and not own.listed:
+                if np.isinf(own.values).any():
                     name = (frames.columns(X) or range(X.shape[1]))[position]
                     raise TeachingError(
                         f"The column {name!r:.40} of X holds infinite values.", "Drop those rows."
                     )
                 numbers.append(position)
-            elif kind in _TEXT and cells.nunique() <= max(len(cells) // 2, _MOST_CODES):
+            elif own.kind != "other" and _recurs(column):
                 categories.append(position)
         if not numbers + categories:
             raise NotTeachable(
@@ -137,6 +134,11 @@ class Encoding:
                 encoder = make_pipeline(mark, encoder)
             found.append((f"categories{number or ''}", encoder, positions))
         return found
+
+
+def _recurs(column: Rows) -> bool:
+    cells = pd.Series(np.asarray(column)).dropna()
+    return cells.nunique() <= max(len(cells) // 2, _MOST_CODES)
 
 
 def _fitted(steps: Named, X: Rows) -> Named:

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from sklearn.svm import LinearSVC
 from linear_cases import assert_same_boundary, assert_same_parameters, fitted
 from teachset import Exact, NotTeachable, teach, teaching_dimension
 from teachset.models import read
+from teachset.models.losses import SQUARED_HINGE
 from teachset.teachers.exact.linear import stationary
 
 X, Y = load_iris(return_X_y=True)
@@ -63,7 +65,10 @@ def test_no_penalty_has_no_exact_set():
 @pytest.mark.parametrize("learner", LEARNERS, ids=str)
 def test_the_jacobian_matches_finite_differences(learner, softness):
     model = fitted(type(learner)(class_weight={"a": 2.0}), X, Y)
-    conditions = stationary.Conditions(read(model).core.form, lambda: None, softness)
+    form = read(model).core.form
+    if softness and form.loss == SQUARED_HINGE:
+        form = replace(form, loss=stationary._Rounded(**vars(form.loss), width=softness))
+    conditions = stationary.Conditions(form, lambda: None)
     start = conditions.start(6, 40.0)
     forces, slopes = conditions._forces(start)
     points = conditions._extended(start.positions)

@@ -79,7 +79,7 @@ def bounds(form: BinaryForm, tolerance: float | None) -> Bounds:
 
 def _has_no_penalty(form: BinaryForm) -> bool:
     # The hinge's limit is the hard margin, which still prefers short parameters.
-    return math.isinf(form.C) and form.loss != "hinge"
+    return math.isinf(form.C) and not form.loss.stepped
 
 
 def _balance(form: BinaryForm, counts: tuple[int, int]) -> Balance:
@@ -118,7 +118,7 @@ def _fewest(form: BinaryForm) -> tuple[int, int]:
 
 def _unpenalised_size(form: BinaryForm) -> int:
     """A row for each parameter. The logistic loss takes one more, or the classes are separable."""
-    return max(2, form.coef.shape[1] + form.has_intercept + (form.loss == "logistic"))
+    return max(2, form.coef.shape[1] + form.has_intercept + (not form.loss.has_margin))
 
 
 def _unpenalised_rows(form: BinaryForm) -> Draft:
@@ -126,7 +126,7 @@ def _unpenalised_rows(form: BinaryForm) -> Draft:
     refuse_wide(form)
     n_rows, n_features = _unpenalised_size(form), form.coef.shape[1]
     labels = (np.arange(n_rows) >= n_rows // 2).astype(int)
-    if form.loss == "logistic":
+    if not form.loss.has_margin:
         weights = 1 / np.bincount(labels) if form.balanced else form.class_weights
         scores = _logistic_scores(form, weights, n_rows // 2, n_rows - n_rows // 2)
         taken = [scores, weights[labels] * (labels - expit(scores))]

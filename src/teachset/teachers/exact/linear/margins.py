@@ -15,6 +15,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.optimize import brentq
 
 from teachset.models.forms import BinaryForm
@@ -23,33 +24,6 @@ Pair = tuple[float, float]
 """A value for the negative class, and one for the positive."""
 
 _TINY = 1e-300
-
-
-@dataclass(frozen=True)
-class _Loss:
-    margin: Callable[[float], float]
-    """The margin at which a row of unit capacity exerts a force."""
-    slope: Callable[[float], float]
-    """The derivative of ``force * margin(force)``."""
-    peak: float
-    """The largest ``force * margin(force)``."""
-
-
-def _logit(force: float) -> float:
-    force = min(max(force, _TINY), 1 - 1e-16)
-    return math.log((1 - force) / force)
-
-
-_SQUARES = _Loss(lambda force: 1 - force / 2, lambda force: 1 - force, peak=0.5)
-LOSSES = {
-    "squares": _SQUARES,
-    "squared_hinge": _SQUARES,
-    "logistic": _Loss(
-        _logit,
-        lambda force: _logit(force) - 1 / max(1 - force, 1e-16),
-        peak=0.2784645427610738,  # Lambert's W(1 / e).
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -70,19 +44,18 @@ class Balance:
     def surplus(self) -> float:
         """The most work that the rows can do, less what is needed. Below zero, nothing solves."""
         if not self.form.has_intercept:
-            peak = 1.0 if self.form.loss == "hinge" else LOSSES[self.form.loss].peak
-            return peak * sum(self.capacities) - self.work
+            return sum(self.capacities) / self.form.loss.least_weight(np.ones(1)) - self.work
         low, high = self._range()
         if low > high:
             # No forces balance the intercept. This still rises towards capacities that do.
             return 1e100 * (high - low)
-        if self.form.loss == "hinge":
+        if self.form.loss.stepped:
             return 2 * high + self.pull - self.work
         return self._excess(self._peak())
 
     def margins(self) -> list[Pair]:
         """The solutions: there are at most two."""
-        if self.form.loss == "hinge":
+        if self.form.loss.stepped:
             return self._hinge_margins()
         low, high = self._range()
         peak = self._peak()
@@ -110,7 +83,7 @@ class Balance:
     def _range(self) -> Pair:
         negative, positive = self.capacities
         low = max(0.0, -self.pull)
-        if self.form.loss not in ("hinge", "logistic"):
+        if math.isinf(self.form.loss.most):
             return low, low + 2 * (negative + positive)
         return low, min(negative, positive - self.pull) if self.form.has_intercept else negative
 
@@ -119,7 +92,7 @@ class Balance:
         return negative / self.capacities[0], positive / self.capacities[1]
 
     def _at(self, force: float) -> Pair:
-        negative, positive = map(LOSSES[self.form.loss].margin, self._shares(force))
+        negative, positive = (1 - self.form.loss.gap_at(np.array(self._shares(force)))).tolist()
         return negative, positive
 
     def _excess(self, force: float) -> float:
@@ -128,7 +101,10 @@ class Balance:
 
     def _peak(self) -> float:
         def slope(force: float) -> float:
-            return sum(map(LOSSES[self.form.loss].slope, self._shares(force)))
+            """The derivative of the rows' work, ``force * margin``."""
+            shares = np.clip(self._shares(force), _TINY, self.form.loss.most * (1 - 1e-16))
+            gives = shares / self.form.loss.curvature_at(shares, np.ones(2))
+            return float(np.sum(self._at(force) - gives))
 
         low, high = self._range()
         if slope(low) <= 0 or slope(high) >= 0:

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import lambertw
 
 from teachset._util.arrays import Floats, Ints
 from teachset.errors import NotTeachable
 from teachset.models.forms import MulticlassForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.exact.linear.margins import LOSSES
 from teachset.teachers.exact.linear.shared import (
     SEARCHING,
     boundary_note,
@@ -37,7 +35,7 @@ _POINTS_A_CLASS = np.array([1, 2, 4])
 
 
 def build(form: MulticlassForm, options: Options, job: Job) -> Draft:
-    if form.loss == "hinge":
+    if form.loss.stepped:
         draft = repeated(*_hinge_layout(form), options.weighted, "parameters")
         if len(draft) > ceiling(form, job):
             cause = f"The exact set takes {len(draft):,} rows, which is more than is allowed."
@@ -88,7 +86,7 @@ def bounds(form: MulticlassForm, tolerance: float | None) -> Bounds:
 
 
 def _smallest_found(form: MulticlassForm, *, boundary_only: bool) -> float:
-    if form.loss == "hinge":
+    if form.loss.stepped:
         return int(_hinge_layout(form)[2].sum())
     conditions = _conditions(form, lambda: None)
     boundary = _boundary(conditions) if boundary_only else None
@@ -105,12 +103,7 @@ def _conditions(form: MulticlassForm, tick: Callable[[], None]) -> Conditions:
     refuse_ignored_class(form.class_weights)
     if math.isinf(form.C):
         raise NotTeachable("There is no exact set for many classes with no penalty.", APPROXIMATE)
-    if form.loss == "softmax" or (form.loss == "squares" and form.has_intercept):
-        # These learners' scores have a fixed sum. A stored model is off it by its solver's error.
-        mean = 0.0 if form.loss == "softmax" else 2 / len(form.coef) - 1
-        intercept = form.intercept - form.intercept.mean() + mean
-        form = replace(form, coef=form.coef - form.coef.mean(axis=0), intercept=intercept)
-    conditions = Conditions(form, tick)
+    conditions = Conditions(form.centred(), tick)
     if conditions.needed.size > _MAX_EQUATIONS:
         raise NotTeachable(
             f"An exact set for these {len(form.coef)} classes takes {conditions.needed.size:,} "
@@ -124,10 +117,7 @@ def _least_weight(form: MulticlassForm) -> float:
     """A row's force times its scores is bounded, and the sum must equal the penalty's."""
     work = (form.coef**2).sum(axis=1) + form.intercept_pull * form.intercept
     capacity = form.C * max(1.0, form.class_weights.max())
-    if form.loss == "softmax":
-        return float(work.sum() / (capacity * lambertw((len(work) - 1) / math.e).real))
-    peak = 1.0 if form.loss == "hinge" else LOSSES[form.loss].peak
-    return float(work.max() / (capacity * peak))
+    return form.loss.least_weight(work) / capacity
 
 
 def _parameters(conditions: Conditions, weighted: bool) -> Layout | None:
@@ -152,12 +142,12 @@ def _parameters(conditions: Conditions, weighted: bool) -> Layout | None:
 def _grown(form: MulticlassForm, tick: Callable[[], None]) -> Layout | None:
     """Follow a solution up from a much shrunken model, where one is easier to find."""
     scale, step, reweigh = 0.05, 1.3, not form.balanced
-    small = Conditions(_shrunk(form, scale), tick)
+    small = Conditions(form.shrunk(scale), tick)
     start = small.start(4 * len(form.coef), 4 * _least_weight(small.form))
     found = small.find(start, reweigh=reweigh)
     while found is not None and scale < 1:
         larger = min(1.0, scale * step)
-        conditions = Conditions(_shrunk(form, larger), tick)
+        conditions = Conditions(form.shrunk(larger), tick)
         trial = conditions.solve(
             replace(found, weights=found.weights * (larger / scale) ** 2), reweigh=reweigh
         )
@@ -166,14 +156,6 @@ def _grown(form: MulticlassForm, tick: Callable[[], None]) -> Layout | None:
         elif (step := math.sqrt(step)) < 1.02:
             return None
     return found
-
-
-def _shrunk(form: MulticlassForm, scale: float) -> MulticlassForm:
-    """A model with the same predictions. Ridge's intercepts keep their sum."""
-    shared = form.intercept.mean() if form.loss == "squares" else 0.0
-    return replace(
-        form, coef=scale * form.coef, intercept=shared + scale * (form.intercept - shared)
-    )
 
 
 def _lightest(conditions: Conditions, found: Layout) -> Layout:
@@ -210,7 +192,7 @@ def _boundary(conditions: Conditions) -> tuple[Conditions, Layout] | None:
             continue
         largest = min(1.0, math.sqrt(n_points / _least_weight(form)))
         for scale in largest * 0.6 ** np.arange(6):
-            shrunk = Conditions(_shrunk(form, scale), conditions.tick)
+            shrunk = Conditions(form.shrunk(scale), conditions.tick)
             found = shrunk.find(shrunk.start(n_points, n_points), reweigh=False)
             if found is not None:
                 return shrunk, found

@@ -16,8 +16,7 @@ from scipy.optimize import brentq
 from teachset._util.arrays import Floats
 from teachset.errors import NotTeachable
 from teachset.models.descent import Pass
-from teachset.models.forms import ClassSequenceForm, OutputSequenceForm, SequenceForm
-from teachset.models.solvers import rehearse
+from teachset.models.forms import SequenceForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact.linear.shared import (
@@ -29,6 +28,7 @@ from teachset.teachers.exact.linear.shared import (
 )
 from teachset.teachers.exact.linear.subset import signs_for
 from teachset.teachers.exact.options import Options
+from teachset.teachers.rehearsal import rehearse
 from teachset.wording import APPROXIMATE, Words
 
 _CLOSE = 5e-7
@@ -37,7 +37,7 @@ _MOST_ROWS = 200_000
 
 def build(form: SequenceForm, options: Options, job: Job) -> Draft:
     _refuse(form)
-    if isinstance(form, ClassSequenceForm) and len(form.coef) > 1:
+    if form.classifies and len(form.coef) > 1:
         raise NotTeachable(
             f"An exact sequence is known for two classes, and the model has {len(form.coef)}.",
             APPROXIMATE,
@@ -52,9 +52,7 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
     def refitted(draft: Draft) -> Floats:
         points = sparse.csr_matrix(draft.points) if is_sparse else draft.points
         try:
-            return np.column_stack(
-                rehearse(job.learner, {}, points, draft.labels, draft.weights)[:2]
-            )
+            return rehearse(job.learner, replace(draft, points=points))[0]
         except ValueError:  # The pass overflowed.
             return np.zeros(form.parameters.shape)
 
@@ -75,10 +73,10 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
 
 def bounds(form: SequenceForm, tolerance: float | None) -> Bounds:
     _refuse(form)
-    classifier, pace = isinstance(form, ClassSequenceForm), form.pace(is_sparse=False)
+    pace = form.pace(is_sparse=False)
     drafts = _drafts(form, pace, _MOST_ROWS, tolerance is not None, False, lambda *_: None)
     exact = (len(d) for d in drafts if tolerance is not None or d.keeps == "parameters")
-    least = max(2, len(form.coef)) if classifier else 1
+    least = max(2, len(form.coef)) if form.classifies else 1
     return Bounds(
         least if tolerance is not None else max(least, _fewest(form, pace, _MOST_ROWS)),
         next(exact, math.inf),
@@ -89,8 +87,7 @@ def bounds(form: SequenceForm, tolerance: float | None) -> Bounds:
 
 def _refuse(form: SequenceForm) -> None:
     refuse_constant(form)
-    if isinstance(form, ClassSequenceForm):
-        refuse_ignored_class(form.sides)
+    refuse_ignored_class(form.sides)
 
 
 def _drafts(
@@ -104,11 +101,10 @@ def _drafts(
     """Sequences that are exact on paper, the shortest first."""
     n_scores = len(form.coef)
     first = 1 if weighted else _fewest(form, pace, most)
-    if isinstance(form, OutputSequenceForm):
+    if not form.classifies:
         for n in _lengths(first, most // n_scores, progress):
             yield from _outputs(form, form.schedule.over(n * n_scores, pace), weighted)
         return
-    assert isinstance(form, ClassSequenceForm)
     if n_scores > 1:
         return
     if weighted and not boundary_only:
@@ -133,10 +129,9 @@ def _drafts(
 
 def _fewest(form: SequenceForm, pace: float, most: int) -> int:
     """The rows that it takes to reach every intercept at full force, or ``most + 1``."""
-    heaviest = form.sides.max() if isinstance(form, ClassSequenceForm) else 1.0
-    if not pace or math.isinf(form.force.most):
+    if not pace or math.isinf(form.loss.most):
         return 1
-    needed = np.abs(form.intercept).max() / (heaviest * form.force.most) * (1 - 1e-9)
+    needed = np.abs(form.intercept).max() / (form.sides.max() * form.loss.most) * (1 - 1e-9)
     low, high = 0, 1
     while high <= most and _reach(form, high, pace) < needed:
         low, high = high, 2 * high
@@ -165,20 +160,20 @@ def _signs(form: SequenceForm, total: float, down: Floats, up: Floats) -> Iterat
         yield signs
 
 
-def _outputs(form: OutputSequenceForm, walk: Pass, weighted: bool) -> Iterator[Draft]:
+def _outputs(form: SequenceForm, walk: Pass, weighted: bool) -> Iterator[Draft]:
     """The outputs take turns. A label sets its row's pull, whatever the row."""
-    n, (n_scores, width), force = len(walk.rates), form.coef.shape, form.force
+    n, (n_scores, width), loss = len(walk.rates), form.coef.shape, form.loss
     pulls, points = np.zeros((n, n_scores)), np.empty((n, width))
     for score, total in enumerate(form.intercept):
         own = slice(score, None, n_scores)
         reach = (walk.rates * walk.to_intercept)[own]
         if not walk.pace:
-            forces = np.full(len(reach), min(force.most, 1.0))
-        elif force.stepped and not weighted:
+            forces = np.full(len(reach), min(loss.most, 1.0))
+        elif loss.stepped and not weighted:
             forces = next(_signs(form, total, reach, reach), np.zeros(len(reach)))
         else:
             forces = np.full(len(reach), total / reach.sum())
-            room = np.inf if weighted else force.most - abs(forces[0])
+            room = np.inf if weighted else loss.most - abs(forces[0])
             if room <= 0 or (n == n_scores and abs(total) < 1e-6 * np.abs(form.coef[score]).max()):
                 return
             # Two pulls that cancel in the intercept keep the rows short when it is near zero.
@@ -189,18 +184,18 @@ def _outputs(form: OutputSequenceForm, walk: Pass, weighted: bool) -> Iterator[D
         pulls[own, score] = walk.rates[own] * forces
         parts = walk.to_coef[own] * pulls[own, score]
         points[own] = np.outer(parts / (parts @ parts), form.coef[score])
-    weights = np.abs(pulls).max(axis=1) / walk.rates / min(force.most, 1.0) if weighted else None
+    weights = np.abs(pulls).max(axis=1) / walk.rates / min(loss.most, 1.0) if weighted else None
     labels = form.labels(points, pulls, walk, weights)
     yield Draft(points, labels, weights, "parameters")
 
 
-def _plans(form: ClassSequenceForm, walk: Pass) -> Iterator[tuple[Floats, Floats]]:
+def _plans(form: SequenceForm, walk: Pass) -> Iterator[tuple[Floats, Floats]]:
     """Each row's sign and gap, such that the pulls add up to the intercept."""
-    n, force, total = len(walk.rates), form.force, float(form.intercept[0])
-    idle, reach = float(force.gap(np.zeros(1))[0]), walk.rates * walk.to_intercept
+    n, loss, total = len(walk.rates), form.loss, float(form.intercept[0])
+    idle, reach = float(loss.clear_gap_at(np.zeros(1))[0]), walk.rates * walk.to_intercept
     if not walk.pace:
         yield np.append(1.0, -np.ones(n - 1)), np.append(1.0, np.full(n - 1, idle))
-    elif force.stepped:
+    elif loss.stepped:
         for moves in _signs(form, total, *(form.sides * reach)):
             signs = np.where(moves == 0, -moves[0], moves)
             before = walk.pace * np.cumsum(walk.rates * moves * _weights(form, signs))
@@ -211,46 +206,48 @@ def _plans(form: ClassSequenceForm, walk: Pass) -> Iterator[tuple[Floats, Floats
         for last, (first, middle, end) in product(lasts, product([1.0, -1.0], repeat=3)):
             signs = np.array([first, *[middle] * max(n - 2, 1), end][:n])
             gaps, between = np.append(1.0, np.full(n - 1, last)), slice(1, max(n - 1, 2))
-            parts, forces = reach * signs * _weights(form, signs), force(gaps)
+            parts, forces = reach * signs * _weights(form, signs), loss.dual(gaps)
             forces[between] = 0
             share = (total - parts @ forces) / parts[between].sum()
-            if abs(share) < force.most and (share >= 0 or force.two_sided):
-                gaps[between] = force.gap(np.array(share))
+            if abs(share) < loss.most and (share >= 0 or loss.two_sided):
+                gaps[between] = loss.clear_gap_at(np.array(share))
                 yield signs, gaps
 
 
-def _weights(form: ClassSequenceForm, signs: Floats) -> Floats:
+def _weights(form: SequenceForm, signs: Floats) -> Floats:
     return form.sides[(signs > 0).astype(int), 0]
 
 
-def _wrong(form: ClassSequenceForm, signs: Floats, intercepts: Floats) -> Floats:
+def _wrong(form: SequenceForm, signs: Floats, intercepts: Floats) -> Floats:
     """Gaps at which rows surely pull, and do not lengthen the coefficients."""
-    return np.maximum(1 - signs * intercepts, form.force.start + 1)
+    return np.maximum(1 - signs * intercepts, form.loss.start + 1)
 
 
-def _weighted(form: ClassSequenceForm, walk: Pass) -> Iterator[Draft]:
+def _weighted(form: SequenceForm, walk: Pass) -> Iterator[Draft]:
     total = float(form.intercept[0])
     signs = np.array([1.0, -1.0]) * (1 if total >= 0 else -1)
     pulls = signs * np.linalg.norm(form.coef)
     if walk.pace:
         pulls[0] = (total - walk.to_intercept[1] * pulls[1]) / walk.to_intercept[0]
-    for gap in _wrong(form, signs, walk.pace * pulls[:1])[1], form.force.start + 1:
+    for gap in _wrong(form, signs, walk.pace * pulls[:1])[1], form.loss.start + 1:
         gaps = np.array([1.0, gap])
-        weights = np.abs(pulls) / (walk.rates * _weights(form, signs) * form.force(gaps))
+        weights = np.abs(pulls) / (walk.rates * _weights(form, signs) * form.loss.dual(gaps))
         yield from _placed(form, walk, signs, gaps, weights)
 
 
-def _boundary(form: ClassSequenceForm, walk: Pass) -> Iterator[Draft]:
+def _boundary(form: SequenceForm, walk: Pass) -> Iterator[Draft]:
     """The first step is a multiple of the model, and the second row is already on its own side."""
     # One pull cannot cancel, so a zero intercept is only approached.
     total = float(form.intercept[0]) or 1e-9 * float(np.linalg.norm(form.coef))
-    signs, gaps = np.sign([total, -total]), np.append(1.0, form.force.gap(np.zeros(1)))
-    reached = walk.to_intercept @ (walk.rates * signs * _weights(form, signs) * form.force(gaps))
+    signs, gaps = np.sign([total, -total]), np.append(1.0, form.loss.clear_gap_at(np.zeros(1)))
+    reached = walk.to_intercept @ (
+        walk.rates * signs * _weights(form, signs) * form.loss.dual(gaps)
+    )
     yield from _placed(replace(form, coef=form.coef * (reached / total or 1.0)), walk, signs, gaps)
 
 
 def _placed(
-    form: ClassSequenceForm, walk: Pass, signs: Floats, gaps: Floats, weights: Floats | None = None
+    form: SequenceForm, walk: Pass, signs: Floats, gaps: Floats, weights: Floats | None = None
 ) -> Iterator[Draft]:
     """Rows on the line along the coefficients that meet these gaps, and end at their length.
 
@@ -259,7 +256,7 @@ def _placed(
     if np.ptp(signs) == 0:
         return
     gaps = np.append(1.0, gaps[1:])
-    pulls = walk.rates * signs * _weights(form, signs) * form.force(gaps)
+    pulls = walk.rates * signs * _weights(form, signs) * form.loss.dual(gaps)
     pulls *= 1.0 if weights is None else weights
     products = signs * (1 - gaps) - walk.pace * (np.cumsum(pulls) - pulls)
     works, shrinks = (pulls * products).tolist(), walk.shrinks.tolist()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -10,14 +11,13 @@ from teachset import limits
 from teachset._util.arrays import Floats, Ints
 from teachset.errors import NotTeachable
 from teachset.models.forms import LinearForm
-from teachset.models.solvers import rehearse, tighter_settings
 from teachset.report import Keeps
 from teachset.teachers.base import Draft, Job
+from teachset.teachers.rehearsal import best_rehearsal
 from teachset.wording import Words
 
 FAR = Words("Exact rows can lie far outside the data. {select} gives real rows.")
 SEARCHING = "searching for the exact set"
-_CLOSE_ENOUGH = 1e-6
 
 
 def ticker(job: Job, stage: str) -> Callable[[], None]:
@@ -97,38 +97,27 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
 
     Every draft is exact on paper. They differ in how well a given solver copes with them.
     """
-    trials: list[tuple[bool, float, Draft]] = []
-    for pins in tighter_settings(job.learner, len(drafts[0]), expected.coef.shape[1]):
-        for draft in drafts:
-            coef, intercept, complained = rehearse(
-                job.learner, pins, draft.points, draft.labels, draft.weights, draft.counts
-            )
-            trials.append(
-                (complained, _error(coef, intercept, expected), replace(draft, pins=pins))
-            )
-        if any(not complained and error <= _CLOSE_ENOUGH for complained, error, _ in trials):
-            break
-    complained, error, best = min(trials, key=lambda trial: trial[:2])
-    if complained or not error < 1e-2:
+    best = best_rehearsal(job.learner, drafts, partial(_error, expected), exact=True)
+    if best.complained or not best.error < 1e-2:
         raise NotTeachable(
             f"The {job.core.name}'s solver does not converge on the exact rows. That happens "
             "when the boundary is far from the origin or C is extreme.",
             Words("Put a StandardScaler in front of the model, or pass {X} and {select}."),
         )
-    notes = [*best.notes, FAR]
-    if error > 1e-5:
+    notes = [*best.draft.notes, FAR]
+    if best.error > 1e-5:
         notes.append(
             "The rows are exact, but rounding in the learner's solver limits the refit. Centred "
             "features and a moderate C help."
         )
-    return replace(best, notes=tuple(notes))
+    return replace(best.draft, notes=tuple(notes))
 
 
-def _error(coef: Floats, intercept: Floats, expected: LinearForm) -> float:
+def _error(expected: LinearForm, parameters: Floats) -> float:
     """Relative, and taken apart so that a large intercept does not hide the coefficients."""
     length = float(np.linalg.norm(expected.coef))
     offset = max(float(np.linalg.norm(expected.intercept)), min(length, 1.0))
     return max(
-        float(np.linalg.norm(coef - expected.coef)) / length,
-        float(np.linalg.norm(intercept - expected.intercept)) / offset,
+        float(np.linalg.norm(parameters[:, :-1] - expected.coef)) / length,
+        float(np.linalg.norm(parameters[:, -1] - expected.intercept)) / offset,
     )

@@ -8,7 +8,7 @@ points stay in the span of ``W``'s rows, so the work does not grow with the numb
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +17,7 @@ from scipy.special import expit, softmax
 
 from teachset._util.arrays import Floats
 from teachset.models.forms import MulticlassForm
+from teachset.models.losses import GapLoss
 from teachset.teachers.exact.linear.shared import row_space
 
 _SOLVED = 1e-13
@@ -32,13 +33,27 @@ class Layout:
     weights: Floats
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Rounded(GapLoss):
+    """A squared hinge whose kink is rounded off, so that a row beyond it still has a slope.
+
+    The search needs only its derivatives.
+    """
+
+    width: float
+
+    def dual(self, gaps: Floats) -> Floats:
+        return self.gain * self.width * np.logaddexp(0, gaps / self.width)
+
+    def dual_slope(self, gaps: Floats) -> Floats:
+        return self.gain * expit(gaps / self.width)
+
+
 class Conditions:
     """The optimality conditions for one model."""
 
-    def __init__(
-        self, form: MulticlassForm, tick: Callable[[], None], softness: float = 0.0
-    ) -> None:
-        self.form, self.tick, self.softness = form, tick, softness
+    def __init__(self, form: MulticlassForm, tick: Callable[[], None]) -> None:
+        self.form, self.tick = form, tick
         self.left, self.values, self.right = row_space(form.coef)
         self.shift = form.intercept @ self.left
         self.base = form.intercept - self.left @ self.shift
@@ -50,10 +65,10 @@ class Conditions:
         """Each point a little inside its own class. Fixed noise tells a class's points apart."""
         n_classes = len(self.base)
         own = self._own(n_points)
-        if self.form.loss in ("softmax", "squares"):
+        if self.form.weighs_rows:
             scores = own - 1 / n_classes + self.form.intercept.mean()
         else:
-            scores = (2 * own - 1) * (0.7 if self.form.loss == "squared_hinge" else 1.5)
+            scores = (2 * own - 1) * (0.7 if self.form.loss.has_margin else 1.5)
         scores = scores + 0.1 * np.random.default_rng(0).standard_normal(own.shape)
         return Layout(scores @ self.left, np.full(n_points, total / n_points))
 
@@ -61,18 +76,18 @@ class Conditions:
         """False if a softmax has more independent equations than the points have unknowns."""
         n_classes, width = self.needed.shape
         unknowns = n_points * (len(self.values) + reweigh)
-        return self.form.loss != "softmax" or unknowns >= (n_classes - 1) * width
+        return not self.form.loss.coupled or unknowns >= (n_classes - 1) * width
 
     def points(self, layout: Layout) -> Floats:
         return (layout.positions - self.shift) / self.values @ self.right
 
     def find(self, layout: Layout, *, reweigh: bool) -> Layout | None:
         """As `solve`, from a start that may be far off."""
-        if self.form.loss == "squared_hinge":
+        if (loss := self.form.loss).has_margin and not loss.two_sided:
             # A point past the hinge feels no gradient and never returns, so round the hinge first.
             for softness in _SOFTNESS:
-                eased = Conditions(self.form, self.tick, softness).solve(layout, reweigh=reweigh)
-                layout = eased or layout
+                form = replace(self.form, loss=_Rounded(**vars(loss), width=softness))
+                layout = Conditions(form, self.tick).solve(layout, reweigh=reweigh) or layout
         return self.solve(layout, reweigh=reweigh)
 
     def solve(self, start: Layout, *, reweigh: bool) -> Layout | None:
@@ -137,30 +152,12 @@ class Conditions:
 
     def _forces(self, layout: Layout) -> tuple[Floats, Callable[[], Floats]]:
         """``R`` over the total capacity, and on demand its derivative in a point's position."""
-        form, own = self.form, self._own(len(layout.weights))
-        scores = layout.positions @ self.left.T + self.base
-        signs = 2 * own - 1
-        # liblinear weights a row's class only in that class's own problem.
-        shared = form.loss in ("softmax", "squares")
-        scale = (
-            (own @ form.class_weights)[:, None] if shared else own * form.class_weights + 1 - own
-        )
-        scale = scale * (layout.weights / layout.weights.sum())[:, None]
-        if form.loss == "softmax":
-            p = softmax(scores, axis=1)
-            return scale * (
-                own - p
-            ), lambda: (scale * p)[:, :, None] * ((p @ self.left)[:, None] - self.left)
-        if form.loss == "logistic":
-            p = expit(scores)
-            force, curvature = own - p, p * (1 - p)
-        elif self.softness:
-            gaps = (1 - signs * scores) / self.softness
-            force, curvature = 2 * signs * self.softness * np.logaddexp(0, gaps), 2 * expit(gaps)
-        else:
-            curvature = 2.0 * ((signs * scores < 1) | (form.loss == "squares"))
-            force = curvature * (signs - scores)
-        return scale * force, lambda: -(scale * curvature)[:, :, None] * self.left
+        loss, signs = self.form.loss, 2 * self._own(len(layout.weights)).T - 1
+        scores = (layout.positions @ self.left.T + self.base).T
+        weights = self.form.weights_by_score(signs, np.arange(len(layout.weights)) % len(signs))
+        scale = (weights * layout.weights / layout.weights.sum()).T
+        forces = -scale * loss.slope(signs, scores).T
+        return forces, lambda: -scale[:, :, None] * loss.curvature_along(signs, scores, self.left)
 
     def _residual(self, layout: Layout) -> Floats:
         supplied = self._forces(layout)[0].T @ self._extended(layout.positions)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import one_blas_thread
-from teachset.models.forms import ClassSequenceForm
+from teachset.models.forms import SequenceForm
 from teachset.teachers.base import Draft, Job, student_target
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.pool import make_pool
@@ -28,10 +28,9 @@ _PRICE = 0.1
 class SequenceSelector(Builder):
     """Plans once for the target's parameters and once for the metric. Real refits decide."""
 
-    def __init__(self, job: Job, weighted: bool) -> None:
+    def __init__(self, job: Job, form: SequenceForm, weighted: bool) -> None:
         super().__init__(job)
-        form, self.weighted = job.core.form, weighted
-        assert isinstance(form, ClassSequenceForm)
+        self.weighted = weighted
         self.pool = pool = make_pool(job, min(_MADE_POINTS, 20 * job.n_rows), real_classes=True)
         self.least, labels = len(pool.classes), pool.target.labels[: pool.n_real].copy()
         for label in np.setdiff1d(np.arange(self.least), labels):
@@ -151,7 +150,7 @@ class SequenceSelector(Builder):
         return Attempt(job.real(draft, self.positions[order]), error, order)
 
 
-def _among(form: ClassSequenceForm, classes: Ints) -> ClassSequenceForm:
+def _among(form: SequenceForm, classes: Ints) -> SequenceForm:
     """The form of a student that has only these classes."""
     if len(form.coef) in (1, len(classes)):
         return form

@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.optimize import lsq_linear
 
 from teachset._util.arrays import Floats, Ints, dense
-from teachset.models.forms import OutputSequenceForm, TubeForm
-from teachset.models.solvers import rehearse, tighter_settings
+from teachset.models.forms import SequenceForm, TubeForm
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.fitted_labels import SOLVED, response
+from teachset.teachers.rehearsal import best_rehearsal, rehearse
 from teachset.teachers.select.sequence.rows import as_met, extended, offered
 
 _POINTS = 2000
@@ -23,9 +24,9 @@ _SOLVED = 1e-20
 class _DualSelector(Builder):
     """Least squares on the reference points, in pulls that have a bound."""
 
-    def __init__(self, job: Job, weighted: bool) -> None:
+    def __init__(self, job: Job, form: Any, weighted: bool) -> None:
         super().__init__(job)
-        self.weighted = weighted
+        self.form, self.weighted = form, weighted
         self.reference = reference = response(job, _POINTS)
         self.positions = offered(job, np.zeros(job.n_rows, dtype=int))
         self.rows = as_met(job, self.positions)
@@ -63,9 +64,8 @@ class _DualSelector(Builder):
         members, pulls = self.chosen(min(size, len(self.positions)), progress)
         weights = self.weights(np.abs(pulls).max(axis=1) / self.effects(len(pulls))[2])
         draft = self.draft(self.rows[members], pulls, weights if self.weighted else None)
-        wanted = self.job.core.parameters
-        assert wanted is not None
-        if self.miss(draft) <= 1e-6 * np.linalg.norm(wanted):
+        miss = self.miss(rehearse(self.job.learner, draft)[0])
+        if miss <= 1e-6 * np.linalg.norm(self.form.parameters):
             draft = replace(draft, keeps="parameters")
         progress(size, size)
         candidate = self.job.real(draft, self.positions[members])
@@ -75,10 +75,8 @@ class _DualSelector(Builder):
         """For rows that are to pull this many times their bound."""
         return np.maximum(2 * loads, 1)
 
-    def miss(self, draft: Draft) -> float:
-        learner = self.job.learner
-        found = rehearse(learner, draft.pins, draft.points, draft.labels, draft.weights)[:2]
-        return float(np.linalg.norm(np.column_stack(found) - learner.core.parameters))
+    def miss(self, parameters: Floats) -> float:
+        return float(np.linalg.norm(parameters - self.form.parameters))
 
     def chosen(self, size: int, progress: Tick) -> tuple[Ints, Floats]:
         """Add the rows that explain most of what is left, once the unbound ones have adjusted."""
@@ -119,10 +117,7 @@ class _DualSelector(Builder):
 
 
 class LinearSVRSelector(_DualSelector):
-    @property
-    def form(self) -> TubeForm:
-        assert isinstance(self.job.core.form, TubeForm)
-        return self.job.core.form
+    form: TubeForm
 
     def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
         ones = np.ones(n_rows)
@@ -131,16 +126,12 @@ class LinearSVRSelector(_DualSelector):
     def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft:
         intercept = self.form.intercept_scale**2 * pulls.sum(axis=0)
         labels = self.form.labels(rows, pulls, (rows.T @ pulls).T, intercept)
-        options = tighter_settings(self.job.learner, *rows.shape)
-        drafts = (Draft(rows, labels, weights, pins=pins, notes=(SOLVED,)) for pins in options)
-        return min(drafts, key=self.miss)
+        draft = Draft(rows, labels, weights, notes=(SOLVED,))
+        return best_rehearsal(self.job.learner, [draft], self.miss, 0.0, exact=False).draft
 
 
 class SGDRegressorSelector(_DualSelector):
-    @property
-    def form(self) -> OutputSequenceForm:
-        assert isinstance(self.job.core.form, OutputSequenceForm)
-        return self.job.core.form
+    form: SequenceForm
 
     @property
     def pace(self) -> float:
@@ -148,7 +139,7 @@ class SGDRegressorSelector(_DualSelector):
 
     def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
         walk = self.form.schedule.over(n_rows, self.pace)
-        return walk.to_coef, walk.to_intercept, walk.rates * self.form.force.most
+        return walk.to_coef, walk.to_intercept, walk.rates * self.form.loss.most
 
     def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft:
         walk = self.form.schedule.over(len(pulls), self.pace)
@@ -157,16 +148,16 @@ class SGDRegressorSelector(_DualSelector):
     @property
     def unbound(self) -> bool:
         # A row has one weight, which cannot size the all-or-nothing pulls of several outputs.
-        return self.weighted and not (self.form.force.stepped and len(self.form.coef) > 1)
+        return self.weighted and not (self.form.loss.stepped and len(self.form.coef) > 1)
 
     def weights(self, loads: Floats) -> Floats:
         # At full force a heavy row ignores rounding in its score, which it would else amplify.
-        saturates = np.isfinite(self.form.force.most) and len(self.form.coef) == 1 and self.unbound
+        saturates = np.isfinite(self.form.loss.most) and len(self.form.coef) == 1 and self.unbound
         return loads if saturates else super().weights(loads) if self.unbound else loads**0
 
     def chosen(self, size: int, progress: Tick) -> tuple[Ints, Floats]:
         """Where a pull is all or nothing, each place in turn takes the best row and sign."""
-        if self.unbound or not self.form.force.stepped:
+        if self.unbound or not self.form.loss.stepped:
             return super().chosen(size, progress)
         to_coef, to_intercept, most = self.effects(size)
         members, pulls = np.full(size, -1), np.zeros((size, self.wanted.shape[1]))
@@ -180,7 +171,7 @@ class SGDRegressorSelector(_DualSelector):
             lengths = own**2 * squares + 2 * own * shared * across + shared**2 * (base @ base)
             gains = 2 * np.abs(slopes) - most[t] * lengths[:, None]
             # With no tube, no label is safe from a step.
-            gains = np.maximum(gains, 0) if self.form.force.start else gains
+            gains = np.maximum(gains, 0) if self.form.loss.start else gains
             totals = gains.sum(axis=1)
             totals[members[members >= 0]] = -np.inf
             members[t] = best = totals.argmax()

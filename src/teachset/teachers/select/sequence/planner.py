@@ -14,7 +14,7 @@ from sklearn.utils.extmath import row_norms
 
 from teachset._util.arrays import Floats, Ints, blocks, dense
 from teachset.models.descent import Pass
-from teachset.models.forms import ClassSequenceForm
+from teachset.models.forms import SequenceForm
 from teachset.teachers.select.sequence.rows import extended
 
 _WIDEST_BEAM = 16
@@ -62,7 +62,7 @@ class Route:
 class Planner:
     def __init__(
         self,
-        form: ClassSequenceForm,
+        form: SequenceForm,
         points: Floats,
         labels: Ints,
         pace: float,
@@ -156,7 +156,7 @@ class Planner:
 
     def forces(self, states: Floats) -> Floats:
         """Every row's pull at a rate of 1: shape (..., n_scores, n_rows)."""
-        return self.strengths * self.form.force(self._gaps(states, self.rows, slice(None)))
+        return self.strengths * self.form.loss.dual(self._gaps(states, self.rows, slice(None)))
 
     def _gaps(self, states: Floats, rows: Floats, which: Ints | slice) -> Floats:
         """Of shape (..., n_scores, n_rows)."""
@@ -169,7 +169,7 @@ class Planner:
         state: Floats = np.zeros(self.shape)
         for t, number in enumerate(order):
             row, own = dense(self.rows[number]).reshape(1, -1), slice(number, number + 1)
-            pulls = self.strengths[:, own] * self.form.force(self._gaps(state, row, own))
+            pulls = self.strengths[:, own] * self.form.loss.dual(self._gaps(state, row, own))
             state = shrunk(state, walk.shrinks[t]) + walk.rates[t] * pulls * row
             yield state
 
@@ -252,7 +252,7 @@ class Planner:
             slope = slope + walk.shares[t] * final
             slopes.append(slope)
             row, own = dense(self.rows[order[t]]).reshape(1, -1), slice(order[t], order[t] + 1)
-            bend = self.form.force.slope(self._gaps(states[t], row, own))
+            bend = self.form.loss.dual_slope(self._gaps(states[t], row, own))
             response = walk.rates[t] * np.abs(self.strengths[:, own]) * bend * (slope @ row.T)
             slope = shrunk(slope, walk.shrinks[t]) - response * np.append(row[0, :-1], 1.0)
         return states, slopes[::-1], error
@@ -271,7 +271,9 @@ class Planner:
         states, slopes, _ = self._adjoints(order, goal, walk)
         costs = np.empty((len(order), len(order)))
         for t, slope in enumerate(slopes):
-            pulls = self.strengths[:, order] * self.form.force(self._gaps(states[t], rows, order))
+            pulls = self.strengths[:, order] * self.form.loss.dual(
+                self._gaps(states[t], rows, order)
+            )
             costs[t] = walk.rates[t] * (pulls * _products(slope, rows)).sum(axis=0)
         return order[linear_sum_assignment(costs)[1]] if np.isfinite(costs).all() else order
 
