@@ -1,6 +1,7 @@
 """``learner="auto"``, and the refusals and warnings that lead to it."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,7 @@ from saved_sets import reloaded
 from shipped import assert_ships
 from teachset.data.steps import Steps
 from teachset.store.learner import describe
+from teachset.teachers.optimize import rounding
 from teachset.teaching.auto import network, search
 from teachset.teaching.auto.encoding import Encoding
 
@@ -136,8 +138,8 @@ def test_a_mixed_table_gets_valid_made_rows_and_the_target_sees_no_others(kind, 
     monkeypatch.setattr(
         "teachset.teachers.defaults.Optimize", lambda: teachset.Optimize(max_iter=40)
     )
-    monkeypatch.setattr("teachset.teachers.optimize.rounding._CATEGORY_ROUNDS", (0.5, 0.2, 0.0))
-    monkeypatch.setattr("teachset.teachers.optimize.rounding._NUMBER_ROUNDS", (0.0,))
+    budget = replace(rounding.BUDGET, category_rounds=(0.5, 0.2, 0.0), number_rounds=(0.0,))
+    monkeypatch.setattr(rounding, "BUDGET", budget)
     given = table()
     if kind == "polars":
         cells = given.astype(object).where(given.notna(), None)
@@ -181,8 +183,8 @@ def test_the_target_sees_the_arrays_own_type_and_range(learner, dtype):
 @pytest.mark.parametrize("learner", ["auto", make_pipeline(StandardScaler(), SVC())])
 def test_categories_of_booleans_and_numbers_reach_the_target_as_they_are(learner, monkeypatch):
     rng = np.random.default_rng(0)
-    monkeypatch.setattr("teachset.teachers.optimize.rounding._CATEGORY_ROUNDS", (0.5, 0.0))
-    monkeypatch.setattr("teachset.teachers.optimize.rounding._NUMBER_ROUNDS", (0.0,))
+    budget = replace(rounding.BUDGET, category_rounds=(0.5, 0.0), number_rounds=(0.0,))
+    monkeypatch.setattr(rounding, "BUDGET", budget)
     given = pd.DataFrame(
         {
             "flag": pd.Categorical(rng.random(300) < 0.5),

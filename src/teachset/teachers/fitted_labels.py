@@ -12,11 +12,10 @@ from teachset.models.problems.regression import Fit
 from teachset.models.target import Target
 from teachset.objectives import Predictions
 from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.budget import BUDGET
 from teachset.teachers.reference import made_cloud, real_cloud
 
 SOLVED = "The labels are solved for: they are not real values, nor the target's outputs."
-
-_WIDE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,9 @@ def response(job: Job, n_points: int) -> Response:
         cells = np.clip(cells, np.fmin.reduce(real), np.fmax.reduce(real))
     elif job.core.problem.kernel.stationary and len(made):
         # Large weights cancel on the data and not beyond it, where a new row may be an outlier.
-        wide = len(rows) + rng.choice(len(made), int(_WIDE_SHARE * len(made)), replace=False)
+        wide = len(rows) + rng.choice(
+            len(made), int(BUDGET.outlier_share * len(made)), replace=False
+        )
         cells[wide] = space.admitted(space.scattered(cells[wide], rng))
     parts = [cells[part] for part in blocks(len(cells), max(cells.shape[1], 512), 1 << 21)]
     values = np.vstack(list(job.mapper(partial(_outputs, space, job.target), parts)))

@@ -11,14 +11,10 @@ from teachset.objectives import Predictions
 from teachset.objectives.predictions import WorstClass
 from teachset.report import CLASS_LIMIT, largest_error
 from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.budget import BUDGET
 from teachset.teachers.pool import near_the_boundary
 from teachset.teachers.reference import made_cloud, real_cloud
 
-_MADE_POINTS = 15_000
-# Nearer their rows than a teacher's points, so that they are about as hard as real rows.
-_SPREAD, _RARE_SPREAD = 0.3, 0.8
-_FEWEST_ROWS = 20
-_CLASS_MARGIN = 0.7
 _CONFIDENCE = 0.9
 
 
@@ -44,7 +40,9 @@ class Verdict:
     @property
     def shortfall(self) -> float:
         """A set passes when this is at most 1."""
-        return max(self.excess, self.bound_excess, self.worst_class / (_CLASS_MARGIN * CLASS_LIMIT))
+        return max(
+            self.excess, self.bound_excess, self.worst_class / (BUDGET.class_margin * CLASS_LIMIT)
+        )
 
     @property
     def rank(self) -> tuple[bool, float, float]:
@@ -61,7 +59,7 @@ class Judge:
         every = np.arange(len(labels))
         # A class with too few selection rows to judge it by lends its building rows.
         counts = np.bincount(labels[n_building:], minlength=labels.max() + 1)
-        lent = (every < n_building) & (counts[labels] < _FEWEST_ROWS)
+        lent = (every < n_building) & (counts[labels] < BUDGET.fewest_to_judge)
         rows = every[(every >= n_building) | lent]
         if len(rows) > 40_000:
             rows = np.sort(job.rng(2).choice(rows, 40_000, replace=False))
@@ -74,9 +72,13 @@ class Judge:
         self.cloud = real_cloud(job.space, rows)
         self.wanted = self.cloud.predict(job.objective, job.target, job.mapper)
         # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
-        count, rng = min(_MADE_POINTS, 100 * len(labels)), job.rng(2)
+        count, rng = min(BUDGET.judging_points, 100 * len(labels)), job.rng(2)
         # Fresh rows of a rare class lie far from the few that are known.
-        spread = _RARE_SPREAD if lent.any() and not lent[:n_building].all() else _SPREAD
+        spread = (
+            BUDGET.rare_spread
+            if lent.any() and not lent[:n_building].all()
+            else BUDGET.judging_spread
+        )
         if job.target.n_classes:
             _, made, fair = near_the_boundary(job, rows, self.wanted, count, rng, spread=spread)
         else:

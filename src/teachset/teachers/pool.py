@@ -13,13 +13,9 @@ from teachset.models.target import Classifier, Link, Linked, Target, one_class
 from teachset.objectives import Objective, Predictions
 from teachset.objectives.predictions import at_the_boundary
 from teachset.teachers.base import Job
+from teachset.teachers.budget import BUDGET
 from teachset.teachers.reference import Cloud, made_cloud, real_cloud
 from teachset.wording import Words
-
-_MAX_REAL = 50_000
-# Points are drawn this many times over, and only the likeliest to matter are scored.
-_SURPLUS = 5
-_SPREAD_BY_DENSITY = (120, 500), (1.0, 0.7)
 
 
 @dataclass(frozen=True)
@@ -78,18 +74,18 @@ class Pool:
 
 
 def make_pool(
-    job: Job, n_made: int, n_real: int = _MAX_REAL, *, real_classes: bool = False
+    job: Job, n_made: int, n_real: int = BUDGET.most_real, *, real_classes: bool = False
 ) -> Pool:
     """With ``real_classes``, a class that only made points reach is left out."""
     objective, classes, rng = job.objective, job.core.classes, job.rng(1)
     assert classes is not None
-    rows = np.arange(min(job.n_rows, n_real, _MAX_REAL))
+    rows = np.arange(min(job.n_rows, n_real, BUDGET.most_real))
     cloud = real_cloud(job.space, rows)
     target = cloud.predict(objective, job.target, job.mapper)
     counts = np.bincount(target.labels, minlength=len(classes))
     # The more rows there are for each column, the nearer to them fresh rows lie.
     density = len(rows) / job.space.real_points.shape[1]
-    spread = float(np.interp(density, *_SPREAD_BY_DENSITY)) if objective.free_scale else 1.0
+    spread = float(np.interp(density, *BUDGET.spread_by_density)) if objective.free_scale else 1.0
     margin, made, fair = near_the_boundary(job, rows, target, n_made, rng, spread=spread)
     cloud, weight = (cloud + made).holding(), np.concatenate([np.ones(len(rows)), fair])
     if len(made):
@@ -151,7 +147,7 @@ def near_the_boundary(
     near = closeness(target.rivals, 3 * width)
     interest = rarity * (near / max(near.mean(), 1e-30) + 0.5)
     # Labels alone, as from a tree, say nothing of where the boundary is.
-    surplus = _SURPLUS if width < 2 * margin and lead.std() > 1e-6 * margin else 1
+    surplus = BUDGET.surplus if width < 2 * margin and lead.std() > 1e-6 * margin else 1
     made, fair = made_cloud(
         job.space, rows, job.split.labels[: job.n_rows], surplus * count, rng, interest, **shape
     )

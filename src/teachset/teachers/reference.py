@@ -15,12 +15,7 @@ from teachset.data.frames import copies
 from teachset.data.space import Query, RowSpace
 from teachset.models.target import Target
 from teachset.objectives import Objective, Predictions
-
-_NEIGHBOURS = 40
-_OFFSETS = 3
-_SPREAD = 0.2, 1.0
-_MAX_ANCHORS = 20_000
-_MOST_HELD = 70_000_000
+from teachset.teachers.budget import BUDGET
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ class Cloud:
     def holding(self) -> "Cloud":
         """The same, quicker to ask about again, unless that takes too much memory."""
         real = self.space.real_points
-        if not self.space.makes_rows or len(self) * real.shape[1] > _MOST_HELD:
+        if not self.space.makes_rows or len(self) * real.shape[1] > BUDGET.most_held_cells:
             return self
         origin, points = real[:100].mean(axis=0), np.empty((len(self), real.shape[1]), np.float32)
         for part in blocks(*points.shape, 1 << 20):
@@ -77,8 +72,8 @@ def _ask(
 
 
 def real_cloud(space: RowSpace, rows: Ints) -> Cloud:
-    parents = np.repeat(rows.astype(np.int32)[:, None], _OFFSETS + 2, axis=1)
-    return Cloud(space, parents, np.zeros((len(rows), _OFFSETS), dtype=np.float32))
+    parents = np.repeat(rows.astype(np.int32)[:, None], BUDGET.offsets + 2, axis=1)
+    return Cloud(space, parents, np.zeros((len(rows), BUDGET.offsets), dtype=np.float32))
 
 
 def made_cloud(
@@ -99,20 +94,22 @@ def made_cloud(
     if not (count and space.makes_rows):
         return real_cloud(space, anchors[:0]), np.zeros(0)
     # More rows than made points would only slow the search for neighbours.
-    most = min(_MAX_ANCHORS, max(count, 2000))
+    most = min(BUDGET.most_anchors, max(count, 2000))
     anchors = anchors[:most]
     near, nearby = _neighbours(space.real_points, anchors, labels, min(most, len(labels)))
     chance = np.ones(len(anchors)) if interest is None else interest[:most].astype(float)
     chance /= chance.sum()
     own = np.searchsorted(np.cumsum(chance[:-1]), (np.arange(count) + rng.random()) / count)
     # Each point draws its own reach, since no one scale suits all data.
-    picks = (nearby[own, None] * rng.random((count, 1)) * rng.random((count, _OFFSETS))).astype(int)
+    picks = (
+        nearby[own, None] * rng.random((count, 1)) * rng.random((count, BUDGET.offsets))
+    ).astype(int)
     strangers = np.where(
         rng.random(count) < spread**5, rng.integers(len(labels), size=count), anchors[own]
     )
     parents = np.column_stack([anchors[own], near[own[:, None], picks], strangers]).astype(np.int32)
-    reach = spread * rng.uniform(*_SPREAD, (count, 1))
-    mixture = (reach * rng.normal(size=(count, _OFFSETS))).astype(np.float32)
+    reach = spread * rng.uniform(*BUDGET.reach, (count, 1))
+    mixture = (reach * rng.normal(size=(count, BUDGET.offsets))).astype(np.float32)
     return Cloud(space, parents, mixture), 1 / (chance[own] * len(anchors))
 
 
@@ -122,7 +119,7 @@ def _neighbours(points: Floats, anchors: Ints, labels: Ints, n_rows: int) -> tup
     rows = np.union1d(np.arange(n_rows), anchors)
     first = rows[copies(points[rows])]
     distinct, asking = np.unique(first), first[np.searchsorted(rows, anchors)]
-    width = min(_NEIGHBOURS, 12 + len(distinct) // 100)
+    width = min(BUDGET.neighbours, 12 + len(distinct) // 100)
     near, counts = np.repeat(anchors[:, None], width, axis=1), np.zeros(len(anchors), dtype=int)
     for label in np.unique(labels[asking]):
         members, own = distinct[labels[distinct] == label], labels[asking] == label

@@ -4,16 +4,10 @@ import math
 from collections.abc import Callable, Sized
 from typing import TypeVar
 
+from teachset.teachers.budget import BUDGET
 from teachset.teachers.judge import Verdict
 
 T = TypeVar("T", bound=Sized)
-
-# The search stops when the bracket is this narrow: closer sizes differ by less than two seeds do.
-_RESOLUTION = 0.12
-# Errors fall about as this power of the size, which says how far to jump.
-_POWER = 1.3
-# Near the tolerance they fall faster, and a jump too far is costly to take back.
-_NEAR, _NEAR_JUMP = 2.5, 1.25
 
 
 def smallest(
@@ -33,24 +27,24 @@ def smallest(
         if size == most or _hopeless([verdict for _, verdict, _ in failed], size, most):
             return _closest(failed)
         jump = min(
-            max((verdict.shortfall / verdict.gain) ** (1 / _POWER), 1 + _RESOLUTION),
+            max((verdict.shortfall / verdict.gain) ** (1 / BUDGET.power), 1 + BUDGET.resolution),
             3 if size < 64 else 2,
         )
         jump = (
-            min(jump, _NEAR_JUMP)
-            if verdict.shortfall < _NEAR * verdict.gain and size > 16
+            min(jump, BUDGET.near_jump)
+            if verdict.shortfall < BUDGET.near * verdict.gain and size > 16
             else jump
         )
         size = min(most, max(size + 1, int(size * jump)))
 
     below, start = (failed[-1][0], failed[-1][2]) if failed else (least - 1, None)
-    while len(found) - below > max(1, _RESOLUTION * len(found)):
+    while len(found) - below > max(1, BUDGET.resolution * len(found)):
         # Aim where the passing set's slack would run out, but at least a quarter of the way in.
         guess, quarter = (
-            len(found) * (verdict.shortfall / verdict.gain) ** (1 / _POWER),
+            len(found) * (verdict.shortfall / verdict.gain) ** (1 / BUDGET.power),
             (len(found) - below) / 4,
         )
-        if len(found) - guess < _RESOLUTION * len(found) and len(found) > 16:
+        if len(found) - guess < BUDGET.resolution * len(found) and len(found) > 16:
             break
         size = round(min(max(guess, below + quarter), len(found) - quarter))
         size = min(max(size, below + 1), len(found) - 1)

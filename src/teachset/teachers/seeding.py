@@ -4,8 +4,7 @@ import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
 from teachset._util.arrays import Floats, Ints
-
-_MAX_POINTS = 3000
+from teachset.teachers.budget import BUDGET
 
 
 def centres(points: Floats, values: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -14,7 +13,7 @@ def centres(points: Floats, values: Floats, count: int, rng: np.random.Generator
     scikit-learn's KMeans sums in an order that depends on its threads, so one seed would not give
     one result.
     """
-    some = rng.permutation(len(points))[: max(_MAX_POINTS, 4 * count)]
+    some = rng.permutation(len(points))[: max(BUDGET.clustered_points, 4 * count)]
     points = points[some] - points[some].mean(axis=0)
     seed = int(rng.integers(2**31))
     found = kmeans_plusplus(points, min(count, len(points)), random_state=seed)[0]

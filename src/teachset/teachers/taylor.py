@@ -15,13 +15,11 @@ from teachset.kernels import Gaussian, Polynomial
 from teachset.limits import MAX_FEATURES, check_count
 from teachset.models.forms import PerceptronForm
 from teachset.teachers.base import Candidate, Draft, Job
+from teachset.teachers.budget import BUDGET
 from teachset.teachers.judge import Judge
 from teachset.teachers.teacher import Teacher
 from teachset.teachers.truncation import Truncation, best_anchors, boundary_points, probes
 from teachset.wording import Words
-
-_PATIENCE = 8
-"""Degrees in a row that may fail to cut the error by a tenth before the search ends."""
 
 
 @dataclass(frozen=True)
@@ -121,14 +119,14 @@ class Taylor(Teacher):
                     last_gain = truncation.degree
                 if verdict.error < least:
                     best, least = (truncation, draft), verdict.error
-            if truncation.degree - last_gain >= _PATIENCE:
+            if truncation.degree - last_gain >= BUDGET.degrees_without_gain:
                 break
         if best is None:
             raise _no_degree()
         return best
 
     def _highest_that_fits(self, lowest: Truncation, job: Job) -> tuple[Truncation, Draft]:
-        for truncation in list(self._ladder(lowest, job))[::-1][:_PATIENCE]:
+        for truncation in list(self._ladder(lowest, job))[::-1][: BUDGET.degrees_without_gain]:
             with suppress(NotTeachable):
                 return truncation, self._rows(truncation, job)
         raise _no_degree()

@@ -12,10 +12,10 @@ from teachset._util.arrays import Floats, blocks, spanning_rows, unit_rows
 from teachset.errors import NotTeachable
 from teachset.kernels import Gaussian
 from teachset.perceptron.spaces import GramSpace, pivoted_cholesky
+from teachset.teachers.budget import BUDGET
 from teachset.wording import Words
 
 _RANK_TOLERANCE = 1e-8
-_CANDIDATE_ANCHORS = 400
 
 
 @dataclass(frozen=True)
@@ -109,10 +109,10 @@ def best_anchors(
     functions with the boundary's span projected out, so the anchors decide most of the error.
     """
     kernel = truncation.kernel
-    rows = rows[rng.permutation(len(rows))[: 20 * _CANDIDATE_ANCHORS]]
+    rows = rows[rng.permutation(len(rows))[: 20 * BUDGET.candidate_anchors]]
     values = truncation.target(rows)
     sides = np.where(values * truncation(rows) > 0, np.sign(values), 0)
-    chosen = [np.flatnonzero(sides == side)[:_CANDIDATE_ANCHORS] for side in (1, -1)[:count]]
+    chosen = [np.flatnonzero(sides == side)[: BUDGET.candidate_anchors] for side in (1, -1)[:count]]
     if not all(len(side) for side in chosen):
         raise _no_anchor(truncation)
     candidates = np.concatenate(chosen)

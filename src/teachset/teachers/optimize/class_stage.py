@@ -13,14 +13,10 @@ from teachset.models.schemes import Scheme
 from teachset.objectives import Objective, Surrogate
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.descent import Preconditioner
 from teachset.teachers.optimize.outer import OuterLoss, jacobian
 from teachset.teachers.optimize.stage import Stage
-
-# With more rivals than this, a class is scored only against those that compete with it.
-_FEW_RIVALS, _MOST_RIVALS = 30, 16
-_WRONG_SIDE = 0.2
-_COMPETING_SHARE = 0.995
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class ClassifierStage(Stage):
 
         groups = range(surrogate.groups.max() + 1)
         kept: list[Ints] = [np.arange(competition.shape[1])] * len(groups)
-        if objective.free_scale and competition.shape[1] > _FEW_RIVALS:
+        if objective.free_scale and competition.shape[1] > BUDGET.few_rivals:
             kept = [
                 _competing(competition[surrogate.groups == group].sum(axis=0)) for group in groups
             ]
@@ -100,7 +96,7 @@ class ClassifierStage(Stage):
     def prefer_true_labels(self, coordinates: Floats, log_scales: Floats) -> None:
         """Rows that people will read should not seem mislabelled, if that costs little."""
         excess = self.loss(coordinates, log_scales)[0] - self.floor
-        self.outer.wrong_side_cost = _WRONG_SIDE * excess / len(coordinates)
+        self.outer.wrong_side_cost = BUDGET.wrong_side_cost * excess / len(coordinates)
 
     def weights(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """Each row's largest weight, and how near it comes to any reference point."""
@@ -152,5 +148,5 @@ class ClassifierStage(Stage):
 
 def _competing(mass: Floats) -> Ints:
     order = np.argsort(-mass, kind="stable")
-    count = np.searchsorted(np.cumsum(mass[order]), _COMPETING_SHARE * mass.sum()) + 1
-    return np.sort(order[: np.clip(count, 3, _MOST_RIVALS)])
+    count = np.searchsorted(np.cumsum(mass[order]), BUDGET.competing_share * mass.sum()) + 1
+    return np.sort(order[: np.clip(count, 3, BUDGET.most_rivals)])

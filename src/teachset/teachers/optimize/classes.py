@@ -17,29 +17,9 @@ from teachset.teachers.base import Draft, Job, student_of, student_target, used_
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.optimize import placing, rounding
 from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.class_stage import ClassifierStage, Setting
 from teachset.teachers.pool import closeness, make_pool
-
-STEPS = 360
-# Sets with few coordinates settle early. Those with some hundreds gain from more steps, cheaply.
-# With tens of thousands, more steps only overfit.
-_STEPS_BY_COORDINATES = (
-    (0, 30, 100, 520, 640, 30_000, 60_000),
-    (100, 480, 600, 600, STEPS, STEPS, 240),
-)
-_STEPS_PER_STAGE = 60
-_STEPS_PER_ROUND = 30
-# Under a hard margin the weights grow large, and the barrier follows this share of their size.
-_TYPICAL = 0.1
-# Each runs from its first value to its last over the stages.
-_BARRIER = 3e-2, 3e-4
-_SAMPLE = 0.35, 1.0
-# The more coordinates there are to fit, the more points it takes not to overfit.
-_POINTS_A_COLUMN, _MADE_POINTS = 4000, (25_000, 100_000)
-_POOL_CELLS = 50_000_000
-_SAMPLE_A_COORDINATE, _SAMPLE_POINTS = 20, (8000, 24_000)
-# A weight this far above a typical one stands in for a hard margin.
-_HARD_MARGIN = 1e6
 
 
 @dataclass(frozen=True)
@@ -72,7 +52,7 @@ class ClassifierOptimizer(Builder):
         self.hard = objective.keeps != "predictions"
         """Whether the margin is hard, or nearly."""
         self.gain = 3.5 if self.hard else 1.7
-        self.box, self.steps, self.max_iter = box, steps or STEPS, steps
+        self.box, self.steps, self.max_iter = box, steps or BUDGET.steps, steps
         gram = problem.kernel.gram(job.points[:200], job.points[:200])
         height = gram.diagonal().mean()
         # LIBSVM keeps kernel values in single precision.
@@ -87,16 +67,16 @@ class ClassifierOptimizer(Builder):
             penalties = np.full(2, float(f"{100 / height:.1g}"))
             self.pins["C"] = float(penalties[0]), why
         # Few steps cannot overfit, so they need few points.
-        self.effort = min(self.steps / STEPS, 1.0)
-        demand = _POINTS_A_COLUMN * len(box.low) * (job.target.n_classes + 2) / 4
-        room = _POOL_CELLS // (job.points.shape[1] + 4 * job.target.n_classes)
+        self.effort = min(self.steps / BUDGET.steps, 1.0)
+        demand = BUDGET.points_a_column * len(box.low) * (job.target.n_classes + 2) / 4
+        room = BUDGET.most_cells // (job.points.shape[1] + 4 * job.target.n_classes)
         n_points = int(
-            min(np.clip(min(demand, room), *_MADE_POINTS), 100 * job.n_rows) * self.effort
+            min(np.clip(min(demand, room), *BUDGET.made_points), 100 * job.n_rows) * self.effort
         )
         n_real = max(int(50_000 * self.effort), 4000)
         self.pool = pool = make_pool(job, n_points if self.steps >= 20 else 0, n_real)
         self.least = len(pool.classes)
-        penalties = np.minimum(penalties, _HARD_MARGIN / height)[pool.classes]
+        penalties = np.minimum(penalties, BUDGET.hard_margin / height)[pool.classes]
         problem = replace(problem, penalties=penalties)
         self.setting = Setting(problem, job.core.scheme(self.least), objective, box)
         if (support := job.learner.support()) is not None:
@@ -129,9 +109,9 @@ class ClassifierOptimizer(Builder):
         progress: Tick,
     ) -> Attempt:
         # A much smaller set is a worse start than none.
-        if start is not None and size > 1.4 * len(start):
+        if start is not None and size > BUDGET.most_growth * len(start):
             start = None
-        steps = max(math.ceil(0.3 * self._steps(size)), min(self.steps, 60))
+        steps = max(math.ceil(BUDGET.sketch_share * self._steps(size)), min(self.steps, 60))
         return self._built(size, start, steps, rng, n_threads, progress)
 
     def build(
@@ -142,16 +122,16 @@ class ClassifierOptimizer(Builder):
         n_threads: int,
         progress: Tick,
     ) -> Attempt:
-        steps = math.ceil(self._steps(size) * (1 if start is None else 0.7))
+        steps = math.ceil(self._steps(size) * (1 if start is None else BUDGET.resumed_share))
         return self._built(size, start, steps, rng, n_threads, progress)
 
     def _steps(self, size: int) -> int:
-        usual = float(np.interp(size * len(self.box.low), *_STEPS_BY_COORDINATES))
+        usual = float(np.interp(size * len(self.box.low), *BUDGET.steps_by_coordinates))
         # Shares of categories are slow to settle.
-        usual *= 1.5 if self.box.groups and usual == STEPS else 1
-        usual = min(usual * 1.7, 600) if self.hard else usual
+        usual *= BUDGET.category_slowdown if self.box.groups and usual == BUDGET.steps else 1
+        usual = min(usual * BUDGET.hard_slowdown, 600) if self.hard else usual
         # A tiny table cannot tell a polished set from a rough one.
-        return self.max_iter or int(min(usual, 2.5 * max(self.job.n_rows, 32)))
+        return self.max_iter or int(min(usual, BUDGET.steps_a_row * max(self.job.n_rows, 32)))
 
     def _built(
         self,
@@ -162,9 +142,13 @@ class ClassifierOptimizer(Builder):
         n_threads: int,
         progress: Tick,
     ) -> Attempt:
-        n_stages = int(np.clip(steps // _STEPS_PER_STAGE * (1 + self.hard), 1 + (steps >= 16), 24))
+        n_stages = int(
+            np.clip(steps // BUDGET.steps_a_stage * (1 + self.hard), 1 + (steps >= 16), 24)
+        )
         ends = np.linspace(0, steps, n_stages + 1).astype(int)
-        per_round = int(np.clip(_STEPS_PER_ROUND * steps // STEPS, 3, _STEPS_PER_ROUND))
+        per_round = int(
+            np.clip(BUDGET.steps_a_round * steps // BUDGET.steps, 3, BUDGET.steps_a_round)
+        )
         total = steps + per_round * rounding.n_rounds(self.box)
         best: tuple[_Trial, _State] | None = None
         trial: _Trial | None = None
@@ -223,7 +207,7 @@ class ClassifierOptimizer(Builder):
     def _seeded(self, size: int, rng: np.random.Generator) -> _State:
         # Rows near the boundary end better, but take many steps to sort themselves out.
         width = self.job.objective.width(self.pool.target, self.pool.margin, 0)
-        width *= 1.6 if self.steps >= _STEPS_PER_STAGE else 16
+        width *= 1.6 if self.steps >= BUDGET.steps_a_stage else 16
         return _State(*placing.first_rows(self.pool, self.box, size, width, self.effort, rng))
 
     def _stage(
@@ -235,7 +219,7 @@ class ClassifierOptimizer(Builder):
         mapper: Mapper,
     ) -> tuple[ClassifierStage, float]:
         """On a fresh sample from near both models' boundaries."""
-        barrier, share = (a * (b / a) ** lateness for a, b in (_BARRIER, _SAMPLE))
+        barrier, share = (a * (b / a) ** lateness for a, b in (BUDGET.barrier, BUDGET.sample_share))
         pool, objective = self.pool, self.job.objective
         width = objective.width(pool.target, pool.margin, lateness)
         interest = pool.closeness(1.5 * width)
@@ -245,7 +229,7 @@ class ClassifierOptimizer(Builder):
             rivals = trial.found.rivals * np.float32(pool.margin / own_margin)
             mean = trial.misses @ pool.weight + 1e-300
             interest += closeness(rivals, 1.5 * width) + np.minimum(trial.misses / mean, 1)
-        most = np.clip(_SAMPLE_A_COORDINATE * state.coordinates.size, *_SAMPLE_POINTS)
+        most = np.clip(BUDGET.sample_a_coordinate * state.coordinates.size, *BUDGET.sample_points)
         count = int(share * most * max(self.effort, 0.25))
         chosen, weight = pool.draw(interest * focus, count, rng)
         weight = weight * focus[chosen] / (focus @ pool.weight)
@@ -311,7 +295,7 @@ class ClassifierOptimizer(Builder):
         typical = float(np.sqrt(weights).mean() ** 2)
         log_scales = log_scales.copy()
         log_scales[stage.scale_groups] = own + shift
-        return _State(coordinates, state.labels, log_scales, _TYPICAL * typical)
+        return _State(coordinates, state.labels, log_scales, BUDGET.barrier_share * typical)
 
     def _busy(self, stage: ClassifierStage, state: _State, trial: _Trial) -> _State:
         """Without the rows that have little weight, or are far from every reference point."""

@@ -13,19 +13,11 @@ from scipy.linalg import blas, lapack
 
 from teachset._util.arrays import Bools, Floats, Ints
 from teachset._util.parallel import Mapper
+from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.descent import Preconditioner
 
 T = TypeVar("T")
 Part = tuple[int, Ints, list[Floats]]
-
-# Each is a share of the mean diagonal.
-_FIRST_DAMPING = 0.3
-_LAST_DAMPING = 3e-4
-_HALF_LIFE = 20
-# With many columns, undoing their correlations would fit noise. Heavy damping keeps the rows moving
-# in the directions in which the data vary most.
-_COLUMN_DAMPING, _WIDE = (0.3, 30.0), 200
-_SCALE_DAMPING = 0.1
 
 
 @dataclass(frozen=True)
@@ -59,7 +51,9 @@ def plan(shape: tuple[int, int], width: int, age: int, n_free: int) -> Plan:
     costs about as much as the steps that it serves.
     """
     n_coordinates, n_own = n_free, width * n_free // shape[0]
-    damping = max(_LAST_DAMPING, _FIRST_DAMPING * 0.5 ** (age / _HALF_LIFE))
+    damping = max(
+        BUDGET.last_damping, BUDGET.first_damping * 0.5 ** (age / BUDGET.damping_half_life)
+    )
     affordable = 4 * n_free * width * shape[1] <= 15_000_000
     late = age >= 120 and affordable
     if n_coordinates <= 800 and age > 0 and affordable:
@@ -110,7 +104,7 @@ def _whole(parts: Iterable[Part], size: int, free: Bools, damping: float) -> Pre
             matrix[np.ix_(place[variables], place[variables])] += block
     diagonal = matrix.diagonal().astype(float)
     typical = diagonal[~is_scale].sum() / max(np.sum(~is_scale), 1) + 1e-30
-    for kind, share in (~is_scale, damping), (is_scale, _SCALE_DAMPING):
+    for kind, share in (~is_scale, damping), (is_scale, BUDGET.scale_damping):
         diagonal[kind] += share * diagonal[kind].sum() / max(kind.sum(), 1) + 1e-30
     # Scaled to a unit diagonal, and a little more, it stays definite in single precision.
     unit = diagonal**-0.5
@@ -142,10 +136,13 @@ def _kronecker(
         by_column += column_part
         by_scale[scale] += scale_part
     by_column /= np.trace(by_column) + 1e-300
-    by_scale += _SCALE_DAMPING * by_scale.mean() + 1e-300
+    by_scale += BUDGET.scale_damping * by_scale.mean() + 1e-300
     left, right = (
         np.linalg.inv(A + (damp * A.diagonal().mean() + 1e-300) * np.eye(len(A)))
-        for A, damp in ((by_row, damping), (by_column, _COLUMN_DAMPING[shape[1] > _WIDE]))
+        for A, damp in (
+            (by_row, damping),
+            (by_column, BUDGET.column_damping[shape[1] > BUDGET.many_columns]),
+        )
     )
 
     def apply(vector: Floats) -> Floats:

@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from teachset._util.arrays import Bools, Floats
+from teachset.teachers.optimize.budget import BUDGET
 
 Landscape = Callable[[Floats], tuple[float, Floats]]
 Preconditioner = Callable[[Floats], Floats]
-
-_MEMORY = 30
-_BACKTRACKS = 6
 
 
 def descend(
@@ -28,7 +26,7 @@ def descend(
     at a bound, and the steps for which to use it. ``shorten`` keeps a step within a trusted region.
     """
     loss, gradient = objective(x)
-    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=BUDGET.memory)
     lifetime, scale = 0, 1.0
     while True:
         free = ~(((x <= low) & (gradient >= 0)) | ((x >= high) & (gradient <= 0)))
@@ -37,7 +35,7 @@ def descend(
             history.clear()
         direction = -_inverse_hessian(gradient * free, history, precondition, scale) * free
         direction, length = shorten(direction), 1.0
-        for _ in range(_BACKTRACKS):
+        for _ in range(BUDGET.backtracks):
             trial = np.clip(x + length * direction, low, high)
             slope = float(gradient @ (trial - x))
             trial_loss, trial_gradient = objective(trial) if slope < 0 else (np.inf, gradient)

@@ -6,11 +6,9 @@ from teachset._util.arrays import Floats, Ints, sums
 from teachset.kernels import Kernel
 from teachset.objectives import Predictions
 from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.pool import Pool
 from teachset.teachers.seeding import centres, share_out
-
-_CANDIDATES, _POINTS = 600, 3000
-_INSIDE = 0.97
 
 
 def first_rows(
@@ -72,12 +70,14 @@ def on_the_margin(
     row on it changes nothing at first, and then gains weight if the loss wants some there.
     """
     agreed = np.flatnonzero(found.labels == pool.target.labels)
-    gaps = np.abs(found.rivals[agreed].max(axis=1) + _INSIDE * level)
-    near = agreed[np.argsort(gaps)[: max(_CANDIDATES, 2 * count)]]
+    gaps = np.abs(found.rivals[agreed].max(axis=1) + BUDGET.inside_margin * level)
+    near = agreed[np.argsort(gaps)[: max(BUDGET.margin_candidates, 2 * count)]]
     own, rival = found.labels[near], found.rivals[near].argmax(axis=1)
     rival += rival >= own
 
-    some, weight = pool.draw(np.ones(len(pool.weight)), max(_POINTS, 4 * len(rows)), rng)
+    some, weight = pool.draw(
+        np.ones(len(pool.weight)), max(BUDGET.margin_points, 4 * len(rows)), rng
+    )
     points, root = pool.cloud[some].points(), np.sqrt(weight)[:, None]
     basis = np.linalg.qr(root * np.column_stack([kernel.gram(points, rows), np.ones(len(some))]))[0]
     features, left = root * kernel.gram(points, pool.cloud[near].points()), root * pulls[some]

@@ -17,14 +17,10 @@ from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.fitted_labels import Response, copies, labelled, response
 from teachset.teachers.optimize import curvature, rounding
 from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.descent import Preconditioner
 from teachset.teachers.optimize.stage import Stage
 from teachset.teachers.seeding import centres
-
-STEPS = 300
-_STEPS_PER_STAGE = 75
-_POINTS = 40_000
-_REWEIGHTINGS = 8
 
 
 def loss_and_gradient(
@@ -88,11 +84,11 @@ class RegressorStage(Stage):
 class RegressorOptimizer(Builder):
     def __init__(self, job: Job, problem: Regression, box: Box, steps: int | None) -> None:
         super().__init__(job)
-        self.problem, self.box, self.steps = problem, box, steps or STEPS
+        self.problem, self.box, self.steps = problem, box, steps or BUDGET.regressor_steps
         self.reweights = job.objective.metric == "max"
-        effort = float(np.clip(self.steps / STEPS, 0.15, 1))
+        effort = float(np.clip(self.steps / BUDGET.regressor_steps, 0.15, 1))
         self.reference = response(
-            job, int(min(_POINTS * effort, 4e7 // job.points.shape[1] + 4000))
+            job, int(min(BUDGET.regressor_points * effort, 4e7 // job.points.shape[1] + 4000))
         )
         if not job.learner.imitates:
             self.n_own = job.core.expansion().points.shape[0]
@@ -138,7 +134,7 @@ class RegressorOptimizer(Builder):
         rng: np.random.Generator,
         progress: Tick,
     ) -> Attempt:
-        n_stages, per_round = max(steps // _STEPS_PER_STAGE, 1), max(3, steps // 15)
+        n_stages, per_round = max(steps // BUDGET.regressor_steps_a_stage, 1), max(3, steps // 15)
         ends = np.linspace(0, steps, n_stages + 1).astype(int).tolist()
         ends += [steps + per_round * (i + 1) for i in range(rounding.n_rounds(self.box))]
         parts = map(range, ends, ends[1:])
@@ -209,7 +205,7 @@ class RegressorOptimizer(Builder):
         """What the finished rows' weights are fitted to."""
         whole, few = self.reference, len(coordinates) <= 600
         best, least = whole, np.inf
-        for _ in range(_REWEIGHTINGS):
+        for _ in range(BUDGET.reweightings):
             sample = whole[copies(weight)] if few else self._sample(coordinates, weight, rng)
             if not self.reweights:
                 return sample

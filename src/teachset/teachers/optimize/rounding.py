@@ -9,16 +9,10 @@ import numpy as np
 
 from teachset._util.arrays import Bools, Floats
 from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.budget import BUDGET
 
 Mover = Callable[[Floats, Bools, float], Floats]
 """Descends from some coordinates, but for the fixed ones, under a pressure against mixed shares."""
-
-# The share of the cells that is still free after each round.
-_CATEGORY_ROUNDS = (*np.geomspace(1, 0.02, 13), 0.01, 0.005, 0.0)
-_NUMBER_ROUNDS = 0.6, 0.35, 0.18, 0.08, 0.03, 0.0
-_PRESSURE = 0.1, 3.0
-# Rounding that moves a row by less than this share of the data's spread needs no making up for.
-_NEGLIGIBLE = 3e-4
 
 
 def n_rounds(box: Box) -> int:
@@ -26,16 +20,16 @@ def n_rounds(box: Box) -> int:
 
 
 def _category_rounds(box: Box) -> tuple[float, ...]:
-    return _CATEGORY_ROUNDS if box.groups else ()
+    return BUDGET.category_rounds if box.groups else ()
 
 
 def _number_rounds(box: Box) -> tuple[float, ...]:
-    return _NUMBER_ROUNDS if _coarse(box).any() else ()
+    return BUDGET.number_rounds if _coarse(box).any() else ()
 
 
 def made_valid(box: Box, coordinates: Floats, move: Mover) -> Floats:
     coordinates, fixed = coordinates.copy(), np.zeros(coordinates.shape, dtype=bool)
-    pressures = np.geomspace(*_PRESSURE, len(_CATEGORY_ROUNDS))
+    pressures = np.geomspace(*BUDGET.pressure, len(BUDGET.category_rounds))
     for left, pressure in zip(_category_rounds(box), pressures, strict=False):
         _fix_categories(box, coordinates, fixed, left)
         coordinates = move(coordinates, fixed, pressure)
@@ -54,7 +48,7 @@ def _grain(box: Box) -> Floats:
 def _coarse(box: Box) -> Bools:
     if not np.isfinite(box.decimals).any():
         return np.zeros(box.n_numbers, dtype=bool)
-    return _grain(box) > _NEGLIGIBLE * np.sqrt(box.space.real_points[:2000].var(axis=0).sum())
+    return _grain(box) > BUDGET.negligible * np.sqrt(box.space.real_points[:2000].var(axis=0).sum())
 
 
 def _fix_categories(box: Box, coordinates: Floats, fixed: Bools, left: float) -> None:

@@ -9,12 +9,8 @@ from teachset._util.arrays import Bools, Floats
 from teachset.kernels import Kernel
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.descent import Preconditioner, descend
-
-# A longer step can throw a row into empty space, where it has no gradient to return by.
-_REACH = 0.2
-_SCALE_REACH = 0.5
-_PATIENCE = 10
 
 
 class Stage(ABC):
@@ -30,7 +26,7 @@ class Stage(ABC):
         self.box, self.points, self.shape = box, points, (n_rows, len(box.low))
         self.probes = slice(None, None, len(points) // 2000 + 1)
         spread = np.sqrt(points[self.probes].var(axis=0).sum()) or 1.0
-        self.reach = _REACH * min(spread, kernel.sigma)
+        self.reach = BUDGET.reach * min(spread, kernel.sigma)
 
     @abstractmethod
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
@@ -85,12 +81,12 @@ class Stage(ABC):
         for number, (x, loss) in zip(steps, path, strict=False):  # noqa: B007
             losses.append(loss)
             tick(number + 1)
-            if len(losses) > _PATIENCE and losses[-_PATIENCE] - loss < 2e-5 * loss:
+            if len(losses) > BUDGET.patience and losses[-BUDGET.patience] - loss < 2e-5 * loss:
                 break
         return box.settled(x[:size].reshape(self.shape)), x[size:]
 
     def _shorten(self, step: Floats) -> Floats:
         size = self.shape[0] * self.shape[1]
         moves = np.linalg.norm(step[:size].reshape(self.shape), axis=1) / self.reach
-        rescales = np.abs(step[size:]) / _SCALE_REACH
+        rescales = np.abs(step[size:]) / BUDGET.scale_reach
         return step / np.maximum(np.concatenate([np.repeat(moves, self.shape[1]), rescales]), 1.0)

@@ -11,17 +11,10 @@ from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import one_blas_thread
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, LastResult, Tick
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.problem import ClassBuilder
 from teachset.teachers.select.swaps import SwapGains
 from teachset.teachers.select.trials import Choice, Trial, Trials
-
-_STAGES = 4
-_ROUNDS_PER_ROW = 5
-_PROPOSALS = 5
-_PLACES, _OFFERS = 12, 1000
-_HEAT = 0.025
-# Where the search for a factor on C starts, if the scores must keep their scale.
-_STRENGTH = 30.0
 
 
 class ClassifierSelector(ClassBuilder):
@@ -47,7 +40,7 @@ class ClassifierSelector(ClassBuilder):
         n_threads: int,
         progress: Tick,
     ) -> Attempt:
-        return self._built(size, start, rng, progress, 0.4)
+        return self._built(size, start, rng, progress, BUDGET.sketch_share)
 
     def _built(
         self,
@@ -62,7 +55,7 @@ class ClassifierSelector(ClassBuilder):
         if start is not None and start.state[3, 0] == size and effort < 1:
             return start  # it has had every candidate
         n_rounds = effort * self._n_rounds(size, count)
-        n_stages = int(np.clip(n_rounds // 4, 1, _STAGES))
+        n_stages = int(np.clip(n_rounds // 4, 1, BUDGET.stages))
         n_rounds = round(n_rounds / n_stages)
         # Weights that are set early hold the rows in place, so they get stages of their own.
         n_even, n_stages = n_stages, n_stages + self.weighted * (n_stages + 1) // 2
@@ -75,7 +68,7 @@ class ClassifierSelector(ClassBuilder):
                 search.grow(size, lambda done: None if attempts else progress(done, total))
                 search.tune(evenly=stage < n_even)
                 for step in range(n_rounds):
-                    search.swap(_HEAT * max(1 - (stage + (step + 1) / n_rounds) / n_even, 0))
+                    search.swap(BUDGET.heat * max(1 - (stage + (step + 1) / n_rounds) / n_even, 0))
                     progress(size + stage * n_rounds + step + 1, total)
                 choice = search.settled(evenly=stage < n_even)
                 attempt, focus = self._measured(choice, search.trials, size)
@@ -94,7 +87,9 @@ class ClassifierSelector(ClassBuilder):
     def _n_rounds(self, size: int, count: int) -> float:
         """Fewer for few candidates, and where each refit costs more."""
         quick = self.job.core.problem.differentiable or self.least == 2
-        rounds = min(_ROUNDS_PER_ROW * size, count / 5) / (1 if quick and self.least == 2 else 2.5)
+        rounds = min(BUDGET.rounds_a_row * size, count / 5) / (
+            1 if quick and self.least == 2 else 2.5
+        )
         cost = (size + self.least**2 * 4 * (self.least > 9)) * (1 if quick else 3)
         return min(rounds, 400 * (200 / cost) ** 2, 60_000 / cost)
 
@@ -102,7 +97,7 @@ class ClassifierSelector(ClassBuilder):
         if start is not None:
             return Choice(start.state[0].astype(int), start.state[1], start.state[2, 0])
         members = np.unique(self.labels, return_index=True)[1]
-        strength = _STRENGTH if self.job.objective.pins() else 1.0
+        strength = BUDGET.first_strength if self.job.objective.pins() else 1.0
         if self.weighted:
             return Choice(members, np.full(len(members), strength), 1.0)
         return Choice(members, np.ones(len(members)), strength)
@@ -159,8 +154,11 @@ class _Search:
             label = int(rng.choice(labels))
             places, offered = places[labels == label], offered[selection.labels[offered] == label]
         # The candidates are in random order, and neighbours in memory are quicker to read.
-        first = _OFFERS * rng.integers(max(round(len(offered) / _OFFERS), 1))
-        places, offered = rng.permutation(places)[:_PLACES], offered[first : first + _OFFERS]
+        first = BUDGET.offers * rng.integers(max(round(len(offered) / BUDGET.offers), 1))
+        places, offered = (
+            rng.permutation(places)[: BUDGET.places],
+            offered[first : first + BUDGET.offers],
+        )
         if not len(offered):
             return
         gains = self.moves.swaps(trial, self.weight, places, offered, label)
@@ -171,7 +169,7 @@ class _Search:
         )
         if not selection.class_loss.known:
             gains += rng.gumbel(size=gains.shape) * np.abs(gains.max())
-        for line in np.argsort(-gains.max(axis=1))[:_PROPOSALS]:
+        for line in np.argsort(-gains.max(axis=1))[: BUDGET.proposals]:
             choice = self.trial.choice.swapped(places[line], offered[np.argmax(gains[line])])
             distinct = len(np.unique(choice.members)) == len(choice)
             if distinct and len(np.unique(selection.labels[choice.members])) == len(

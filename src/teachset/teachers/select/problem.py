@@ -9,10 +9,8 @@ from teachset._util.arrays import Floats, Ints
 from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder
 from teachset.teachers.pool import Pool, make_pool
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.candidates import ScaledKernel, candidates, n_candidates
-
-_MADE_POINTS = 20_000
-_REFERENCE_POINTS = 5000
 
 
 class SelectionProblem:
@@ -26,7 +24,7 @@ class SelectionProblem:
         self.scheme, self.n_scores = job.core.scheme(len(pool.classes)), len(self.class_loss.limits)
 
         width = objective.width(pool.target, pool.margin, 0.5)
-        most = max(min(_REFERENCE_POINTS, 1000 + 3 * len(labels)), 2 * len(labels))
+        most = max(min(BUDGET.sample_points, 1000 + 3 * len(labels)), 2 * len(labels))
         count = np.clip(10**7 // self.n_scores, 500, most)
         self.chosen, self.weight = pool.draw(pool.closeness(3 * width), int(count), job.rng(5))
         if not (free or job.space.makes_rows) and pool.n_real > 2 * len(labels):
@@ -94,14 +92,14 @@ class ClassBuilder(Builder):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.pool = pool = make_pool(
-            job, min(_MADE_POINTS, 1000 + 5 * job.n_rows), real_classes=True
+            job, min(BUDGET.made_points, 1000 + 5 * job.n_rows), real_classes=True
         )
         self.least, labels = len(pool.classes), pool.target.labels[: pool.n_real].copy()
         for label in np.setdiff1d(np.arange(self.least), labels):
             labels[pool.members(label, pool.n_real)] = label
         near = pool.closeness(pool.margin)[: pool.n_real] + 0.1
         # Rare classes must keep their few rows.
-        interest = near / np.bincount(labels, near)[labels] ** 0.75
+        interest = near / np.bincount(labels, near)[labels] ** BUDGET.rarity
         positions = candidates(job.points[: pool.n_real], interest, job.rng(4))
         absent = np.setdiff1d(np.arange(self.least), labels[positions[:1000]])
         first = np.unique(labels, return_index=True)[1][absent]

@@ -20,14 +20,8 @@ from teachset.teachers.base import Draft, Job, student_of
 from teachset.teachers.builders import Attempt, Builder, LastResult, Tick
 from teachset.teachers.fitted_labels import SOLVED, copies, labelled, response
 from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.candidates import ScaledKernel, candidates, n_candidates, overlap
-
-_POINTS = 8000
-_STAGES = 4
-# Beyond this many rows, the learner's own constrained fit takes too long.
-_FEW = 300
-# How much harder than C allows a weighted row may pull. More would stall LIBSVM.
-_STRENGTH = 100.0
 
 
 class RegressorSelector(Builder):
@@ -35,7 +29,11 @@ class RegressorSelector(Builder):
         super().__init__(job)
         self.learner, self.weighted = job.learner, weighted
         self.problem = job.core.problem if isinstance(job.core.problem, Regression) else None
-        count = min(_POINTS, 40 * job.n_rows) if job.space.makes_rows else 2 * _POINTS
+        count = (
+            min(BUDGET.regressor_points, 40 * job.n_rows)
+            if job.space.makes_rows
+            else 2 * BUDGET.regressor_points
+        )
         self.reference = response(job, count)
         self.positions = candidates(job.points, np.ones(job.n_rows), job.rng(4))
         self._even = LastResult[tuple[ScaledKernel, GreedyLeastSquares, Floats]]()
@@ -67,7 +65,7 @@ class RegressorSelector(Builder):
     ) -> Attempt:
         count, reference = min(n_candidates(size), len(self.positions)), self.reference
         size, attempts = min(size, count), list[Attempt]()
-        if (problem := self.problem) is not None and size <= _FEW:
+        if (problem := self.problem) is not None and size <= BUDGET.few_rows:
             rows = self.job.points[self.positions[: 4 * size]]
             size = min(size, len(problem.useful(problem.kernel.gram(rows, rows))))
         weight = np.full(len(reference.values), 1 / len(reference.values))
@@ -75,7 +73,7 @@ class RegressorSelector(Builder):
         progress(0, size)
         with one_blas_thread():
             even = self._even.get(count, partial(self._prepared, count, weight))
-            for stage in range(_STAGES if size <= _FEW else 1):
+            for stage in range(BUDGET.regressor_stages if size <= BUDGET.few_rows else 1):
                 scaled_kernel, greedy, right = self._prepared(count, weight) if stage else even
                 outputs = None
                 for terms in self._choices(scaled_kernel, greedy, right, members, size, progress):
@@ -110,7 +108,9 @@ class RegressorSelector(Builder):
         """The best rows and, while an SVR cannot give them their weights, ones that need less."""
         problem, limit = self.problem, np.inf
         if problem is not None:
-            limit = problem.limit * scaled_kernel.height * (_STRENGTH if self.weighted else 1)
+            limit = (
+                problem.limit * scaled_kernel.height * (BUDGET.most_weight if self.weighted else 1)
+            )
         for ridge in (greedy.ridge, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
             greedy = greedy.with_ridge(ridge)
             terms = greedy.grown(members, right, size, lambda done: progress(done, size))
@@ -119,16 +119,16 @@ class RegressorSelector(Builder):
             over = np.mean(np.abs(terms.weights * self.reference.spread) > limit)
             if over < 0.3 or ridge == 1:
                 yield greedy.improved(terms, right, size, n_rounds(size), self.job.rng(5))
-                if over < (1e-9 if size <= _FEW else 0.3):
+                if over < (1e-9 if size <= BUDGET.few_rows else 0.3):
                     break
-            members = terms.members if size > _FEW else members
+            members = terms.members if size > BUDGET.few_rows else members
 
     def _drafts(
         self, scaled_kernel: ScaledKernel, greedy: GreedyLeastSquares, terms: Terms, weight: Floats
     ) -> Iterator[Draft]:
         problem, form, reference = self.problem, self.job.core.form, self.reference
         rows, kernel = self.job.points[self.positions[terms.members]], scaled_kernel.kernel
-        few = rows.shape[0] <= _FEW
+        few = rows.shape[0] <= BUDGET.few_rows
         if isinstance(form, RidgeForm):
             fit = self._as_found(scaled_kernel, rows, terms, weight, np.inf)
             outputs = kernel.expand(rows, rows, fit.weights) + fit.intercepts
@@ -140,7 +140,9 @@ class RegressorSelector(Builder):
             else:
                 yield Draft(rows, outputs + offsets, notes=(SOLVED,))
         elif problem is not None:
-            for eased in [problem, *problem.eased(_STRENGTH)] if self.weighted else [problem]:
+            for eased in (
+                [problem, *problem.eased(BUDGET.most_weight)] if self.weighted else [problem]
+            ):
                 # A Gaussian process's intercept ties its weights in a way of its own.
                 if few or (problem.intercept and np.isinf(problem.limit)):
                     some = copies(weight)

@@ -5,9 +5,9 @@ from scipy.linalg.lapack import dgesv
 
 from teachset._util.arrays import Floats, Ints
 from teachset.models.losses import ClassLoss
+from teachset.teachers.select.budget import BUDGET
 
 _PIVOTS = 25
-_NEWTON_STEPS = 12
 
 
 def pivoted(
@@ -55,7 +55,7 @@ def by_newton(
     n, limits = len(labels), np.abs(class_loss.limits[0, labels]) * factors
     lines = np.column_stack([gram, np.ones(n)])
     system = np.ones((n + 1, n + 1))
-    for _ in range(_NEWTON_STEPS):
+    for _ in range(BUDGET.newton_steps):
         forces = class_loss.dual_coef(scores[None], labels)[0] * factors
         stiffness = class_loss.loss.curvature_at(np.abs(forces), limits)
         system[:n] = stiffness[:, None] * lines + np.eye(n, n + 1)

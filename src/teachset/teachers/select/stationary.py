@@ -23,16 +23,12 @@ from teachset.teachers.base import Candidate, Draft, Job
 from teachset.teachers.fitted_labels import SOLVED
 from teachset.teachers.pool import check_size
 from teachset.teachers.rehearsal import best_rehearsal, rehearse
+from teachset.teachers.select.budget import BUDGET
 from teachset.wording import Words
 
-MAX_EQUATIONS = 1500
-_MAX_CELLS = 25_000_000
-# A label that the target contradicts is taken only when its pull is this many times as useful.
-_PRICE = 1e3
 _SOLVED = 1e-10
-_MOVES = 5
 # In the scores, over their spread. A hinge's intercept rests on a real row, so it is never exact.
-_CLOSE, _NEAR, _USEFUL = 1e-6, 2e-3, 0.2
+_CLOSE = 1e-6
 _INEXACT = Words(
     "The set is not exact: the model rests on rows that were not there to choose. Pass all of its "
     "training rows as {X}, and others as {X_eval}."
@@ -80,8 +76,8 @@ def exact_set(job: Job, most: int) -> Candidate | None:
     for chosen, draft in options:
         draft, error = rehearsed(learner, draft, span.points, span.scores.T)
         job.progress("solving for weights", 1, 1)
-        if error <= _USEFUL:
-            if error > _NEAR:
+        if error <= BUDGET.useful:
+            if error > BUDGET.near:
                 draft = replace(draft, warnings=(_INEXACT,))
             return job.real(_with_what_it_keeps(learner, draft), span.positions[chosen])
     return None
@@ -125,7 +121,10 @@ def _span(job: Job) -> Span | None:
         touched = np.unique(points.nonzero()[1])
         table, coef = points[:, touched], coef[:, touched]
     each = len(coef) if job.core.classes is not None else 1
-    if np.prod(table.shape) > _MAX_CELLS or min(table.shape) > 2 * MAX_EQUATIONS / each:
+    if (
+        np.prod(table.shape) > BUDGET.most_cells
+        or min(table.shape) > 2 * BUDGET.most_equations / each
+    ):
         return None
     table, ones = dense(table), np.ones((len(positions), 1))
     if math.isinf(scale):
@@ -140,7 +139,7 @@ def _span(job: Job) -> Span | None:
     if math.isinf(scale):
         left = np.hstack([left, ones / math.sqrt(len(ones))])
         needed, values = np.pad(needed, [(0, 0), (0, 1)]), np.append(values, 0)
-    fits = 0 < left.shape[1] * each <= MAX_EQUATIONS
+    fits = 0 < left.shape[1] * each <= BUDGET.most_equations
     return Span(positions, points, scores, left, needed, values) if fits else None
 
 
@@ -162,7 +161,7 @@ def _classification(job: Job, span: Span) -> Iterator[tuple[Ints, Draft]]:
         span, job.core.class_loss(np.arange(n_classes)), own, job.core.problem.differentiable
     )
     for attempt in range(2):
-        for _ in range(_MOVES):
+        for _ in range(BUDGET.retreats):
             weights, left = atoms.solve(attempt, job)
             if not left.any():
                 break
@@ -251,7 +250,9 @@ class _Atoms:
         needed = span.needed.ravel() * self.class_loss.penalised
         needed = needed - self.columns(*np.nonzero(base)) @ base[base > 0]
         length, every = np.linalg.norm(needed), np.arange(n_rows)
-        worth = np.where(self.own[:, None] == np.arange(n_classes), 1.0, 1 / _PRICE)
+        worth = np.where(
+            self.own[:, None] == np.arange(n_classes), 1.0, 1 / BUDGET.contradicted_price
+        )
         worth[*self.anchors] = 100
         working, weights, left, step = np.arange(0), np.zeros(0), needed, 0
         for least in (1.0, 0.0):

@@ -11,13 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.trials import Trial, Trials
-
-# What stands for a free intercept's infinite constant in the kernel.
-_FREE = 100.0
-_MOST_GIVING = 300
-_SCORES_PER_CLASS = 4
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ class SwapGains:
             selection.class_loss.limits[:, selection.labels] != 0, [(0, 0), (0, 1)], "maximum"
         )
         order = np.argsort(-selection.bend.sum(axis=1))[
-            : _SCORES_PER_CLASS * len(selection.classes)
+            : BUDGET.scores_a_class * len(selection.classes)
         ]
         self.by_score: list[ScoreOverlaps] = []
         for score in np.sort(order):
@@ -168,7 +164,7 @@ class Effect:
         stiffness = self.class_loss.loss.curvature_at(
             np.abs(self.forces), np.abs(reach[members]) * self.factors
         )
-        self.giving = np.argsort(-stiffness)[: min(np.sum(stiffness > 1e-9), _MOST_GIVING)]
+        self.giving = np.argsort(-stiffness)[: min(np.sum(stiffness > 1e-9), BUDGET.most_giving)]
         self.members, self.offered, self.gram, self.competition = (
             members,
             offered,
@@ -180,7 +176,7 @@ class Effect:
         system = np.ones((len(basis), len(basis)))
         system[:, :-1] = gram[np.ix_(basis, basis[:-1])]
         softness = np.append(1 / stiffness[self.giving] + 1e-6, -1)
-        softness[-1] -= 1 / np.clip(selection.scaled_kernel.constant, 1e-12, _FREE)
+        softness[-1] -= 1 / np.clip(selection.scaled_kernel.constant, 1e-12, BUDGET.free_intercept)
         self.inverse = np.linalg.inv(system + np.diag(softness))
         self.across = gram[basis].take(offered, axis=1)
         self.shares = self.inverse @ self.across

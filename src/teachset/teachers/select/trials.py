@@ -12,10 +12,9 @@ from teachset.models import Learner, family
 from teachset.models.core import Pins
 from teachset.models.expansions import LINEAR, Affine, Expansion
 from teachset.models.problems.duals import Duals
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.problem import SelectionProblem
 from teachset.teachers.select.solvers import by_newton, pivoted
-
-_MOST_SOLVED = 200
 
 
 @dataclass(frozen=True)
@@ -153,7 +152,7 @@ class Trials:
         )
         gram, reach = self.gram[np.ix_(choice.members, choice.members)], selection.class_loss.limits
         limits, signs = np.abs(reach).max(axis=0)[labels] * self.limits(choice), np.sign(reach)
-        if near and len(reach) == 1 and len(near.choice) == len(choice) <= _MOST_SOLVED:
+        if near and len(reach) == 1 and len(near.choice) == len(choice) <= BUDGET.most_solved:
             start = np.where(
                 choice.members == near.choice.members, np.abs(near.forces[0]), limits / 2
             )
@@ -172,7 +171,7 @@ class Trials:
         return forces, machine.intercept_
 
     def _smooth(self, choice: Choice, near: Trial | None) -> tuple[Floats, Floats] | None:
-        if not self.smooth or len(choice) > _MOST_SOLVED:
+        if not self.smooth or len(choice) > BUDGET.most_solved:
             return None
         members, scores = choice.members, np.zeros(len(choice))
         if near:

@@ -14,15 +14,10 @@ from teachset.limits import MAX_SIZE
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, LastResult, Tick
 from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.candidates import overlap
 from teachset.teachers.select.problem import ClassBuilder, SelectionProblem
 from teachset.teachers.select.stationary import rehearsed
-
-_RIDGE = 1e-7
-_STEPS = 30
-# What a row keeps of its gain under a label that the target contradicts.
-_PRICE = 0.3
-_MOST_POLISHED = 500
 
 
 @dataclass(frozen=True)
@@ -49,8 +44,8 @@ class WeightedSelector(ClassBuilder):
         greedy = GreedyLeastSquares(
             overlap(selection.features, bend), selection.scaled_kernel.constant
         )
-        greedy.ridge, greedy.signs = _RIDGE, 2.0 * selection.labels - 1
-        greedy.price = 0.0 if self.anchored else _PRICE
+        greedy.ridge, greedy.signs = BUDGET.weighted_ridge, 2.0 * selection.labels - 1
+        greedy.price = 0.0 if self.anchored else BUDGET.contradicted_worth
         if selection.class_loss.loss.has_margin and not selection.objective.free_scale:
             # Beyond the margin, a row can only pull back.
             scores = self.pool.target.values[self.positions[:count], 0]
@@ -69,7 +64,7 @@ class WeightedSelector(ClassBuilder):
         # In many dimensions rows lie far apart, and a wider choice pays.
         wide = self.anchored and self.job.points.shape[1] > 20
         size = min(size, count := self.n_candidates(MAX_SIZE if wide else size))
-        n_steps = int(np.clip(min(count / 8, 10_000 / size), 2, _STEPS))
+        n_steps = int(np.clip(min(count / 8, 10_000 / size), 2, BUDGET.weighted_steps))
         progress(0, total := size + n_steps)
         with one_blas_thread():
             selection, greedy = self._boards.get(count, partial(self._prepared, count))
@@ -197,10 +192,10 @@ def _polished(
     best, lines = _assessed(selection, members, forces, intercept, weight), np.append(members, -1)
     # The forces' sum is zero, or else tied to the intercept.
     tie = np.append(np.ones(len(members)), -1 / max(greedy.constant, 1e-12))
-    for _ in range(2 * (0 < len(members) <= _MOST_POLISHED)):
+    for _ in range(2 * (0 < len(members) <= BUDGET.most_polished)):
         bend = selection.curvature(best.scores[None], weight)[0] + 0.1 * selection.bend[0]
         hessian = overlap(selection.features, bend, lines)
-        hessian += np.diag(np.full(len(lines), _RIDGE * hessian.diagonal().mean()))
+        hessian += np.diag(np.full(len(lines), BUDGET.weighted_ridge * hessian.diagonal().mean()))
         slopes = selection.features[lines] @ best.slopes
         free, held = np.linalg.solve(hessian, np.column_stack([slopes, tie])).T
         step = held * (tie @ free) / (tie @ held) - free

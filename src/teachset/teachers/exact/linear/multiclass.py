@@ -11,6 +11,7 @@ from teachset.errors import NotTeachable
 from teachset.models.forms import MulticlassForm
 from teachset.report import Bounds, Keeps
 from teachset.teachers.base import Draft, Job
+from teachset.teachers.exact.budget import BUDGET
 from teachset.teachers.exact.linear.shared import (
     SEARCHING,
     boundary_note,
@@ -26,12 +27,8 @@ from teachset.teachers.exact.linear.stationary import Conditions, Layout
 from teachset.teachers.exact.options import Options
 from teachset.wording import APPROXIMATE, Words
 
-_MAX_EQUATIONS = 1_000
-"""Classes times one more than the rank of the coefficients: each step factorises that order."""
-_SLOW_EQUATIONS = 200
 _CLEAR = 2.0
 """A margin at which a hinge ignores a row."""
-_POINTS_A_CLASS = np.array([1, 2, 4])
 
 
 def build(form: MulticlassForm, options: Options, job: Job) -> Draft:
@@ -104,10 +101,10 @@ def _conditions(form: MulticlassForm, tick: Callable[[], None]) -> Conditions:
     if math.isinf(form.C):
         raise NotTeachable("There is no exact set for many classes with no penalty.", APPROXIMATE)
     conditions = Conditions(form.centred(), tick)
-    if conditions.needed.size > _MAX_EQUATIONS:
+    if conditions.needed.size > BUDGET.most_equations:
         raise NotTeachable(
             f"An exact set for these {len(form.coef)} classes takes {conditions.needed.size:,} "
-            f"equations, above the limit of {_MAX_EQUATIONS:,}.",
+            f"equations, above the limit of {BUDGET.most_equations:,}.",
             APPROXIMATE,
         )
     return conditions
@@ -122,7 +119,7 @@ def _least_weight(form: MulticlassForm) -> float:
 
 def _parameters(conditions: Conditions, weighted: bool) -> Layout | None:
     form = conditions.form
-    for n_points in len(form.coef) * _POINTS_A_CLASS:
+    for n_points in len(form.coef) * np.array(BUDGET.points_a_class):
         if not conditions.can_hold(n_points, reweigh=weighted and not form.balanced):
             continue
         for room in (2, 8, 32):
@@ -161,7 +158,7 @@ def _grown(form: MulticlassForm, tick: Callable[[], None]) -> Layout | None:
 def _lightest(conditions: Conditions, found: Layout) -> Layout:
     """Lower the total weight for as long as a solution can be followed."""
     # Where steps are slow, stop once a try saves fewer rows than rounding up will add.
-    factor, worth = 0.7, 0.4 * len(found.weights) * (conditions.needed.size > _SLOW_EQUATIONS)
+    factor, worth = 0.7, 0.4 * len(found.weights) * (conditions.needed.size > BUDGET.slow_equations)
     while factor < 0.99 and found.weights.sum() > len(found.weights) / 2:
         if (1 - factor) * found.weights.sum() < worth:
             break
@@ -187,7 +184,7 @@ def _whole(conditions: Conditions, found: Layout) -> Layout | None:
 def _boundary(conditions: Conditions) -> tuple[Conditions, Layout] | None:
     """Shrink the model, which keeps every prediction, until a few rows a class can hold it."""
     form = conditions.form
-    for n_points in len(form.coef) * _POINTS_A_CLASS:
+    for n_points in len(form.coef) * np.array(BUDGET.points_a_class):
         if not conditions.can_hold(n_points, reweigh=False):
             continue
         largest = min(1.0, math.sqrt(n_points / _least_weight(form)))

@@ -19,6 +19,7 @@ from teachset.models.descent import Pass
 from teachset.models.forms import SequenceForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
+from teachset.teachers.exact.budget import BUDGET
 from teachset.teachers.exact.linear.shared import (
     FAR,
     SEARCHING,
@@ -32,7 +33,6 @@ from teachset.teachers.rehearsal import rehearse
 from teachset.wording import APPROXIMATE, Words
 
 _CLOSE = 5e-7
-_MOST_ROWS = 200_000
 
 
 def build(form: SequenceForm, options: Options, job: Job) -> Draft:
@@ -44,7 +44,7 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
         )
     query = Draft(form.coef, np.zeros(len(form.coef)))
     is_sparse = sparse.issparse(job.learner.steps.apply(job.made(query).X))
-    most, pace = min(ceiling(form, job), _MOST_ROWS), form.pace(is_sparse)
+    most, pace = min(ceiling(form, job), BUDGET.longest_sequence), form.pace(is_sparse)
 
     def progress(done: int, total: int) -> None:
         job.progress(SEARCHING, done, total)
@@ -74,11 +74,15 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
 def bounds(form: SequenceForm, tolerance: float | None) -> Bounds:
     _refuse(form)
     pace = form.pace(is_sparse=False)
-    drafts = _drafts(form, pace, _MOST_ROWS, tolerance is not None, False, lambda *_: None)
+    drafts = _drafts(
+        form, pace, BUDGET.longest_sequence, tolerance is not None, False, lambda *_: None
+    )
     exact = (len(d) for d in drafts if tolerance is not None or d.keeps == "parameters")
     least = max(2, len(form.coef)) if form.classifies else 1
     return Bounds(
-        least if tolerance is not None else max(least, _fewest(form, pace, _MOST_ROWS)),
+        least
+        if tolerance is not None
+        else max(least, _fewest(form, pace, BUDGET.longest_sequence)),
         next(exact, math.inf),
         "Unweighted rows, in order, from which one pass ends at the model. Fewer than the lower "
         "bound cannot move the intercept far enough; the upper is the shortest sequence found.",

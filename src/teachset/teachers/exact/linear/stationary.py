@@ -18,12 +18,10 @@ from scipy.special import expit, softmax
 from teachset._util.arrays import Floats
 from teachset.models.forms import MulticlassForm
 from teachset.models.losses import GapLoss
+from teachset.teachers.exact.budget import BUDGET
 from teachset.teachers.exact.linear.shared import row_space
 
 _SOLVED = 1e-13
-_MAX_STEPS = 80
-_CORRECTIONS = 3
-_SOFTNESS = (0.3, 0.1, 0.03, 0.01)
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ class Conditions:
         """As `solve`, from a start that may be far off."""
         if (loss := self.form.loss).has_margin and not loss.two_sided:
             # A point past the hinge feels no gradient and never returns, so round the hinge first.
-            for softness in _SOFTNESS:
+            for softness in BUDGET.hinge_widths:
                 form = replace(self.form, loss=_Rounded(**vars(loss), width=softness))
                 layout = Conditions(form, self.tick).solve(layout, reweigh=reweigh) or layout
         return self.solve(layout, reweigh=reweigh)
@@ -97,7 +95,7 @@ class Conditions:
         """
         layout, residual = start, self._residual(start)
         history, damping = [], 1.0
-        for _ in range(_MAX_STEPS):
+        for _ in range(BUDGET.most_steps):
             self.tick()
             size = float(np.linalg.norm(residual))
             history.append(size)
@@ -135,7 +133,7 @@ class Conditions:
         dual = solve(residual)
         trial = _moved(layout, -jacobian.back(dual))
         after = self._residual(trial)
-        for _ in range(_CORRECTIONS):
+        for _ in range(BUDGET.corrections):
             dual = dual + solve(after - damping * dual)
             bent = _moved(layout, -jacobian.back(dual))
             if not np.linalg.norm(less := self._residual(bent)) < 0.95 * np.linalg.norm(after):

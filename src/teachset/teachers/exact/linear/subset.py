@@ -3,15 +3,13 @@
 import numpy as np
 
 from teachset._util.arrays import Floats
-
-_FREE = 20
-"""Steps whose signs are searched in full, as two halves of 3^10 sums each."""
+from teachset.teachers.exact.budget import BUDGET
 
 
 def signs_for(total: float, down: Floats, up: Floats) -> tuple[Floats, float]:
     """For each step -1, 0 or 1, but not 0 for the first; and by how much they miss ``total``."""
     n = len(up)
-    free = np.unique(np.linspace(0, n - 1, min(n, _FREE)).round().astype(int))
+    free = np.unique(np.linspace(0, n - 1, min(n, BUDGET.free_signs)).round().astype(int))
     rest, signs = np.setdiff1d(np.arange(n), free), np.zeros(n)
     signs[rest] = _roughly(total, down[rest], up[rest])
     left = total - up @ (signs > 0) + down @ (signs < 0)

@@ -17,6 +17,7 @@ from teachset.limits import MAX_FEATURES
 from teachset.models.forms import PerceptronForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
+from teachset.teachers.exact.budget import BUDGET
 from teachset.teachers.exact.options import Options
 from teachset.teachers.exact.perceptron.obstacles import explain, proved_rank
 from teachset.teachers.exact.perceptron.relations import find_relation
@@ -28,7 +29,6 @@ _NUDGE = 1e-11
 
 Rounded points are not exactly dependent, and could leave ``f = 0`` as the only minimiser.
 """
-_QUICK_FEATURES = 500
 
 
 def build(form: PerceptronForm, options: Options, job: Job) -> Draft:
@@ -109,7 +109,7 @@ def bounds(form: PerceptronForm, tolerance: float | None) -> Bounds:
         sphere = _sphere(form, kernel, form.coef)
         if (rank := proved_rank(sphere)) is not None:
             return Bounds(math.inf, math.inf, f"{counted} {explain(sphere, rank, proved=True)}")
-        if r <= _QUICK_FEATURES:
+        if r <= BUDGET.quick_features:
             hints, rng = _hints(sphere, form.points), np.random.default_rng(0)
             try:
                 _full_boundary(sphere, hints, rng, lambda *_: None)

@@ -15,11 +15,11 @@ from scipy.optimize import minimize
 
 from teachset._util.arrays import Floats, Ints, unit_rows
 from teachset.kernels import Polynomial
+from teachset.teachers.exact.budget import BUDGET
 
 _RANK_TOLERANCE = 1e-7
 # A flatter crossing is a multiple root, which rounding scatters into points that look independent.
 _LEAST_SLOPE = 1e-6
-_ROUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def find_boundary(
     # Points far out come last: they make poor rows.
     boundary = _independent(sphere, _sample(sphere, count, None, 0.02, rng))
     fruitless = 0
-    for attempt in range(_ROUNDS):
+    for attempt in range(BUDGET.boundary_rounds):
         progress("finding the boundary", len(boundary.basis), r - 1)
         if len(boundary.basis) == r - 1 or fruitless == 2:
             break

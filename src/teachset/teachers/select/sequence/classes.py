@@ -14,15 +14,11 @@ from teachset.models.forms import SequenceForm
 from teachset.teachers.base import Draft, Job, student_target
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.pool import make_pool
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.sequence.planner import ParameterNorm, Planner
 from teachset.teachers.select.sequence.pocket import Sample, pocketed
 from teachset.teachers.select.sequence.rows import as_met, extended, offered
 from teachset.wording import Words
-
-_MADE_POINTS = 10_000
-_SAMPLE_POINTS = 2000
-_PRICE = 0.1
-"""The most disagreement that is put up with for parameters nearer the target's."""
 
 
 class SequenceSelector(Builder):
@@ -31,7 +27,9 @@ class SequenceSelector(Builder):
     def __init__(self, job: Job, form: SequenceForm, weighted: bool) -> None:
         super().__init__(job)
         self.weighted = weighted
-        self.pool = pool = make_pool(job, min(_MADE_POINTS, 20 * job.n_rows), real_classes=True)
+        self.pool = pool = make_pool(
+            job, min(BUDGET.sequence_made_points, 20 * job.n_rows), real_classes=True
+        )
         self.least, labels = len(pool.classes), pool.target.labels[: pool.n_real].copy()
         for label in np.setdiff1d(np.arange(self.least), labels):
             labels[pool.members(label, pool.n_real)] = label
@@ -56,7 +54,9 @@ class SequenceSelector(Builder):
         with np.errstate(over="ignore", invalid="ignore"):
             left = np.linalg.norm(self._planner(ParameterNorm()).end_of(near.state) - self.goal)
         approaches = self.weighted or left < np.linalg.norm(self.goal)
-        if price > _PRICE * approaches * (self.job.objective.metric == "disagreement"):
+        if price > BUDGET.parameters_price * approaches * (
+            self.job.objective.metric == "disagreement"
+        ):
             return good
         if price <= 0.01:
             return near
@@ -108,7 +108,7 @@ class SequenceSelector(Builder):
         pool, objective = self.pool, self.job.objective
         near = pool.closeness(objective.width(pool.target, 3 * pool.margin, 0))
         near = near if self.least == 2 else near**0  # Many classes' scores are learnt all over.
-        chosen, weight = pool.draw(near, _SAMPLE_POINTS, self.job.rng(5))
+        chosen, weight = pool.draw(near, BUDGET.sequence_sample_points, self.job.rng(5))
         return Sample(
             extended(pool.cloud[chosen].points(), 1.0), pool.target.labels[chosen], weight
         )

@@ -14,9 +14,9 @@ from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Attempt, Builder, Tick
 from teachset.teachers.fitted_labels import SOLVED, response
 from teachset.teachers.rehearsal import best_rehearsal, rehearse
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.sequence.rows import as_met, extended, offered
 
-_POINTS = 2000
 _SOLVED = 1e-20
 """A share of the outputs' squares that is only rounding."""
 
@@ -27,7 +27,7 @@ class _DualSelector(Builder):
     def __init__(self, job: Job, form: Any, weighted: bool) -> None:
         super().__init__(job)
         self.form, self.weighted = form, weighted
-        self.reference = reference = response(job, _POINTS)
+        self.reference = reference = response(job, BUDGET.linear_points)
         self.positions = offered(job, np.zeros(job.n_rows, dtype=int))
         self.rows = as_met(job, self.positions)
         points, self.wanted = extended(reference.points, 1.0), reference.values

@@ -15,14 +15,8 @@ from sklearn.utils.extmath import row_norms
 from teachset._util.arrays import Floats, Ints, blocks, dense
 from teachset.models.descent import Pass
 from teachset.models.forms import SequenceForm
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.sequence.rows import extended
-
-_WIDEST_BEAM = 16
-_MOST_ROUNDS = 12
-_MOST_CELLS = 30_000_000
-"""Of the states along a sequence, which its gradient needs all at once."""
-_WORK = 4e9
-"""About the multiplications that one plan may take, beyond its first draft."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +78,10 @@ class Planner:
     def plan(self, goal: Floats, start: Ints, effort: float, progress: Callable[[], None]) -> Route:
         """The best sequence found, which is no worse than ``start`` or any first part of it."""
         walk, size = self.walk(len(start)), len(start)
-        sweeps = effort * _WORK / (size * (self.step_work + 3e5))
-        width = int(np.clip(effort * _WORK / (8 * size * self.step_work), 1, _WIDEST_BEAM))
+        sweeps = effort * BUDGET.plan_work / (size * (self.step_work + 3e5))
+        width = int(
+            np.clip(effort * BUDGET.plan_work / (8 * size * self.step_work), 1, BUDGET.widest_beam)
+        )
         current, best = self._costed(start, goal), self._cut(start, goal)
 
         def proposals() -> Iterator[Ints]:
@@ -103,7 +99,7 @@ class Planner:
             if not self._fits(size):
                 return
             idle = 0
-            for turn in range(int(np.clip(sweeps / (2 + width / 4), 1, _MOST_ROUNDS))):
+            for turn in range(int(np.clip(sweeps / (2 + width / 4), 1, BUDGET.most_refinements))):
                 before = current.cost
                 yield self._reordered(current.order, goal)
                 for reserved in (None, current.order):
@@ -148,7 +144,7 @@ class Planner:
         return _result(walk, self._states(order, walk))
 
     def _fits(self, size: int) -> bool:
-        return size * self.shape[0] * self.shape[1] <= _MOST_CELLS
+        return size * self.shape[0] * self.shape[1] <= BUDGET.most_state_cells
 
     def walk(self, size: int, weights: Floats | float = 1.0) -> Pass:
         walk = self.form.schedule.over(size, self.pace)

@@ -10,13 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints, dense
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.sequence.planner import Planner, shrunk
-
-_TRIED = 48
-_LEAD_IN = 0.8
-"""The share of the rows that build up the scores' shape, before the rest settle their levels."""
-_SOFTNESS = 0.2
-"""Of a typical lead. A point this near the boundary counts as partly wrong."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +43,15 @@ def pocketed(
         open_ = free & missing[planner.labels] if missing.sum() >= size - t else free
         strength = np.abs(pulls).sum(axis=0) * open_
         moving = np.flatnonzero(strength > 0.1 * strength.max() if strength.any() else open_)
-        tried = rng.choice(moving, min(_TRIED, len(moving)), replace=False)
+        tried = rng.choice(moving, min(BUDGET.pocket_tries, len(moving)), replace=False)
         rows, share = dense(planner.rows[tried]), 1 / (t - average + 2) if 0 < average <= t else 1.0
         base = (1 - share) * mean + share * state
         steps = (share * pulls[:, tried, None]).astype(np.float32)
         scores = steps * (rows @ sample.points.T).astype(np.float32)
         scores += (base @ sample.points.T).astype(np.float32)[:, None]
-        scaled_kernel = _likeness(scores, wanted) if t < _LEAD_IN * size else None
+        scaled_kernel = _likeness(scores, wanted) if t < BUDGET.lead_in * size else None
         leads = _leads(scores, sample.labels)
-        unit = _SOFTNESS * np.abs(leads).mean(axis=1, keepdims=True) + 1e-30
+        unit = BUDGET.pocket_softness * np.abs(leads).mean(axis=1, keepdims=True) + 1e-30
         merits = np.tanh(leads / unit) @ sample.weight if scaled_kernel is None else scaled_kernel
         pick = int(np.nan_to_num(merits, nan=-np.inf).argmax())
         step = np.outer(pulls[:, tried[pick]], rows[pick])

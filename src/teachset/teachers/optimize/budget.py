@@ -1,0 +1,116 @@
+"""`Optimize`'s tuning numbers. A pair is a first and a last value, or a least and a most."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Budget:
+    # A classifier's steps
+    steps: int = 360
+    """The usual descent. Fewer steps cannot overfit, so they get fewer reference points too."""
+    steps_by_coordinates: tuple[tuple[int, ...], tuple[int, ...]] = (
+        (0, 30, 100, 520, 640, 30_000, 60_000),
+        (100, 480, 600, 600, 360, 360, 240),
+    )
+    """Small sets settle early, middling ones gain from cheap steps, and huge ones overfit."""
+    category_slowdown: float = 1.5
+    """More steps for a table with categories, whose shares are slow to settle."""
+    hard_slowdown: float = 1.7
+    """More steps where the scores are kept, since a hard margin converges slowly."""
+    steps_a_row: float = 2.5
+    """The most for each row of X: a tiny table cannot tell a polished set from a rough one."""
+    sketch_share: float = 0.3
+    """The share of the steps for each size of a search, most of which are thrown away."""
+    resumed_share: float = 0.7
+    """The share for a set that is grown from a sketch, which has taken the rest."""
+    most_growth: float = 1.4
+    """A set that must grow by more than this factor is a worse start than none."""
+    steps_a_stage: int = 60
+    """Between real refits, each of which also draws a fresh sample against overfitting."""
+    steps_a_round: int = 30
+    """After each round of rounding, for the free cells to make up for it."""
+
+    # A classifier's reference points
+    points_a_column: int = 4000
+    """The more columns there are to fit, the more points it takes not to overfit."""
+    made_points: tuple[int, int] = (25_000, 100_000)
+    """The range of their number, since the target must score each."""
+    most_cells: int = 50_000_000
+    """A limit on their memory."""
+    sample_a_coordinate: int = 20
+    """A stage's points for each number that it moves, again against overfitting."""
+    sample_points: tuple[int, int] = (8000, 24_000)
+    """The range of a stage's points, which sets the cost of a step."""
+    sample_share: tuple[float, float] = 0.35, 1.0
+    """Early stages are far from the optimum, and so need only a share of those."""
+    few_rivals: int = 30
+    """With more rivals, a class is scored only against those that compete with it."""
+    most_rivals: int = 16
+    """How many those may be, which keeps a step's cost linear in the classes."""
+    competing_share: float = 0.995
+    """The share of a class's curvature that they must cover."""
+
+    # A classifier's rows
+    barrier: tuple[float, float] = 3e-2, 3e-4
+    """A high barrier gives idle rows a gradient, and a low one gives the real learner's optimum."""
+    barrier_share: float = 0.1
+    """Under a hard margin the dual coefficients grow, and the barrier keeps to this share."""
+    hard_margin: float = 1e6
+    """A C this far above a typical dual coefficient stands in for an infinite one."""
+    wrong_side_cost: float = 0.2
+    """The share of the loss that is given up so that rows do not seem mislabelled."""
+    margin_candidates: int = 600
+    """Points near the margin that are weighed as new rows. The cost is their square."""
+    margin_points: int = 3000
+    """Reference points on which they are weighed, which must outnumber them well."""
+    inside_margin: float = 0.97
+    """A new row starts just inside the margin, where it gets a weight but upsets nothing."""
+
+    # A regressor
+    regressor_steps: int = 300
+    """The usual descent. It needs fewer steps, since each solves for the best coefficients."""
+    regressor_steps_a_stage: int = 75
+    """Between fresh samples, against overfitting."""
+    regressor_points: int = 40_000
+    """Reference points, from which those samples are drawn."""
+    reweightings: int = 8
+    """Rounds of Lawson's iteration for metric="max". Each is a fit to all the points."""
+
+    # The descent
+    memory: int = 30
+    """Steps that L-BFGS remembers, which make up for a rough preconditioner."""
+    backtracks: int = 6
+    """Failed trials after which the direction is blamed, and that memory cleared."""
+    reach: float = 0.2
+    """In kernel widths. A longer step can throw a row where it has no gradient to return by."""
+    scale_reach: float = 0.5
+    """The same for the logarithm of a score's scale, which could saturate the loss."""
+    patience: int = 10
+    """Steps with next to no gain that end a stage."""
+    first_damping: float = 0.3
+    """A share of the mean curvature. Far from the optimum, the curvature is a poor guide."""
+    last_damping: float = 3e-4
+    """Near the optimum, little damping lets the rows follow long flat valleys."""
+    damping_half_life: int = 20
+    """Steps in which the damping halves, on its way from one to the other."""
+    column_damping: tuple[float, float] = (0.3, 30.0)
+    """For few columns and for many, where undoing their correlations would fit noise."""
+    many_columns: int = 200
+    """Where the second of those takes over."""
+    scale_damping: float = 0.1
+    """For the scores' scales, some of which the loss hardly sees."""
+
+    # Rounding
+    category_rounds: tuple[float, ...] = (*np.geomspace(1, 0.02, 13), 0.01, 0.005, 0.0)
+    """The share of the categories that is still free after each round. The last are hardest."""
+    number_rounds: tuple[float, ...] = 0.6, 0.35, 0.18, 0.08, 0.03, 0.0
+    """The same for numbers, which move less when they are rounded."""
+    pressure: tuple[float, float] = 0.1, 3.0
+    """The penalty on mixed categories rises, so that they settle before they are fixed."""
+    negligible: float = 3e-4
+    """Rounding that moves a row by less than this share of the spread needs no making up for."""
+
+
+BUDGET = Budget()

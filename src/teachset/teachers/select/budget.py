@@ -1,0 +1,101 @@
+"""`Select`'s tuning numbers."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Budget:
+    # A classifier
+    made_points: int = 20_000
+    """Reference points for real refits. Real rows can overfit less, so they need fewer."""
+    sample_points: int = 5000
+    """Those on which moves are weighed. Each candidate's kernel is held at all of them."""
+    rarity: float = 0.75
+    """How far the classes' shares of the candidates are evened out, so that rare ones keep rows."""
+    stages: int = 4
+    """Real refits, after each of which the points are weighted afresh."""
+    rounds_a_row: int = 5
+    """Rounds of swaps, so that each place is offered several times."""
+    sketch_share: float = 0.4
+    """The share of those for each size of a search, most of which are thrown away."""
+    places: int = 12
+    """Members that a round may swap. Its cost is these times the offers."""
+    offers: int = 1000
+    """Candidates that a round weighs for each of them."""
+    proposals: int = 5
+    """Swaps that are then really tried, since the predicted gains are rough."""
+    heat: float = 0.025
+    """The share of the loss that an early swap may add, to leave a local minimum."""
+    first_strength: float = 30.0
+    """Where the search for a factor on C starts, if the scores must keep their scale."""
+    free_intercept: float = 100.0
+    """What stands for a free intercept's infinite constant in the kernel."""
+    most_giving: int = 300
+    """Members that may give way to a new row. The cost is their cube."""
+    scores_a_class: int = 4
+    """Pairs of classes that are modelled, the most contested first, to keep the cost linear."""
+    most_solved: int = 200
+    """Rows up to which Newton's method is used in place of a real refit. The cost is their cube."""
+    newton_steps: int = 12
+    """After these it gives up, and the real learner is fitted."""
+
+    # Two classes, with weights
+    weighted_steps: int = 30
+    """Quadratic models of the loss that are solved in turn, each at the last one's optimum."""
+    weighted_ridge: float = 1e-7
+    """Keeps near copies of a row from taking large weights that cancel."""
+    contradicted_worth: float = 0.3
+    """What a row keeps of its gain under a label that the target contradicts."""
+    most_polished: int = 500
+    """Rows up to which Newton's method polishes the weights. The cost is their cube."""
+
+    # An exact set, with weights
+    most_equations: int = 1500
+    """Beyond these, non-negative least squares takes too long."""
+    most_cells: int = 25_000_000
+    """A limit on the memory of the rows' singular value decomposition."""
+    contradicted_price: float = 1e3
+    """How many times as useful a label that the target contradicts must be, to be taken."""
+    retreats: int = 5
+    """Moves toward the nearest model that the rows can give, if the target is out of reach."""
+    near: float = 2e-3
+    """A hinge's intercept rests on a real row, so an error this small counts as exact."""
+    useful: float = 0.2
+    """With a larger error in the scores, a set that was chosen for its size does better."""
+
+    # A regressor
+    regressor_points: int = 8000
+    """Reference points. Each candidate's kernel is held at all of them."""
+    regressor_stages: int = 4
+    """Choices of rows for metric="max", each with more weight where the last one erred."""
+    few_rows: int = 300
+    """Beyond this many rows, the learner's own constrained fit takes too long."""
+    most_weight: float = 100.0
+    """How far a weight may lift an SVR's C. More would stall LIBSVM."""
+    linear_points: int = 2000
+    """Reference points for a linear model, which has few parameters to overfit."""
+
+    # An SGD classifier
+    sequence_made_points: int = 10_000
+    """Reference points for the real refits that choose among plans."""
+    sequence_sample_points: int = 2000
+    """Those on which a plan is made. Each step scores them all."""
+    parameters_price: float = 0.1
+    """The most disagreement that is put up with for parameters nearer the target's."""
+    plan_work: float = 4e9
+    """About the multiplications that one plan may take, which bounds its time."""
+    widest_beam: int = 16
+    """Sequences that the beam search follows at once, if that work allows."""
+    most_refinements: int = 12
+    """Rounds of new waypoints, if that work allows."""
+    most_state_cells: int = 30_000_000
+    """A limit on the memory of a sequence's states, which its gradient needs all at once."""
+    pocket_tries: int = 48
+    """Rows that are tried at each turn, each by scoring the whole sample."""
+    lead_in: float = 0.8
+    """The share of the rows that build the scores' shape, before the rest settle their levels."""
+    pocket_softness: float = 0.2
+    """Of a typical lead. A point this near the boundary counts as partly wrong, to break ties."""
+
+
+BUDGET = Budget()
