@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from cases import data
 from teachset import Optimize, Select, teach
 from teachset.objectives import OBJECTIVES, Predictions
-from teachset.teachers.pool import make_pool
+from teachset.teachers.reference import for_classifier
 from teachset.teaching.request import read_request
 
 
@@ -26,8 +26,8 @@ def test_under_worst_class_a_small_classs_boundary_counts_as_a_large_ones_does()
     )
 
     def small_over_large(metric):
-        pool = make_pool(job_for(model, rows, metric), 0)
-        at = pool.cloud.points()[:, 0]
+        pool = for_classifier(job_for(model, rows, metric), 0)
+        at = pool.mixtures.points()[:, 0]
         small, large = (pool.emphasis[abs(at - edge) < 0.01].mean() for edge in (0.92, 0.58))
         return small / large
 

@@ -17,7 +17,7 @@ import teachset
 from cases import data
 from teachset._util.parallel import one_blas_thread, run, thread_map
 from teachset.models import read
-from teachset.teachers.builders import LastResult
+from teachset.teachers.builders import LastResult, Run
 from teachset.teaching.request import read_request
 
 X, Y = data("moons")
@@ -111,7 +111,7 @@ def test_a_build_that_is_interrupted_by_another_gives_the_same_set():
     builder, found = teachset.Select()._builder(job), []
 
     def build(size, tell=lambda *step: None):
-        return list(builder.build(size, None, job.rng(3), 1, tell).candidate.indices)
+        return list(builder.build(Run(size, job.rng(3), progress=tell)).draft.indices)
 
     alone = build(5), build(8)
     assert (

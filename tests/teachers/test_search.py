@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from teachset.data.inference import infer_row_space
 from teachset.data.steps import Steps
 from teachset.teachers.judge import Verdict
-from teachset.teachers.reference import made_cloud
+from teachset.teachers.mixtures import made_points
 from teachset.teachers.search import smallest
 from teachset.teachers.seeding import share_out
 
@@ -44,7 +44,7 @@ def test_rows_are_shared_out_in_full_and_by_need(need, extra):
 def test_weights_undo_the_bias_of_made_points():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(1000, 2))
-    cloud, weights = made_cloud(
+    mixtures, weights = made_points(
         infer_row_space(rows, Steps()),
         np.arange(1000),
         np.zeros(1000),
@@ -52,6 +52,6 @@ def test_weights_undo_the_bias_of_made_points():
         rng,
         0.05 + (rows[:, 0] > 1),
     )
-    points = cloud.points()
+    points = mixtures.points()
     assert points[:, 0].mean() > 0.7
     assert abs(np.average(points[:, 0], weights=weights) - rows[:, 0].mean()) < 0.02

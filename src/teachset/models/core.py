@@ -221,7 +221,7 @@ class Core(ABC):
             if name in ("C", "alpha") and np.isfinite(value).all()
         }
 
-    def remarks(self, dual_coef: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
+    def remarks(self, dual_coef: Floats, spread: Floats | float) -> tuple[Pins, tuple[str, ...]]:
         """Return the pins and notes for a regressor's set that teaches these coefficients."""
         return {}, ()
 

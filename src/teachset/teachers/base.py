@@ -10,21 +10,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from teachset._util.arrays import Bools, Floats, Ints
+from teachset._util.arrays import Floats, Ints
 from teachset._util.parallel import Mapper, run
 from teachset.data.frames import Rows, as_sparse, take
 from teachset.data.space import RowSpace
 from teachset.data.split import Split
-from teachset.models import Core, Learner, family
+from teachset.errors import NotTeachable
+from teachset.models import Core, Learner
 from teachset.models.core import Pins
-from teachset.models.target import Classifier, Link, Linked, Target
+from teachset.models.target import Link, Target
 from teachset.objectives import Objective
 from teachset.report import Keeps
+from teachset.wording import Words
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A teaching set as the learner's final step sees it."""
+    """A teaching set that is not yet measured, as the core sees it."""
 
     points: Floats
     labels: Ints | Floats
@@ -37,27 +39,29 @@ class Draft:
     warnings: tuple[str, ...] = ()
     counts: Floats | None = None
     """While an exact set is built: how many times each row is to stand."""
+    X: Rows | None = None
+    """The user's own rows, once `Job.real` or `Job.made` has given them."""
+    indices: Ints | None = None
+    """Their positions in the user's ``X``, if they are real ones."""
 
     def __len__(self) -> int:
         return self.points.shape[0] if self.counts is None else round(self.counts.sum())
 
+    def with_notes(self, *notes: str, warnings: tuple[str, ...] = ()) -> Draft:
+        return replace(self, notes=(*notes, *self.notes), warnings=(*warnings, *self.warnings))
+
 
 @dataclass(frozen=True)
-class Candidate:
-    """A draft with the user's own rows, not yet measured."""
+class Attempt:
+    """A draft, with a real refit's error on reference points. That error is never reported."""
 
     draft: Draft
-    X: Rows
-    indices: Ints | None = None
-    """Positions in the user's ``X``, if the rows are real ones."""
+    error: float
+    state: Any = None
+    """What its builder needs to grow it."""
 
     def __len__(self) -> int:
         return len(self.draft)
-
-    def with_notes(self, *notes: str, warnings: tuple[str, ...] = ()) -> Candidate:
-        draft = self.draft
-        more = replace(draft, notes=(*notes, *draft.notes), warnings=(*warnings, *draft.warnings))
-        return replace(self, draft=more)
 
 
 @dataclass(frozen=True)
@@ -98,40 +102,26 @@ class Job:
         """The same stream for the same purpose, whatever has been drawn before."""
         return np.random.default_rng([self.seed, *purpose])
 
-    def real(self, draft: Draft, chosen: Ints) -> Candidate:
-        """Pair a draft with the real rows at ``chosen``, which are its points."""
+    def real(self, draft: Draft, chosen: Ints) -> Draft:
+        """Give a draft the real rows at ``chosen``, which are its points."""
         rows = take(self.space.real, chosen)
         # Behind steps, it may be one of them that makes the rows sparse.
         if self.core.needs_sparse and not self.learner.steps.named:
             rows = as_sparse(rows)
-        return Candidate(draft, rows, self.split.positions[chosen])
+        return replace(draft, X=rows, indices=self.split.positions[chosen])
 
-    def made(self, draft: Draft, rows: Rows | None = None) -> Candidate:
-        """Pair a draft with made rows: by default, those that the steps turn into its points."""
+    def made(self, draft: Draft, rows: Rows | None = None) -> Draft:
+        """Give a draft made rows: by default, those that the steps turn into its points."""
         rows, given = self.space.solve(draft.points) if rows is None else rows, self.space.real
         # With dense rows of the user's, it is a step that makes them sparse.
         if self.core.needs_sparse and (given is None or sparse.issparse(given)):
             rows = as_sparse(rows)
-        return Candidate(draft, rows)
+        return replace(draft, X=rows)
 
 
-def student_target(student: Any) -> Target:
-    """Return what a trainer from `Learner.refit` predicts."""
-    return family(student).target_of(student)
-
-
-def used_rows(student: Any, points: Floats, labels: Ints) -> Bools:
-    """Mark the rows that a fitted classifier gives weight to, and at least one of each class."""
-    used = family(student).used_by(student, points)
-    for label in np.setdiff1d(labels, labels[used]):
-        used[np.argmax(labels == label)] = True
-    return used
-
-
-def student_of(learner: Learner, draft: Draft) -> Target:
-    """What the real learner says once it is fitted to the draft."""
-    student = student_target(learner.refit(draft.points, draft.labels, draft.pins, draft.weights))
-    if draft.link is None:
-        return student
-    assert isinstance(student, Classifier)
-    return Linked(student, draft.link)
+def check_size(size: int | None, n_classes: int) -> None:
+    if size is not None and size < n_classes:
+        cause = "The set needs {n} classes, and each needs a row, so {size:{given}} is too small."
+        raise NotTeachable(
+            Words(cause, n=n_classes, given=size), f"Raise it to {n_classes} or more."
+        )

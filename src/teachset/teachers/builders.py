@@ -4,20 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
-from numpy.typing import NDArray
 
 from teachset._util.parallel import n_workers, run
 from teachset._util.progress import silent
 from teachset.data.space import query_of
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
-from teachset.teachers.base import Candidate, Job
+from teachset.teachers.base import Attempt, Draft, Job, check_size
 from teachset.teachers.judge import Judge, Verdict
-from teachset.teachers.pool import check_size
 from teachset.teachers.search import smallest
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
@@ -27,15 +25,18 @@ Tick = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
-class Attempt:
-    candidate: Candidate
-    error: float
-    """A real refit's error on the reference points. It ranks attempts, and is never reported."""
-    state: NDArray[Any]
-    """What its builder needs to grow it."""
+class Run:
+    """One request to a `Builder`."""
 
-    def __len__(self) -> int:
-        return len(self.candidate)
+    size: int
+    """A ceiling on the rows."""
+    rng: np.random.Generator
+    start: Attempt | None = None
+    """A smaller set to grow from."""
+    rough: bool = False
+    """Whether it is for a search, which builds many sizes and so may spend less on each."""
+    n_threads: int = 1
+    progress: Tick = silent
 
 
 class LastResult(Generic[T]):
@@ -64,33 +65,14 @@ class Builder(ABC):
     n_own: float = np.inf
     """The rows in `own`."""
     gain = 1.0
-    """About how many times less error is left once `build` has gone on from a `sketch`."""
+    """About how many times less error is left once `build` has gone on from a rough set."""
 
     def __init__(self, job: Job) -> None:
         # What is sent to workers must not hold the caller's progress bar, or all of X.
         self.job = replace(job, progress=silent, split=replace(job.split, X=None, evaluation=None))
 
     @abstractmethod
-    def build(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
-        """At most ``size`` rows, grown from ``start`` if there is one."""
-
-    def sketch(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
-        """The same for a search, which builds many sizes and so may spend less on each."""
-        return self.build(size, start, rng, n_threads, progress)
+    def build(self, run: Run) -> Attempt: ...
 
     def own(self) -> Attempt | None:
         """The model's own support vectors: the last resort."""
@@ -114,32 +96,32 @@ class SizedTeacher(Teacher):
     def _restarts(self) -> int:
         return 1
 
-    def _build(self, job: Job) -> Candidate:
+    def _build(self, job: Job) -> Draft:
         return self._build_each(job, [job.size or MAX_SIZE])[0]
 
-    def _smallest(self, job: Job, judge: Judge) -> Candidate:
+    def _smallest(self, job: Job, judge: Judge) -> Draft:
         builder, ceiling = self._prepared(job), job.size or np.inf
         most = int(min(ceiling, MAX_SIZE, max(builder.n_own - 1, builder.least)))
 
         def judged(size: int, start: Attempt | None) -> tuple[Attempt, Verdict]:
-            attempt = self._best(builder.sketch, job, [size], start)[0]
-            verdict = judge(attempt.candidate.draft)
+            attempt = self._best(builder, job, [size], start, rough=True)[0]
+            verdict = judge(attempt.draft)
             if builder.gain == 1 or not (
                 1 < verdict.shortfall <= 1.2 * builder.gain or size == most
             ):
                 return attempt, replace(verdict, gain=builder.gain)
-            attempt = self._best(builder.build, job, [size], attempt)[0]
-            return attempt, judge(attempt.candidate.draft)
+            attempt = self._best(builder, job, [size], attempt)[0]
+            return attempt, judge(attempt.draft)
 
         found, verdict = smallest(judged, builder.least, most)
         own = None if verdict.shortfall <= 1 or builder.n_own > ceiling else builder.own()
         # To save a class, the whole model is too high a price unless the set was nearly as large.
         worth_it = not verdict.meets or builder.n_own <= 3 * len(found)
-        if own is not None and worth_it and judge(own.candidate.draft).rank < verdict.rank:
+        if own is not None and worth_it and judge(own.draft).rank < verdict.rank:
             return _as_last_resort(own, "no smaller set came safely within the tolerance")
-        return self._annotated(job, found.candidate)
+        return self._annotated(job, found.draft)
 
-    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
+    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Draft]:
         builder = self._prepared(replace(job, size=min(sizes)))
         own = builder.own() if builder.n_own <= max(sizes) else None
         # Nothing improves on a set that agrees with the target at all but a few reference points.
@@ -151,25 +133,24 @@ class SizedTeacher(Teacher):
                 Words(cause, n=max(rest), most=MAX_SIZE, name=type(self).__name__),
                 Words("Lower it, or pass {tolerance}."),
             )
-        built = dict(zip(rest, self._best(builder.build, job, rest, None), strict=True))
+        built = dict(zip(rest, self._best(builder, job, rest, None), strict=True))
         return [
             _as_last_resort(own, "they fit within the size and do best")
             if own and builder.n_own <= size and (size in settled or own.error <= built[size].error)
-            else self._annotated(job, built[size].candidate)
+            else self._annotated(job, built[size].draft)
             for size in sizes
         ]
 
-    def _annotated(self, job: Job, candidate: Candidate) -> Candidate:
+    def _annotated(self, job: Job, draft: Draft) -> Draft:
         """With a note of any rows whose label is not the target's own."""
         if not job.target.n_classes:
-            return candidate
-        predictions = job.target.decide(query_of(candidate.X, job.learner.steps))[0]
-        count = np.count_nonzero(predictions != candidate.draft.labels)
+            return draft
+        predictions = job.target.decide(query_of(draft.X, job.learner.steps))[0]
+        count = np.count_nonzero(predictions != draft.labels)
         if not count:
-            return candidate
-        note = f"The target contradicts the label of {count} of the {len(candidate):,} rows."
-        draft = candidate.draft
-        return replace(candidate, draft=replace(draft, notes=(*draft.notes, note)))
+            return draft
+        note = f"The target contradicts the label of {count} of the {len(draft):,} rows."
+        return replace(draft, notes=(*draft.notes, note))
 
     def _prepared(self, job: Job) -> Builder:
         check_size(job.size, len(np.unique(job.split.labels)))
@@ -179,32 +160,33 @@ class SizedTeacher(Teacher):
         return builder
 
     def _best(
-        self, build: Callable[..., Attempt], job: Job, sizes: Sequence[int], start: Attempt | None
+        self,
+        builder: Builder,
+        job: Job,
+        sizes: Sequence[int],
+        start: Attempt | None,
+        rough: bool = False,
     ) -> list[Attempt]:
-        """The best of the restarts at each size. No result depends on how the work is spread."""
-        restarts = self._restarts
-        tasks = [(size, job.rng(3, size, again)) for size in sizes for again in range(restarts)]
-        attempts = []
-        if len(tasks) > 1 and effective_n_jobs(job.n_jobs) > 1:
-            job.progress("building sets", 0, len(tasks))
-            for attempt in run(partial(_remote, build, start), tasks, job.n_jobs):
+        """Keep the best restart of each size. No result depends on how the work is spread."""
+        restarts, attempts = self._restarts, []
+        runs = [
+            Run(n, job.rng(3, n, again), start, rough) for n in sizes for again in range(restarts)
+        ]
+        if len(runs) > 1 and effective_n_jobs(job.n_jobs) > 1:
+            job.progress("building sets", 0, len(runs))
+            for attempt in run(builder.build, runs, job.n_jobs):
                 attempts.append(attempt)
-                job.progress("building sets", len(attempts), len(tasks))
+                job.progress("building sets", len(attempts), len(runs))
         else:
-            for size, rng in tasks:
-                progress = partial(job.progress, f"building {size:,} rows")
-                attempts.append(build(size, start, rng, n_workers(job.n_jobs), progress))
+            for one in runs:
+                progress = partial(job.progress, f"building {one.size:,} rows")
+                one = replace(one, n_threads=n_workers(job.n_jobs), progress=progress)
+                attempts.append(builder.build(one))
         return [
             min(attempts[first : first + restarts], key=lambda attempt: attempt.error)
-            for first in range(0, len(tasks), restarts)
+            for first in range(0, len(runs), restarts)
         ]
 
 
-def _remote(
-    build: Callable[..., Attempt], start: Attempt | None, task: tuple[int, np.random.Generator]
-) -> Attempt:
-    return build(task[0], start, task[1], 1, silent)
-
-
-def _as_last_resort(own: Attempt, reason: str) -> Candidate:
-    return own.candidate.with_notes(f"These rows are the model's own support vectors: {reason}.")
+def _as_last_resort(own: Attempt, reason: str) -> Draft:
+    return own.draft.with_notes(f"These rows are the model's own support vectors: {reason}.")

@@ -1,7 +1,7 @@
 """Which teacher serves when none is named."""
 
 from teachset.errors import NotTeachable
-from teachset.teachers.base import Candidate, Job
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact import Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
@@ -12,7 +12,7 @@ from teachset.wording import Words
 Notes = tuple[str, ...]
 
 
-def exact_if_any(job: Job, *, boundary_only: bool) -> tuple[Candidate | None, Notes]:
+def exact_if_any(job: Job, *, boundary_only: bool) -> tuple[Draft | None, Notes]:
     """Return the exact set, or else notes on why there is none."""
     boundary_only &= job.objective.metric != "risk" and not needs_parameters(job)
     teacher = Exact(boundary_only=boundary_only)

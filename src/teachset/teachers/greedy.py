@@ -1,6 +1,6 @@
 """Least squares with few terms: orthogonal least squares, then swaps."""
 
-import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -25,29 +25,67 @@ class Terms:
     """The Cholesky factor of the members' overlaps."""
 
 
+def forward_selection(
+    normal: Floats,
+    slopes: Floats,
+    lengths: Floats,
+    gains_of: Callable[[Floats, Floats], Floats],
+    count: int,
+    floor: Floats | float,
+    least: float = -np.inf,
+) -> Ints:
+    """Take up to ``count`` candidates in turn, each time the one that gains most above ``least``.
+
+    ``normal`` holds the candidates' inner products, ``slopes`` those with the residual, and
+    ``lengths`` their squared lengths. Each choice is projected out of the rest, whose lengths stop
+    at ``floor``.
+    """
+    taken, chosen = np.zeros((count, len(lengths))), list[int]()
+    for step in range(min(count, len(lengths))):
+        gains = gains_of(slopes, lengths := np.maximum(lengths, floor))
+        gains[chosen] = -np.inf
+        if not gains[best := int(np.argmax(gains))] > least:
+            break
+        root = np.sqrt(lengths[best])
+        taken[step] = (normal[best] - taken[:step, best] @ taken[:step]) / root
+        slopes = slopes - np.outer(taken[step], slopes[best] / root)
+        lengths = lengths - taken[step] ** 2
+        chosen.append(best)
+    return np.array(chosen, dtype=int)
+
+
+@dataclass(frozen=True)
 class GreedyLeastSquares:
     """Minimises ``w'Nw / 2 - right'w``, where ``N`` holds the overlaps of the candidates."""
 
-    def __init__(self, overlaps: Floats, constant: float) -> None:
-        """The last line of ``overlaps`` is the intercept's. See `ScaledKernel` for ``constant``."""
-        self.means, self.normal = overlaps[-1, :-1].copy(), overlaps[:-1, :-1]
-        self.balanced, self.constant = np.isinf(constant), constant
-        shift = -self.means if self.balanced else np.full(len(self.means), constant)
-        for part in blocks(*self.normal.shape):
-            self.normal[part] += shift[part, None] * self.means
-            if not self.balanced:
-                self.normal[part] += constant * (self.means[part, None] + constant)
-        self.unit = max(float(self.normal.diagonal().mean()), 1e-12 * overlaps.diagonal().mean())
-        self.normal += _BALANCE * self.unit * self.balanced
-        self.ridge = _LEAST_RIDGE
-        self.signs, self.price = np.zeros(len(self.means)), 0.0
-        """A weight against its candidate's sign keeps this share of its gain."""
+    normal: Floats
+    means: Floats
+    """Each candidate's overlap with the intercept."""
+    constant: float
+    """See `ScaledKernel`."""
+    unit: float
+    signs: Floats
+    price: float = 0.0
+    """A weight against its candidate's sign keeps this share of its gain."""
+    ridge: float = _LEAST_RIDGE
 
-    def with_ridge(self, ridge: float) -> "GreedyLeastSquares":
-        """A copy with another ridge, since sets that are built on threads share this one."""
-        other = copy.copy(self)
-        other.ridge = ridge
-        return other
+    @classmethod
+    def of(cls, overlaps: Floats, constant: float) -> "GreedyLeastSquares":
+        """The last line of ``overlaps`` is the intercept's. They are overwritten."""
+        means, normal, balanced = overlaps[-1, :-1].copy(), overlaps[:-1, :-1], np.isinf(constant)
+        shift = -means if balanced else np.full(len(means), constant)
+        for part in blocks(*normal.shape):
+            normal[part] += shift[part, None] * means
+            if not balanced:
+                normal[part] += constant * (means[part, None] + constant)
+        unit = max(float(normal.diagonal().mean()), 1e-12 * overlaps.diagonal().mean())
+        normal += _BALANCE * unit * balanced
+        return cls(normal, means, constant, unit, np.zeros(len(means)))
+
+    @property
+    def balanced(self) -> bool:
+        """Whether the intercept is free, so that the weights must sum to zero."""
+        return math.isinf(self.constant)
 
     def right(self, features: Floats, weighted: Floats) -> Floats:
         """From the wanted values times the points' weights, which sum to one."""
@@ -99,22 +137,19 @@ class GreedyLeastSquares:
             normal -= within.T @ within
             del within
             least = 1e-12 * np.vdot(terms.weights, right[terms.members])
-            taken, new = np.zeros((count, len(short))), []
-            for step in range(min(count, len(short))):
-                gains = self._gains(slopes, lengths, self.signs[short])
-                gains[lengths < 3 * _LEAST_RIDGE * self.unit] = 0
-                if not gains[best := np.argmax(gains)] > least:
-                    break
-                root = np.sqrt(lengths[best])
-                taken[step] = (normal[best] - taken[:step, best] @ taken[:step]) / root
-                slopes = slopes - np.outer(taken[step], slopes[best] / root)
-                lengths = np.maximum(lengths - taken[step] ** 2, self.ridge * self.unit)
-                lengths[best] = np.inf
-                new.append(short[best])
-            if not new:
+
+            def gains_of(
+                slopes: Floats, lengths: Floats, signs: Floats = self.signs[short]
+            ) -> Floats:
+                useful = lengths >= 3 * _LEAST_RIDGE * self.unit
+                return useful * self._gains(slopes, lengths, signs)
+
+            floor = self.ridge * self.unit
+            new = short[forward_selection(normal, slopes, lengths, gains_of, count, floor, least)]
+            if not len(new):
                 break
             members = np.append(terms.members, new)
-            del normal, taken, terms
+            del normal, terms
             terms = self.solved(members, right)
             stalls += len(terms.members) < have + count / 2
             progress(len(terms.members))

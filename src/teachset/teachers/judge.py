@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import beta
 
-from teachset.data.space import at_points
 from teachset.objectives import Predictions
 from teachset.objectives.predictions import WorstClass
 from teachset.report import CLASS_LIMIT, largest_error
-from teachset.teachers.base import Draft, Job, student_of
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.budget import BUDGET
-from teachset.teachers.pool import near_the_boundary
-from teachset.teachers.reference import made_cloud, real_cloud
+from teachset.teachers.reference import around
 
 _CONFIDENCE = 0.9
 
@@ -65,61 +63,37 @@ class Judge:
             rows = np.sort(job.rng(2).choice(rows, 40_000, replace=False))
         weight = (np.bincount(labels) / np.maximum(np.bincount(labels[rows]), 1))[labels[rows]]
         self.held_out = rows >= n_building
-        """Which of the real rows took no part in building the set. They come first in the cloud."""
+        """Which of the real rows took no part in building the set. They are the first points."""
         self.n_new = max(len(rows), math.ceil(min(40 / self.limit, 20_000)))
 
         job.progress("scoring the target", 0, 1)
-        self.cloud = real_cloud(job.space, rows)
-        self.wanted = self.cloud.predict(job.objective, job.target, job.mapper)
-        # A few hundred rows cannot tell 1% from 2%, so made points bring the count up.
-        count, rng = min(BUDGET.judging_points, 100 * len(labels)), job.rng(2)
-        # Fresh rows of a rare class lie far from the few that are known.
-        spread = (
-            BUDGET.rare_spread
-            if lent.any() and not lent[:n_building].all()
-            else BUDGET.judging_spread
-        )
-        if job.target.n_classes:
-            _, made, fair = near_the_boundary(job, rows, self.wanted, count, rng, spread=spread)
-        else:
-            made, fair = made_cloud(job.space, rows, labels, count, rng, spread=spread)
-        if len(made):
-            more = made.predict(job.objective, job.target, job.mapper)
-            self.cloud, self.wanted = (
-                (self.cloud + made).holding(),
-                Predictions.joined([self.wanted, more]),
-            )
-        self.source = np.searchsorted(rows, self.cloud.parents[:, 0])
-        self.weight = weight[self.source] * np.concatenate([np.ones(len(rows)), fair])
+        count = min(BUDGET.judging_points, 100 * len(labels))
+        rare = lent.any() and not lent[:n_building].all()
+        spread = BUDGET.rare_spread if rare else BUDGET.judging_spread
+        points = around(job, rows, count, job.rng(2), spread)
+        self.source = np.searchsorted(rows, points.mixtures.parents[:, 0])
+        """The real row that each point was made from."""
+        weight = weight[self.source] * points.weight
+        self.reference = replace(points, weight=weight, in_user_units=True)
 
     def __call__(self, draft: Draft) -> Verdict:
-        job, wanted = self.job, self.wanted
-        student = student_of(job.learner, draft)
-        if job.target.n_classes:
-            # The set may lack a class, and then numbers the others differently.
-            present = np.unique(draft.labels).astype(int)
-            own = np.searchsorted(present, wanted.labels).clip(0, len(present) - 1)
-            found = self.cloud.predict(job.objective, student, job.mapper, own)
-            found = replace(found, labels=present[found.labels])
-        else:
-            outputs = job.learner.to_user(student.outputs(at_points(self.cloud.points())))
-            found = replace(wanted, values=outputs.reshape(wanted.values.shape))
-        error = job.objective.error(wanted, found, self.weight)
-        upper = job.objective.bound(wanted, found, self.weight, self.source, self.n_new)
-        verdict = Verdict(error, upper / self.limit)
+        job, target, weight = self.job, self.reference.target, self.reference.weight
+        attempt, student = self.reference.compare(draft, job.mapper, fit_link=False)
+        upper = job.objective.bound(target, student, weight, self.source, self.n_new)
+        verdict = Verdict(attempt.error, upper / self.limit)
         if job.objective.counts_rows:
-            verdict = self._with_exact_bound(verdict, found)
+            verdict = self._with_exact_bound(verdict, student)
         if not self.guard_classes:
             return verdict
         # A class that X has no row of cannot be judged by a few stray made points.
-        real = np.isin(wanted.labels, job.split.labels)
-        worst = WorstClass(job.learner).error(wanted[real], found[real], self.weight[real])
+        real = np.isin(target.labels, job.split.labels)
+        worst = WorstClass(job.learner).error(target[real], student[real], weight[real])
         return replace(verdict, worst_class=worst)
 
-    def _with_exact_bound(self, verdict: Verdict, found: Predictions) -> Verdict:
+    def _with_exact_bound(self, verdict: Verdict, student: Predictions) -> Verdict:
         """Only real rows that were held out count here: made points are no sample of the data."""
         real, bounds = slice(len(self.held_out)), []
-        for wrong, counted in self.job.objective.shares(self.wanted[real], found[real]):
+        for wrong, counted in self.job.objective.shares(self.reference.target[real], student[real]):
             n_wrong, n = (int(flags[self.held_out].sum()) for flags in (wrong, counted))
             bounds.append(bound := clopper_pearson(n_wrong, n))
             # Where even no error would leave the bound too high, more rows in the set cannot help.

@@ -4,131 +4,220 @@ A set fitted to the real rows alone overfits them. The target can score any numb
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
-from teachset._util.arrays import Bools, Floats, Ints, blocks
+from teachset._util.arrays import Floats, Ints, spread_of
 from teachset._util.parallel import Mapper
-from teachset.data.frames import copies
-from teachset.data.space import Query, RowSpace
-from teachset.models.target import Target
-from teachset.objectives import Objective, Predictions
+from teachset.data.space import at_points
+from teachset.models import family
+from teachset.models.schemes import rival_classes
+from teachset.models.target import Classifier, Linked, one_class
+from teachset.objectives import Predictions
+from teachset.objectives.predictions import at_the_boundary
+from teachset.teachers.base import Attempt, Draft, Job, check_size
 from teachset.teachers.budget import BUDGET
+from teachset.teachers.mixtures import Mixtures, made_points, real_points
 
 
 @dataclass(frozen=True)
-class Cloud:
-    """Points held as mixtures of a few real rows, which takes little memory at any width."""
+class ReferencePoints:
+    """The real rows come first. Classes that the set leaves out are gone, the rest renumbered."""
 
-    space: RowSpace
-    parents: Ints
-    mixture: Floats
-    held: tuple[Floats, Floats] | None = None
-    """An origin, and the points measured from it in single precision, once they are worked out."""
+    job: Job
+    mixtures: Mixtures
+    target: Predictions
+    """What the target predicts at each point."""
+    weight: Floats
+    """Each point's share of the data."""
+    n_real: int
+    classes: Ints
+    """The position in the target's classes of each class that is kept."""
+    emphasis: Floats
+    """A factor on each point's weight in the loss, larger near a rare class."""
+    margin: float = 1.0
+    """The size of a typical rival."""
+    spread: Floats | float = 1.0
+    """The standard deviation of each of a regressor's outputs."""
+    in_user_units: bool = False
+    """Whether a regressor's outputs are the user's. Teachers work on the core's."""
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
-        return len(self.parents)
+        return len(self.weight)
 
-    def __getitem__(self, which: Ints | Bools | slice) -> "Cloud":
-        held = self.held and (self.held[0], self.held[1][which])
-        return Cloud(self.space, self.parents[which], self.mixture[which], held)
+    def __getitem__(self, which: Ints) -> "ReferencePoints":
+        parts = ("mixtures", "target", "weight", "emphasis")
+        return replace(self, **{name: getattr(self, name)[which] for name in parts})
 
-    def __add__(self, other: "Cloud") -> "Cloud":
-        parents, mixture = np.vstack([self.parents, other.parents]), [self.mixture, other.mixture]
-        return Cloud(self.space, parents, np.vstack(mixture))
-
-    def cells(self) -> Floats:
-        return self.space.admitted(self.space.mix(self.parents, self.mixture))
-
+    @property
     def points(self) -> Floats:
-        return self.held[0] + self.held[1] if self.held else self.space.points(self.cells())
+        return self.mixtures.points()
 
-    def holding(self) -> "Cloud":
-        """The same, quicker to ask about again, unless that takes too much memory."""
-        real = self.space.real_points
-        if not self.space.makes_rows or len(self) * real.shape[1] > BUDGET.most_held_cells:
-            return self
-        origin, points = real[:100].mean(axis=0), np.empty((len(self), real.shape[1]), np.float32)
-        for part in blocks(*points.shape, 1 << 20):
-            points[part] = self[part].points() - origin
-        return replace(self, held=(origin, points))
+    def compare(
+        self, draft: Draft, mapper: Mapper = map, *, fitted: Any = None, fit_link: bool = True
+    ) -> tuple[Attempt, Predictions]:
+        """Fit the real learner to a draft, unless it is ``fitted`` already, and score it here.
 
-    def predict(
-        self, objective: Objective, model: Target, mapper: Mapper, own: Ints | None = None
-    ) -> Predictions:
-        width = np.clip(self.space.real_points.shape[1], 128, 2000)
-        parts = list(blocks(len(self), width, 1 << 21))
-        return Predictions.joined(list(mapper(partial(_ask, self, objective, model, own), parts)))
+        Returns the draft with its error and any link that it needs, and the student's predictions.
+        """
+        job, target, objective = self.job, self.target, self.job.objective
+        if fitted is None:
+            fitted = job.learner.refit(draft.points, draft.labels, draft.pins, draft.weights)
+        student = family(fitted).target_of(fitted)
+        if isinstance(student, Classifier):
+            # The set may lack a class, and then numbers the others differently.
+            present = np.unique(draft.labels).astype(int)
+            if fit_link and objective.keeps == "probabilities":
+                some = slice(None, None, len(self) // 20_000 + len(self.classes) // 8 + 1)
+                scores = student.outputs(at_points(self.mixtures[some].points()))
+                link = objective.link(student.scheme, scores, target[some], self.weight[some])
+                draft = replace(draft, link=link)
+            student = student if draft.link is None else Linked(student, draft.link)
+            own = np.searchsorted(present, self.classes[target.labels]).clip(0, len(present) - 1)
+            predicted = self.mixtures.predict(objective, student, mapper, own)
+            labels = np.searchsorted(self.classes, present)[predicted.labels]
+            predicted = replace(predicted, labels=labels)
+        else:
+            outputs = student.outputs(at_points(self.points))
+            outputs = job.learner.to_user(outputs) if self.in_user_units else outputs
+            predicted = Predictions.of_outputs(outputs)
+        error = objective.error(target, predicted, self.weight * self.emphasis)
+        return Attempt(draft, error), predicted
 
+    def focus(self, student: Predictions) -> Floats:
+        """Return a factor on each point's weight in the next stage, given how this one ended."""
+        return np.ones(len(self)) * self.job.objective.focus(self.target, student, self.weight)
 
-def _ask(
-    cloud: Cloud, objective: Objective, model: Target, own: Ints | None, part: slice
-) -> Predictions:
-    some = cloud[part]
-    query = Query(lambda: cloud.space.rows(some.cells()), some.points)
-    return objective.predict(model, query, None if own is None else own[part])
+    def closeness(self, width: float) -> Floats:
+        return closeness(self.target.rivals, width)
 
+    def members(self, label: int, among: int | None = None) -> Ints:
+        """Return the points of a class or, if it is never predicted, where it comes closest."""
+        target = self.target[:among]
+        own = np.flatnonzero(target.labels == label)
+        if len(own):
+            return own
+        lead = target.rivals[rival_classes(target.labels, len(self.classes)) == label]
+        return np.argsort(-lead)[: len(lead) // 50 + 1]
 
-def real_cloud(space: RowSpace, rows: Ints) -> Cloud:
-    parents = np.repeat(rows.astype(np.int32)[:, None], BUDGET.offsets + 2, axis=1)
-    return Cloud(space, parents, np.zeros((len(rows), BUDGET.offsets), dtype=np.float32))
-
-
-def made_cloud(
-    space: RowSpace,
-    anchors: Ints,
-    labels: Ints,
-    count: int,
-    rng: np.random.Generator,
-    interest: Floats | None = None,
-    spread: float = 1.0,
-) -> tuple[Cloud, Floats]:
-    """Made points, and weights with a mean of 1 that make them a fair sample.
-
-    Each is an anchor plus Gaussian multiples of its offsets to some of its nearest neighbours.
-    Those come from its own class, among the first rows, which have ``labels``. A few cells come
-    from a stranger. Anchors get points in proportion to their ``interest``.
-    """
-    if not (count and space.makes_rows):
-        return real_cloud(space, anchors[:0]), np.zeros(0)
-    # More rows than made points would only slow the search for neighbours.
-    most = min(BUDGET.most_anchors, max(count, 2000))
-    anchors = anchors[:most]
-    near, nearby = _neighbours(space.real_points, anchors, labels, min(most, len(labels)))
-    chance = np.ones(len(anchors)) if interest is None else interest[:most].astype(float)
-    chance /= chance.sum()
-    own = np.searchsorted(np.cumsum(chance[:-1]), (np.arange(count) + rng.random()) / count)
-    # Each point draws its own reach, since no one scale suits all data.
-    picks = (
-        nearby[own, None] * rng.random((count, 1)) * rng.random((count, BUDGET.offsets))
-    ).astype(int)
-    strangers = np.where(
-        rng.random(count) < spread**5, rng.integers(len(labels), size=count), anchors[own]
-    )
-    parents = np.column_stack([anchors[own], near[own[:, None], picks], strangers]).astype(np.int32)
-    reach = spread * rng.uniform(*BUDGET.reach, (count, 1))
-    mixture = (reach * rng.normal(size=(count, BUDGET.offsets))).astype(np.float32)
-    return Cloud(space, parents, mixture), 1 / (chance[own] * len(anchors))
+    def draw(self, interest: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+        """Draw about ``count`` points by their ``interest``, with weights that undo the bias."""
+        weight = self.weight * self.emphasis
+        weight /= weight.sum()
+        chosen, chance = _thinned(weight * (interest / (interest @ weight) + 0.15), count, rng)
+        return chosen, weight[chosen] / chance
 
 
-def _neighbours(points: Floats, anchors: Ints, labels: Ints, n_rows: int) -> tuple[Ints, Ints]:
-    """Each anchor's nearest others among the first rows, padded with itself, and their number."""
-    # Copies of a row would be its nearest neighbours, at no offset.
-    rows = np.union1d(np.arange(n_rows), anchors)
-    first = rows[copies(points[rows])]
-    distinct, asking = np.unique(first), first[np.searchsorted(rows, anchors)]
-    width = min(BUDGET.neighbours, 12 + len(distinct) // 100)
-    near, counts = np.repeat(anchors[:, None], width, axis=1), np.zeros(len(anchors), dtype=int)
-    for label in np.unique(labels[asking]):
-        members, own = distinct[labels[distinct] == label], labels[asking] == label
-        # A class of one row has no shape of its own, so it borrows the others'.
-        members = members if len(members) > 1 else distinct
-        counts[own] = count = min(width, len(members) - 1)
-        centre = points[members].mean(axis=0)
-        algorithm = "kd_tree" if points.shape[1] <= 4 else "brute"
-        finder = NearestNeighbors(n_neighbors=count + 1, algorithm=algorithm)
-        found = finder.fit(points[members] - centre).kneighbors(points[asking[own]] - centre)[1]
-        near[own, :count] = members[found[:, 1:]]
-    return near, counts
+def for_classifier(
+    job: Job, n_made: int, n_real: int = BUDGET.most_real, *, real_classes: bool = False
+) -> ReferencePoints:
+    """Favour the boundary. With ``real_classes``, a class that no real row has is left out."""
+    objective, classes = job.objective, job.core.classes
+    assert classes is not None
+    rows = np.arange(min(job.n_rows, n_real, BUDGET.most_real))
+    density = len(rows) / job.space.real_points.shape[1]
+    spread = float(np.interp(density, *BUDGET.spread_by_density)) if objective.free_scale else 1.0
+    found = around(job, rows, n_made, job.rng(1), spread)
+
+    # A class that only stray made points reach is not worth a row, unless there is no other.
+    labels = found.target.labels
+    shares = np.bincount(labels, found.weight, minlength=len(classes)) / found.weight.sum()
+    kept = np.isin(found.classes, labels[: len(rows)]) | (objective.keeps != "predictions")
+    if not real_classes:
+        kept |= shares > (1e-3 if kept.sum() > 1 else 0)
+    if kept.sum() < 2:
+        raise one_class(classes[labels[0]])
+    check_size(job.size, kept.sum())
+    if not kept.all():
+        found = found[np.flatnonzero(kept[labels])]
+        labels, rivals = found.target.labels, found.target.rivals
+        rivals = rivals[kept[rival_classes(labels, len(kept))]].reshape(len(found), -1)
+        target = Predictions((np.cumsum(kept) - 1)[labels], rivals, found.target.values)
+        note = f"The set leaves out {classes[~kept].tolist()}, which X gives the target no row of."
+        found = replace(found, target=target, classes=np.flatnonzero(kept), notes=(note,))
+    emphasis = at_the_boundary(objective.emphasis(np.maximum(shares[kept], 1e-4)), found.target)
+    return replace(found, weight=found.weight / found.weight.sum(), emphasis=emphasis)
+
+
+def for_regressor(job: Job, n_points: int) -> ReferencePoints:
+    """Spread the points evenly, with the target's outputs in the core's units."""
+    rows, rng, space = np.arange(min(job.n_rows, n_points // 2)), job.rng(1), job.space
+    made = made_points(space, rows, np.zeros(len(rows), dtype=int), n_points - len(rows), rng)[0]
+    mixtures = real_points(space, rows) + made
+    cells = mixtures.cells()
+    if job.objective.metric == "max" and len(made):
+        # The farthest points err most, so any beyond the data would draw all the weight.
+        real = cells[: len(rows)]
+        cells = np.clip(cells, np.fmin.reduce(real), np.fmax.reduce(real))
+    elif job.core.problem.kernel.stationary and len(made):
+        far = len(rows) + rng.choice(len(made), int(BUDGET.outlier_share * len(made)), False)
+        cells[far] = space.admitted(space.scattered(cells[far], rng))
+    mixtures, ones = mixtures.moved_to(cells), np.ones(len(cells))
+    values = job.learner.from_user(mixtures.predict(job.objective, job.target, job.mapper).values)
+    target = Predictions.of_outputs(values)
+    found = ReferencePoints(job, mixtures, target, ones, len(rows), np.arange(1), ones)
+    return replace(found, spread=spread_of(values))
+
+
+def around(
+    job: Job, rows: Ints, n_made: int, rng: np.random.Generator, spread: float
+) -> ReferencePoints:
+    """Score these real rows, and points made near them whose weights make them a fair sample."""
+    mixtures, margin = real_points(job.space, rows), 1.0
+    target = mixtures.predict(job.objective, job.target, job.mapper)
+    if job.target.n_classes:
+        margin, made, fair = _near_the_boundary(job, rows, target, n_made, rng, spread)
+    else:
+        made, fair = made_points(job.space, rows, job.split.labels, n_made, rng, spread=spread)
+    mixtures, weight = (mixtures + made).holding(), np.concatenate([np.ones(len(rows)), fair])
+    if len(made):
+        more = mixtures[len(rows) :].predict(job.objective, job.target, job.mapper)
+        target = Predictions.joined([target, more])
+    classes = np.arange(max(job.target.n_classes, 1))
+    return ReferencePoints(job, mixtures, target, weight, len(rows), classes, weight**0, margin)
+
+
+def closeness(rivals: Floats, width: float) -> Floats:
+    """Return a number that is near 1 on a boundary, and near 0 far from all."""
+    return np.exp(-np.minimum(np.abs(rivals.max(axis=1)) / width, 50))
+
+
+def _near_the_boundary(
+    job: Job, rows: Ints, target: Predictions, count: int, rng: np.random.Generator, spread: float
+) -> tuple[float, Mixtures, Floats]:
+    """Return a typical margin, and made points with their weights. Rare classes get more."""
+    counts = np.bincount(target.labels)[target.labels]
+    rarity = np.maximum(0.3 * len(counts) / (target.rivals.shape[1] + 1) / counts, 1.0)
+    lead = target.rivals.max(axis=1)
+    median = np.quantile(np.abs(lead), 0.5, weights=rarity, method="inverted_cdf")
+    width = job.objective.width(target, margin := max(float(median), 1e-30), 0)
+    near = closeness(target.rivals, 3 * width)
+    interest = rarity * (near / max(near.mean(), 1e-30) + 0.5)
+    # Labels alone, as from a tree, say nothing of where the boundary is.
+    surplus = BUDGET.surplus if width < 2 * margin and lead.std() > 1e-6 * margin else 1
+    labels = job.split.labels[: job.n_rows]
+    made, fair = made_points(job.space, rows, labels, surplus * count, rng, interest, spread)
+    if surplus == 1 or not len(made):
+        return margin, made, fair
+    # A point's score is roughly the same mixture of its parents' scores, and that costs nothing.
+    leads = np.zeros(job.n_rows)
+    leads[rows] = lead
+    if len(others := np.setdiff1d(made.parents[:, :-1], rows)):
+        theirs = real_points(job.space, others).predict(job.objective, job.target, job.mapper)
+        leads[others] = theirs.rivals.max(axis=1)
+    own = leads[made.parents[:, 0]]
+    guess = own + np.einsum("nk,nk->n", made.mixture, leads[made.parents[:, 1:-1]] - own[:, None])
+    promise = np.exp(-np.minimum(np.maximum(-guess, 0.5 * guess) / width, 50))
+    chosen, chance = _thinned(promise / promise.mean() + 0.15, count, rng)
+    return margin, made[chosen], fair[chosen] / chance / surplus
+
+
+def _thinned(priority: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Draw about ``count`` positions in proportion to ``priority``, with each one's chance."""
+    chance = priority
+    for _ in range(4):
+        chance = np.minimum(chance * min(count, len(chance)) / chance.sum(), 1.0)
+    chosen = np.flatnonzero(rng.random(len(chance)) < chance)
+    return chosen, chance[chosen]

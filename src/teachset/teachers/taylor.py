@@ -14,7 +14,7 @@ from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Polynomial
 from teachset.limits import MAX_FEATURES, check_count
 from teachset.models.forms import PerceptronForm
-from teachset.teachers.base import Candidate, Draft, Job
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.budget import BUDGET
 from teachset.teachers.judge import Judge
 from teachset.teachers.teacher import Teacher
@@ -62,7 +62,7 @@ class Taylor(Teacher):
             Words("For this model, {no_teacher}."),
         )
 
-    def _build(self, job: Job) -> Candidate:
+    def _build(self, job: Job) -> Draft:
         lowest = self._lowest(job)
         if self.degree is not None:
             return self._finished(lowest, self._rows(lowest, job), job)
@@ -73,7 +73,7 @@ class Taylor(Teacher):
             )
         return self._finished(*self._highest_that_fits(lowest, job), job)
 
-    def _smallest(self, job: Job, judge: Judge) -> Candidate:
+    def _smallest(self, job: Job, judge: Judge) -> Draft:
         if self.degree is not None:
             return self._build(job)
         return self._finished(*self._lowest_that_passes(self._lowest(job), job, judge), job)
@@ -89,7 +89,7 @@ class Taylor(Teacher):
             )
         return lowest
 
-    def _finished(self, truncation: Truncation, draft: Draft, job: Job) -> Candidate:
+    def _finished(self, truncation: Truncation, draft: Draft, job: Job) -> Draft:
         return job.made(replace(draft, notes=_notes(truncation, draft, self.anchors, job)))
 
     def _size(self, truncation: Truncation) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from teachset.errors import TeachingError
-from teachset.teachers.base import Candidate, Job
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.judge import Judge
 
 
@@ -22,13 +22,13 @@ class Teacher(ABC):
         """
 
     @abstractmethod
-    def _build(self, job: Job) -> Candidate:
+    def _build(self, job: Job) -> Draft:
         """Build the best set within ``job.size``, for a job that the teacher does not refuse."""
 
-    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
+    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Draft]:
         return [self._build(replace(job, size=size)) for size in sizes]
 
-    def _smallest(self, job: Job, judge: Judge) -> Candidate:
+    def _smallest(self, job: Job, judge: Judge) -> Draft:
         """The smallest set that the judge passes, or else the closest."""
         return self._build(job)
 

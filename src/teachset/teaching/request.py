@@ -33,8 +33,7 @@ from teachset.models.structure import check_model, feature_names, fitted_to_widt
 from teachset.models.target import Target
 from teachset.objectives import OBJECTIVES
 from teachset.report import Metric, Report
-from teachset.teachers.base import Candidate, Job
-from teachset.teachers.pool import check_size
+from teachset.teachers.base import Draft, Job, check_size
 from teachset.teachers.teacher import Teacher
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
@@ -85,17 +84,17 @@ class Request:
             progress=self.progress,
         )
 
-    def finish(self, job: Job, candidate: Candidate, tolerance: float | None) -> TeachingSet:
+    def finish(self, job: Job, draft: Draft, tolerance: float | None) -> TeachingSet:
         """Assemble the set, and measure it by a real refit."""
         self.progress("measuring", 0, 1)
-        lesson = self.assemble(job, candidate)
+        lesson = self.assemble(job, draft)
         report = self.evaluator(lesson, lesson.report, tolerance)
         self.progress("measuring", 1, 1)
         return replace(lesson, report=report)
 
-    def assemble(self, job: Job, candidate: Candidate) -> TeachingSet:
+    def assemble(self, job: Job, draft: Draft) -> TeachingSet:
         """Put the frozen parts round the set's learner. Its report has no figures yet."""
-        learner, draft, final = job.learner, candidate.draft, split_pipeline(self.model)[1]
+        learner, final = job.learner, split_pipeline(self.model)[1]
         pins = {**draft.pins, **job.core.class_weight_for(draft.labels)}
         student = learner.student(pins, draft.keeps, draft.link)
         notes = [*draft.notes, *learner.notes, *job.core.notes]
@@ -115,10 +114,10 @@ class Request:
             warnings=(*self.warnings, *draft.warnings, *learner.warnings),
         )
         return TeachingSet(
-            X=candidate.X,
+            X=draft.X,
             y=np.array(learner.to_user(learner.labels(draft.labels))),
             sample_weight=draft.weights,
-            indices=candidate.indices,
+            indices=draft.indices,
             report=report,
             _learner=student.estimator,
             _zero_based=getattr(final, "zero_based_", False),

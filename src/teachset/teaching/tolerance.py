@@ -7,7 +7,7 @@ from teachset.data.frames import take
 from teachset.data.split import MAX_SELECTION_ROWS
 from teachset.errors import NotTeachable, ToleranceNotMet
 from teachset.report import CLASS_LIMIT, Report, largest_error
-from teachset.teachers.base import Candidate, Job
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.defaults import Notes, approximate_teacher
 from teachset.teachers.judge import Judge, Verdict, clopper_pearson
 from teachset.teachers.teacher import Teacher
@@ -30,8 +30,8 @@ def smallest_within(
     """Build on the building rows alone, and let the selection rows choose the size."""
     guard_classes &= job.objective.metric == "disagreement"
     judge = Judge(job, tolerance, guard_classes=guard_classes)
-    candidate = teacher._smallest(replace(job, n_rows=job.split.n_building), judge)
-    verdict = judge(candidate.draft)
+    draft = teacher._smallest(replace(job, n_rows=job.split.n_building), judge)
+    verdict = judge(draft)
     if verdict.meets and verdict.worst_class > CLASS_LIMIT:
         warning = Words(
             "No set was found that also keeps every class within {limit:.0%}: on the selection "
@@ -40,8 +40,8 @@ def smallest_within(
             limit=CLASS_LIMIT,
             worst=verdict.worst_class,
         )
-        candidate = candidate.with_notes(warnings=(warning,))
-    lesson = request.finish(job, candidate.with_notes(*notes), tolerance)
+        draft = draft.with_notes(warnings=(warning,))
+    lesson = request.finish(job, draft.with_notes(*notes), tolerance)
     if not verdict.meets:
         raise _not_met(lesson, job, tolerance, verdict.excess * judge.limit)
     if teacher._has_a_size or lesson.report.keeps == "parameters":
@@ -52,7 +52,7 @@ def smallest_within(
 def exact_within(
     request: Request,
     job: Job,
-    exact: Candidate,
+    exact: Draft,
     tolerance: float,
     guard_classes: bool,
     may_search: bool,

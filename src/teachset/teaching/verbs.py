@@ -13,7 +13,7 @@ from teachset.errors import TeachingError
 from teachset.limits import check_count
 from teachset.models.imitation import is_auto, stand_in
 from teachset.report import Metric
-from teachset.teachers.base import Candidate, Job
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.defaults import approximate_teacher, exact_if_any
 from teachset.teachers.teacher import Teacher
 from teachset.teaching.auto import LearnerSearch
@@ -180,7 +180,7 @@ def curve(
             progress=callback,
         )
         job = _job(request, learner, teacher, median_high(ceilings))
-        found: dict[int, Candidate] = {}
+        found: dict[int, Draft] = {}
         notes = dict.fromkeys(ceilings, tuple[str, ...]())
         for size in () if teacher else ceilings:
             exact, notes[size] = exact_if_any(replace(job, size=size), boundary_only=False)
@@ -188,8 +188,8 @@ def curve(
         if rest := [size for size in notes if size not in found]:
             chosen, hints = (teacher, ()) if teacher else approximate_teacher(job, ())
             _check_applies(chosen, job)
-            for size, candidate in zip(rest, chosen._build_each(job, rest), strict=True):
-                found[size] = candidate.with_notes(*notes[size], *hints)
+            for size, draft in zip(rest, chosen._build_each(job, rest), strict=True):
+                found[size] = draft.with_notes(*notes[size], *hints)
         return [request.finish(job, found[size], None) for size in ceilings]
 
 

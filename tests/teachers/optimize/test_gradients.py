@@ -19,7 +19,6 @@ from teachset.models.schemes import Classes, Pairs
 from teachset.objectives import Predictions
 from teachset.objectives.predictions import Disagreement
 from teachset.objectives.scores import RootMeanSquare
-from teachset.teachers.fitted_labels import Response
 from teachset.teachers.optimize.descent import descend
 from teachset.teachers.optimize.outer import OuterLoss, jacobian
 from teachset.teachers.optimize.regression import loss_and_gradient
@@ -182,10 +181,10 @@ def test_variable_projection_matches_differences(learner):
     rng, rows, _ = problem(4, 2, 5)
     points = rng.normal(size=(60, 2))
     values = np.sin(2 * points) + 2
-    reference = Response(points, points, values, values.std(axis=0))
-    _, found, fit = loss_and_gradient(learner, rows, reference, None)
+    reference = points, values, values.std(axis=0)
+    _, found, fit = loss_and_gradient(learner, rows, *reference, None)
     wanted = central_differences(
-        lambda r: loss_and_gradient(learner, r, reference, fit)[0], rows, 1e-6
+        lambda r: loss_and_gradient(learner, r, *reference, fit)[0], rows, 1e-6
     )
     assert np.abs(wanted).max() > 1e-3
     np.testing.assert_allclose(found.ravel(), wanted, atol=1e-6)

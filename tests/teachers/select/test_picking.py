@@ -7,7 +7,6 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -15,8 +14,7 @@ from sklearn.svm import SVC
 from cases import data
 from teachset import Select, teach
 from teachset.teachers.greedy import GreedyLeastSquares
-from teachset.teachers.select.candidates import overlap
-from teachset.teachers.select.solvers import pivoted
+from teachset.teachers.select.kernel import overlap
 
 
 def error_of(student, model, X, metric):
@@ -88,27 +86,13 @@ def test_a_rare_class_is_kept_by_default():
     assert error_of(lesson.fit(), model, fresh, "worst-class") <= 0.2
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_pivoting_gives_libsvms_solution(seed):
-    X, y = data("moons", 30, seed)
-    gram, signs = rbf_kernel(X), np.where(y == "yes", 1.0, -1.0)
-    limits = np.random.default_rng(seed).uniform(1, 20, 30)
-    machine = SVC(kernel="precomputed", tol=1e-9).fit(gram, signs, limits)
-    rough, start = SVC(kernel="precomputed").fit(gram, signs, 2 * limits), np.zeros(30)
-    start[rough.support_] = np.abs(rough.dual_coef_[0])
-    forces, intercepts = pivoted(gram, signs, limits, start, intercept=True)
-    np.testing.assert_allclose(
-        forces[0] @ gram + intercepts, machine.decision_function(gram), atol=1e-4
-    )
-
-
 @pytest.mark.parametrize("constant", [0.0, 2.0, np.inf])
 def test_the_pursuit_finds_a_planted_sum(constant):
     rng = np.random.default_rng(0)
     features, weight = np.vstack([rng.normal(size=(300, 90)), np.ones(90)]), np.full(90, 1 / 90)
     planted, forces = [4, 70, 200], np.array([1.0, 2.0, -3.0 if constant else -1.0])
     values = forces @ features[planted] + (5.0 if np.isinf(constant) else 0.0)
-    pursuit = GreedyLeastSquares(overlap(features, weight), constant)
+    pursuit = GreedyLeastSquares.of(overlap(features, weight), constant)
     right = pursuit.right(features, (weight * values)[:, None])
     terms = pursuit.improved(pursuit.grown(np.arange(0), right, 3, int), right, 3, 10, rng)
     order = np.argsort(terms.members)

@@ -107,7 +107,7 @@ class SharedRows(Core, reads=(OneVsRestClassifier, MultiOutputRegressor)):
     def stronger(self, factor: float) -> Pins:
         return self.inner.stronger(factor)
 
-    def remarks(self, dual_coef: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
+    def remarks(self, dual_coef: Floats, spread: Floats | float) -> tuple[Pins, tuple[str, ...]]:
         return replace(self.inner, problem=self.problem).remarks(dual_coef, spread)
 
 

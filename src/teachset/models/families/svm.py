@@ -158,8 +158,8 @@ class SVRCore(_Machine, reads=(SVR, NuSVR, LibsvmRegressor)):
     def support(self) -> Support:
         return Support(*self.problem.support(self.expansion()))
 
-    def remarks(self, dual_coef: Floats, spread: Floats) -> tuple[Pins, tuple[str, ...]]:
-        tight = float(f"{1e-4 * spread.min():.1g}")
+    def remarks(self, dual_coef: Floats, spread: Floats | float) -> tuple[Pins, tuple[str, ...]]:
+        tight = float(f"{1e-4 * np.min(spread):.1g}")
         why = "the solver's tolerance is in the labels' units, and would show"
         pins = {"tol": (tight, why)} if self.estimator.tol > tight else {}
         raised = self.problem.C > self.estimator.C

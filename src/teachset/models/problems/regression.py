@@ -88,7 +88,7 @@ class Regression(Problem, ABC):
         """Return problems that sample weights of up to about ``factor`` can turn this one into."""
 
     @abstractmethod
-    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats) -> Weighted:
+    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats | float) -> Weighted:
         """Return the labels and the sample weights that give the expansion's ``weights``."""
 
     def absorbs(self, fit: Fit) -> float:
@@ -123,7 +123,7 @@ class Squares(Regression):
     def eased(self, factor: float) -> list[Regression]:
         return [replace(self, alpha=0 * self.alpha)]
 
-    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats) -> Weighted:
+    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats | float) -> Weighted:
         return weighted_ridge(outputs, self.alpha * weights, spread)
 
     def gram_gradient(self, weights: Floats, multipliers: Floats) -> Floats | None:
@@ -159,14 +159,14 @@ class Tube(Regression):
     def eased(self, factor: float) -> list[Regression]:
         return [replace(self, C=self.C * more) for more in (factor**0.5, factor)]
 
-    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats) -> Weighted:
+    def weighted_labels(self, outputs: Floats, weights: Floats, spread: Floats | float) -> Weighted:
         return self.labels(outputs, weights), np.maximum(1.5 * np.abs(weights).max(1) / self.C, 1)
 
     def absorbs(self, fit: Fit) -> float:
         return float(np.mean(np.abs(fit.weights) < self.C))
 
 
-def weighted_ridge(outputs: Floats, offsets: Floats, spread: Floats) -> Weighted:
+def weighted_ridge(outputs: Floats, offsets: Floats, spread: Floats | float) -> Weighted:
     """Weight a ridge's rows until labels that need ``offsets`` are within 1% of the outputs."""
     weights = np.maximum(100 * np.abs(offsets / spread).max(axis=1), 1.0)
     return outputs + offsets / weights[:, None], weights

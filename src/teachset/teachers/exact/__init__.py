@@ -21,7 +21,7 @@ from teachset.models.forms import (
     TubeForm,
 )
 from teachset.report import Bounds
-from teachset.teachers.base import Candidate, Draft, Job
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact import kernel_ridge, perceptron
 from teachset.teachers.exact.linear import binary, multiclass, online, ridge, sequence, tube
 from teachset.teachers.exact.options import Options
@@ -62,7 +62,7 @@ class Exact(Options, Teacher):
             )
         return not_invertible() if job.space.steps.named and not job.space.linear else None
 
-    def _build(self, job: Job) -> Candidate:
+    def _build(self, job: Job) -> Draft:
         draft = CONSTRUCTIONS[type(job.core.form)].build(job.core.form, self, job)
         # First, since the advice below is of no use if the steps cannot give the rows.
         made = job.made(draft)
@@ -80,16 +80,14 @@ class Exact(Options, Teacher):
         return _with_copies(made)
 
 
-def _with_copies(made: Candidate) -> Candidate:
+def _with_copies(draft: Draft) -> Draft:
     """Rows are repeated last, so that no other work is done for each copy."""
-    draft = made.draft
     if draft.counts is None:
-        return made
+        return draft
     rows = np.repeat(np.arange(len(draft.counts)), draft.counts.astype(int))
-    X = take(made.X, rows)
-    same = isinstance(X, np.ndarray) and np.array_equal(made.X, draft.points)
-    points = X if same else draft.points[rows]
-    whole = Candidate(replace(draft, points=points, labels=draft.labels[rows], counts=None), X)
+    X = take(draft.X, rows)
+    points = X if draft.X is draft.points else draft.points[rows]
+    whole = replace(draft, points=points, labels=draft.labels[rows], counts=None, X=X)
     if len(rows) <= 2 * len(draft.counts):
         return whole
     warning = Words(

@@ -1,6 +1,7 @@
 """Move a regressor's rows by variable projection: at every step the weights are the best ones."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,45 +13,58 @@ from teachset.models.learner import unresolved
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit
 from teachset.objectives import Predictions
-from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Builder, Tick
-from teachset.teachers.fitted_labels import Response, copies, labelled, response
+from teachset.teachers.base import Attempt, Draft, Job
+from teachset.teachers.builders import Builder, Run
+from teachset.teachers.fitted_labels import copies, labelled
 from teachset.teachers.optimize import curvature, rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.descent import Preconditioner
 from teachset.teachers.optimize.stage import Stage
+from teachset.teachers.reference import ReferencePoints, for_regressor
 from teachset.teachers.seeding import centres
 
 
 def loss_and_gradient(
-    problem: Regression, rows: Floats, reference: Response, start: Fit | None
+    problem: Regression,
+    rows: Floats,
+    points: Floats,
+    values: Floats,
+    spread: Floats | float,
+    start: Fit | None,
 ) -> tuple[float, Floats, Fit]:
     """The weights are optimal, so the gradient in the rows may treat them as fixed."""
-    kernel, points = problem.kernel, reference.points
+    kernel = problem.kernel
     features, gram = kernel.gram(points, rows), kernel.gram(rows, rows)
-    fit = problem.fit(features, gram, reference.values, start)
-    weights = fit.weights / reference.spread
-    gaps = (features @ fit.weights + fit.intercepts - reference.values) / reference.spread
+    fit = problem.fit(features, gram, values, start)
+    weights = fit.weights / spread
+    gaps = (features @ fit.weights + fit.intercepts - values) / spread
     loss = 0.5 * (np.vdot(gaps, gaps) / len(points) + fit.ridge * np.vdot(weights, weights))
     gradient = kernel.gradient(points, rows, gaps @ (weights.T / len(points)), features)
-    if (d_gram := problem.gram_gradient(weights, fit.multipliers / reference.spread)) is not None:
+    if (d_gram := problem.gram_gradient(weights, fit.multipliers / spread)) is not None:
         gradient += kernel.gradient(rows, rows, d_gram, gram)
     return float(loss), gradient, fit
 
 
 class RegressorStage(Stage):
     def __init__(
-        self, problem: Regression, box: Box, n_rows: int, sample: Response, rng: np.random.Generator
+        self,
+        problem: Regression,
+        box: Box,
+        n_rows: int,
+        sample: ReferencePoints,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__(problem.kernel, box, n_rows, sample.points - box.origin)
         self.problem, self.rng, self.width = problem, rng, n_rows
-        self.sample = replace(sample, points=self.points)
+        self.sample = sample
         self.fit: Fit | None = None
 
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
         rows = self.box.lift(coordinates)
-        loss, gradient, self.fit = loss_and_gradient(self.problem, rows, self.sample, self.fit)
+        loss, gradient, self.fit = loss_and_gradient(
+            self.problem, rows, self.points, self.sample.target.values, self.sample.spread, self.fit
+        )
         return loss, gradient, np.zeros(1)
 
     def curvature(
@@ -87,8 +101,8 @@ class RegressorOptimizer(Builder):
         self.problem, self.box, self.steps = problem, box, steps or BUDGET.regressor_steps
         self.reweights = job.objective.metric == "max"
         effort = float(np.clip(self.steps / BUDGET.regressor_steps, 0.15, 1))
-        self.reference = response(
-            job, int(min(BUDGET.regressor_points * effort, 4e7 // job.points.shape[1] + 4000))
+        self.reference = for_regressor(
+            self.job, int(min(BUDGET.regressor_points * effort, 4e7 // job.points.shape[1] + 4000))
         )
         if not job.learner.imitates:
             self.n_own = job.core.expansion().points.shape[0]
@@ -99,46 +113,18 @@ class RegressorOptimizer(Builder):
         if support is None or rows is None:
             return None
         pins = learner.core.remarks(learner.core.expansion().weights, self.reference.spread)[0]
-        draft = Draft(support.points, support.labels, pins=pins)
-        try:
-            error = self.reference.error(self.job, draft)
-        except NotTeachable:
-            return None
-        return Attempt(self.job.made(draft, rows), error, np.zeros(0))
+        draft = self.job.made(Draft(support.points, support.labels, pins=pins), rows)
+        with suppress(NotTeachable):
+            return self.reference.compare(draft)[0]
+        return None
 
-    def sketch(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
-        return self._built(size, start, math.ceil(self.steps / 2), rng, progress)
-
-    def build(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
-        return self._built(size, start, self.steps, rng, progress)
-
-    def _built(
-        self,
-        size: int,
-        start: Attempt | None,
-        steps: int,
-        rng: np.random.Generator,
-        progress: Tick,
-    ) -> Attempt:
+    def build(self, run: Run) -> Attempt:
+        steps, rng = math.ceil(self.steps / 2) if run.rough else self.steps, run.rng
         n_stages, per_round = max(steps // BUDGET.regressor_steps_a_stage, 1), max(3, steps // 15)
         ends = np.linspace(0, steps, n_stages + 1).astype(int).tolist()
         ends += [steps + per_round * (i + 1) for i in range(rounding.n_rounds(self.box))]
         parts = map(range, ends, ends[1:])
-        weight: Floats = np.ones(len(self.reference.points))
+        weight: Floats = np.ones(len(self.reference))
 
         def move(coordinates: Floats, fixed: Bools | bool = False, pressure: float = 0.0) -> Floats:
             nonlocal weight
@@ -148,7 +134,7 @@ class RegressorOptimizer(Builder):
                 coordinates,
                 np.zeros(1),
                 next(parts),
-                lambda done: progress(done, ends[-1]),
+                lambda done: run.progress(done, ends[-1]),
                 fixed=fixed,
                 pressure=pressure,
             )[0]
@@ -158,14 +144,14 @@ class RegressorOptimizer(Builder):
 
         try:
             with one_blas_thread():
-                coordinates = self._seeded(size, start, rng)
+                coordinates = self._seeded(run.size, run.start, rng)
                 for _ in range(n_stages):
                     coordinates = move(coordinates)
                 coordinates = rounding.made_valid(self.box, coordinates, move)
                 attempt = self._attempt(coordinates, weight, rng)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
-        progress(ends[-1], ends[-1])
+        run.progress(ends[-1], ends[-1])
         return attempt
 
     def _attempt(self, coordinates: Floats, weight: Floats, rng: np.random.Generator) -> Attempt:
@@ -176,32 +162,36 @@ class RegressorOptimizer(Builder):
         used[0] |= not used.any()
         fit = replace(fit, weights=fit.weights[used])
         draft = labelled(self.job, self.problem, points[used], fit, whole.spread)
-        candidate = self.job.made(draft, box.rows(coordinates[used])).with_notes(*box.notes)
-        return Attempt(candidate, whole.error(self.job, draft), coordinates[used])
+        draft = self.job.made(draft, box.rows(coordinates[used])).with_notes(*box.notes)
+        return replace(whole.compare(draft)[0], state=coordinates[used])
 
     def _seeded(self, size: int, start: Attempt | None, rng: np.random.Generator) -> Floats:
         whole, box = self.reference, self.box
         if start is None:
-            some = whole[rng.permutation(len(whole.points))[: max(3000, 4 * size)]]
-            coordinates = centres(some.points, box.enter(some.cells), size, rng)
+            some = whole[rng.permutation(len(whole))[: max(3000, 4 * size)]]
+            coordinates = centres(some.points, box.enter(some.mixtures.cells()), size, rng)
         else:
             # New rows go where the smaller set errs most.
-            gaps = (self._outputs(start.state, whole) - whole.values) / whole.spread
+            gaps = (self._outputs(start.state, whole) - whole.target.values) / whole.spread
             need = (gaps**2).sum(axis=1) + 1e-30
             some = whole[rng.choice(len(need), 4 * size, p=need / need.sum())]
-            new = centres(some.points, box.enter(some.cells), size - len(start.state), rng)
+            new = centres(
+                some.points, box.enter(some.mixtures.cells()), size - len(start.state), rng
+            )
             coordinates = np.vstack([start.state, new])
         rows = box.lift(coordinates)
         return coordinates[self.problem.useful(self.problem.kernel.gram(rows, rows))]
 
-    def _sample(self, coordinates: Floats, weight: Floats, rng: np.random.Generator) -> Response:
+    def _sample(
+        self, coordinates: Floats, weight: Floats, rng: np.random.Generator
+    ) -> ReferencePoints:
         size = len(coordinates)
         count = int(np.clip(40 * coordinates.size, 4000, max(1_000_000 // size, 3 * size)))
         return self.reference[rng.permutation(copies(weight))[:count]]
 
     def _last_sample(
         self, coordinates: Floats, weight: Floats, rng: np.random.Generator
-    ) -> Response:
+    ) -> ReferencePoints:
         """What the finished rows' weights are fitted to."""
         whole, few = self.reference, len(coordinates) <= 600
         best, least = whole, np.inf
@@ -210,7 +200,7 @@ class RegressorOptimizer(Builder):
             if not self.reweights:
                 return sample
             outputs = self._outputs(coordinates, sample)
-            if (largest := np.abs(outputs - whole.values).max()) < least:
+            if (largest := np.abs(outputs - whole.target.values).max()) < least:
                 best, least = sample, largest
             weight = self._reweighted(weight, outputs)
         return best
@@ -218,16 +208,16 @@ class RegressorOptimizer(Builder):
     def _reweighted(self, weight: Floats, outputs: Floats) -> Floats:
         """Lawson's iteration: a weight grows with its point's error, and remembers earlier ones."""
         focus = self.job.objective.focus(
-            Predictions.of_outputs(self.reference.values), Predictions.of_outputs(outputs), weight
+            self.reference.target, Predictions.of_outputs(outputs), weight
         )
         return weight * np.sqrt(focus / np.max(focus))
 
-    def _outputs(self, coordinates: Floats, sample: Response) -> Floats:
+    def _outputs(self, coordinates: Floats, sample: ReferencePoints) -> Floats:
         """At every reference point, with weights fitted to ``sample``."""
         rows = self.box.lift(coordinates) + self.box.origin
         fit = self._fitted(rows, sample)
         return self.problem.kernel.expand(self.reference.points, rows, fit.weights) + fit.intercepts
 
-    def _fitted(self, rows: Floats, sample: Response) -> Fit:
+    def _fitted(self, rows: Floats, sample: ReferencePoints) -> Fit:
         gram = self.problem.kernel.gram
-        return self.problem.fit(gram(sample.points, rows), gram(rows, rows), sample.values)
+        return self.problem.fit(gram(sample.points, rows), gram(rows, rows), sample.target.values)

@@ -8,7 +8,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
-from teachset.teachers.base import Candidate, Job
+from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
 from teachset.teachers.select.classes import ClassifierSelector
@@ -63,12 +63,12 @@ class Select(SizedTeacher):
             return WeightedSelector(job)
         return ClassifierSelector(job, weighted=weighted)
 
-    def _annotated(self, job: Job, candidate: Candidate) -> Candidate:
+    def _annotated(self, job: Job, draft: Draft) -> Draft:
         if self.weighted and not self._weighs(job):
-            candidate = candidate.with_notes(f"A {job.core.name} takes no sample weights.")
-        return super()._annotated(job, candidate)
+            draft = draft.with_notes(f"A {job.core.name} takes no sample weights.")
+        return super()._annotated(job, draft)
 
-    def _build(self, job: Job) -> Candidate:
+    def _build(self, job: Job) -> Draft:
         if job.size is not None:
             return super()._build(job)
         if exact := self._exact(job):
@@ -79,23 +79,23 @@ class Select(SizedTeacher):
         )
         return super()._build_each(job, [MAX_SIZE])[0].with_notes(warnings=(warning,))
 
-    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Candidate]:
+    def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Draft]:
         exact = self._exact(job, max(sizes))
         found = {size: exact for size in sizes if exact and len(exact) <= size}
         if rest := [size for size in sizes if size not in found]:
             found |= zip(rest, super()._build_each(job, rest), strict=True)
         return [found[size] for size in sizes]
 
-    def _smallest(self, job: Job, judge: Judge) -> Candidate:
+    def _smallest(self, job: Job, judge: Judge) -> Draft:
         exact = self._exact(job)
-        if not exact or len(exact) > (job.size or len(exact)) or not judge(exact.draft).meets:
+        if not exact or len(exact) > (job.size or len(exact)) or not judge(exact).meets:
             return super()._smallest(job, judge)
         if len(exact) <= max(job.target.n_classes, 1):
             return exact
         smaller = super()._smallest(replace(job, size=len(exact) - 1), judge)
-        return smaller if judge(smaller.draft).shortfall <= 1 else exact
+        return smaller if judge(smaller).shortfall <= 1 else exact
 
-    def _exact(self, job: Job, most: int | None = None) -> Candidate | None:
+    def _exact(self, job: Job, most: int | None = None) -> Draft | None:
         applies = job.n_rows and not self._needs_a_tolerance(job)
         found = exact_set(job, most or job.size or MAX_SIZE) if applies else None
         return found and self._annotated(job, found)

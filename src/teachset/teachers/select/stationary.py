@@ -19,9 +19,8 @@ from teachset.models import Learner
 from teachset.models.forms import RidgeForm
 from teachset.models.losses import ClassLoss
 from teachset.models.problems.regression import weighted_ridge
-from teachset.teachers.base import Candidate, Draft, Job
+from teachset.teachers.base import Draft, Job, check_size
 from teachset.teachers.fitted_labels import SOLVED
-from teachset.teachers.pool import check_size
 from teachset.teachers.rehearsal import best_rehearsal, rehearse
 from teachset.teachers.select.budget import BUDGET
 from teachset.wording import Words
@@ -62,7 +61,7 @@ def is_linear(learner: Learner) -> bool:
     return learner.core.class_loss(np.arange(len(learner.core.classes))).known
 
 
-def exact_set(job: Job, most: int) -> Candidate | None:
+def exact_set(job: Job, most: int) -> Draft | None:
     """None if the equations are too many, far more than ``most``, or the rows cannot meet them."""
     learner = job.learner
     check_size(job.size, len(np.unique(job.split.labels)))

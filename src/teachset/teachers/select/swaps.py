@@ -12,123 +12,127 @@ import numpy as np
 
 from teachset._util.arrays import Floats, Ints
 from teachset.teachers.select.budget import BUDGET
-from teachset.teachers.select.candidates import overlap
-from teachset.teachers.select.trials import Trial, Trials
+from teachset.teachers.select.kernel import overlap
+from teachset.teachers.select.subsets import Fitter, SubsetFit
 
 
 @dataclass(frozen=True)
 class ScoreOverlaps:
     """One score, and the overlaps of the kernel functions of the candidates that take part."""
 
-    score: int
+    number: int
     places: Ints
     """Each candidate's line in ``overlaps``. The intercept's comes last."""
     overlaps: Floats
-    bend: Floats
+    curvature: Floats
     """Each reference point's weight in them."""
 
 
 class SwapGains:
-    def __init__(self, trials: Trials) -> None:
-        self.trials, selection = trials, trials.selection
+    def __init__(self, fitter: Fitter) -> None:
+        self.fitter, problem = fitter, fitter.problem
         takes_part = np.pad(
-            selection.class_loss.limits[:, selection.labels] != 0, [(0, 0), (0, 1)], "maximum"
+            problem.class_loss.limits[:, problem.labels] != 0, [(0, 0), (0, 1)], "maximum"
         )
-        order = np.argsort(-selection.bend.sum(axis=1))[
-            : BUDGET.scores_a_class * len(selection.classes)
+        order = np.argsort(-problem.hessian.sum(axis=1))[
+            : BUDGET.scores_a_class * len(problem.classes)
         ]
         self.by_score: list[ScoreOverlaps] = []
         for score in np.sort(order):
             lines, shared = np.flatnonzero(takes_part[score]), takes_part.all()
             if not (shared and self.by_score):
-                bend = selection.bend.sum(axis=0) if shared else selection.bend[score] + 1e-30
-                bend = bend / bend.sum()
-                overlaps = overlap(selection.features, bend, lines)
+                curvature = (
+                    problem.hessian.sum(axis=0) if shared else problem.hessian[score] + 1e-30
+                )
+                curvature = curvature / curvature.sum()
+                overlaps = overlap(problem.features, curvature, lines)
             self.by_score.append(
-                ScoreOverlaps(score, np.cumsum(takes_part[score]) - 1, overlaps, bend)
+                ScoreOverlaps(score, np.cumsum(takes_part[score]) - 1, overlaps, curvature)
             )
 
     def effects(
-        self, trial: Trial, weight: Floats, offered: Ints, label: int | None = None
+        self, fit: SubsetFit, weight: Floats, offered: Ints, label: int | None = None
     ) -> Iterator["Effect"]:
         """On each score, or on those that the class ``label`` takes part in."""
-        selection, members = self.trials.selection, trial.choice.members
-        reach = selection.class_loss.limits
-        by_score = [c for c in self.by_score if label is None or reach[c.score, label]]
-        scores = np.array([competition.score for competition in by_score], dtype=int)
-        at_rows = self.trials.at_rows(trial, scores)[:, offered]
-        margins = replace(selection.class_loss, limits=reach[scores]).margins(
-            at_rows, selection.labels[offered]
+        problem, members = self.fitter.problem, fit.subset.members
+        limit = problem.class_loss.limits
+        by_score = [c for c in self.by_score if label is None or limit[c.number, label]]
+        scores = np.array([score.number for score in by_score], dtype=int)
+        at_rows = self.fitter.at_rows(fit, scores)[:, offered]
+        margins = replace(problem.class_loss, limits=limit[scores]).margins(
+            at_rows, problem.labels[offered]
         )
         span = slice(offered.min(), offered.max() + 1)
         close = 3 * len(offered) > span.stop - span.start
         # Where a score's scale is free, a change along the score itself costs nothing.
-        weighted = np.array([c.bend * trial.scores[c.score] for c in by_score], dtype=np.float32)
-        lengths = np.sqrt(np.einsum("sn,sn->s", weighted, trial.scores[scores])) + 1e-30
-        free = self.trials.drifts and selection.scheme.by_pairs
-        pulls = np.vstack([trial.slopes[scores], weighted * free / lengths[:, None]])
-        slopes = np.zeros((len(pulls), len(selection.features)))
+        weighted = np.array(
+            [c.curvature * fit.scores[c.number] for c in by_score], dtype=np.float32
+        )
+        lengths = np.sqrt(np.einsum("sn,sn->s", weighted, fit.scores[scores])) + 1e-30
+        free = self.fitter.drifts and problem.scheme.by_pairs
+        pulls = np.vstack([fit.slopes[scores], weighted * free / lengths[:, None]])
+        slopes = np.zeros((len(pulls), len(problem.features)))
         for lines in span if close else offered, np.append(members, -1):
             slopes[:, lines] = (
-                pulls @ selection.features[lines].T
+                pulls @ problem.features[lines].T
                 if len(pulls) > 2
-                else [selection.features[lines] @ pull for pull in pulls]
+                else [problem.features[lines] @ pull for pull in pulls]
             )
-        scaled = trial.scales[:, None].astype(np.float32) * trial.scores
-        bends = selection.curvature(scaled, weight).sum(axis=1) * trial.scales**2
-        for competition, own, slope, along in zip(
-            by_score, margins, *np.split(slopes, 2), strict=True
-        ):
-            scale, bend = trial.scales[competition.score], bends[competition.score]
-            yield Effect(self.trials, trial, competition, offered, own, scale * slope, bend, along)
+        scaled = fit.scales[:, None].astype(np.float32) * fit.scores
+        curvatures = problem.curvature(scaled, weight).sum(axis=1) * fit.scales**2
+        for score, own, slope, along in zip(by_score, margins, *np.split(slopes, 2), strict=True):
+            scale, curvature = fit.scales[score.number], curvatures[score.number]
+            yield Effect(self.fitter, fit, score, offered, own, scale * slope, curvature, along)
 
-    def additions(self, trial: Trial, weight: Floats, offered: Ints, count: int) -> Ints:
+    def additions(self, fit: SubsetFit, weight: Floats, offered: Ints, count: int) -> Ints:
         """Rows to add together, best first: each allows for what the earlier ones do."""
         gains = np.zeros(len(offered))
-        for effect in self.effects(trial, weight, offered):
-            gains[effect.open] += effect.gains(effect.new_forces())
+        for effect in self.effects(fit, weight, offered):
+            gains[effect.open] += effect.gains(effect.new_dual_coef())
         # A row that would feel no force changes nothing.
         ranked = offered[np.argsort(np.where(gains == 0, np.inf, -gains))]
         # The best are often all of one class, and together would overshoot.
-        labels, n_classes = self.trials.selection.labels[ranked], len(self.trials.selection.classes)
+        labels, n_classes = self.fitter.problem.labels[ranked], len(self.fitter.problem.classes)
         each = [ranked[labels == k][: 2 * count // n_classes] for k in range(n_classes)]
         short = np.unique(np.concatenate([ranked[: 2 * count + 40], *each]))
-        slopes, bends = self.quadratic(trial, weight, short)
-        gains, chosen = np.where(slopes == 0, -1e300, -slopes - bends.diagonal() / 2), []
+        slopes, curvatures = self.quadratic(fit, weight, short)
+        gains, chosen = np.where(slopes == 0, -1e300, -slopes - curvatures.diagonal() / 2), []
         # Over a large batch the model of a smooth loss drifts, so the classes take turns.
-        level = count > 12 and not self.trials.selection.class_loss.loss.stepped
-        labels, turns = self.trials.selection.labels[short], np.zeros(len(short))
+        level = count > 12 and not self.fitter.problem.class_loss.loss.stepped
+        labels, turns = self.fitter.problem.labels[short], np.zeros(len(short))
         for _ in range(min(count, len(short))):
             chosen.append(int(np.argmax(np.where(turns == turns.min(), gains, -np.inf))))
             turns += level * (labels == labels[chosen[-1]])
             turns[chosen[-1]] = np.inf
-            gains -= bends[chosen[-1]]
+            gains -= curvatures[chosen[-1]]
         return short[chosen]
 
     def quadratic(
-        self, trial: Trial, weight: Floats, offered: Ints | None
+        self, fit: SubsetFit, weight: Floats, offered: Ints | None
     ) -> tuple[Floats, Floats]:
         """The loss's slopes and curvature in adding each offer, or else in the members' weights."""
-        rows = trial.choice.members if offered is None else offered
-        slopes, bends = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
-        for effect in self.effects(trial, weight, rows):
-            forces = effect.forces if offered is None else effect.new_forces()
-            slopes[effect.open] += forces * effect.slopes
-            bends[np.ix_(effect.open, effect.open)] += np.outer(forces, forces) * effect.bends()
-        return slopes, bends
+        rows = fit.subset.members if offered is None else offered
+        slopes, curvatures = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
+        for effect in self.effects(fit, weight, rows):
+            dual_coef = effect.dual_coef if offered is None else effect.new_dual_coef()
+            slopes[effect.open] += dual_coef * effect.slopes
+            curvatures[np.ix_(effect.open, effect.open)] += (
+                np.outer(dual_coef, dual_coef) * effect.curvatures()
+            )
+        return slopes, curvatures
 
     def swaps(
-        self, trial: Trial, weight: Floats, places: Ints, offered: Ints, label: int | None
+        self, fit: SubsetFit, weight: Floats, places: Ints, offered: Ints, label: int | None
     ) -> Floats:
         """The gain from each offered row in each of these places."""
         gains = np.zeros((len(places), len(offered)), dtype=np.float32)
-        for effect in self.effects(trial, weight, offered, label):
+        for effect in self.effects(fit, weight, offered, label):
             leaving = np.flatnonzero(np.isin(places, effect.inside))
             alone, both = effect.swaps(np.searchsorted(effect.inside, places[leaving]))
             if both.shape == gains.shape:
                 gains += both
                 continue
-            added = effect.gains(effect.new_forces())
+            added = effect.gains(effect.new_dual_coef())
             gains[leaving] += alone[:, None]
             gains[:, effect.open] += added
             gains[np.ix_(leaving, effect.open)] += both - alone[:, None] - added
@@ -136,75 +140,72 @@ class SwapGains:
 
 
 class Effect:
-    """How one score, and with it the loss, answers to a force at each offered row."""
+    """How one score, and with it the loss, answers to a dual coefficient at each offered row."""
 
     def __init__(
         self,
-        trials: Trials,
-        trial: Trial,
-        competition: ScoreOverlaps,
+        fitter: Fitter,
+        fit: SubsetFit,
+        score: ScoreOverlaps,
         offered: Ints,
         margins: Floats,
         slopes: Floats,
-        bend: float,
+        curvature: float,
         along: Floats,
     ) -> None:
-        selection, choice, gram = trials.selection, trial.choice, trials.gram
-        self.class_loss, reach = (
-            selection.class_loss,
-            selection.class_loss.limits[competition.score, selection.labels],
+        problem, subset, gram = fitter.problem, fit.subset, fitter.gram
+        self.class_loss, limit = (
+            problem.class_loss,
+            problem.class_loss.limits[score.number, problem.labels],
         )
         self.inside, self.open = (
-            np.flatnonzero(reach[choice.members]),
-            np.flatnonzero(reach[offered]),
+            np.flatnonzero(limit[subset.members]),
+            np.flatnonzero(limit[offered]),
         )
-        members, offered = choice.members[self.inside], offered[self.open]
-        self.forces, self.margins = trial.forces[competition.score, self.inside], margins[self.open]
-        self.factors, self.reach = trials.limits(choice)[self.inside], reach[offered]
-        stiffness = self.class_loss.loss.curvature_at(
-            np.abs(self.forces), np.abs(reach[members]) * self.factors
+        members, offered = subset.members[self.inside], offered[self.open]
+        self.dual_coef, self.margins = fit.dual_coef[score.number, self.inside], margins[self.open]
+        self.factors, self.limit = fitter.limits(subset)[self.inside], limit[offered]
+        own_curvature = self.class_loss.loss.curvature_at(
+            np.abs(self.dual_coef), np.abs(limit[members]) * self.factors
         )
-        self.giving = np.argsort(-stiffness)[: min(np.sum(stiffness > 1e-9), BUDGET.most_giving)]
-        self.members, self.offered, self.gram, self.competition = (
-            members,
-            offered,
-            gram,
-            competition,
-        )
+        self.giving = np.argsort(-own_curvature)[
+            : min(np.sum(own_curvature > 1e-9), BUDGET.most_giving)
+        ]
+        self.members, self.offered, self.gram, self.score = (members, offered, gram, score)
 
-        self.basis = basis = np.append(members[self.giving], len(reach))
+        self.basis = basis = np.append(members[self.giving], len(limit))
         system = np.ones((len(basis), len(basis)))
         system[:, :-1] = gram[np.ix_(basis, basis[:-1])]
-        softness = np.append(1 / stiffness[self.giving] + 1e-6, -1)
-        softness[-1] -= 1 / np.clip(selection.scaled_kernel.constant, 1e-12, BUDGET.free_intercept)
+        softness = np.append(1 / own_curvature[self.giving] + 1e-6, -1)
+        softness[-1] -= 1 / np.clip(problem.kernel.constant, 1e-12, BUDGET.free_intercept)
         self.inverse = np.linalg.inv(system + np.diag(softness))
         self.across = gram[basis].take(offered, axis=1)
         self.shares = self.inverse @ self.across
         given = np.einsum("ij,ij->j", self.shares, self.across)
         self.give = np.maximum(gram[offered, offered] - given, 1e-6)
 
-        self.bend, self.all_slopes, self.along = bend, slopes, along
+        self.curvature, self.all_slopes, self.along = curvature, slopes, along
         self.slopes = slopes[offered] - slopes[basis] @ self.shares
         self.mixed = self._overlaps(basis, offered)
         self.left = self.mixed - self._overlaps(basis, basis) @ self.shares
-        own = competition.overlaps.diagonal()[competition.places[offered]] - along[offered] ** 2
+        own = score.overlaps.diagonal()[score.places[offered]] - along[offered] ** 2
         self.own = np.maximum(own - np.einsum("ij,ij->j", self.shares, self.mixed + self.left), 0)
 
     def _overlaps(self, first: Ints, second: Ints) -> Floats:
-        places = self.competition.places
-        whole = self.competition.overlaps[places[first]].take(places[second], axis=1)
+        places = self.score.places
+        whole = self.score.overlaps[places[first]].take(places[second], axis=1)
         return whole - np.outer(self.along[first], self.along[second])
 
-    def new_forces(self) -> Floats:
-        limits = np.abs(self.reach) * np.median(self.factors)
-        return np.sign(self.reach) * self.class_loss.loss.settled(self.margins, self.give, limits)
+    def new_dual_coef(self) -> Floats:
+        limits = np.abs(self.limit) * np.median(self.factors)
+        return np.sign(self.limit) * self.class_loss.loss.settled(self.margins, self.give, limits)
 
-    def gains(self, forces: Floats) -> Floats:
-        return -forces * (self.slopes + forces * self.own * self.bend / 2)
+    def gains(self, dual_coef: Floats) -> Floats:
+        return -dual_coef * (self.slopes + dual_coef * self.own * self.curvature / 2)
 
-    def bends(self) -> Floats:
+    def curvatures(self) -> Floats:
         whole = self._overlaps(self.offered, self.offered)
-        return self.bend * (whole - self.mixed.T @ self.shares - self.shares.T @ self.left)
+        return self.curvature * (whole - self.mixed.T @ self.shares - self.shares.T @ self.left)
 
     def swaps(self, leaving: Ints) -> tuple[Floats, Floats]:
         """The gain from dropping each of these members, and from swapping it for each offer."""
@@ -215,30 +216,32 @@ class Effect:
         shares = self.inverse[:, :-1] @ gives - self.inverse @ self.gram[np.ix_(basis, gone)] * held
         lines, ways = np.append(basis, gone), np.vstack([shares, np.diag(held)])
         freed = ~held / (pivots + held)
-        amounts = -self.forces[leaving] * (freed + held)
+        amounts = -self.dual_coef[leaving] * (freed + held)
         slopes = self.all_slopes[lines] @ ways
-        bends = self.bend * np.einsum("ij,ij->j", ways, self._overlaps(lines, lines) @ ways)
+        curvatures = self.curvature * np.einsum(
+            "ij,ij->j", ways, self._overlaps(lines, lines) @ ways
+        )
         values = shares.T @ self.across + held[:, None] * self.gram[gone].take(self.offered, axis=1)
         alike = self._overlaps(gone, self.offered) - self._overlaps(gone, basis) @ self.shares
-        crossed = self.bend * (shares.T @ self.left + held[:, None] * alike)
+        crossed = self.curvature * (shares.T @ self.left + held[:, None] * alike)
 
-        alone = -amounts * (slopes + amounts * bends / 2)
+        alone = -amounts * (slopes + amounts * curvatures / 2)
         values, crossed, signs, give, margins, own, new_slopes = _single(
-            values, crossed, np.sign(self.reach), self.give, self.margins, self.own, self.slopes
+            values, crossed, np.sign(self.limit), self.give, self.margins, self.own, self.slopes
         )
-        amounts, freed, slopes, bends, factors = _single(
-            *(a[:, None] for a in (amounts, freed, slopes, bends, self.factors[leaving]))
+        amounts, freed, slopes, curvatures, factors = _single(
+            *(a[:, None] for a in (amounts, freed, slopes, curvatures, self.factors[leaving]))
         )
         margins, taken = margins + signs * amounts * values, freed * values
-        limits = np.abs(self.reach).astype(np.float32) * factors
-        forces = signs * self.class_loss.loss.settled(
+        limits = np.abs(self.limit).astype(np.float32) * factors
+        dual_coef = signs * self.class_loss.loss.settled(
             margins, give + np.abs(taken * values), limits
         )
-        amounts = amounts + forces * taken
-        change = forces * (
-            new_slopes + forces * own * np.float32(self.bend / 2) + amounts * crossed
+        amounts = amounts + dual_coef * taken
+        change = dual_coef * (
+            new_slopes + dual_coef * own * np.float32(self.curvature / 2) + amounts * crossed
         )
-        return alone, -change - amounts * (slopes + amounts * bends / 2)
+        return alone, -change - amounts * (slopes + amounts * curvatures / 2)
 
 
 def _single(*arrays: Floats) -> list[Floats]:

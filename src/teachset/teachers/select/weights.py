@@ -3,20 +3,23 @@
 A row's force has the sign of its label, and its sample weight sets the size.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints, blocks
-from teachset._util.parallel import one_blas_thread
+from teachset._util.progress import silent
 from teachset.limits import MAX_SIZE
-from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, LastResult, Tick
+from teachset.teachers.base import Attempt, Draft, Job
+from teachset.teachers.builders import LastResult, Run
 from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
 from teachset.teachers.select.budget import BUDGET
-from teachset.teachers.select.candidates import overlap
-from teachset.teachers.select.problem import ClassBuilder, SelectionProblem
+from teachset.teachers.select.kernel import overlap
+from teachset.teachers.select.problem import SelectionProblem, n_made_points
+from teachset.teachers.select.selector import Selector
 from teachset.teachers.select.stationary import rehearsed
 
 
@@ -25,123 +28,96 @@ class _Sum:
     """An expansion on some candidates, with its scores and the loss's slopes in them."""
 
     members: Ints
-    forces: Floats
+    dual_coef: Floats
     intercept: float
     scores: Floats
     loss: float
     slopes: Floats
 
 
-class WeightedSelector(ClassBuilder):
+class WeightedSelector(Selector):
     def __init__(self, job: Job) -> None:
-        super().__init__(job)
-        self._boards = LastResult[tuple[SelectionProblem, GreedyLeastSquares]]()
+        super().__init__(job, True, n_made_points(job.n_rows), near_boundary=True)
+        self._problems = LastResult[tuple[SelectionProblem, GreedyLeastSquares]]()
         self.anchored = job.core.problem.differentiable
+        """Whether the intercept rests on a row that lies on the margin, as an SVC's does."""
 
     def _prepared(self, count: int) -> tuple[SelectionProblem, GreedyLeastSquares]:
-        selection = self.selection(count, free=True)
-        bend = selection.bend[0] / selection.bend.sum(dtype=float)
-        greedy = GreedyLeastSquares(
-            overlap(selection.features, bend), selection.scaled_kernel.constant
-        )
-        greedy.ridge, greedy.signs = BUDGET.weighted_ridge, 2.0 * selection.labels - 1
-        greedy.price = 0.0 if self.anchored else BUDGET.contradicted_worth
-        if selection.class_loss.loss.has_margin and not selection.objective.free_scale:
+        problem = SelectionProblem(self, count, free=True)
+        overlaps = overlap(problem.features, problem.hessian[0] / problem.hessian.sum(dtype=float))
+        signs, price = 2.0 * problem.labels - 1, 0.0 if self.anchored else BUDGET.contradicted_worth
+        if problem.class_loss.loss.has_margin and not problem.objective.free_scale:
             # Beyond the margin, a row can only pull back.
-            scores = self.pool.target.values[self.positions[:count], 0]
-            greedy.signs[greedy.signs * scores > 0.95] *= -1
-            greedy.price = 0.0
-        return selection, greedy
+            signs[signs * self.reference.target.values[self.positions[:count], 0] > 0.95] *= -1
+            price = 0.0
+        greedy = GreedyLeastSquares.of(overlaps, problem.kernel.constant)
+        return problem, replace(greedy, signs=signs, price=price, ridge=BUDGET.weighted_ridge)
 
-    def build(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
+    def attempts(self, run: Run) -> Iterator[Attempt]:
         # In many dimensions rows lie far apart, and a wider choice pays.
         wide = self.anchored and self.job.points.shape[1] > 20
-        size = min(size, count := self.n_candidates(MAX_SIZE if wide else size))
+        size = min(run.size, count := self.n_candidates(MAX_SIZE if wide else run.size))
         n_steps = int(np.clip(min(count / 8, 10_000 / size), 2, BUDGET.weighted_steps))
-        progress(0, total := size + n_steps)
-        with one_blas_thread():
-            selection, greedy = self._boards.get(count, partial(self._prepared, count))
-            # An SVC that must keep the scale spends a row on its intercept.
-            room = max(size - (self.anchored and not selection.objective.free_scale), 2)
-            total_bend, weight = selection.bend.sum(dtype=float), selection.weight
-            bend, members = (
-                selection.bend[0] / total_bend,
-                np.arange(0) if start is None else start.state,
-            )
-            wanted, attempts, best = bend * selection.ideal()[0], [], None
-            for step in range(n_steps):
-                right = greedy.right(selection.features, wanted[:, None])
-                terms = greedy.grown(
-                    members, right, room, int if step else partial(_told, progress, total)
-                )
-                terms = greedy.improved(terms, right, room, -(-4 * n_rounds(room) // n_steps), rng)
-                found = _polished(selection, greedy, terms, wanted.sum(), weight)
-                del terms
-                best = found if best is None or found.loss < best.loss else best
-                if (step + 1) % 6 == 0 or step == n_steps - 1:
-                    attempt, focus = self.attempt(
-                        *self._drafted(selection, best, size), best.members
-                    )
-                    attempts.append(attempt)
-                    if np.ptp(focus) > 0:
-                        weight = weight * focus[selection.chosen]
-                        weight *= selection.weight.sum() / weight.sum()
-                        best = _assessed(
-                            selection, best.members, best.forces, best.intercept, weight
-                        )
-                # The same quadratic, moved so that its slope is the loss's own.
-                stride = rng.uniform(0.5, 1.5) / total_bend
-                members, wanted = best.members, bend * best.scores - stride * best.slopes
-                progress(size + step + 1, total)
-        return min(reversed(attempts), key=lambda attempt: attempt.error)
+        run.progress(0, total := size + n_steps)
+        problem, greedy = self._problems.get(count, partial(self._prepared, count))
+        # An SVC that must keep the scale spends a row on its intercept.
+        room = max(size - (self.anchored and not problem.objective.free_scale), 2)
+        mass, weight = problem.hessian.sum(dtype=float), problem.weight
+        shares, n_swaps = problem.hessian[0] / mass, math.ceil(4 * n_rounds(room) / n_steps)
+        members = np.arange(0) if run.start is None else run.start.state
+        goal, best = shares * problem.ideal()[0], None
+        for step in range(1, n_steps + 1):
+            right = greedy.right(problem.features, goal[:, None])
+            tick = silent if step > 1 else lambda done: run.progress(done, total)
+            terms = greedy.grown(members, right, room, tick)
+            terms = greedy.improved(terms, right, room, n_swaps, run.rng)
+            found = _polished(problem, greedy, terms, goal.sum(), weight)
+            del terms
+            best = found if best is None or found.loss < best.loss else best
+            if step % 6 == 0 or step == n_steps:
+                attempt, student = self.attempt(*self._drafted(problem, best, size), best.members)
+                yield attempt
+                if np.ptp(focus := self.reference.focus(student)) > 0:
+                    weight = weight * focus[problem.chosen]
+                    weight *= problem.weight.sum() / weight.sum()
+                    best = _assessed(problem, best.members, best.dual_coef, best.intercept, weight)
+            # The same quadratic, moved so that its slope is the loss's own.
+            stride = run.rng.uniform(0.5, 1.5) / mass
+            members, goal = best.members, shares * best.scores - stride * best.slopes
+            run.progress(size + step, total)
 
-    def _drafted(self, selection: SelectionProblem, found: _Sum, size: int) -> tuple[Draft, Ints]:
-        class_loss, scaled_kernel, learner = (
-            selection.class_loss,
-            selection.scaled_kernel,
-            self.job.learner,
-        )
-        members, forces, intercept, scores = (
+    def _drafted(self, problem: SelectionProblem, found: _Sum, size: int) -> tuple[Draft, Ints]:
+        class_loss, kernel, learner = problem.class_loss, problem.kernel, self.job.learner
+        members, dual_coef, intercept, scores = (
             found.members,
-            found.forces,
+            found.dual_coef,
             found.intercept,
             found.scores,
         )
-        if np.isinf(scaled_kernel.constant):
-            forces = _balanced(forces)
-        own = scaled_kernel.expand(members, forces) + intercept
-        labels = (forces > 0).astype(int)
-        margins, scale = own[members] * np.sign(forces), 1.0
-        if selection.objective.free_scale:
+        if np.isinf(kernel.constant):
+            dual_coef = _balanced(dual_coef)
+        own = kernel.expand(members, dual_coef) + intercept
+        labels = (dual_coef > 0).astype(int)
+        margins, scale = own[members] * np.sign(dual_coef), 1.0
+        if problem.objective.free_scale:
             # Any scale will do, so take the target's, or less if a row would then not pull.
             most = 1.0 if self.anchored else 6.0 if not class_loss.loss.has_margin else 0.9
             scale = most / max(margins.max(initial=0), 1e-300)
             scale = (
-                scale
-                if self.anchored and margins.max(initial=0) > 0
-                else min(scale, selection.width)
+                scale if self.anchored and margins.max(initial=0) > 0 else min(scale, problem.width)
             )
         if class_loss.loss.has_margin:
             margins = np.minimum(margins, (0.999 if class_loss.loss.stepped else 0.99) / scale)
         pulls = class_loss.dual_coef(
-            (scale * margins * np.sign(forces)).clip(-15, 15)[None], labels
+            (scale * margins * np.sign(dual_coef)).clip(-15, 15)[None], labels
         )[0]
-        weights = scale * forces / (pulls * scaled_kernel.height)
+        weights = scale * dual_coef / (pulls * kernel.height)
 
         others = np.delete(np.arange(len(own)), members)
-        off = np.abs(scale * own * (2 * selection.labels - 1) - 1)
+        off = np.abs(scale * own * (2 * problem.labels - 1) - 1)
         for label in np.setdiff1d([0, 1], labels):
             # The learner needs both classes.
-            spare = others[
-                np.argmin(off[others] + np.ptp(off) * (selection.labels[others] != label))
-            ]
+            spare = others[np.argmin(off[others] + np.ptp(off) * (problem.labels[others] != label))]
             keep = slice(size - 1)
             members, labels = np.append(members[keep], spare), np.append(labels[keep], label)
             weights, others = np.append(weights[keep], 1e-6), others[others != spare]
@@ -151,63 +127,59 @@ class WeightedSelector(ClassBuilder):
                 spare = others[np.argmin(off[others])]
                 members, labels = (
                     np.append(members, spare),
-                    np.append(labels, selection.labels[spare]),
+                    np.append(labels, problem.labels[spare]),
                 )
                 weights = np.append(weights, 0)
             anchor = np.argmin(np.abs(scale * own[members] * (2 * labels - 1) - 1))
             weights[labels == labels[anchor]] *= 1 - 1e-7
             weights[anchor] = 2 * max(weights[anchor], np.median(weights))
-        draft = Draft(selection.rows[members], selection.classes[labels], weights)
+        draft = Draft(problem.rows[members], problem.classes[labels], weights)
         draft = replace(draft, pins=learner.core.pins_for_weights())
         if not self.anchored:
-            draft = rehearsed(learner, draft, selection.points, scale * scores[:, None], 1e-3)[0]
+            draft = rehearsed(learner, draft, problem.points, scale * scores[:, None], 1e-3)[0]
         return draft, members
 
 
-def _told(progress: Tick, total: int, done: int) -> None:
-    progress(done, total)
-
-
 def _assessed(
-    selection: SelectionProblem, members: Ints, forces: Floats, intercept: float, weight: Floats
+    problem: SelectionProblem, members: Ints, dual_coef: Floats, intercept: float, weight: Floats
 ) -> _Sum:
     parts = blocks(len(members), 1, 256)
-    scores = sum((forces[part] @ selection.features[members[part]] for part in parts), 0 * weight)
+    scores = sum((dual_coef[part] @ problem.features[members[part]] for part in parts), 0 * weight)
     scores = (scores + intercept).astype(np.float32)
-    loss, slopes = selection.loss(scores[None], weight)
-    return _Sum(members, forces, intercept, scores, loss, slopes[0])
+    loss, slopes = problem.loss(scores[None], weight)
+    return _Sum(members, dual_coef, intercept, scores, loss, slopes[0])
 
 
 def _polished(
-    selection: SelectionProblem,
+    problem: SelectionProblem,
     greedy: GreedyLeastSquares,
     terms: Terms,
     level: float,
     weight: Floats,
 ) -> _Sum:
     """Newton steps on the true loss that change no force's sign. ``level`` is the mean score."""
-    members, forces = terms.members, terms.weights[:, 0]
-    intercept = float(level - greedy.means[members] @ forces)
-    intercept = intercept if greedy.balanced else greedy.constant * forces.sum()
-    best, lines = _assessed(selection, members, forces, intercept, weight), np.append(members, -1)
+    members, dual_coef = terms.members, terms.weights[:, 0]
+    intercept = float(level - greedy.means[members] @ dual_coef)
+    intercept = intercept if greedy.balanced else greedy.constant * dual_coef.sum()
+    best, lines = _assessed(problem, members, dual_coef, intercept, weight), np.append(members, -1)
     # The forces' sum is zero, or else tied to the intercept.
     tie = np.append(np.ones(len(members)), -1 / max(greedy.constant, 1e-12))
     for _ in range(2 * (0 < len(members) <= BUDGET.most_polished)):
-        bend = selection.curvature(best.scores[None], weight)[0] + 0.1 * selection.bend[0]
-        hessian = overlap(selection.features, bend, lines)
+        curvature = problem.curvature(best.scores[None], weight)[0] + 0.1 * problem.hessian[0]
+        hessian = overlap(problem.features, curvature, lines)
         hessian += np.diag(np.full(len(lines), BUDGET.weighted_ridge * hessian.diagonal().mean()))
-        slopes = selection.features[lines] @ best.slopes
+        slopes = problem.features[lines] @ best.slopes
         free, held = np.linalg.solve(hessian, np.column_stack([slopes, tie])).T
         step = held * (tie @ free) / (tie @ held) - free
-        step /= max(1, np.max(-step[:-1] / (0.9 * best.forces + 1e-300)))
+        step /= max(1, np.max(-step[:-1] / (0.9 * best.dual_coef + 1e-300)))
         found = _assessed(
-            selection, members, best.forces + step[:-1], best.intercept + step[-1], weight
+            problem, members, best.dual_coef + step[:-1], best.intercept + step[-1], weight
         )
         best = min(best, found, key=lambda option: option.loss)
     return best
 
 
-def _balanced(forces: Floats) -> Floats:
+def _balanced(dual_coef: Floats) -> Floats:
     """The same forces, with what rounding left of their sum taken out in proportion."""
-    share = forces.sum() / (np.abs(forces).sum() + 1e-300)
-    return forces - np.abs(forces) * share * (abs(share) < 0.5)
+    share = dual_coef.sum() / (np.abs(dual_coef).sum() + 1e-300)
+    return dual_coef - np.abs(dual_coef) * share * (abs(share) < 0.5)

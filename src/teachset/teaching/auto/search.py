@@ -23,12 +23,11 @@ from teachset.models.imitation import stand_in
 from teachset.models.schemes import Classes, by_class, rival_classes
 from teachset.models.structure import split_pipeline
 from teachset.models.target import Classifier
-from teachset.teachers.base import Job
+from teachset.teachers.base import Job, check_size
 from teachset.teachers.builders import SizedTeacher
 from teachset.teachers.defaults import approximate_teacher
+from teachset.teachers.mixtures import made_points, real_points
 from teachset.teachers.optimize import Optimize
-from teachset.teachers.pool import check_size
-from teachset.teachers.reference import made_cloud, real_cloud
 from teachset.teachers.teacher import Teacher
 from teachset.teaching.auto.encoding import Encoding
 from teachset.teaching.auto.finalists import Finalist, Kind, for_sparse, plain, shaped
@@ -156,8 +155,8 @@ class LearnerSearch:
         if not (n_made and space.makes_rows):
             return frames.take(space.real, real)
         labels = self.request.split.labels[: real[-1] + 1]
-        made = made_cloud(space, real, labels, n_made, job.rng(8), spread=0.6)[0]
-        return ClipToData(space.real)(space.rows((real_cloud(space, real) + made).cells()))
+        made = made_points(space, real, labels, n_made, job.rng(8), spread=0.6)[0]
+        return ClipToData(space.real)(space.rows((real_points(space, real) + made).cells()))
 
     def _wanted(self, rows: Rows) -> Wanted:
         target, query = self.request.target, query_of(rows, Steps())

@@ -9,12 +9,7 @@ from teachset._util.arrays import Floats, unit_rows
 from teachset.models.forms import RidgeForm
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
-from teachset.teachers.exact.linear.shared import (
-    refuse_constant,
-    refuse_wide,
-    rehearsed,
-    row_space,
-)
+from teachset.teachers.exact.linear.shared import refuse_constant, refuse_wide, rehearsed, row_space
 from teachset.teachers.exact.options import Options
 
 

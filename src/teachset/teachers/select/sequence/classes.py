@@ -1,83 +1,65 @@
 """Choose and order the real rows that an SGD classifier is to pass through."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from itertools import count
 
 import numpy as np
 from scipy import sparse
 
 from teachset._util.arrays import Floats, Ints
-from teachset._util.parallel import one_blas_thread
 from teachset.models.forms import SequenceForm
-from teachset.teachers.base import Draft, Job, student_target
-from teachset.teachers.builders import Attempt, Builder, Tick
-from teachset.teachers.pool import make_pool
+from teachset.teachers.base import Attempt, Draft, Job
+from teachset.teachers.builders import Run, Tick
 from teachset.teachers.select.budget import BUDGET
-from teachset.teachers.select.sequence.planner import ParameterNorm, Planner
-from teachset.teachers.select.sequence.pocket import Sample, pocketed
-from teachset.teachers.select.sequence.rows import as_met, extended, offered
+from teachset.teachers.select.selector import Selector
+from teachset.teachers.select.sequence.planner import ParameterNorm, Planner, extended
+from teachset.teachers.select.sequence.pocket import pocketed
 from teachset.wording import Words
 
 
-class SequenceSelector(Builder):
+class SequenceSelector(Selector):
     """Plans once for the target's parameters and once for the metric. Real refits decide."""
 
     def __init__(self, job: Job, form: SequenceForm, weighted: bool) -> None:
-        super().__init__(job)
-        self.weighted = weighted
-        self.pool = pool = make_pool(
-            job, min(BUDGET.sequence_made_points, 20 * job.n_rows), real_classes=True
-        )
-        self.least, labels = len(pool.classes), pool.target.labels[: pool.n_real].copy()
-        for label in np.setdiff1d(np.arange(self.least), labels):
-            labels[pool.members(label, pool.n_real)] = label
-        self.positions = offered(replace(job, n_rows=pool.n_real), labels)
-        self.rows, self.labels = as_met(job, self.positions), labels[self.positions]
-        self.form = _among(form, pool.classes)
+        n_made = min(BUDGET.sequence_made_points, 20 * job.n_rows)
+        super().__init__(job, weighted, n_made, near_boundary=False)
+        reference, objective = self.reference, job.objective
+        self.rows, self.form = self.rows_as_met(), _among(form, reference.classes)
         self.goal = self.form.parameters
         if job.learner.needs_scale and self.least == 2:
-            self.goal = _at_the_threshold(self.goal, job.points[: pool.n_real], labels)
+            labels = reference.target.labels[: reference.n_real]
+            self.goal = _at_the_threshold(self.goal, job.points[: len(labels)], labels)
+        near = reference.closeness(objective.width(reference.target, 3 * reference.margin, 0))
+        near = near if self.least == 2 else near**0  # Many classes' scores are learnt all over.
+        chosen, weight = reference.draw(near, BUDGET.sequence_sample_points, job.rng(5))
+        self.sample = replace(reference[chosen], weight=weight)
+        """The points that matter to the metric."""
+        points = extended(self.sample.points, 1.0)
+        points = points if sparse.issparse(points) else np.asarray(np.linalg.qr(points, mode="r"))
+        centred = self.least > 2 and objective.free_scale
+        self.plain = self._planner(ParameterNorm())
+        self.by_scores = self._planner(ParameterNorm(points, centred))
 
-    def build(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
-        near, good = self._attempts(size, 1.0, progress)
+    def attempts(self, run: Run) -> Iterator[Attempt]:
+        near, good = self._attempts(run.size, 0.05 if run.rough else 1.0, run.progress)
         price = near.error - good.error
         # A sequence that ends farther from the parameters than it began is not worth any price.
         with np.errstate(over="ignore", invalid="ignore"):
-            left = np.linalg.norm(self._planner(ParameterNorm()).end_of(near.state) - self.goal)
+            left = np.linalg.norm(self.plain.end_of(near.state) - self.goal)
         approaches = self.weighted or left < np.linalg.norm(self.goal)
-        if price > BUDGET.parameters_price * approaches * (
-            self.job.objective.metric == "disagreement"
-        ):
-            return good
-        if price <= 0.01:
-            return near
+        pays = approaches and not run.rough and self.job.objective.metric == "disagreement"
         note = Words(
             "The sequence is planned to end nearest the target's parameters. {metric:worst-class} "
             "or a {tolerance} plans for its predictions alone, and keeps more of them."
         )
-        return replace(near, candidate=near.candidate.with_notes(note))
-
-    def sketch(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
-        return min(self._attempts(size, 0.05, progress), key=lambda attempt: attempt.error)
+        if price > (BUDGET.parameters_price if pays else 0):
+            yield good
+        else:
+            yield replace(near, draft=near.draft.with_notes(note)) if price > 0.01 else near
 
     def _attempts(self, size: int, effort: float, progress: Tick) -> tuple[Attempt, Attempt]:
-        size, calls = min(size, len(self.labels)), count()
+        calls, plain = count(), self.plain
 
         def tick() -> None:
             # How many sweeps it will take is not known.
@@ -88,12 +70,11 @@ class SequenceSelector(Builder):
             weights = planner.weights(order, goal, effort, tick) if self.weighted else None
             return self._attempt(order, weights)
 
-        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            plain = self._planner(ParameterNorm())
+        with np.errstate(over="ignore", invalid="ignore"):
             near = planned(plain, self.goal, plain.greedy(self.goal, size, tick), effort)
-            others = [planned(self._by_scores, *self._scaled(size, tick), effort / 4)]
+            others = [planned(self.by_scores, *self._scaled(size, tick), effort / 4)]
             for again in range(max(1, min(4, int(effort * 1000 / size / len(self.goal))))):
-                order = pocketed(plain, self._sample, size, self.job.rng(6, again), tick)
+                order = pocketed(plain, self.sample, size, self.job.rng(6, again), tick)
                 others.append(self._attempt(order, np.ones(len(order)) if self.weighted else None))
         progress(101, 101)
         return near, min(others, key=lambda attempt: attempt.error)
@@ -102,27 +83,9 @@ class SequenceSelector(Builder):
         pace = self.form.pace(sparse.issparse(self.rows))
         return Planner(self.form, self.rows, self.labels, pace, norm)
 
-    @cached_property
-    def _sample(self) -> Sample:
-        """The points that matter to the metric."""
-        pool, objective = self.pool, self.job.objective
-        near = pool.closeness(objective.width(pool.target, 3 * pool.margin, 0))
-        near = near if self.least == 2 else near**0  # Many classes' scores are learnt all over.
-        chosen, weight = pool.draw(near, BUDGET.sequence_sample_points, self.job.rng(5))
-        return Sample(
-            extended(pool.cloud[chosen].points(), 1.0), pool.target.labels[chosen], weight
-        )
-
-    @cached_property
-    def _by_scores(self) -> Planner:
-        """Measures parameters by their scores on the sample."""
-        points, objective = self._sample.points, self.job.objective
-        points = points if sparse.issparse(points) else np.asarray(np.linalg.qr(points, mode="r"))
-        return self._planner(ParameterNorm(points, centred=self.least > 2 and objective.free_scale))
-
     def _scaled(self, size: int, tick: Callable[[], None]) -> tuple[Floats, Ints]:
         """The multiple of the goal whose direction a greedy sequence gets nearest, and that one."""
-        planner, goal = self._by_scores, self.goal
+        planner, goal = self.by_scores, self.goal
         norm, options = planner.norm, []
         length = np.sqrt(norm.square(goal)) + 1e-300
         step = self.form.schedule.first * np.sqrt(np.median(planner.heights)) / length
@@ -135,19 +98,13 @@ class SequenceSelector(Builder):
         return max(options, key=lambda option: option[0])[1:]
 
     def _attempt(self, order: Ints, weights: Floats | None) -> Attempt:
-        job, pool, objective = self.job, self.pool, self.job.objective
-        rows, labels = self.rows[order], pool.classes[self.labels[order]]
-        fitted = job.learner.refit(rows, labels, {}, weights)
-        student = student_target(fitted)
-        link, found = pool.tried(objective, student, map)
-        error = pool.error(objective, found)
-        if link is not None and hasattr(fitted, "predict_proba") and not job.learner.needs_scale:
-            own = pool.error(
-                objective, pool.cloud.predict(objective, student, map, pool.target.labels)
-            )
-            link, error = (None, own) if own <= error else (link, error)
-        draft = Draft(rows, labels, weights, objective.keeps, {}, link, pool.notes)
-        return Attempt(job.real(draft, self.positions[order]), error, order)
+        draft = Draft(self.rows[order], self.reference.classes[self.labels[order]], weights)
+        linked = self.attempt(draft, order)[0]
+        has_own = hasattr(self.job.core.estimator, "predict_proba")
+        if linked.draft.link is None or not has_own or self.job.learner.needs_scale:
+            return linked
+        own = self.attempt(draft, order, fit_link=False)[0]
+        return own if own.error <= linked.error else linked
 
 
 def _among(form: SequenceForm, classes: Ints) -> SequenceForm:

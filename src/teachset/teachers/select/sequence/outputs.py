@@ -1,7 +1,9 @@
 """Choose a regressor's rows and how hard each pulls, which its label then brings about."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,27 +12,26 @@ from scipy.optimize import lsq_linear
 
 from teachset._util.arrays import Floats, Ints, dense
 from teachset.models.forms import SequenceForm, TubeForm
-from teachset.teachers.base import Draft, Job
-from teachset.teachers.builders import Attempt, Builder, Tick
-from teachset.teachers.fitted_labels import SOLVED, response
+from teachset.teachers.base import Attempt, Draft, Job
+from teachset.teachers.builders import Run, Tick
+from teachset.teachers.fitted_labels import SOLVED
+from teachset.teachers.greedy import forward_selection
 from teachset.teachers.rehearsal import best_rehearsal, rehearse
 from teachset.teachers.select.budget import BUDGET
-from teachset.teachers.select.sequence.rows import as_met, extended, offered
+from teachset.teachers.select.selector import Selector
+from teachset.teachers.select.sequence.planner import extended
 
 _SOLVED = 1e-20
 """A share of the outputs' squares that is only rounding."""
 
 
-class _DualSelector(Builder):
+class _DualSelector(Selector):
     """Least squares on the reference points, in pulls that have a bound."""
 
     def __init__(self, job: Job, form: Any, weighted: bool) -> None:
-        super().__init__(job)
-        self.form, self.weighted = form, weighted
-        self.reference = reference = response(job, BUDGET.linear_points)
-        self.positions = offered(job, np.zeros(job.n_rows, dtype=int))
-        self.rows = as_met(job, self.positions)
-        points, self.wanted = extended(reference.points, 1.0), reference.values
+        super().__init__(job, weighted, BUDGET.linear_points, near_boundary=False)
+        self.form, self.rows = form, self.rows_as_met()
+        points, self.wanted = extended(self.reference.points, 1.0), self.reference.target.values
         if points.shape[1] < points.shape[0]:
             basis, points = np.linalg.qr(dense(points))
             self.wanted = basis.T @ self.wanted
@@ -53,23 +54,15 @@ class _DualSelector(Builder):
         to_coef, to_intercept, most = self.effects(n_rows)
         return to_coef, to_intercept, most + (np.inf if self.unbound else 0)
 
-    def build(
-        self,
-        size: int,
-        start: Attempt | None,
-        rng: np.random.Generator,
-        n_threads: int,
-        progress: Tick,
-    ) -> Attempt:
-        members, pulls = self.chosen(min(size, len(self.positions)), progress)
+    def attempts(self, run: Run) -> Iterator[Attempt]:
+        members, pulls = self.chosen(run.size, run.progress)
         weights = self.weights(np.abs(pulls).max(axis=1) / self.effects(len(pulls))[2])
         draft = self.draft(self.rows[members], pulls, weights if self.weighted else None)
         miss = self.miss(rehearse(self.job.learner, draft)[0])
         if miss <= 1e-6 * np.linalg.norm(self.form.parameters):
             draft = replace(draft, keeps="parameters")
-        progress(size, size)
-        candidate = self.job.real(draft, self.positions[members])
-        return Attempt(candidate, self.reference.error(self.job, draft), members)
+        run.progress(run.size, run.size)
+        yield self.attempt(draft, members)[0]
 
     def weights(self, loads: Floats) -> Floats:
         """For rows that are to pull this many times their bound."""
@@ -83,23 +76,25 @@ class _DualSelector(Builder):
         members, left = np.zeros(0, dtype=int), self.wanted
         pulls: Floats = np.zeros((0, left.shape[1]))
         free: Floats = np.zeros((len(left), 0))
+        enough = _SOLVED * np.sum(self.wanted**2)
         while len(members) < size:
             to_coef, to_intercept, most = (each[-1] for each in self._effects(len(members) + 1))
             columns = to_coef * self.by_coef + to_intercept * self.by_intercept
             whole = np.einsum("ij,ij->i", columns, columns) + 1e-300
             lengths = np.maximum(whole - ((columns @ free) ** 2).sum(axis=1), 1e-12 * whole)
             slopes = columns @ left
-            steps = np.clip(slopes / lengths[:, None], -most, most)
-            gains = (steps * (2 * slopes - steps * lengths[:, None])).sum(axis=1)
-            # Nearly parallel rows need large pulls that cancel, and those stall a solver.
-            worth = gains * (lengths / whole) ** 2 if size >= len(left) else gains
-            gains[members] = worth[members] = -np.inf
-            count = min(1 + len(members) // 12, size - len(members))
-            if len(members) and min(gains.max(), np.sum(left**2)) <= _SOLVED * np.sum(
-                self.wanted**2
-            ):
+            gains = _gains(most, slopes, lengths)
+            gains[members] = -np.inf
+            if len(members) and min(gains.max(), np.sum(left**2)) <= enough:
                 break
-            members = np.append(members, np.argsort(-worth)[:count])
+            # Nearly parallel rows need large pulls that cancel, and those stall a solver.
+            power, count = 2 * (size >= len(left)), min(1 + len(members) // 12, size - len(members))
+            short = np.argsort(-gains * (lengths / whole) ** power)[: 2 * count + 30]
+            short = short[np.isfinite(gains[short])]
+            rest = columns[short] - columns[short] @ free @ free.T
+            worth = partial(_worth, most, whole[short], power)
+            parts = rest @ rest.T, slopes[short], lengths[short], worth, count, 1e-12 * whole[short]
+            members = np.append(members, short[forward_selection(*parts)])
             pulls, left, free = self.solved(members)
             progress(len(members), size)
         return members, pulls
@@ -114,6 +109,16 @@ class _DualSelector(Builder):
             pulls[:, output] = found.x
         free = columns[:, (np.abs(pulls) < most[:, None] * (1 - 1e-9)).all(axis=1)]
         return pulls, self.wanted - columns @ pulls, linalg.orth(free) if free.size else free
+
+
+def _worth(most: float, whole: Floats, power: int, slopes: Floats, lengths: Floats) -> Floats:
+    return _gains(most, slopes, lengths) * (lengths / whole) ** power
+
+
+def _gains(most: float, slopes: Floats, lengths: Floats) -> Floats:
+    """Return how far each row's best pull, within its bound, would lower the squared error."""
+    steps = np.clip(slopes / lengths[:, None], -most, most)
+    return (steps * (2 * slopes - steps * lengths[:, None])).sum(axis=1)
 
 
 class LinearSVRSelector(_DualSelector):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment, minimize
 from sklearn.utils.extmath import row_norms
 
@@ -16,7 +17,6 @@ from teachset._util.arrays import Floats, Ints, blocks, dense
 from teachset.models.descent import Pass
 from teachset.models.forms import SequenceForm
 from teachset.teachers.select.budget import BUDGET
-from teachset.teachers.select.sequence.rows import extended
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,7 @@ class Route:
 
 class Planner:
     def __init__(
-        self,
-        form: SequenceForm,
-        points: Floats,
-        labels: Ints,
-        pace: float,
-        norm: ParameterNorm,
+        self, form: SequenceForm, points: Floats, labels: Ints, pace: float, norm: ParameterNorm
     ) -> None:
         self.form, self.labels, self.pace, self.norm = form, labels, pace, norm
         self.rows, self.n_classes = extended(points, pace), int(labels.max()) + 1
@@ -272,6 +267,15 @@ class Planner:
             )
             costs[t] = walk.rates[t] * (pulls * _products(slope, rows)).sum(axis=0)
         return order[linear_sum_assignment(costs)[1]] if np.isfinite(costs).all() else order
+
+
+def extended(points: Floats, last: float) -> Floats:
+    """Add one more column. Only rows that are mostly zeros stay sparse."""
+    column = np.full((points.shape[0], 1), last)
+    if not sparse.issparse(points):
+        return np.hstack([points, column])
+    joined = sparse.hstack([points, column], format="csr")
+    return joined if joined.nnz < 0.1 * np.prod(joined.shape) else joined.toarray()
 
 
 def _result(walk: Pass, states: Iterable[Floats]) -> Floats:

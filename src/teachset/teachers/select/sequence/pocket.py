@@ -5,38 +5,29 @@ turn, takes the move that predicts best, and keeps the best sequence that it has
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from teachset._util.arrays import Floats, Ints, dense
+from teachset.teachers.reference import ReferencePoints
 from teachset.teachers.select.budget import BUDGET
-from teachset.teachers.select.sequence.planner import Planner, shrunk
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Reference points, with a last column of ones, and the target's class at each."""
-
-    points: Floats
-    labels: Ints
-    weight: Floats
+from teachset.teachers.select.sequence.planner import Planner, extended, shrunk
 
 
 def pocketed(
     planner: Planner,
-    sample: Sample,
+    sample: ReferencePoints,
     size: int,
     rng: np.random.Generator,
     progress: Callable[[], None],
 ) -> Ints:
-    walk = planner.walk(size)
+    walk, points, labels = planner.walk(size), extended(sample.points, 1.0), sample.target.labels
     state: Floats = np.zeros(planner.shape)
     order: list[int] = []
     best = np.inf, size
     free, missing = np.ones(len(planner.labels), bool), np.ones(planner.n_classes, bool)
     mean, average = np.zeros(planner.shape), planner.form.schedule.average
-    wanted = (planner.form.parameters @ sample.points.T).astype(np.float32)
+    wanted = (planner.form.parameters @ points.T).astype(np.float32)
     for t in range(size):
         pulls = walk.rates[t] * planner.forces(state)
         state = shrunk(state, walk.shrinks[t])
@@ -47,10 +38,10 @@ def pocketed(
         rows, share = dense(planner.rows[tried]), 1 / (t - average + 2) if 0 < average <= t else 1.0
         base = (1 - share) * mean + share * state
         steps = (share * pulls[:, tried, None]).astype(np.float32)
-        scores = steps * (rows @ sample.points.T).astype(np.float32)
-        scores += (base @ sample.points.T).astype(np.float32)[:, None]
+        scores = steps * (rows @ points.T).astype(np.float32)
+        scores += (base @ points.T).astype(np.float32)[:, None]
         scaled_kernel = _likeness(scores, wanted) if t < BUDGET.lead_in * size else None
-        leads = _leads(scores, sample.labels)
+        leads = _leads(scores, labels)
         unit = BUDGET.pocket_softness * np.abs(leads).mean(axis=1, keepdims=True) + 1e-30
         merits = np.tanh(leads / unit) @ sample.weight if scaled_kernel is None else scaled_kernel
         pick = int(np.nan_to_num(merits, nan=-np.inf).argmax())

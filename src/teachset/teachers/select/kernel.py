@@ -1,4 +1,4 @@
-"""The rows that may be chosen, and how alike they are to the learner."""
+"""The learner's kernel at the candidates, and the overlaps of their kernel functions."""
 
 import math
 
@@ -7,27 +7,14 @@ from scipy import sparse
 from scipy.linalg.blas import dsyrk
 
 from teachset._util.arrays import Floats, Ints, blocks
-from teachset.data.frames import copies
-from teachset.limits import MAX_SIZE
-from teachset.models import Learner
-
-
-def candidates(points: Floats, interest: Floats, rng: np.random.Generator) -> Ints:
-    """Positions of distinct points, in an order that favours high ``interest``."""
-    distinct = np.unique(copies(points))
-    return distinct[np.argsort(rng.exponential(size=len(distinct)) / interest[distinct])[:MAX_SIZE]]
-
-
-def n_candidates(size: int) -> int:
-    """How many to weigh for a set of this size. The work grows as their square."""
-    return MAX_SIZE if size > 300 else MAX_SIZE // 2
+from teachset.models import Core
 
 
 class ScaledKernel:
     """The learner's kernel at some rows, over a typical height."""
 
-    def __init__(self, learner: Learner, rows: Floats) -> None:
-        self.kernel, scale = learner.core.problem.kernel, learner.core.intercept_scale
+    def __init__(self, core: Core, rows: Floats) -> None:
+        self.kernel, scale = core.problem.kernel, core.intercept_scale
         # A free intercept hides the origin, and a far one would take all the digits.
         moves = self.kernel.is_affine and math.isinf(scale) and not sparse.issparse(rows)
         self.origin = rows.mean(axis=0) if moves else None
@@ -39,11 +26,11 @@ class ScaledKernel:
     def _moved(self, points: Floats) -> Floats:
         return points if self.origin is None else points - self.origin
 
-    def expand(self, members: Ints, forces: Floats) -> Floats:
+    def expand(self, members: Ints, dual_coef: Floats) -> Floats:
         """At every row, the sum of the members' kernel functions times their forces."""
         if not len(members):
             return np.zeros(self.rows.shape[0])
-        return self.kernel.expand(self.rows, self.rows[members], forces) / self.height
+        return self.kernel.expand(self.rows, self.rows[members], dual_coef) / self.height
 
     def to(self, points: Floats, dtype: type = np.float32) -> Floats:
         """A line for each row, and a last one of ones for the intercept."""
