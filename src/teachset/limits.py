@@ -41,7 +41,7 @@ def check_shape(n_rows: int, n_columns: int, what: str) -> None:
 
 
 def check_sparse(n_rows: int, n_columns: int, n_non_zeros: int, what: str) -> None:
-    """The same for a table that stays sparse."""
+    """Refuse a sparse table that is past the limits."""
     for count, most, things, remedy in [
         (n_rows, MAX_ROWS, "rows", "Use a random sample."),
         (n_columns, MAX_SPARSE_COLUMNS, "columns", "Reduce the features first."),

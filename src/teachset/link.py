@@ -111,7 +111,7 @@ def probabilities(kind: Kind, curve: Floats, scores: Floats) -> Floats:
 
 
 def _against_the_leader(logits: Floats) -> Floats:
-    """Each class's log-odds against the class whose rivals have the least odds in all."""
+    """Return each class's log-odds against the class whose rivals have the least odds in all."""
     n_classes = round(0.5 + np.sqrt(0.25 + 2 * logits.shape[1]))
     first, second = np.triu_indices(n_classes, 1)
     odds = np.zeros((len(logits), n_classes, n_classes))

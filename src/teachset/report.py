@@ -182,7 +182,7 @@ class Report:
 
 
 def printed(report: Report, spelling: Spelling) -> str:
-    """The warnings, the figures and the notes."""
+    """Format the warnings, the figures and the notes."""
 
     def wrapped(name: str, text: str) -> list[str]:
         first, rest = name.ljust(_INDENT), " " * _INDENT
@@ -279,12 +279,12 @@ def class_line(one: ClassFigures) -> list[str]:
 
 
 def largest_error(tolerance: float) -> float:
-    """A tolerance of zero asks for no error beyond rounding."""
+    """Return the largest error that a tolerance allows. Zero allows only rounding."""
     return tolerance or 1e-9
 
 
 def error_of(report: Report, metric: Metric | None) -> float | None:
-    """The figure that ``metric`` names."""
+    """Return the figure that ``metric`` names."""
     return None if metric is None else getattr(report, METRIC_FIELDS[metric])
 
 

@@ -65,7 +65,7 @@ class TeachingSet:
         return for_notebook([*grids(self.report), rows])
 
     def learner(self) -> Any:
-        """A new, unfitted estimator, with every setting that depends on the data pinned.
+        """Return a new, unfitted estimator, with every setting that depends on the data pinned.
 
         A pipeline's earlier steps are frozen as they were fitted.
 
@@ -80,7 +80,7 @@ class TeachingSet:
         return copy.deepcopy(self._learner)
 
     def fit(self) -> Any:
-        """The learner, fitted to this set with its weights: the student.
+        """Fit the learner to this set, with its weights, and return it: the student.
 
         Raises
         ------

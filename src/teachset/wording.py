@@ -91,7 +91,7 @@ IMITATE = Words("To imitate the model with a stock learner, pass {X} and {auto}.
 
 
 def spelt(text: str, spelling: Spelling) -> str:
-    """``text`` with its options in the given spelling. Plain text names none."""
+    """Spell the options that ``text`` names. Plain text names none."""
     if not isinstance(text, Words):
         return text
     values = {k: spelt(v, spelling) if isinstance(v, Words) else v for k, v in text.values.items()}

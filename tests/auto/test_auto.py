@@ -113,7 +113,7 @@ def test_the_stock_steps_give_the_networks_points():
     encoding = Encoding.of(rows)
     net = network.Network(encoding.table(rows), len(encoding.numbers))
     net.train(
-        network.Wanted(rng.normal(size=(400, 1)), False, np.ones(400)), 5, 1e-4, rng, moves=True
+        network.Goal(rng.normal(size=(400, 1)), False, np.ones(400)), 5, 1e-4, rng, moves=True
     )
     found = Steps(tuple(encoding.shaped(net.geometry()))).transform(rows)
     wanted = net._features(net._levelled(net.table)[0][:-2])[0]

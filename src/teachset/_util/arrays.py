@@ -25,18 +25,18 @@ def unit_rows(A: Floats) -> Floats:
 
 
 def dense(A: Any) -> Floats:
-    """A fitted attribute as an array of doubles, whether or not it is sparse."""
+    """Return a fitted attribute as an array of doubles, whether or not it is sparse."""
     return np.asarray(A.toarray() if hasattr(A, "toarray") else A, dtype=float)
 
 
 def spread_of(values: Floats) -> Floats:
-    """Each column's standard deviation, or 1 where it is constant but for rounding."""
+    """Return each column's standard deviation, or 1 where it is constant but for rounding."""
     spread = values.std(axis=0)
     return np.where(spread > 1e-12 * np.abs(values).max(axis=0), spread, 1.0)
 
 
 def spanning_rows(A: Floats, tolerance: float) -> Ints:
-    """Rows that span the others to within ``tolerance``, best first. May overwrite ``A``."""
+    """Pick rows that span the others to within ``tolerance``, best first. May overwrite ``A``."""
     triangle, order = qr(A.T, overwrite_a=True, mode="r", pivoting=True, check_finite=False)
     return order[: np.count_nonzero(np.abs(triangle.diagonal()) > tolerance)]
 
@@ -48,5 +48,5 @@ def same_points(found: Floats, wanted: Floats, tolerance: float = 1e-6) -> bool:
 
 
 def sums(groups: Ints, values: Floats, n_groups: int = 0) -> Floats:
-    """The sum of the values in each group."""
+    """Return the sum of the values in each group."""
     return np.bincount(groups, values, n_groups).astype(float, copy=False)

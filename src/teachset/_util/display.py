@@ -15,7 +15,7 @@ class TextTable:
 
 
 def shorten(value: Any, width: int) -> str:
-    """A cell or a name on one line of at most ``width`` characters."""
+    """Return a cell or a name on one line of at most ``width`` characters."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(value)[: width + 1])
     return text if len(text) <= width else f"{text[: width - 1]}…"
 

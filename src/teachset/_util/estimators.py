@@ -65,7 +65,7 @@ def fit(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
 
 
 def needs_routing(estimator: Any) -> bool:
-    """Whether a wrapper passes weights on only through scikit-learn's metadata routing."""
+    """Tell whether a wrapper passes weights on only through scikit-learn's metadata routing."""
     return not has_fit_parameter(estimator, "sample_weight")
 
 

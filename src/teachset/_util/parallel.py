@@ -43,7 +43,7 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 
 
 def n_workers(n_jobs: int | None) -> int:
-    """``n_jobs`` as joblib reads it. With None: as many as BLAS may use, or the back end has."""
+    """Count workers as joblib does. None means as many as BLAS may use, or the back end has."""
     if n_jobs is not None:
         return _effective(n_jobs)
     return max(_effective(None), *(pool["num_threads"] for pool in _blas().info()), 1)
@@ -74,7 +74,7 @@ def run(
 
 @contextmanager
 def thread_map(n_threads: int) -> Iterator[Mapper]:
-    """A `map` over threads. joblib's own would poll for results, every 10 ms."""
+    """Yield a `map` over threads. joblib's own would poll for results, every 10 ms."""
     with one_blas_thread():
         if n_threads == 1:
             yield map
@@ -98,7 +98,7 @@ class _Raised:
 
 
 def _configured(config: dict[str, Any], function: Callable[[Any], T], item: Any) -> T:
-    """scikit-learn's configuration belongs to one thread, so it travels with the work."""
+    """Call ``function`` under scikit-learn's configuration, which no other thread inherits."""
     with sklearn.config_context(**config):
         return function(item)
 
@@ -127,7 +127,7 @@ def _spread(task: Callable[[Any], T], items: Sequence[Any], n_jobs: int | None) 
 
 
 def _in_processes(task: Callable[[Any], T], items: Sequence[Any], n_workers: int) -> Iterator[T]:
-    """The multiprocessing back end's kind of process, in a pool that notices when one dies.
+    """Run tasks in the multiprocessing back end's kind of process, and notice if one dies.
 
     That back end's own pool waits for ever for a killed worker, and the standard library's can
     hang on a task that cannot be pickled.

@@ -27,7 +27,7 @@ def silent(*step: object) -> None:
 
 
 def progress_bar(stage: str, *, always: bool = False) -> AbstractContextManager[Callback]:
-    """A context whose value draws each step that it is called with. The bar goes when it ends.
+    """Open a bar for the length of a context, whose value draws each step that it is given.
 
     A pipe or a file on standard error gets nothing, or with ``always`` a few plain lines.
     """
@@ -71,7 +71,7 @@ def _terminal_bar(stage: str, alone: bool) -> Iterator[Callback]:
 
 @contextmanager
 def _notebook_bar(stage: str) -> Iterator[Callback]:
-    """The browser's own element, since rich's bar would need ipywidgets."""
+    """Draw with the browser's own element, since rich's bar would need ipywidgets."""
     from IPython.display import display
 
     def frame(name: str, attributes: str = "") -> dict[str, str]:
@@ -93,7 +93,7 @@ def _notebook_bar(stage: str) -> Iterator[Callback]:
 
 
 def _log_lines() -> Callback:
-    """One line for each quarter of a stage."""
+    """Return a callback that prints one line for each quarter of a stage."""
     last = None
 
     def show(step: Progress) -> None:

@@ -61,7 +61,7 @@ def _few_rows(report: Report) -> Iterator[str]:
 
 
 def about_probabilities(report: Report) -> Iterator[str]:
-    """For a student that, like its target, has ``predict_proba``."""
+    """Warn if a student has ``predict_proba`` but may not give the target's probabilities."""
     error = report.probability_error
     if report.keeps in ("boundary", "predictions") and (error is None or error > _SMALL_CHANGE):
         yield Words(

@@ -27,7 +27,7 @@ _ROUNDING = 1e-13
 
 
 def certify(X: Any, y: Any, model: Any, *, slack: float = 1e-9) -> Certificate:
-    """Whether every non-zero minimiser of the perceptron loss on a set points along ``model``.
+    """Check that every non-zero minimiser of the perceptron loss on a set points along ``model``.
 
     This is stronger than a refit, which shows only where one learner's tie-break lands.
 
@@ -94,7 +94,7 @@ def certify(X: Any, y: Any, model: Any, *, slack: float = 1e-9) -> Certificate:
 
 
 def _ray(rows: Floats, tolerance: float) -> Floats | None:
-    """A unit ``w`` with ``rows @ w >= -tolerance``, or None if only zero has ``rows @ w >= 0``."""
+    """Find a unit ``w`` with ``rows @ w >= -tolerance``. None means that only zero is feasible."""
     n_rows, dimension = rows.shape
     if not dimension:
         return None
@@ -128,7 +128,7 @@ def _ray(rows: Floats, tolerance: float) -> Floats | None:
 
 
 def _signed_rows(X: Any, y: Any, model: Any) -> tuple[Floats, Floats]:
-    """The unit rows ``y Phi(x)``, and the target's coefficients."""
+    """Return the unit rows ``y Phi(x)``, and the target's coefficients."""
     check_model(model)
     steps, final = split_pipeline(model)
     if not isinstance(final, KernelPerceptron):

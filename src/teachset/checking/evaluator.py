@@ -31,10 +31,10 @@ class Evaluator:
     n_jobs: int | None
     learner: Learner | None = None
     """The model, if it has been read already."""
-    _answers: dict[tuple[bool, bool], Outputs] = field(default_factory=dict, init=False)
+    _target_outputs: dict[tuple[bool, bool], Outputs] = field(default_factory=dict, init=False)
 
     def __call__(self, lesson: TeachingSet, report: Report, tolerance: float | None) -> Report:
-        """``report``, with its figures and warnings filled in."""
+        """Refit the set, and return ``report`` with its figures and warnings filled in."""
         if is_classifier(lesson._learner) and len(set(lesson.y.tolist())) < 2:
             return replace(
                 report, met=False, notes=("The set has one class, so it trains nothing.",)
@@ -46,17 +46,17 @@ class Evaluator:
         if self.X is not None:
             scores = report.metric in ("rmse", "max") or report.keeps in ("parameters", "scores")
             asked = {"scores": scores or is_perceptron(self.model), "probabilities": probabilities}
-            if (key := (asked["scores"], probabilities)) not in self._answers:
-                self._answers[key] = ask_target(
+            if (key := (asked["scores"], probabilities)) not in self._target_outputs:
+                self._target_outputs[key] = ask_target(
                     self.model, self.X, classifier, self.n_jobs, **asked
                 )
-            found = outputs_of(student, self.X, classifier=classifier, **asked)
+            answers = outputs_of(student, self.X, classifier=classifier, **asked)
             distinct = (copies(self.X) == np.arange(self.X.shape[0])) & self.unseen
             counted = None if report.in_sample else distinct
-            report = compare(report, self._answers[key], found, self.y, counted)
+            report = compare(report, self._target_outputs[key], answers, self.y, counted)
             warnings += [
                 *cautions.about_figures(report),
-                *cautions.about_labels(self.y, self._answers[key]),
+                *cautions.about_labels(self.y, self._target_outputs[key]),
             ]
         if probabilities:
             warnings += cautions.about_probabilities(report)
@@ -69,14 +69,14 @@ class Evaluator:
         return replace(report, tolerance=tolerance, met=met, warnings=(*warnings, *report.warnings))
 
     def error(self, lesson: TeachingSet) -> float:
-        """The error by the set's own metric, or infinity if it cannot be measured."""
+        """Return the error by the set's own metric, or infinity if it cannot be measured."""
         own = lesson.report
         report = self(lesson, Report(size=own.size, metric=own.metric, keeps=own.keeps), None)
         found = error_of(report, own.metric)
         return np.inf if found is None else found
 
     def _parameter_error(self, student: Any, X: Rows, scale_free: bool) -> float | None:
-        """Parameters compare only over the same features and the same classes."""
+        """Compare parameters, if both models have the same features and the same classes."""
         try:
             sides = self.learner or read(self.model), read(student)
         except TeachingError:

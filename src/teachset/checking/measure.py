@@ -47,7 +47,7 @@ def is_perceptron(model: Any) -> bool:
 def choose_metric(
     metric: Any, model: Any, *, classifier: bool, perceptrons: bool, default: Metric | None = None
 ) -> Metric:
-    """``metric`` if it applies to the model; with None, ``default`` or else the usual one."""
+    """Check that ``metric`` suits the model. For None, take ``default`` or else the usual one."""
     allowed: list[Metric] = ["disagreement", "worst-class"] if classifier else []
     allowed += ["rmse", "max"] if not classifier or hasattr(model, "decision_function") else []
     allowed += ["probability"] if classifier and hasattr(model, "predict_proba") else []
@@ -74,7 +74,7 @@ def outputs_of(
     scores: bool = False,
     probabilities: bool = False,
 ) -> Outputs:
-    """``scores`` and ``probabilities`` ask a classifier for those too, if it has them."""
+    """Ask a model for its predictions, and on request for its scores and probabilities."""
     perceptron = is_perceptron(model)
     methods = {"predict": model.predict}
     if classifier and (scores or perceptron) and hasattr(model, "decision_function"):
@@ -165,13 +165,13 @@ def _compare_labels(report: Report, target: Outputs, found: NDArray[Any], counte
 
 
 def _bound(wrong: Bools, counted: Bools) -> float:
-    """The rate is the larger of those with and without the copies. Its sample is without them."""
+    """Bound a rate on the distinct rows, taking the larger of the rates with and without copies."""
     n = int(counted.sum())
     return upper_bound(max(wrong[counted].sum(), wrong.mean() * n), n) if n else 1.0
 
 
 def upper_bound(wrong: float, n: int) -> float:
-    """The one-sided 95% Clopper-Pearson bound on a rate."""
+    """Return the one-sided 95% Clopper-Pearson bound on a rate."""
     return 1.0 if wrong >= n else float(betaincinv(wrong + 1, n - wrong, 0.95))
 
 
@@ -186,7 +186,7 @@ def _p99(gaps: Floats) -> float:
 
 
 def _by_the_targets_classes(student: Outputs, target: Outputs) -> Floats:
-    """A class that the set leaves out has no probability."""
+    """Lay the student's probabilities out by the target's classes, with zero for any it lacks."""
     assert student.probabilities is not None
     if student.classes is None or target.classes is None:
         return student.probabilities
@@ -194,7 +194,7 @@ def _by_the_targets_classes(student: Outputs, target: Outputs) -> Floats:
 
 
 def _aligned_scores(target: Outputs, student: Outputs) -> tuple[Floats, Floats] | None:
-    """Beside scores for pairs, one score for each class counts as its differences."""
+    """Put both models' scores in one layout. Beside pairs, scores by class become differences."""
     if target.values is None or student.values is None:
         return None
     sides = [target.values, student.values]

@@ -92,7 +92,7 @@ def verify(
 
 
 def checked_tolerance(tolerance: Any) -> float | None:
-    """As a Python float, whatever kind of number it was."""
+    """Check a tolerance, and return it as a Python float."""
     real = isinstance(tolerance, numbers.Real) and not isinstance(tolerance, bool)
     if tolerance is not None and not (real and 0 <= tolerance < math.inf):
         raise TeachingError(
@@ -102,7 +102,7 @@ def checked_tolerance(tolerance: Any) -> float | None:
 
 
 def _as_good_as(new: Report, saved: Report) -> bool:
-    """Every figure that can be compared must hold, and there must be one."""
+    """Tell whether every figure that can be compared still holds. There must be one."""
     exact = saved.keeps in ("parameters", "boundary")
     # An exact set that was never measured on rows claims no error on any.
     n_before = saved.n_eval or new.n_eval
@@ -138,6 +138,6 @@ def _gaps_hold(new: Report, saved: Report, exact: bool, n_before: int) -> Iterat
 
 
 def _chance(share: float, n: int, share_before: float, n_before: int) -> float:
-    """Fisher's exact test, one-sided, that the share has not grown."""
+    """Return the p-value of Fisher's one-sided exact test that the share has not grown."""
     wrong, before = round(share * n), round(share_before * n_before)
     return float(hypergeom.sf(wrong - 1, n + n_before, wrong + before, n))

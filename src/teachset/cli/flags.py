@@ -54,7 +54,7 @@ class Command(click.Command):
 
 
 def section(title: str) -> Callable[..., Decorator]:
-    """Like ``click.option``, for the flags under one title."""
+    """Return a stand-in for ``click.option`` that lists its flags under one title."""
     return lambda *names, **settings: click.option(*names, cls=Flag, section=title, **settings)
 
 
@@ -68,7 +68,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def gather(kind: type[T], flags: dict[str, Any]) -> T:
-    """A dataclass from the flags that have its fields' names."""
+    """Build a dataclass from the flags that have its fields' names."""
     return kind(**{f.name: flags[f.name] for f in fields(kind) if f.name in flags})  # type: ignore[arg-type]
 
 
@@ -165,7 +165,7 @@ def flag_of(name: str) -> str:
 
 
 def open_model(flags: dict[str, Any], learners: Collection[str] = ()) -> Any:
-    """The model. ``learners`` names the settings that a learner takes, and so may not be its."""
+    """Open the model file. ``learners`` names the settings that may be meant for a learner."""
     from teachset.models.structure import check_model
     from teachset.store.models import load_model, model_format
 

@@ -27,7 +27,7 @@ class Failure(click.ClickException):
 
 
 def message(error: TeachingError) -> str:
-    """The cause and the remedies, with each option spelt as a flag."""
+    """Return the cause and the remedies, with each option spelt as a flag."""
     return " ".join(spelt(text, COMMAND) for text in (error.cause, *error.remedies))
 
 
@@ -41,7 +41,7 @@ def echo(text: str, err: bool = False) -> None:
 
 
 def say(text: str) -> None:
-    """A line for people: on standard error when standard output is kept for JSON."""
+    """Print a line for people, on standard error when standard output is kept for JSON."""
     echo(spelt(text, COMMAND), err=click.get_current_context().params.get("as_json", False))
 
 
@@ -52,7 +52,7 @@ def interrupted() -> int:
 
 
 def with_warnings(report: Report, warnings: Iterable[str]) -> Report:
-    """With warnings about the tables. Only the command reads those, so they keep its words."""
+    """Add warnings about the tables. Only the command reads those, so they keep its words."""
     own = [spelt(text, COMMAND) for text in warnings]
     return replace(report, warnings=(*own, *report.warnings))
 
@@ -65,7 +65,7 @@ def print_report(report: Report, as_json: bool) -> None:
 
 
 def print_json(record: object) -> None:
-    """A dataclass's fields as one strict JSON object."""
+    """Print a dataclass's fields as one strict JSON object."""
     echo(json.dumps(_plain(record), allow_nan=False, default=str))
 
 

@@ -161,7 +161,7 @@ def _fitted(flags: dict[str, Any], settings: Settings, request: Choices) -> Task
 
 
 def _wait_for(fit: Callable[[], object]) -> None:
-    """LIBSVM is deaf to Ctrl-C, so the main thread waits for the fit instead of running it."""
+    """Run a fit on another thread, since LIBSVM is deaf to Ctrl-C."""
     try:
         with progress_bar("fitting the target"), ThreadPool(1) as pool:
             pool.apply(fit)
@@ -209,7 +209,7 @@ def _cluster(address: str | None) -> Iterator[None]:
 
 
 def _teach(task: Task, request: Choices, flags: dict[str, Any]) -> tuple[TeachingSet, str | None]:
-    """The set and, if it missed the tolerance while its size was chosen, by how much."""
+    """Teach the set and, if it missed the tolerance while its size was chosen, say by how much."""
     from teachset.cli.fitting.target import scored
 
     data, test, shortfall = task.data, task.test, None
@@ -253,7 +253,7 @@ def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> li
 
 
 def _add_page(lesson: TeachingSet, task: Task, output: Path) -> list[str]:
-    """The set is saved by now, so a page that cannot be drawn costs only a warning."""
+    """Write the page. The set is saved by now, so a failure costs only a warning."""
     from teachset.teaching_set import save_folder
 
     data = task.data or task.test

@@ -22,7 +22,7 @@ _OPTIONS = {
 
 
 def choose_teacher(flags: dict[str, Any]) -> str | None:
-    """The teacher that is named, or that another flag belongs to."""
+    """Return the teacher that is named, or that another flag belongs to."""
     name = flags["teacher"]
     for owner, options in _OPTIONS.items():
         for flag in _given(options, flags):

@@ -11,7 +11,7 @@ from teachset.wording import listing
 
 
 def read_bounds(bounds: Any, n_features: int, names: list[Any] | None, numbers: Ints) -> Floats:
-    """The least and the greatest value of the columns at ``numbers``: shape (2, len(numbers))."""
+    """Return the least and the greatest value of the columns at ``numbers``, as two lines."""
     if bounds is None:
         return np.array([[-np.inf], [np.inf]]).repeat(len(numbers), axis=1)
     if names is not None:
@@ -59,7 +59,7 @@ def _in_column_order(bounds: Any, names: list[Any], numbers: Ints) -> Any:
 
 
 def _by_name(values: Any, names: list[Any], numbers: Ints, unused: Any) -> Any:
-    """A series' entry for each column. Columns that hold no numbers get ``unused``."""
+    """Return a series' entry for each column. Columns that hold no numbers get ``unused``."""
     if not isinstance(values, pd.Series):
         return values
     # An index that only counts names nothing, unless the columns are numbered too.
@@ -76,5 +76,8 @@ def _by_name(values: Any, names: list[Any], numbers: Ints, unused: Any) -> Any:
 
 
 def _one_pair_a_column(bounds: Any, n_features: int) -> bool:
-    """With two columns both spellings have one shape, so a tuple means (lows, highs)."""
+    """Tell pairs from (lows, highs).
+
+    With two columns the shapes agree, so a tuple is the latter.
+    """
     return n_features == 2 and not isinstance(bounds, tuple) and np.ndim(bounds[0]) == 1

@@ -65,7 +65,7 @@ def as_rows(X: Any, what: str) -> Rows:
 
 
 def width(X: Rows) -> int:
-    """The number of columns. Documents are one."""
+    """Return the number of columns. Documents are one."""
     return X.shape[1] if len(X.shape) == 2 else 1
 
 
@@ -74,14 +74,14 @@ def columns(X: Rows) -> list[Any] | None:
 
 
 def column(X: Rows, position: int) -> Rows:
-    """One column, as the table's own kind of series."""
+    """Return one column, as the table's own kind of series."""
     if hasattr(X, "iloc"):
         return X.iloc[:, position]
     return nw.from_native(X)[:, position].to_native() if is_frame(X) else X[:, position]
 
 
 def is_categorical(column: Rows) -> bool:
-    """Whether a column's type lists the values that it may hold."""
+    """Tell whether a column's type lists the values that it may hold."""
     series = nw.from_native(column, series_only=True, pass_through=True)
     return isinstance(series, nw.Series) and series.dtype in (nw.Categorical, nw.Enum)
 
@@ -115,7 +115,7 @@ def column_type(column: Rows) -> ColumnType:
 
 
 def take(X: Rows, positions: Ints | slice) -> Rows:
-    """Some rows, as a copy: a step with ``copy=False`` overwrites what it is given."""
+    """Copy some rows, since a step with ``copy=False`` overwrites what it is given."""
     if isinstance(positions, slice):
         positions = np.arange(*positions.indices(X.shape[0]))
     if isinstance(X, np.ndarray) or sparse.issparse(X):
@@ -131,7 +131,7 @@ def as_sparse(X: Rows) -> Rows:
 
 
 def numbers(X: Any) -> Floats | None:
-    """The table as dense doubles, or None if it holds text."""
+    """Return the table as dense doubles, or None if it holds text."""
     if sparse.issparse(X):
         check_shape(X.shape[0], X.shape[1], "Made dense, the table")
         X = X.toarray()
@@ -142,7 +142,7 @@ def numbers(X: Any) -> Floats | None:
 
 
 def like(template: Rows | None, values: Floats, names: Sequence[Any] | None = None) -> Rows:
-    """``values`` as a table of the template's kind; with no template, as pandas under ``names``."""
+    """Make a table of the template's kind or, with no template, a pandas one under ``names``."""
     if template is None and names is not None:
         return pd.DataFrame(values, columns=list(names))
     if template is None or not is_frame(template):
@@ -154,7 +154,7 @@ def like(template: Rows | None, values: Floats, names: Sequence[Any] | None = No
 
 
 def kinds(X: Rows) -> str:
-    """numpy's letter for the type of each column of a frame. Other tables have none."""
+    """Return numpy's letter for the type of each column of a frame. Other tables have none."""
     if not is_frame(X):
         return ""
     dtypes = nw.from_native(X, eager_only=True).schema.dtypes()
@@ -162,7 +162,7 @@ def kinds(X: Rows) -> str:
 
 
 def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
-    """Columns as a table of the template's kind, with its dtypes wherever they fit the values."""
+    """Join columns into a table of the template's kind, with its dtypes wherever they fit."""
     if not is_frame(template):
         table = np.column_stack([np.asarray(part, dtype=object) for part in parts])
         if template.dtype.kind in "OUS":
@@ -185,7 +185,7 @@ def assembled(template: Rows, parts: Sequence[Rows]) -> Rows:
 
 
 def _cast(series: Any, dtype: Any) -> Any:
-    """The pandas series in this dtype, unless that would change a value."""
+    """Return the pandas series in this dtype, unless that would change a value."""
     if isinstance(dtype, pd.CategoricalDtype) and series.dtype != dtype:
         # As objects, 1.0 finds the category 1 or True.
         positions = {category: code for code, category in enumerate(dtype.categories.tolist())}
@@ -201,7 +201,7 @@ def _fits(values: Any, whole: bool) -> bool:
 
 
 def row_keys(X: Rows) -> NDArray[np.uint64]:
-    """A hash of each row, equal for its copies. Integer arithmetic does not round."""
+    """Return a hash of each row, equal for its copies. Integer arithmetic does not round."""
     odd = np.random.default_rng(0).integers(2**63, size=width(X), dtype=np.uint64) * 2 + 1
     if sparse.issparse(X):
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(X.data) * odd[X.indices])])
@@ -224,6 +224,6 @@ def _bits(values: NDArray[Any]) -> NDArray[np.uint64]:
 
 
 def copies(X: Rows) -> Ints:
-    """For each row, the position of the first row that equals it."""
+    """Return, for each row, the position of the first row that equals it."""
     _, first, group = np.unique(row_keys(X), return_index=True, return_inverse=True)
     return first[group]

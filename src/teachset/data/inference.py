@@ -24,7 +24,7 @@ _MOST_DENSE_CELLS = 100_000_000
 
 
 def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpace:
-    """The most capable space that holds. With ``real_only``, wide sparse rows stay sparse."""
+    """Find the most capable space that holds. With ``real_only``, wide sparse rows stay sparse."""
     points = steps.transform(X, keep_sparse=True)
     wide = [table for table in (X, points) if is_wide(table)]
     too_wide = any(t.shape[1] > MAX_COLUMNS or np.prod(t.shape) > _MOST_DENSE_CELLS for t in wide)
@@ -61,7 +61,7 @@ def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpa
 def infer_row_space_without_rows(
     steps: Steps, n_features: int, template: Rows | None, names: Sequence[str] | None
 ) -> RowSpace:
-    """For a closed form, which needs only to invert the steps."""
+    """Find a space from the steps alone, for a closed form, which needs only to invert them."""
     nothing = np.zeros((0, n_features))
     with suppress(*_REFUSALS):
         if n_features and (space := _numeric(template, nothing, steps, nothing, names)):
@@ -72,7 +72,7 @@ def infer_row_space_without_rows(
 def _numeric(
     X: Rows | None, values: Floats, steps: Steps, points: Floats, names: Sequence[str] | None
 ) -> LinearSpace | None:
-    """Steps that change each number by itself, followed by any affine ones."""
+    """Try to read the steps as a map of each number by itself, followed by affine ones."""
     warp, n_columns = Warp.leading(steps), values.shape[1]
     booleans = np.array(list(frames.kinds(X).ljust(n_columns))) == "b"
     numbers = Numbers(values, np.arange(n_columns), warp, booleans)
@@ -105,13 +105,13 @@ def _varied(row: Rows, steps: Steps, position: int, values: Rows) -> Floats | No
 
 
 def _shuffled(parts: Sequence[Columns]) -> Floats:
-    """Cells in which every column comes from another real row."""
+    """Make cells in which every column comes from another real row."""
     rng, cells = np.random.default_rng(0), np.hstack([part.cells for part in parts])
     return np.take_along_axis(cells, rng.integers(len(cells), size=(64, cells.shape[1])), axis=0)
 
 
 def _unwarped(X: Rows, parts: Sequence[Columns]) -> list[Columns]:
-    """Columns with fractions are numbers, whatever the steps do to them."""
+    """Treat columns with fractions as numbers, whatever the steps do to them."""
 
     def straight(position: int, values: Floats) -> Floats | None:
         own = frames.numbers(frames.column(X, position))

@@ -46,7 +46,7 @@ class RowSpace:
 
     @property
     def invertible(self) -> bool:
-        """Whether `solve` can be expected to work for any points."""
+        """Tell whether `solve` can be expected to work for any points."""
         return self.plain or not self.steps.named
 
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
@@ -71,7 +71,7 @@ class RowSpace:
         return Query(partial(self.rows, cells), partial(self.points, cells))
 
     def solve(self, points: Floats) -> Rows:
-        """The user's rows that the learner sees as ``points``."""
+        """Return the user's rows that the learner sees as ``points``."""
         if self.steps.named:
             raise not_invertible()
         return points
@@ -104,7 +104,7 @@ class TableSpace(RowSpace):
         return self.table([part.decode(own) for part, own in self.each(cells)])
 
     def table(self, decoded: Sequence[Sequence[Rows]]) -> Rows:
-        """Each part's columns, as a table of the user's kind."""
+        """Join each part's columns into a table of the user's kind."""
         order = np.argsort(np.concatenate([part.positions for part in self.parts]))
         found = [column for own in decoded for column in own]
         found = [found[i] for i in order]
@@ -194,7 +194,7 @@ def _joined(parts: list[Floats]) -> Floats:
 
 
 def query_of(rows: Rows, steps: Steps) -> Query:
-    """Real rows, kept sparse if they are."""
+    """Wrap real rows as a query. Sparse ones stay sparse."""
     return Query(lambda: rows, partial(steps.transform, rows, keep_sparse=True))
 
 
@@ -211,5 +211,5 @@ def at_points(points: Floats) -> Query:
 
 
 def is_wide(points: Floats) -> bool:
-    """Whether points are sparse, and would lose by being made dense."""
+    """Tell whether points are sparse, and would lose by being made dense."""
     return sparse.issparse(points) and points.shape[1] > 2000

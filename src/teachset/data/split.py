@@ -87,7 +87,10 @@ def split_rows(
 def _sample(
     X: Rows, most: int, classify: Callable[[Rows], Ints], n_classes: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
-    """Shuffled positions and their classes. The rest of ``X`` is read only for a missing class."""
+    """Draw shuffled positions with their classes.
+
+    Read the rest of ``X`` only for a missing class.
+    """
     n_rows = X.shape[0]
     order = rng.choice(n_rows, min(n_rows, most), replace=False)
     labels = classify(take(X, order))
@@ -101,14 +104,14 @@ def _sample(
 
 
 def _ranks(labels: Ints) -> Ints:
-    """How many earlier rows have each row's class."""
+    """Count, for each row, the earlier rows of its class."""
     order, ranks = np.argsort(labels, kind="stable"), np.empty(len(labels), dtype=int)
     ranks[order] = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
     return ranks
 
 
 def _portion(labels: Ints, among: Ints, share: float, most: int) -> Bools:
-    """A share of ``among``, spread evenly over the classes, that leaves each at least two rows."""
+    """Mark a share of ``among``, spread evenly over the classes, leaving each at least two rows."""
     own = labels[among]
     ranks, counts = _ranks(own), np.bincount(own)[own]
     progress = np.where(ranks < counts - 2, (ranks + 0.5) / counts, np.inf)
@@ -119,5 +122,5 @@ def _portion(labels: Ints, among: Ints, share: float, most: int) -> Bools:
 
 
 def _rare_first(rows: Ints, labels: Ints) -> Ints:
-    """Teachers that can afford only the first rows must still see every class."""
+    """Put a few rows of every class first, for teachers that can afford only the first rows."""
     return rows[np.argsort(_ranks(labels[rows]) >= _LEADING_ROWS, kind="stable")]

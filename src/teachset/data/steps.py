@@ -34,7 +34,7 @@ class Steps:
         return Steps(tuple(parts.items()), final_name)
 
     def apply(self, X: Rows, what: str = "X") -> Rows:
-        """The rows as the pipeline hands them to its final estimator."""
+        """Return the rows as the pipeline hands them to its final estimator."""
         X = take(X, slice(None)) if self.named else X
         try:
             for _, step in self.named:
@@ -46,7 +46,7 @@ class Steps:
         return X
 
     def transform(self, X: Rows, what: str = "X", *, keep_sparse: bool = False) -> Floats:
-        """The same as finite doubles, which the rest of the package calls *points*."""
+        """Apply the steps, and return finite doubles, which are called *points*."""
         seen = self.apply(X, what)
         stays = keep_sparse and sparse.issparse(seen)
         points = sparse.csr_matrix(seen, dtype=float) if stays else numbers(seen)
@@ -64,7 +64,7 @@ class Steps:
         return points
 
     def around(self, learner: BaseEstimator) -> BaseEstimator:
-        """``learner`` behind frozen copies of the steps."""
+        """Put ``learner`` behind frozen copies of the steps."""
         if self.final_name is None:
             return learner
         steps = [(name, frozen(step)) for name, step in self.named]

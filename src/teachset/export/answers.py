@@ -28,7 +28,7 @@ class Answers:
 
 
 def plain(final: Any, raw: Value) -> Answers:
-    """The answers of an estimator that wraps no other."""
+    """Return the answers of an estimator that wraps no other."""
     if not is_classifier(final):
         return Answers(raw)
     if isinstance(final, SVC):
@@ -94,7 +94,7 @@ def _softmax(logits: Value) -> Value:
 
 
 def _shares(chances: Value, if_none: float | None = None) -> Value:
-    """The second class's chance, or one for each class, as probabilities that sum to one."""
+    """Turn the second class's chance, or one for each class, into probabilities that sum to one."""
     chances = chances.named("chance")
     if chances.width == 1:
         return join([1 - chances, chances]).named("proba")

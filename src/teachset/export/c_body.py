@@ -65,7 +65,7 @@ class Body:
             self.lines.append(wrapped(line.lstrip(), indent, indent + "    "))
 
     def _is_stored(self, value: op.Value) -> bool:
-        """Whether reading an element costs nothing."""
+        """Tell whether reading an element costs nothing."""
         if isinstance(value, op.Take):
             return self._is_stored(value.source)
         return value in self._places or isinstance(value, op.Constant | Counting)
@@ -105,7 +105,7 @@ class Body:
             self._declare(place, value.width, first)
 
     def _declare(self, place: _Place, width: int, first: int) -> None:
-        """Just before the first statement that sets it."""
+        """Declare a variable just before the first statement that sets it."""
         sets = re.compile(rf" +{place.name}(\[.*\])? = ")
         at = next(n for n in range(first, len(self.lines)) if sets.match(self.lines[n]))
         if place.start is None and self.lines[at].startswith(f"    {place.name} = "):
@@ -218,7 +218,7 @@ class Body:
         self._say(inner, *(f"        {line}" for line in lines), "    }")
 
     def _element(self, value: op.Value, i: str) -> _Code:
-        """An expression for ``value[i]``, after any statements that it needs."""
+        """Return an expression for ``value[i]``, after any statements that it needs."""
         repeated = value.width == 1 and i != "0"
         is_test = isinstance(value, op.Apply) and FUNCTIONS[value.function].c in _TESTS
         shared = (self._uses[value] > 1 or repeated) and not is_test

@@ -48,6 +48,6 @@ def _function(head: str, lines: Sequence[str]) -> str:
 
 
 def _inert(line: str) -> str:
-    """Text that cannot end a comment, start one, or make a trigraph. The escapes are JSON's."""
+    """Escape text, as JSON does, so that it cannot end a comment, start one, or make a trigraph."""
     line = line.replace("*/", r"*\/").replace("/*", r"/\u002a")
     return re.sub(r"(?<=\?)\?|\\$", lambda found: rf"\u{ord(found[0]):04x}", line)

@@ -86,7 +86,7 @@ class FileScope:
         self._declared: dict[Hashable, str] = {}
 
     def number(self, value: float) -> str:
-        """With the fewest digits that give the value back."""
+        """Write a number with the fewest digits that give it back."""
         value = self.dtype.type(value)
         if not math.isfinite(value):
             return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"

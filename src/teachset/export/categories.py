@@ -24,7 +24,7 @@ UNEQUAL = frozenset({Gap.NAN, Gap.NAT})
 
 
 def canonical(cell: Any) -> Hashable:
-    """A plain Python value that can be a dictionary's key. A missing cell is a `Gap`."""
+    """Turn a cell into a plain Python value that can be a key. A missing cell becomes a `Gap`."""
     if isinstance(cell, np.datetime64 | np.timedelta64):
         return _time(cell)
     if cell is None:
@@ -39,7 +39,7 @@ def canonical(cell: Any) -> Hashable:
 
 
 def _time(cell: Any) -> Hashable:
-    """``item`` gives a bare count for whatever the standard library cannot hold."""
+    """Convert a time. numpy's ``item`` gives a bare count for what Python cannot hold."""
     if np.isnat(cell):
         return Gap.NAT
     if not isinstance(cell.item(), int):
@@ -52,7 +52,7 @@ def _time(cell: Any) -> Hashable:
 
 
 def number(cell: Any) -> float:
-    """What a step that needs numbers makes of a canonical cell, or NaN if it makes nothing."""
+    """Convert a canonical cell as a step that needs numbers does, or return NaN if it fails."""
     try:
         return float(cell)
     except (TypeError, ValueError):
@@ -60,5 +60,5 @@ def number(cell: Any) -> float:
 
 
 def is_text(cell: Any) -> bool:
-    """Whether a canonical cell is present and is no number. A date counts as text."""
+    """Tell whether a canonical cell is present and is no number. A date counts as text."""
     return not isinstance(cell, Gap) and math.isnan(number(cell))

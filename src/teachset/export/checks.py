@@ -32,7 +32,7 @@ class Checks:
         self._tests.append(test)
 
     def finite(self, value: Value, allow_nan: bool = False) -> None:
-        """As scikit-learn validates what a step is given."""
+        """Refuse infinity, and perhaps NaN, as scikit-learn's validation does."""
         positions: Ints = np.arange(value.width)
         while isinstance(value, Take):
             positions = value.positions[positions]
@@ -42,14 +42,14 @@ class Checks:
         self._bans[value][positions] |= _INFINITY if allow_nan else _INFINITY | _NAN
 
     def guard(self, scores: Value) -> Value:
-        """The same scores, or NaN for a row that is refused."""
+        """Turn the scores of a refused row into NaN."""
         tests = (*self._needed(), *self._tests)
         if not tests:
             return scores
         return scores + Poison(tests).named("poison", "NaN if Python would refuse the row")
 
     def _needed(self) -> Iterator[Value]:
-        """A test for each ban, unless a later test would catch the same number."""
+        """Yield a test for each ban, unless a later test would catch the same number."""
         caught: dict[Value, _Bans | int] = defaultdict(int)
         for value, bans in self._bans.items():
             for source, passed in _sources(value, bans):
@@ -65,7 +65,7 @@ class Checks:
 
 
 def _sources(value: Value, bans: _Bans) -> Iterator[tuple[Value, _Bans]]:
-    """The vectors whose NaN and infinities reach ``value`` as they are, each with its bans."""
+    """Yield the vectors whose NaN and infinities reach ``value`` unchanged, with their bans."""
     found = []
     if isinstance(value, Named):
         found = [(value.source, bans)]

@@ -85,7 +85,7 @@ class Cell:
 
     @property
     def intact(self) -> bool:
-        """Whether a cell that is not missing is still itself, and not a code or a flag."""
+        """Tell whether a cell that is not missing is still itself, and not a code or a flag."""
         return all(isinstance(change, Fill) and not change.indicator for change in self.changes)
 
 
@@ -137,7 +137,7 @@ class Inputs:
         return self.gaps.get(j, Gap.NAN)
 
     def shown(self, j: int) -> list[Hashable]:
-        """A column's list as the user knows it. polars hands an encoder nanoseconds as counts."""
+        """List a column's categories as the user knows them: polars turns nanoseconds to counts."""
         if j not in self.times:
             return self.categories[j]
         return [
@@ -146,7 +146,7 @@ class Inputs:
         ]
 
     def numbers(self, cells: Cells) -> Value:
-        """The cells as one vector."""
+        """Return the cells as one vector."""
         for cell in cells:
             if cell.source is self.x:
                 use = self.uses[cell.position]
@@ -182,7 +182,7 @@ class Inputs:
         return cell.then(recode)
 
     def validate(self, cells: Cells, refused: Collection[Gap] = ()) -> None:
-        """For a step that takes cells as they are. It refuses infinity, and these gaps."""
+        """Refuse infinity and these gaps, for a step that takes cells as they are."""
         for cell in cells:
             own = cell.source is self.x
             if own:
@@ -194,12 +194,12 @@ class Inputs:
                 self.checks.finite(_element(cell), allow_nan=gap not in refused)
 
     def refuse_infinity(self, cell: Cell) -> None:
-        """Also where a position is due, since -1 would stand for any other number."""
+        """Refuse infinity, even where a position is due, since -1 stands for any other number."""
         if cell.intact:
             self.checks.finite(_element(cell), allow_nan=True)
 
     def guard(self, scores: Value) -> Value:
-        """The scores, or NaN if any step so far would refuse the row."""
+        """Return the scores, or NaN if any step so far would refuse the row."""
         for j, refused in self._refused.items():
             count = len(self._entries(j))
             if refused == set(range(min(refused), count)):
@@ -213,13 +213,13 @@ class Inputs:
         return cell.source is self.x and (cell.position in self.categories or cell.encoded)
 
     def _manner(self, cell: Cell) -> Hashable:
-        """Equal for neighbours that one loop can serve, and None for a category."""
+        """Return a key that neighbours share if one loop can serve them; None for a category."""
         if self._is_looked_up(cell):
             return None
         return cell.source, *((c.mark, c.indicator) for c in cell.changes if isinstance(c, Fill))
 
     def _entries(self, j: int) -> list[Hashable]:
-        """What each result of `_position` stands for."""
+        """List what each result of `_position` stands for."""
         return [*self.categories.get(j, self.levels.get(j, [])), _UNLISTED, self.gap(j)]
 
     def _position(self, j: int) -> Value:
@@ -245,7 +245,7 @@ def _element(cell: Cell) -> Value:
 
 
 def _place_among(levels: Sequence[Hashable], x: Value, j: int) -> Value:
-    """A number's position among the levels, or -1. NaN stays NaN."""
+    """Return a number's position among the levels, or -1. NaN stays NaN."""
     same = equal(x, table(f"levels_of_x{j}", list(map(number, levels))))
     place = Reduce("sum", where(same, Counting(len(levels)) + 1, 0)) - 1
     return where(isnan(x), x, place).named("level", f"The category that x[{j}] equals, or -1")

@@ -48,7 +48,7 @@ class Column:
         )
 
     def gaps(self) -> list[Gap]:
-        """Those among objects, where there can be several kinds."""
+        """List the kinds of gap in a column of objects, where there can be several."""
         return [] if self.only_gap else [gap for gap in Gap if gap in self.cells]
 
 
@@ -57,7 +57,10 @@ def holds_only_numbers(X: frames.Rows) -> bool:
 
 
 def settled(trial: Inputs, X: frames.Rows, dtype: str) -> Inputs:
-    """The input of a program whose steps have all been through ``trial``. ``X`` is the set."""
+    """Settle a program's input, once its steps have all been through ``trial``.
+
+    ``X`` is the set.
+    """
     inputs, names = Inputs(trial.x), frames.columns(X)
     numeric = Column(np.empty(0), Gap.NAN) if holds_only_numbers(X) else None
     for j, use in sorted(trial.uses.items()):
@@ -94,7 +97,7 @@ def _is_position(use: Use, marks: Sequence[Hashable], column: Column) -> bool:
 
 
 def _meaning_of_nan(use: Use, column: Column) -> Gap:
-    """NaN itself, unless the column is known to have gaps of another kind only."""
+    """Say which gap NaN stands for: itself, unless the column has gaps of another kind only."""
     listed = [held for held in use.categories if isinstance(held, Gap)]
     if column.only_gap:
         return listed[0] if listed else column.only_gap
@@ -106,7 +109,7 @@ def _meaning_of_nan(use: Use, column: Column) -> Gap:
 
 
 def _other_gaps(use: Use, column: Column, gap: Gap) -> list[Gap]:
-    """The gaps that need a position, because an imputer tells them from the one that NaN gives."""
+    """List the gaps that need a position, because an imputer tells them from NaN's."""
     if column.only_gap:
         return []
     known = [*(fill.mark for fill in use.fills if fill.mark is not Gap.NA), *column.gaps()]
@@ -136,7 +139,7 @@ def _check_number(name: str, use: Use, marks: Sequence[Hashable], column: Column
 
 
 def _levels(name: str, categories: Sequence[Hashable], dtype: str) -> list[Hashable]:
-    """The categories that a number can equal."""
+    """Return the categories that a number can equal."""
     levels = [held for held in _distinct(categories) if not np.isnan(number(held))]
     values = np.array(list(map(number, levels)))
     remedy = "Give the encoder a column of its own, and fit the model again."
@@ -157,7 +160,7 @@ def _distinct(cells: Sequence[Hashable]) -> list[Hashable]:
 
 
 def as_input(X: frames.Rows, inputs: Inputs) -> Floats:
-    """Dense rows as the program takes them."""
+    """Convert rows to the dense ones that the program takes."""
     x = np.zeros(X.shape)
     for j in inputs.uses:
         column = Column.of(X, j)

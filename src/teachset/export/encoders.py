@@ -48,7 +48,7 @@ def _flags(mark: Hashable, cells: Cells, columns: Inputs) -> Cells:
 def _recoded(
     cell: Cell, known: Any, codes: Iterable[float], unknown: float | None, columns: Inputs
 ) -> Cell:
-    """``known`` is the encoder's array of categories for the cell."""
+    """Recode a cell. ``known`` is the encoder's array of categories for it."""
     categories = list(map(canonical, known))
     coded = dict(zip(categories, codes, strict=True))
     if known.dtype.kind in "mM":
@@ -60,7 +60,7 @@ def _recoded(
 
 
 def _groups(step: Any, j: int, ignored: Gap | None = None) -> tuple[list[int], int | None]:
-    """Each category's group, and the group that the infrequent ones share, which comes last."""
+    """Return each category's group, and the one that infrequent ones share, which is last."""
     infrequent = getattr(step, "infrequent_categories_", None)
     rare = set()
     if infrequent is not None and infrequent[j] is not None:

@@ -18,7 +18,7 @@ from teachset.models.expansions import Expansion, OneVsOne
 
 
 def scores_of(expansions: Sequence[Expansion], x: Value) -> Value:
-    """Every expansion's scores, side by side. Those with one kernel share their points."""
+    """Return every expansion's scores, side by side. Those with one kernel share their points."""
     if len(expansions) == 1 or len({joblib.hash(one.kernel) for one in expansions}) > 1:
         return join([_scores(one, x) for one in expansions])
     parts = [one.plain() for one in expansions]
@@ -58,7 +58,7 @@ def linear(x: Value, coef: Floats, intercepts: Floats) -> Value:
 
 
 def _similar(kernel: Kernel, x: Value, points: Floats) -> Value:
-    """``k(x, point)`` for each point."""
+    """Return ``k(x, point)`` for each point."""
     rows = table("points", points)
     match kernel:
         case Stretched():

@@ -87,7 +87,7 @@ def _projected(step: Any, x: Value) -> Value:
 
 
 def monomials(x: Value, factors: Sequence[Sequence[int]]) -> Value:
-    """For each list of positions, the product of those elements."""
+    """Multiply the elements that each list of positions names."""
     degree = max(1, *map(len, factors))
     padded = np.array([[*some, *[x.width] * (degree - len(some))] for some in factors])
     with_one = join([x, table("one", [1])]).named("factors")
@@ -99,7 +99,7 @@ def _polynomial(step: Any, x: Value) -> Value:
 
 
 def _by_sign(step: Any, x: Value, curve: Callable[[Value, Value], Value]) -> Value:
-    """Yeo-Johnson mirrors negative values, and gives them the power ``2 - lambda``."""
+    """Apply Yeo-Johnson, which mirrors negative values and gives them the power ``2 - lambda``."""
     lambdas = each("lambdas", step.lambdas_)
     size = curve(abs(x), where(x < 0, 2 - lambdas, lambdas).named("power")).named("size")
     return where(x < 0, -size, size)
@@ -148,12 +148,12 @@ def _ranked(step: Any, x: Value) -> Value:
 
 
 def moves_zero(step: Any) -> bool:
-    """Whether a QuantileTransformer would give anything but 0 for 0."""
+    """Tell whether a QuantileTransformer would give anything but 0 for 0."""
     return step.output_distribution == "normal" or bool((step.quantiles_[0] < 0).any())
 
 
 def _ranked_sparse(step: Any, x: Value) -> Value:
-    """Only what is stored is ranked, so zeros stay as they are."""
+    """Rank only what is stored, so that zeros stay as they are."""
     return where(equal(x, 0), 0, _ranked(step, x)) if moves_zero(step) else _ranked(step, x)
 
 

@@ -50,7 +50,7 @@ def _arcsinh(x: Value) -> Value:
 
 
 def _fitted(smooth: Callable[[Floats], Floats], low: float, high: float, x: Value) -> Value:
-    """A polynomial that equals ``smooth`` between ``low`` and ``high``, to about 1e-14."""
+    """Return a polynomial that equals ``smooth`` between ``low`` and ``high``, to about 1e-14."""
     series = Chebyshev.interpolate(smooth, 24, domain=[low, high])
     *lower, leading = map(float, cheb2poly(series.coef))
     t = (x - (low + high) / 2) / ((high - low) / 2)
@@ -77,7 +77,7 @@ def _normal_quantile(p: Value) -> Value:
 
 
 def _position(x: Value, n: Value) -> Value:
-    """A category's position among ``n``; ``n`` for any other number, and ``n + 1`` for NaN."""
+    """Return a category's position among ``n``; ``n`` for another number; ``n + 1`` for NaN."""
     whole = where(equal(apply("floor", x), x), x, n)
     return where(isnan(x), n + 1, where(x < 0, n, where(x < n, whole, n)))
 

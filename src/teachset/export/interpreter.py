@@ -13,7 +13,7 @@ from teachset.export.student import Program
 
 
 def run(program: Program, X: Floats, dtype: str) -> dict[str, Floats]:
-    """Each output, of shape (n_rows, width)."""
+    """Evaluate a program in numpy. Each output has shape (n_rows, width)."""
 
     @cache
     def values(value: op.Value) -> NDArray[Any]:

@@ -35,13 +35,13 @@ def layout_of(X: Rows) -> Layout:
 
 
 def output_of(step: Any) -> str:
-    """What ``set_output`` has asked of a step."""
+    """Return the kind of table that ``set_output`` has asked of a step."""
     asked = getattr(step, "_sklearn_output_config", {})
     return asked.get("transform", get_config()["transform_output"])
 
 
 def after(step: Any, given: Layout) -> Layout:
-    """For a step that holds no others."""
+    """Return the layout that a step gives, if it holds no other steps."""
     kind = type(step)
     if kind is preprocessing.OneHotEncoder:
         return Layout.SPARSE if step.sparse_output else _dense(step)
@@ -60,7 +60,7 @@ def after(step: Any, given: Layout) -> Layout:
 
 
 def stacked(step: Any, parts: Iterable[Layout]) -> Layout:
-    """For a ColumnTransformer or a FeatureUnion. Dense parts lose their zeros in a sparse whole."""
+    """Return the layout of joined parts. Dense ones lose their zeros in a sparse whole."""
     kinds = set(parts)
     if isinstance(step, ColumnTransformer):
         is_sparse = step.sparse_output_
@@ -76,7 +76,7 @@ def _dense(step: Any) -> Layout:
 
 
 def _makes_zeros(step: Any) -> bool:
-    """Whether a stored number can become 0."""
+    """Tell whether a stored number can become 0."""
     if type(step) is SimpleImputer:
         return bool((step.statistics_ == 0).any())
     if type(step) is preprocessing.FunctionTransformer:

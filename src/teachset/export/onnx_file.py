@@ -57,7 +57,7 @@ class _Graph:
         self._tensors: dict[op.Value, str] = {program.columns.x: "X"}
 
     def output(self, name: str, value: op.Value) -> onnx.ValueInfoProto:
-        """In the shape that scikit-learn gives it."""
+        """Declare an output, in the shape that scikit-learn gives it."""
         shape: list[str | int] = ["rows", value.width] if value.width > 1 else ["rows"]
         classes, kind = self._program.classes, self.real
         if name == "label" and classes is not None:
@@ -134,7 +134,7 @@ class _Graph:
         return self._node("Expand", self._tensor(value), shape)
 
     def _distances(self, value: op.Compare) -> str:
-        """From differences, which do not cancel as products would; in blocks, to save memory."""
+        """Compute distances from differences, which do not cancel; in blocks, to save memory."""
         points = value.rows.values.astype(self._dtype)
         x = self._node("Unsqueeze", self._tensor(value.source), self._whole([1]))
         count = min(-(-points.size // _BLOCK_CELLS), len(points), _MOST_BLOCKS)

@@ -181,7 +181,7 @@ class Compare(Value):
 @dataclass(frozen=True, eq=False)
 class Composite(Value):
     def plain(self) -> Value:
-        """The same vector from simpler operations."""
+        """Express this vector by simpler operations."""
         raise NotImplementedError
 
 
@@ -195,7 +195,7 @@ def where(test: Value, then: Operand, otherwise: Operand) -> Value:
 
 
 def clip(value: Value, low: float, high: float) -> Value:
-    """NaN stays NaN."""
+    """Clip a vector to a range. NaN stays NaN."""
     return where(value < low, low, where(value > high, high, value))
 
 
@@ -204,7 +204,7 @@ def table(name: str, values: ArrayLike) -> Constant:
 
 
 def each(name: str, values: ArrayLike) -> Constant:
-    """A number for each element of a vector. If they are all the same, it is written once."""
+    """Make a constant with a number for each element. If all are the same, it is written once."""
     flat: Floats = np.ravel(values)
     return table(name, flat[0] if (flat == flat[0]).all() else flat)
 

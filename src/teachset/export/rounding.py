@@ -82,7 +82,7 @@ def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rou
 
 
 def ties_follow_a_function(program: Program) -> bool:
-    """Whether a tied quantile is looked up by a value that numpy and C may round differently."""
+    """Tell whether numpy and C may round differently the value that looks up a tied quantile."""
 
     @cache
     def inexact(value: Value) -> bool:
@@ -102,13 +102,13 @@ def _distance(found: Floats, wanted: Floats) -> Floats:
 
 
 def _spread(scores: Floats) -> Floats:
-    """A set of one row has none, and then the scores' size stands in."""
+    """Return the scores' spread or, for a set of one row, their size."""
     spread, size = scores.std(axis=0), np.abs(scores).max(axis=0)
     return np.where(spread > 1e-12 * size, spread, np.where(size > 0, size, 1))
 
 
 def _probes(X: Rows, columns: Inputs, most: int) -> tuple[Rows, Floats]:
-    """The set's rows and then rows near them, as the student and as the program take them.
+    """Return the set's rows and rows near them, as the student and as the program take them.
 
     A near row has each number moved up to half way to another row's.
     """

@@ -71,7 +71,7 @@ class Exporter:
             warnings.warn(message, UserWarning, stacklevel=4)
 
     def _cautions(self) -> Iterator[str]:
-        """What can make a caller's answers differ from those that the report describes."""
+        """Warn of what can make a caller's answers differ from those that the report describes."""
         yield from (note for note in self._report.notes if note in EDITED.values())
         uses, names = self._program.columns.uses, self._names
         both = [j for j in self._program.columns.levels if uses[j].categories and uses[j].as_number]

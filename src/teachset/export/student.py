@@ -55,7 +55,10 @@ class _Head:
 
 
 def describe(student: Any, X: frames.Rows, dtype: str) -> Program:
-    """``X`` is the set. Raises `UnsupportedModel`, naming any part that cannot be exported."""
+    """Turn a student, and its set ``X``, into a program.
+
+    Any part that cannot be exported raises `UnsupportedModel`, which names it.
+    """
     trial = Inputs(Input(frames.width(X)))
     table, later = Table(cells_of(trial.x), layout_of(X)), Checks()
     # Only after one pass is it known how each column must be given.
@@ -78,7 +81,7 @@ def describe(student: Any, X: frames.Rows, dtype: str) -> Program:
 
 
 def _head(model: Any, table: Table, columns: Inputs, later: Checks) -> _Head:
-    """``later`` gathers the checks on what is made of the scores."""
+    """Translate a model's wrappers. ``later`` gathers the checks on what is made of the scores."""
 
     def around(inner: Any, change: Callable[[Answers, Value], Answers]) -> _Head:
         head = _head(inner, table, columns, later)
@@ -121,7 +124,7 @@ def _head(model: Any, table: Table, columns: Inputs, later: Checks) -> _Head:
 
 
 def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[Value, list[int]]:
-    """All the estimators' scores as one vector, and how many each has."""
+    """Return all the estimators' scores as one vector, and how many each has."""
     cells = finals[0][1]
     explicit = any(type(one) is KernelPerceptron and hasattr(one, "coef_") for one, _ in finals)
     if len(finals) > 1 and (explicit or any(own != cells for _, own in finals)):
@@ -136,7 +139,7 @@ def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[V
 
 
 def _in_feature_space(model: KernelPerceptron, x: Value) -> Value:
-    """A polynomial perceptron predicts from ``coef_``, and may have no expansion at all."""
+    """Score a polynomial perceptron from ``coef_``, since it may have no expansion at all."""
     kernel = named_kernel(model.kernel, gamma=model.gamma, degree=model.degree, coef0=model.coef0)
     assert isinstance(kernel, Polynomial)
     # At a row of ones, each feature is the factor that goes with its monomial.

@@ -24,7 +24,7 @@ def summary(
     rounding: str,
     called: Mapping[str, str],
 ) -> list[str]:
-    """Lines of printable text. ``called`` has the format's name for each output."""
+    """Describe a program in lines of text. ``called`` has the format's name for each output."""
     lines = [f"A student of {report.size:,} rows, written by teachset {__version__}."]
     lines += ["", *_columns(program, names)]
     if program.classes is not None:
@@ -83,14 +83,14 @@ def _manner(columns: Inputs, j: int) -> str:
 
 
 def missing_cells(columns: Inputs, j: int) -> dict[str, int | None]:
-    """The position to give for each kind of gap in a listed column. None means to give NaN."""
+    """Return the position to give for each kind of gap in a listed column; None for NaN."""
     listed = enumerate(columns.categories[j])
     places: dict[str, int | None] = {held.value: n for n, held in listed if isinstance(held, Gap)}
     return places | {columns.gap(j).value: None}
 
 
 def plain(value: Any) -> Any:
-    """A name, a label or a category as JSON can hold it. A missing one is None."""
+    """Return a name, a label or a category as JSON can hold it. A missing one is None."""
     value = canonical(value)
     if isinstance(value, Gap):
         return None

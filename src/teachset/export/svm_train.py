@@ -61,7 +61,7 @@ def export(
 
 
 def _label_numbers(classes: NDArray[Any]) -> Ints:
-    """The labels themselves if LIBSVM can hold them as integers, else their sorted positions."""
+    """Return the labels if LIBSVM can hold them as integers, or else their sorted positions."""
     try:
         values = classes.astype(float)
     except (TypeError, ValueError):
@@ -72,7 +72,7 @@ def _label_numbers(classes: NDArray[Any]) -> Ints:
 
 
 def _shared(weights: Floats | None) -> float:
-    """The one weight that these rows have: svm-train can weight a class, but not a row."""
+    """Return the one weight that these rows have: svm-train can weight a class, but not a row."""
     if weights is None:
         return 1.0
     if np.ptp(weights) > 0:

@@ -56,7 +56,7 @@ def _cells_after(step: Any, table: Table, columns: Inputs) -> Cells:
 
 
 def _selector_validates(step: Any, layout: Layout) -> bool:
-    """One that takes NaN takes infinity too. One that gives frames does not look into pandas."""
+    """Tell whether a selector checks its input. It does not if it takes NaN or keeps a frame."""
     keeps_frame = layout is Layout.PANDAS and output_of(step) != "default"
     return not keeps_frame and not get_tags(step).input_tags.allow_nan
 
@@ -85,7 +85,7 @@ def _calculated(step: Any, x: Value, layout: Layout, checks: Checks) -> Value:
 
 
 def _validate(step: Any, x: Value, checks: Checks) -> None:
-    """As a formula's step does with what it is given, in either direction."""
+    """Check a vector as a formula's step checks its input, in either direction."""
     if type(step) is not preprocessing.FunctionTransformer or step.validate:
         checks.finite(x, allow_nan=get_tags(step).input_tags.allow_nan)
 

@@ -38,7 +38,7 @@ def kind_of(model: Any) -> str:
 
 
 def trained_in(learner: Any) -> str:
-    """The class that is trained, inside any link, threshold or other wrapper."""
+    """Return the class that is trained, inside any link, threshold or other wrapper."""
     final = split_pipeline(learner)[1]
     if type(final).__name__ not in classes.WRAPPERS:
         return type(final).__name__
@@ -95,7 +95,7 @@ def verdict(scene: Scene, speed: Speed) -> str:
 
 
 def _n_training_rows(model: Any) -> int | None:
-    """How many rows the target was fitted to. Only some learners record it."""
+    """Count the rows that the target was fitted to. Only some learners record it."""
     final = split_pipeline(model)[1]
     if hasattr(final, "shape_fit_"):
         return int(final.shape_fit_[0])
@@ -108,7 +108,7 @@ def _tail(gap: float | None) -> str:
 
 
 def _kept(report: Report) -> str:
-    """The error in what a classifier's set keeps besides its predictions."""
+    """Return the error in what a classifier's set keeps besides its predictions."""
     if report.keeps == "probabilities" and report.probability_error is not None:
         mean, tail = report.probability_error, _tail(report.probability_gap_p99)
         return f", has its probabilities to a mean error of {mean:.2g}{tail}"
@@ -119,7 +119,7 @@ def _kept(report: Report) -> str:
 
 
 def _shortfall(report: Report) -> str:
-    """What a high agreement can hide."""
+    """Describe what a high agreement hides."""
     faults = []
     worst = max(report.classes, key=lambda one: max(one.missed, one.added), default=None)
     if worst is not None and max(worst.missed, worst.added) >= _SHARE_TO_LEAD_WITH:
@@ -136,12 +136,12 @@ def _shortfall(report: Report) -> str:
 
 
 def _percent(share: float) -> str:
-    """Only perfect agreement reads as 100%."""
+    """Format a share so that only perfect agreement reads as 100%."""
     return "100%" if share == 1 else f"{min(share, 0.9999):.2%}"
 
 
 def class_errors(scene: Scene) -> TextTable:
-    """The report's own figures, beside the number of teaching rows."""
+    """Return the report's own figures, beside the number of teaching rows."""
     taught = Counter(scene.teaching_set.y.ravel().tolist())
     if not (measured := scene.teaching_set.report.classes):
         lines = [[shorten(name, 40), f"{taught[name]:,}"] for name in scene.classes]
@@ -153,13 +153,14 @@ def class_errors(scene: Scene) -> TextTable:
 def output_errors(scene: Scene) -> TextTable | None:
     if scene.sample is None:
         return None
-    wanted, found = np.asarray(scene.wanted.values), np.asarray(scene.found.values)
-    if wanted.shape != found.shape:
+    target = np.asarray(scene.target_outputs.values)
+    student = np.asarray(scene.student_outputs.values)
+    if target.shape != student.shape:
         raise TeachingError(
-            f"The model has {wanted.shape[1]} outputs, but the teaching set has {found.shape[1]}.",
+            f"The model has {target.shape[1]} outputs, but the teaching set has {student.shape[1]}.",
             "Pass the model that the set was built for.",
         )
-    gaps = np.abs(found - wanted)
-    figures = np.column_stack([wanted.std(0), np.sqrt(np.mean(gaps**2, axis=0)), gaps.max(0)])
+    gaps = np.abs(student - target)
+    figures = np.column_stack([expected.std(0), np.sqrt(np.mean(gaps**2, axis=0)), gaps.max(0)])
     lines = [[str(i), *(cell_text(value, 3) for value in line)] for i, line in enumerate(figures)]
     return TextTable(["Output", "Target's standard deviation", "RMSE", "Largest error"], lines)

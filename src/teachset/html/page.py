@@ -122,7 +122,7 @@ def _is_numeric(X: Rows) -> bool:
 
 
 def _picture(draw: Callable[[Axes], object]) -> str:
-    """A drawing as a data address. Inside an ``img``, an SVG can run and fetch nothing."""
+    """Turn a drawing into a data address. Inside an ``img``, an SVG can run and fetch nothing."""
     content = io.BytesIO()
     with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")

@@ -21,7 +21,7 @@ X = {kind}((X.data, X.indices.astype("int32"), X.indptr.astype("int32")), X.shap
 
 
 def recipe(lesson: TeachingSet) -> str:
-    """Code that leaves the fitted student in ``model``, when it is run in the set's folder."""
+    """Write code that, when run in the set's folder, leaves the fitted student in ``model``."""
     model = lesson.learner()
     saved = learner.describe(model)
     source = Source(saved.files)

@@ -66,7 +66,7 @@ class Source:
         return "\n".join([*(text for _, text in lines), "", code])
 
     def expression(self, record: Json) -> str:
-        """Unlike scikit-learn's own ``repr``, this keeps every digit."""
+        """Write a record as Python. Unlike scikit-learn's own ``repr``, this keeps every digit."""
         match record:
             case {"frozen": position}:
                 return f"{self._class('FrozenEstimator')}(frozen[{position}])"
@@ -93,7 +93,7 @@ class Source:
         return _literal(decode(record))
 
     def rebuilder(self, frozen: list[Json]) -> str:
-        """The function ``rebuilt``, which turns the manifest's frozen steps into estimators."""
+        """Write the function ``rebuilt``, which makes estimators of the frozen steps."""
         tags, kinds, cases = set(), set(), []
         for record in _records_in(frozen):
             if "file" in record:
@@ -136,7 +136,7 @@ def _case(pattern: str, value: str) -> str:
 
 
 def _records_in(item: Json) -> Iterator[dict[str, Json]]:
-    """Every JSON object that spells a value or an estimator, at any depth."""
+    """Yield every JSON object that spells a value or an estimator, at any depth."""
     if isinstance(item, list):
         for part in item:
             yield from _records_in(part)

@@ -19,7 +19,7 @@ __all__ = [
 
 
 def named_kernel(name: object, *, gamma: float, degree: float, coef0: float) -> Kernel:
-    """The kernel that scikit-learn calls ``name``."""
+    """Return the kernel that scikit-learn calls ``name``."""
     match name:
         case "linear":
             return Polynomial(degree=1, gamma=1.0, coef0=0.0)

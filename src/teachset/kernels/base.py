@@ -18,7 +18,7 @@ class Kernel(ABC):
 
     @property
     def sigma(self) -> float:
-        """The width of a Gaussian kernel. Any other counts as infinitely wide."""
+        """Return the width of a Gaussian kernel. Any other counts as infinitely wide."""
         return np.inf
 
     @property
@@ -27,18 +27,18 @@ class Kernel(ABC):
 
     @abstractmethod
     def gram(self, X: Floats, Z: Floats) -> Floats:
-        """``k(x_n, z_i)``, of shape (n, m)."""
+        """Return ``k(x_n, z_i)``, of shape (n, m)."""
 
     @abstractmethod
     def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
-        """The gradient in ``Z`` of ``sum(weighted * k(X, Z))``, given ``gram = k(X, Z)``."""
+        """Return the gradient in ``Z`` of ``sum(weighted * k(X, Z))``, given ``gram = k(X, Z)``."""
 
     @abstractmethod
     def jacobian(self, X: Floats, Z: Floats) -> Floats:
-        """The derivative of ``k(x_n, z_i)`` in ``z_i``, of shape (n, m, d)."""
+        """Return the derivative of ``k(x_n, z_i)`` in ``z_i``, of shape (n, m, d)."""
 
     def expand(self, X: Floats, Z: Floats, weights: Floats) -> Floats:
-        """``gram(X, Z) @ weights``, in memory that does not grow with the product of the sizes."""
+        """Return ``gram(X, Z) @ weights``, without ever holding the whole matrix."""
         out = np.empty((X.shape[0], *weights.shape[1:]))
         for rows in blocks(X.shape[0], Z.shape[0], 1 << 19):
             out[rows] = self.gram(X[rows], Z) @ weights
@@ -59,11 +59,11 @@ class DotKernel(Kernel):
 
     @abstractmethod
     def link(self, products: Floats) -> Floats:
-        """The kernel's values. May overwrite ``products``."""
+        """Return the kernel's values. May overwrite ``products``."""
 
     @abstractmethod
     def link_and_slope(self, products: Floats) -> tuple[Floats, Floats]:
-        """The kernel's values, and their derivative in ``products``. May overwrite those."""
+        """Return the kernel's values, and their derivative in ``products``. May overwrite those."""
 
     @abstractmethod
     def through_right(self, Z: Floats, gradient: Floats) -> Floats:
@@ -71,7 +71,7 @@ class DotKernel(Kernel):
 
     @abstractmethod
     def of_products(self, products: Floats, X_squares: Floats, Z_squares: Floats) -> Floats:
-        """The kernel from inner products and squared lengths, which sparse rows give cheaply."""
+        """Compute the kernel from inner products and squared lengths, which are cheap if sparse."""
 
     def jacobian(self, X: Floats, Z: Floats) -> Floats:
         origin = self.origin(Z)
@@ -80,7 +80,7 @@ class DotKernel(Kernel):
         return self.through_right(Z - origin, slope[:, :, None] * left[:, None, :])
 
     def origin(self, Z: Floats) -> Floats:
-        """Where to measure points from, so that the products do not cancel."""
+        """Choose where to measure points from, so that the products do not cancel."""
         return Z.mean(axis=0) if self.stationary else np.zeros(Z.shape[1])
 
     def gram(self, X: Floats, Z: Floats) -> Floats:
@@ -90,7 +90,7 @@ class DotKernel(Kernel):
         return self.link(self.left(X - origin) @ self.right(Z - origin).T)
 
     def expand(self, X: Floats, Z: Floats, weights: Floats) -> Floats:
-        """As for any kernel, but computed in the precision of ``weights``."""
+        """Return ``gram(X, Z) @ weights``, computed in the precision of ``weights``."""
         if sparse.issparse(X) or sparse.issparse(Z):
             return super().expand(X, Z, weights)
         origin, dtype = self.origin(Z), weights.dtype

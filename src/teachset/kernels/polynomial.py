@@ -54,11 +54,11 @@ class Polynomial(DotKernel):
         return self.link(self.gamma * products + self.coef0)
 
     def n_features(self, n_columns: int) -> int:
-        """The dimension ``r`` of the feature space."""
+        """Return the dimension ``r`` of the feature space."""
         return math.comb(n_columns + self.degree - self.homogeneous, self.degree)
 
     def has_features(self, n_columns: int) -> bool:
-        """Whether the feature space is small enough to build."""
+        """Tell whether the feature space is small enough to build."""
         return self.n_features(n_columns) <= (MAX_COLUMNS + 1 if self.degree == 1 else MAX_FEATURES)
 
     def check_features(self, n_columns: int) -> None:
@@ -71,14 +71,17 @@ class Polynomial(DotKernel):
             )
 
     def homogenised(self, X: Floats) -> Floats:
-        """Points ``u`` for which ``k(x, z) = <u(x), u(z)>^degree``. A constant comes first."""
+        """Return points ``u`` for which ``k(x, z) = <u(x), u(z)>^degree``. A constant is first."""
         scaled = math.sqrt(self.gamma) * X
         if self.homogeneous:
             return scaled
         return np.column_stack([np.full(len(X), math.sqrt(self.coef0)), scaled])
 
     def features(self, X: Floats) -> Floats:
-        """The paper's map ``sqrt(k! / a!) u^a``, in ``combinations_with_replacement`` order."""
+        """Apply the paper's map ``sqrt(k! / a!) u^a``.
+
+        The features are in the order of ``combinations_with_replacement``.
+        """
         self.check_features(X.shape[1])
         U = self.homogenised(X)
         if self.degree == 1:
@@ -87,7 +90,7 @@ class Polynomial(DotKernel):
         return deque(monomials(U, self.degree, start), maxlen=1)[0]
 
     def evaluate(self, X: Floats, coef: Floats) -> Floats:
-        """``features(X) @ coef``, in blocks."""
+        """Compute ``features(X) @ coef`` in blocks."""
         out = np.empty(len(X))
         for rows in blocks(len(X), len(coef)):
             out[rows] = self.features(X[rows]) @ coef

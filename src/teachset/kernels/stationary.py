@@ -48,14 +48,18 @@ class Gaussian(DotKernel):
         return 2 * self.gamma * (gradient[..., :-2] - gradient[..., -1:] * Z)
 
     def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
-        origin, pull = self.origin(Z), weighted * gram
-        return 2 * self.gamma * (pull.T @ (X - origin) - pull.sum(axis=0)[:, None] * (Z - origin))
+        origin, weights = self.origin(Z), weighted * gram
+        return (
+            2
+            * self.gamma
+            * (weights.T @ (X - origin) - weights.sum(axis=0)[:, None] * (Z - origin))
+        )
 
     def of_products(self, products: Floats, X_squares: Floats, Z_squares: Floats) -> Floats:
         return self.link(self.gamma * (2 * products - X_squares[:, None] - Z_squares))
 
     def taylor_features(self, X: Floats, degree: int) -> Floats:
-        """The paper's Eq. 9: the first ``C(d + degree, degree)`` coordinates of the feature map.
+        """Return the first ``C(d + degree, degree)`` features of the paper's Eq. 9.
 
         Each is ``exp(-|u|^2 / 2) u^a / sqrt(a!)``, with ``u = x / sigma`` and ``|a| <= degree``.
         """
@@ -77,10 +81,10 @@ class Laplacian(Kernel):
         return np.exp(-self.gamma * manhattan_distances(X, Z))
 
     def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
-        pull = self.gamma * weighted * gram
+        weights = self.gamma * weighted * gram
         return np.column_stack(
             [
-                np.einsum("nm,nm->m", pull, np.sign(x[:, None] - z))
+                np.einsum("nm,nm->m", weights, np.sign(x[:, None] - z))
                 for x, z in zip(X.T, Z.T, strict=True)
             ]
         )
@@ -104,19 +108,19 @@ class Matern(Kernel):
         s = math.sqrt(2 * self.nu) * cdist(X, Z)
         return (1 + (self.nu > 1) * s + (self.nu > 2) * s**2 / 3) * np.exp(-s)
 
-    def _pull(self, X: Floats, Z: Floats) -> Floats:
-        """The kernel's derivative in ``z`` is this times ``x - z``."""
+    def _slope(self, X: Floats, Z: Floats) -> Floats:
+        """Return the factor on ``x - z`` in the kernel's derivative in ``z``."""
         s = math.sqrt(2 * self.nu) * cdist(X, Z)
         if self.nu < 1:
             return np.divide(np.exp(-s), s, out=np.zeros_like(s), where=s > 0)
         return 2 * self.nu * np.exp(-s) * (1 if self.nu < 2 else (1 + s) / 3)
 
     def gradient(self, X: Floats, Z: Floats, weighted: Floats, gram: Floats) -> Floats:
-        origin, pull = Z.mean(axis=0), weighted * self._pull(X, Z)
-        return pull.T @ (X - origin) - pull.sum(axis=0)[:, None] * (Z - origin)
+        origin, weights = Z.mean(axis=0), weighted * self._slope(X, Z)
+        return weights.T @ (X - origin) - weights.sum(axis=0)[:, None] * (Z - origin)
 
     def jacobian(self, X: Floats, Z: Floats) -> Floats:
-        return self._pull(X, Z)[:, :, None] * (X[:, None] - Z)
+        return self._slope(X, Z)[:, :, None] * (X[:, None] - Z)
 
 
 @dataclass(frozen=True, eq=False)

@@ -107,12 +107,12 @@ class Core(ABC):
 
     @property
     def base(self) -> Any:
-        """The unfitted estimator that pins apply to."""
+        """Return the unfitted estimator that pins apply to."""
         return self.estimator
 
     @property
     def intercept_scale(self) -> float:
-        """The penalty is on the intercept over this: infinite if it is free, 0 if there is none."""
+        """Return what the intercept is divided by in the penalty: infinity if free, 0 if none."""
         if isinstance(self.form, LinearForm):
             return self.form.intercept_scale
         return math.inf if self.problem.intercept else 0.0

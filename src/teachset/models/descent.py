@@ -1,7 +1,8 @@
 """One pass of scikit-learn's stochastic gradient descent, as arithmetic.
 
-A row gives each score a *pull*: its rate times its weight times the loss's dual. The coefficients
-shrink by the penalty and then move by the pull times the row. The intercept moves by the pull.
+A row has a dual coefficient in each score: its rate times its weight times the loss's dual. The
+coefficients shrink by the penalty, and then move by that times the row. The intercept moves by
+the dual coefficient alone.
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 from teachset._util.arrays import Floats
 
 SPARSE_INTERCEPT = 0.01
-"""On sparse rows, scikit-learn moves the intercept by only this share of the pull."""
+"""On sparse rows, scikit-learn moves the intercept by only this share of its step."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,9 @@ class Pass:
     to_coef: Floats
     """How much of the row's step is left in the resulting coefficients."""
     to_intercept: Floats
-    """How far a unit pull moves the resulting intercept."""
+    """How far a dual coefficient of 1 moves the resulting intercept."""
     pace: float
-    """How far a unit pull moves the running intercept."""
+    """How far a dual coefficient of 1 moves the running intercept."""
 
 
 @dataclass(frozen=True)

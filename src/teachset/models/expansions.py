@@ -25,7 +25,7 @@ class Expansion:
         return self.kernel.expand(X, self.points, self.weights) + self.intercepts
 
     def plain(self) -> "Expansion":
-        """The same scores, with ``weights`` of shape (n_points, n_scores) in double precision."""
+        """Return the same scores, with double ``weights`` of shape (n_points, n_scores)."""
         return self
 
     def parameters(self) -> Floats:
@@ -86,7 +86,7 @@ class OneVsOne(Expansion):
         return Expansion(self.kernel, self.points, weights, self.intercepts)
 
     def quick(self, error: float = 0.01) -> "OneVsOne":
-        """In single precision, about twice as fast, if that keeps the scores within ``error``."""
+        """Use single precision, about twice as fast, if the scores then stay within ``error``."""
         if sparse.issparse(self.points):
             return self
         rough = replace(self, precision=np.float32)
@@ -98,6 +98,6 @@ class OneVsOne(Expansion):
 
 
 def by_pair(sums: Floats) -> Floats:
-    """Each pair's score, from what each class's points add against each of the other classes."""
+    """Make each pair's score from what each class's points add against each other class."""
     first, second = np.triu_indices(len(sums), 1)
     return sums[first, second - 1] + sums[second, first]

@@ -45,8 +45,8 @@ class LinearForm(Form):
         return self.intercept_scale > 0
 
     @property
-    def intercept_pull(self) -> Floats:
-        """The penalty's gradient in the intercept, which the rows have to balance."""
+    def intercept_gradient(self) -> Floats:
+        """Return the penalty's gradient in the intercept, which the rows have to balance."""
         return self.intercept / (self.intercept_scale if self.has_intercept else math.inf) ** 2
 
     @staticmethod
@@ -69,19 +69,19 @@ class RidgeForm(LinearForm):
 
 @dataclass(frozen=True)
 class TubeForm(LinearForm):
-    """LinearSVR. The parameters are the sum of the rows, each times its *pull*."""
+    """LinearSVR. The parameters are the sum of the rows, each times its dual coefficient."""
 
     C: float
     loss: GapLoss
 
     @property
     def most(self) -> float:
-        """The hardest that a row can pull."""
+        """Return the largest dual coefficient that a row can have."""
         return self.C * self.loss.most
 
-    def labels(self, points: Floats, pulls: Floats, coef: Floats, intercept: Floats) -> Floats:
-        """At which the rows have these pulls, under the parameters that the pulls add up to."""
-        return points @ coef.T + intercept + self.loss.gap_at(pulls / self.C)
+    def labels(self, points: Floats, dual_coef: Floats, coef: Floats, intercept: Floats) -> Floats:
+        """Solve for labels that give these dual coefficients, which add up to the parameters."""
+        return points @ coef.T + intercept + self.loss.gap_at(dual_coef / self.C)
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
@@ -102,7 +102,7 @@ class ClassifierForm(LinearForm):
 
     @property
     def weighs_rows(self) -> bool:
-        """Whether a class weight counts in all scores. liblinear's count only in their own."""
+        """Tell whether a class weight counts in all scores. liblinear's count only in their own."""
         return self.loss.coupled or self.loss.two_sided
 
     def weights_by_score(self, signs: Floats, classes: Ints | slice = slice(None)) -> Floats:
@@ -125,7 +125,7 @@ class BinaryForm(ClassifierForm):
         if not rest or (first.loss.two_sided and rest != own):
             return Form()
         if first.loss.stepped:
-            # Rows on the margin may pull less than they could, so the weakest bound serves all.
+            # Rows on the margin may fall short of their bound, so the weakest bound serves all.
             C = first.C * min(1.0, rest, own)
             plain = MulticlassForm(*cls._joined(forms), HINGE, C, np.ones(n), balanced=False)
             return Form() if first.balanced or not C else plain
@@ -176,15 +176,20 @@ class SequenceForm(LinearForm):
     def pace(self, is_sparse: bool) -> float:
         return self.has_intercept * (SPARSE_INTERCEPT if is_sparse else 1.0)
 
-    def labels(self, points: Floats, pulls: Floats, walk: Pass, weights: Floats | None) -> Floats:
-        """At which the rows, in turn, have these pulls: shape (n_rows, n_outputs)."""
-        coef, scores = np.zeros(self.coef.shape), walk.pace * (np.cumsum(pulls, axis=0) - pulls)
+    def labels(
+        self, points: Floats, dual_coef: Floats, walk: Pass, weights: Floats | None
+    ) -> Floats:
+        """Solve for the labels that give these dual coefficients: shape (n_rows, n_outputs)."""
+        coef, scores = (
+            np.zeros(self.coef.shape),
+            walk.pace * (np.cumsum(dual_coef, axis=0) - dual_coef),
+        )
         for t, shrink in enumerate(walk.shrinks):
             row = dense(points[t]).ravel()
             scores[t] += coef @ row
-            coef = shrink * coef + pulls[t, :, None] * row
+            coef = shrink * coef + dual_coef[t, :, None] * row
         strength = walk.rates * (1.0 if weights is None else weights)
-        return scores + self.loss.clear_gap_at(pulls / np.maximum(strength, 1e-300)[:, None])
+        return scores + self.loss.clear_gap_at(dual_coef / np.maximum(strength, 1e-300)[:, None])
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:
@@ -204,7 +209,7 @@ class KernelRidgeForm(Form):
     """Shape (n_points, n_outputs)."""
 
     def coef(self) -> Floats:
-        """Shape (n_kernel_features, n_outputs)."""
+        """Return the coefficients in feature space: shape (n_kernel_features, n_outputs)."""
         parts = blocks(len(self.points), self.kernel.n_features(self.points.shape[1]), 1 << 21)
         return np.sum([self.kernel.features(self.points[p]).T @ self.weights[p] for p in parts], 0)
 
@@ -225,6 +230,6 @@ class PerceptronForm(Form):
 
     @property
     def hard_margin(self) -> dict[str, tuple[float, str]]:
-        """The pin that turns the model's own learner into the paper's."""
+        """Return the pin that turns the model's own learner into the paper's."""
         why = "the set is built for the paper's learner, which allows no loss"
         return {} if math.isinf(self.C) else {"C": (math.inf, why)}

@@ -63,7 +63,10 @@ def check_learner(model: Any, learner: Any, X: Rows | None) -> None:
 
 
 def black_box(model: Any, X: Rows, learner: Any) -> Target:
-    """A classifier is asked for the richest output that decides its predictions."""
+    """Wrap any model as a target.
+
+    A classifier is asked for the richest output that decides its predictions.
+    """
     query = query_of(take(X, slice(None, None, X.shape[0] // 1000 + 1)), Steps())
     query = replace(query, rows=partial(take, query.rows(), slice(None)))
     answers = ask(model.predict, query)
@@ -79,19 +82,22 @@ def black_box(model: Any, X: Rows, learner: Any) -> Target:
     scheme = Pairs(len(classes)) if has_pairs(model) else by_class(len(classes))
     scores = pairwise(model) if hasattr(model, "decision_function") else None
     parts = model, np.asarray(classes), scheme, scores
-    said = BlackBoxClassifier(*parts).decide(query)[0]
-    laid_out = scores and ask(scores, query).size == len(said) * len(scheme.scale_groups())
+    predicted = BlackBoxClassifier(*parts).decide(query)[0]
+    laid_out = scores and ask(scores, query).size == len(predicted) * len(scheme.scale_groups())
     for usable, kind in (
         (laid_out, BlackBoxScores),
         (hasattr(model, "predict_proba"), BlackBoxProbabilities),
     ):
-        if usable and np.mean(kind(*parts).decide(query)[0] != said) < 0.005:
+        if usable and np.mean(kind(*parts).decide(query)[0] != predicted) < 0.005:
             return kind(*parts)
     return BlackBoxClassifier(*parts)
 
 
 def _classifies(model: Any, answers: NDArray[Any]) -> bool:
-    """A model that does not say is a classifier if it answers in text, or a few whole numbers."""
+    """Tell whether a model classifies.
+
+    One that does not say does if it answers in text, or in a few whole numbers.
+    """
     if (kind := kind_of(model)) is not None:
         return kind == "classifier"
     if answers.dtype.kind not in "biuf" or hasattr(model, "predict_proba"):
@@ -116,7 +122,7 @@ class _Guarded:
 
 
 def guarded(target: Target, real: Rows) -> Target:
-    """The same target, which is asked only about rows like the ``real`` ones."""
+    """Wrap a target so that it is asked only about rows like the ``real`` ones."""
     assert isinstance(target, BlackBoxClassifier | BlackBoxRegressor)
     model = _Guarded(target.model, ClipToData(real))
     if isinstance(target, BlackBoxClassifier) and target.decision_function is not None:
@@ -125,7 +131,7 @@ def guarded(target: Target, real: Rows) -> Target:
 
 
 def _in_units_of(learner: Learner, target: Target) -> Target:
-    """The target with its scores in the units of the learner's trainer."""
+    """Return the target with its scores in the units of the learner's trainer."""
     if not (isinstance(target, BlackBoxClassifier) and target.decision_function):
         return target
     scores = partial(_divided, target.decision_function, learner.score_scale)

@@ -47,7 +47,7 @@ class Learner:
 
     @property
     def needs_scale(self) -> bool:
-        """Whether predictions depend on the size of the core's scores, and not just their signs."""
+        """Tell whether predictions depend on the size of the core's scores, and not just signs."""
         return any(head.needs_scores for head in self.heads)
 
     @property
@@ -56,7 +56,7 @@ class Learner:
 
     @property
     def link(self) -> Link | None:
-        """What turns its scores into its probabilities, if that is a head."""
+        """Return the link from the core's scores to probabilities, if a head holds one."""
         return next((h.link for h in reversed(self.heads) if isinstance(h, Calibration)), None)
 
     def support(self) -> Support | None:

@@ -54,7 +54,7 @@ class GapLoss(Loss):
 
     @property
     def stepped(self) -> bool:
-        """Whether the dual is all or nothing, as a hinge's is."""
+        """Tell whether the dual is all or nothing, as a hinge's is."""
         return math.isinf(self.gain)
 
     def gaps(self, y: Floats, scores: Floats) -> Floats:

@@ -228,7 +228,7 @@ def _joined(heads: Sequence[LabelMap]) -> LabelMap:
 
 
 def _joined_state(parts: Sequence[Any]) -> Any:
-    """scikit-learn's scalers keep one value for each column, on the last axis of an array."""
+    """Join the states of scalers, which keep a value for each column on an array's last axis."""
     first = parts[0]
     if isinstance(first, np.ndarray) and first.shape[-1:] == (1,):
         return np.concatenate(parts, axis=-1)

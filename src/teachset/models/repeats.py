@@ -30,7 +30,7 @@ _WRAPPERS = (
 
 
 def worth_merging(estimator: Any, n_rows: int, n_columns: int, y: NDArray[Any]) -> bool:
-    """Whether copies are slow to fit, and a weight means to the estimator what they do."""
+    """Tell whether copies are slow to fit, and a weight means to the estimator what they do."""
     parts = [part for part in parts_of(estimator) if type(part) not in _WRAPPERS]
     if len(parts) != 1 or type(parts[0]) not in _SUMS_OF_LOSSES:
         return False
@@ -43,7 +43,7 @@ def worth_merging(estimator: Any, n_rows: int, n_columns: int, y: NDArray[Any]) 
 
 
 def runs(X: Rows, y: NDArray[Any]) -> tuple[Ints, Floats]:
-    """Where each run of equal rows and labels starts, and its length."""
+    """Find where each run of equal rows and labels starts, and its length."""
     new = np.append(True, (y[1:] != y[:-1]).reshape(len(y) - 1, -1).any(axis=1))
     cells = sparse.csr_array(X) if sparse.issparse(X) else numbers(X)
     if cells is None or cells.ndim < 2:
@@ -55,7 +55,7 @@ def runs(X: Rows, y: NDArray[Any]) -> tuple[Ints, Floats]:
 
 
 def train_merged(estimator: Any, X: Rows, y: NDArray[Any], counts: Floats) -> Any:
-    """As if each row stood ``counts`` times."""
+    """Train as if each row stood ``counts`` times."""
     for part in filter(_is_balanced, parts_of(estimator)):
         # Learners differ on whether "balanced" counts rows or weights.
         classes, every = np.unique(y), np.repeat(y, counts.astype(int))

@@ -23,26 +23,26 @@ class Scheme(ABC):
 
     @abstractmethod
     def signs(self, labels: Ints) -> Floats:
-        """For each score, whether each label is for it (1), against it (-1) or no part of it."""
+        """Say whether each label is for each score (1), against it (-1), or no part of it (0)."""
 
     @abstractmethod
     def decide(self, scores: Floats) -> Ints: ...
 
     @abstractmethod
     def rivals(self, scores: Floats, own: Ints) -> Floats:
-        """Shape (n, n_classes - 1)."""
+        """Return how far each other class leads ``own``: shape (n, n_classes - 1)."""
 
     @abstractmethod
     def rival_map(self, label: int) -> sparse.csr_array:
-        """The matrix that turns scores into the rivals of one class."""
+        """Return the matrix that turns scores into the rivals of one class."""
 
     @abstractmethod
     def scale_groups(self) -> Ints:
-        """Scores in one group can be scaled together without changing a prediction."""
+        """Group the scores that can be scaled together without changing a prediction."""
 
     @abstractmethod
     def adopt(self, scores: Floats, theirs: "Scheme") -> Floats | None:
-        """Another scheme's scores in this layout, where there is one right way."""
+        """Put another scheme's scores in this layout, where there is one right way."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Pairs(Scheme):
     by_pairs = True
 
     def members(self) -> tuple[Ints, Ints]:
-        """The class that each score is for, and the one that it is against."""
+        """Return the class that each score is for, and the one that it is against."""
         first, second = np.triu_indices(self.n_classes, 1)
         return (second, first) if self.n_classes == 2 else (first, second)
 
@@ -61,7 +61,7 @@ class Pairs(Scheme):
         return (labels == plus[:, None]).astype(np.int8) - (labels == minus[:, None])
 
     def decide(self, scores: Floats) -> Ints:
-        """LIBSVM's rule: the most pairs won, and the first class on a tie."""
+        """Decide by LIBSVM's rule: the most pairs won, and the first class on a tie."""
         return (
             (scores[:, 0] > 0).astype(int) if self.n_classes == 2 else self.votes(scores).argmax(1)
         )
@@ -72,11 +72,11 @@ class Pairs(Scheme):
         return self.totals((scores > 0).astype(np.float32)) + against
 
     def totals(self, scores: Floats) -> Floats:
-        """For each class, the sum of the scores for it less the sum of those against it."""
+        """Sum, for each class, the scores for it less those against it."""
         return scores @ _incidence(self)
 
     def by_class(self, scores: Floats) -> Floats:
-        """scikit-learn's one score for each class: the votes, with ties broken by confidence."""
+        """Return scikit-learn's score for each class: the votes, with ties broken by confidence."""
         lean = self.totals(scores)
         return self.votes(scores) + lean / (3 * (np.abs(lean) + 1))
 
@@ -135,18 +135,18 @@ class Classes(Scheme):
 
 
 def by_class(n_classes: int) -> Scheme:
-    """The scheme of most classifiers, which for two classes give a single score."""
+    """Return the scheme of most classifiers, which for two classes give a single score."""
     return Pairs(2) if n_classes == 2 else Classes(n_classes)
 
 
 def against(values: Floats, own: Ints) -> Floats:
-    """From one value for each class: each other class's value less that of ``own``."""
+    """Subtract the value of class ``own`` from each other class's."""
     mine = np.arange(values.shape[1]) == own[:, None]
     return values[~mine].reshape(len(values), -1) - values[mine][:, None]
 
 
 def rival_classes(labels: Ints, n_classes: int) -> Ints:
-    """The class that each of the rivals belongs to: shape (n, n_classes - 1)."""
+    """Return the class that each of the rivals belongs to: shape (n, n_classes - 1)."""
     others = np.arange(n_classes - 1)
     return others + (others >= labels[:, None])
 
@@ -159,7 +159,7 @@ def _incidence(scheme: Pairs) -> Floats:
 
 @cache
 def _rival_pairs(scheme: Pairs) -> tuple[Ints, Floats]:
-    """For each class and rival: their pair's number, and the sign that favours the rival."""
+    """Return, for each class and rival, their pair's number and the sign that favours the rival."""
     (plus, minus), n = scheme.members(), scheme.n_classes
     number, signs = np.zeros((n, n), dtype=int), np.zeros((n, n), dtype=np.float32)
     number[plus, minus] = number[minus, plus] = np.arange(len(plus))

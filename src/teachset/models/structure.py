@@ -20,7 +20,7 @@ from teachset.wording import IMITATE, Words
 
 
 def split_pipeline(model: Any) -> tuple[Steps, Any]:
-    """A model's steps and its final estimator, looking inside searches and nested pipelines."""
+    """Split a model into its steps and its final estimator, through searches and pipelines."""
     parts: dict[str, Any] = {}
     for name, part in _flatten(None, model):
         if name is None:
@@ -49,7 +49,7 @@ def _flatten(name: str | None, part: Any, last: bool = True) -> Iterator[tuple[s
 
 
 def unfreeze(estimator: Any) -> Any:
-    """Inside a calibrator or a threshold, being frozen only says that it was fitted earlier."""
+    """Unwrap a frozen estimator. Inside a wrapper, that only says that it was fitted earlier."""
     return estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
 
 
@@ -62,13 +62,13 @@ def _scoring(model: Any) -> tuple[Steps, Any]:
 
 
 def has_pairs(model: Any) -> bool:
-    """Whether the model scores pairs of classes, and its usual scores are only votes."""
+    """Tell whether the model scores pairs of classes, and its usual scores are only votes."""
     final = _scoring(model)[1]
     return hasattr(final, "decision_function_shape") and len(getattr(final, "classes_", ())) > 2
 
 
 def pairwise(model: Any) -> Callable[[Rows], Floats]:
-    """The model's ``decision_function``, with one score for each pair if it `has_pairs`."""
+    """Return the model's ``decision_function``, with one score for each pair if it `has_pairs`."""
     if not has_pairs(model):
         return model.decision_function
     steps, final = _scoring(model)
@@ -122,7 +122,7 @@ def kind_of(model: Any) -> str | None:
 
 
 def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
-    """The model, once ``X`` is known to have the columns that it was fitted on."""
+    """Check that ``X`` has the model's columns, and return the model, widened if it can be."""
     if X is None or len(X.shape) == 1:
         return model
     if hasattr(model, "_widened") and X.shape[1] > model.n_features_in_:

@@ -20,7 +20,7 @@ _FAR = 5.0
 
 
 def suitability_warnings(learner: Learner, rows: Rows, y: NDArray[Any]) -> tuple[str, ...]:
-    """Warnings for a learner that is to give ``y`` at rows like these."""
+    """Warn of settings that do not suit a learner that is to give ``y`` at rows like these."""
     text = "The learner may suit the data badly: {why}. {auto} chooses one that suits it."
     some = frames.take(rows, slice(_ROWS))
     return tuple(Words(text, why=why) for why in _reasons(learner, some, y))
@@ -57,7 +57,7 @@ def _reasons(learner: Learner, rows: Rows, y: NDArray[Any]) -> Iterator[str]:
 
 
 def _unscaled(rows: Rows, points: Floats) -> Iterator[str]:
-    """Steps may weigh columns on purpose, so only one that they leave as it is counts."""
+    """Find badly scaled columns that the steps leave alone. Others may be weighed on purpose."""
     spreads = points.std(axis=0)
     # A rare category's one-hot column has little spread, and is none the worse for it.
     graded = ((points != points.min(axis=0)) & (points != points.max(axis=0))).any(axis=0)

@@ -63,10 +63,13 @@ class Target(ABC):
 
     @abstractmethod
     def outputs(self, query: Query) -> Floats:
-        """A regressor's predictions, or a classifier's scores: shape (n, n_outputs)."""
+        """Return a regressor's predictions, or a classifier's scores: shape (n, n_outputs)."""
 
     def decide(self, query: Query, own: Ints | None = None) -> tuple[Ints, Floats]:
-        """Each row's class, and the rivals of that class or of ``own``. A regressor has one."""
+        """Return each row's class, and the rivals of it or of ``own``.
+
+        A regressor has one class.
+        """
         n_rows = query.rows().shape[0]
         return np.zeros(n_rows, dtype=int), np.zeros((n_rows, 0))
 
@@ -212,7 +215,7 @@ class Linked(Classifier):
 
 
 def linked(how: Link, scheme: Scheme, scores: Floats) -> Floats:
-    """Probabilities from scores in a scheme's layout."""
+    """Turn scores in a scheme's layout into probabilities."""
     if how.kind != "pairs" and isinstance(scheme, Pairs) and scheme.n_classes > 2:
         scores = scheme.by_class(scores)
     return link.probabilities(how.kind, how.curve, scores)

@@ -59,8 +59,11 @@ class Surrogate:
     weight: Floats
 
 
+@dataclass(frozen=True, eq=False)
 class Objective(ABC):
     """``class Mine(Objective, metric="mine")`` registers a metric."""
+
+    learner: Learner
 
     metric: ClassVar[Metric]
     keeps: ClassVar[Keeps]
@@ -73,21 +76,18 @@ class Objective(ABC):
         if metric is not None:
             cls.metric, OBJECTIVES[metric] = metric, cls
 
-    def __init__(self, learner: Learner) -> None:
-        self.learner = learner
-
     # The metric
 
     @abstractmethod
     def predict(self, model: Target, query: Query, own: Ints | None = None) -> Predictions:
-        """What the metric needs of a target, or of a student with the target's labels ``own``."""
+        """Ask a model for what the metric needs. For a student, ``own`` is the target's labels."""
 
     @abstractmethod
     def errors(self, target: Predictions, student: Predictions) -> Floats:
-        """Each point's error."""
+        """Return each point's error."""
 
     def shares(self, target: Predictions, student: Predictions) -> Iterator[tuple[Floats, Floats]]:
-        """The metric is the largest ratio of the means of these pairs, passed through `finish`."""
+        """Yield pairs of arrays. The metric is `finish` of the largest ratio of their means."""
         yield self.errors(target, student), np.ones(len(target.labels))
 
     def finish(self, ratio: float) -> float:
@@ -100,7 +100,7 @@ class Objective(ABC):
     def bound(
         self, target: Predictions, student: Predictions, weight: Floats, source: Ints, n_new: int
     ) -> float:
-        """The error, plus 1.28 standard errors of what ``n_new`` fresh rows would show.
+        """Return the error, plus 1.28 standard errors of what ``n_new`` fresh rows would show.
 
         Points with one ``source`` were made from one row, and count as one draw.
         """
@@ -118,34 +118,34 @@ class Objective(ABC):
     # The student
 
     def pins(self) -> Pins:
-        """For a classifier that is to reach this objective from few rows."""
+        """Return the settings that a classifier needs to reach this objective from few rows."""
         return {}
 
     def link(
         self, scheme: Scheme, scores: Floats, target: Predictions, weight: Floats
     ) -> Link | None:
-        """What must follow a student with these scores."""
+        """Fit the link that must follow a student with these scores, if it needs one."""
         return None
 
     # The smooth loss, for classifiers
 
     def emphasis(self, shares: Floats) -> Floats:
-        """How much more than others a row of each class counts, given the classes' shares."""
+        """Return how much more than others a row of each class counts, given their shares."""
         return np.maximum(0.25 / len(shares) / np.maximum(shares, 1e-12), 1.0)
 
     @abstractmethod
     def width(self, target: Predictions, margin: float, lateness: float) -> float:
-        """How far from the boundary points still matter, in units of the target's rivals.
+        """Return how far from the boundary points still matter, in units of the target's rivals.
 
         ``margin`` is a typical rival, and ``lateness`` runs from 0 to 1 during a descent.
         """
 
     def class_residuals(self, scheme: Scheme, target: Predictions, student: Predictions) -> Floats:
-        """Roughly how fast the error falls as each class's score rises: shape (n, n_classes)."""
+        """Estimate how fast the error falls as each class's score rises: shape (n, n_classes)."""
         return target.values - student.values
 
     def focus(self, target: Predictions, student: Predictions, weight: Floats) -> Floats | float:
-        """A factor on each point's weight in the next stage, given how the last one ended."""
+        """Return a factor on each point's weight in the next stage, given how the last ended."""
         return 1.0
 
     @abstractmethod
@@ -153,19 +153,19 @@ class Objective(ABC):
 
     @abstractmethod
     def terms(self, scheme: Scheme, group: int) -> sparse.csr_array:
-        """The matrix that turns the student's scores into a group's terms."""
+        """Return the matrix that turns the student's scores into a group's terms."""
 
     @abstractmethod
     def terms_of(self, student: Predictions) -> Floats:
-        """The same from a real student: shape (n, n_terms)."""
+        """Return a real student's terms: shape (n, n_terms)."""
 
     @abstractmethod
     def loss(self, terms: Floats, target: Floats, weight: Floats) -> tuple[float, Floats]:
-        """The loss, and its gradient in ``terms``. Here terms come first: shape (n_terms, n)."""
+        """Return the loss, and its gradient in ``terms``, which have shape (n_terms, n)."""
 
     def least_loss(self, surrogate: Surrogate) -> float:
         return 0.0
 
     @abstractmethod
     def hessian_diagonal(self, surrogate: Surrogate) -> Floats:
-        """The loss's second derivative in each term, near its minimum: shape (n, n_terms)."""
+        """Return the loss's second derivatives near its minimum: shape (n, n_terms)."""

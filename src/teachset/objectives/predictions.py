@@ -100,7 +100,7 @@ class Risk(Disagreement, metric="risk"):
 
 
 def at_the_boundary(by_class: Floats, predictions: Predictions) -> Floats:
-    """The larger value of each point's class and its nearest rival's.
+    """Return the larger value of each point's class and its nearest rival's.
 
     Weighing only one side of a boundary would move it.
     """

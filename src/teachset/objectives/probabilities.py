@@ -37,7 +37,7 @@ class Probabilities(Disagreement, metric="probability"):
         return self.learner.core.stronger(STRENGTH)
 
     def width(self, target: Predictions, margin: float, lateness: float) -> float:
-        """The change in a rival that changes the log-odds by `_SOFTNESS`."""
+        """Return the change in a rival that changes the log-odds by `_SOFTNESS`."""
         some = target[:: len(target.labels) // 5000 + 1]
         odds = against(np.log(some.values + 1e-3), some.labels).max(axis=1)
         return _SOFTNESS[target.rivals.shape[1] > 1] * float(
@@ -72,7 +72,7 @@ class Probabilities(Disagreement, metric="probability"):
 
 
 def _logistic(x: Floats, y: Floats, counts: Floats) -> Floats:
-    """Each column's slope and offset, by Newton's method on the cross-entropy."""
+    """Fit each column's slope and offset, by Newton's method on the cross-entropy."""
     unit = np.sqrt((counts * x**2).sum(axis=0) / (counts.sum(axis=0) + 1e-300)) + 1e-300
     x, counts = x / unit, counts / (counts.sum(axis=0) + 1e-300)
     curve = np.outer([0.5, 0.0], np.ones(x.shape[1]))
@@ -90,7 +90,7 @@ def _logistic(x: Floats, y: Floats, counts: Floats) -> Floats:
 
 
 def _rising_table(x: Floats, y: Floats, weight: Floats) -> Floats:
-    """The mean probability in each of some bands of scores, made monotone."""
+    """Return the mean probability in each of some bands of scores, made monotone."""
     band = np.unique(np.argsort(np.argsort(x)) * _KNOTS // len(x), return_inverse=True)[1]
     mass = np.bincount(band, weight)
     knots, means = (np.bincount(band, weight * values) / mass for values in (x, y))

@@ -15,7 +15,7 @@ from teachset.objectives.base import Objective, Predictions, Surrogate
 from teachset.wording import IMITATE
 
 # An SVC on m rows has |w|^2 <= m C, so at the target's own C its scores stay too small.
-# A harder margin than this measures no better: rows that pull at full strength may lie anywhere.
+# A harder margin than this measures no better: rows at their bound may lie anywhere.
 STRENGTH = 50.0
 
 
@@ -86,7 +86,7 @@ class MaxError(RootMeanSquare, metric="max"):
     def bound(
         self, target: Predictions, student: Predictions, weight: Floats, source: Ints, n_new: int
     ) -> float:
-        """A fresh row exceeds the largest of many errors only rarely."""
+        """Return the largest error itself, since a fresh row only rarely exceeds it."""
         return self.error(target, student, weight)
 
     def focus(self, target: Predictions, student: Predictions, weight: Floats) -> Floats | float:

@@ -51,7 +51,7 @@ def fit_target(dataset: Dataset) -> KernelPerceptron:
 
 
 def experiment(dataset: Dataset, tell: Callable[[str, int, int], None]) -> Experiment:
-    """Every run on one data set. As in the paper, errors are measured on the whole of it."""
+    """Run every trial on one data set. As in the paper, errors are measured on the whole of it."""
     X, y, target, runs = dataset.X, dataset.y, fit_target(dataset), list[Run]()
     total = len(DEGREES) * RUNS + 1
     for degree, run in itertools.product(DEGREES, range(RUNS)):

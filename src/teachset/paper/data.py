@@ -26,7 +26,7 @@ class Dataset:
 
 
 def load_datasets(data_dir: Path | None) -> tuple[list[Dataset], list[str]]:
-    """The data sets in the paper's order, and a note if Banana could not be fetched."""
+    """Return the data sets in the paper's order, and a note if Banana could not be fetched."""
     iris, notes = load_iris(), list[str]()
     datasets = [
         Dataset("moons", *make_moons(400, noise=0.1, random_state=0)),

@@ -138,7 +138,7 @@ def limits() -> Figure:
 
 
 def _draw_lemma_7(ax: Any) -> None:
-    """A cubic with one real root, taught with its whole boundary and with rows on both sides."""
+    """Draw a cubic with one real root, taught by its whole boundary and by rows on both sides."""
 
     def circle(angles: Any) -> Floats:
         return np.column_stack([np.cos(angles), np.sin(angles)])

@@ -53,7 +53,7 @@ def appendix_e(experiments: Sequence[Experiment]) -> Figure:
 
 
 def truncated(experiment: Experiment, degree: int, X: Floats) -> Floats:
-    """The target under the paper's Eq. 8, expanded about the data's mean."""
+    """Return the target under the paper's Eq. 8, expanded about the data's mean."""
     target, centre = experiment.target, experiment.dataset.X.mean(axis=0)
     U, V = (X - centre) / SIGMA, (target.support_vectors_ - centre) / SIGMA
     weights = target.dual_coef_ * np.exp(-(V**2).sum(axis=1) / 2)
@@ -63,7 +63,7 @@ def truncated(experiment: Experiment, degree: int, X: Floats) -> Floats:
 
 
 def _draw_steps(axes: Any, experiment: Experiment) -> None:
-    """The target on its data, the set on the truncated boundary, and the student."""
+    """Draw the target on its data, the set on the truncated boundary, and the student."""
     dataset, lessons = experiment.dataset, experiment.lessons(_SHOWN_DEGREE)
     shown = np.vstack([dataset.X, *(lesson.X for lesson in lessons[:1])])
     middle, reach = (shown.max(axis=0) + shown.min(axis=0)) / 2, 0.54 * np.ptp(shown, axis=0).max()

@@ -19,7 +19,7 @@ def new_figure(title: str, width: float, height: float) -> Figure:
 
 
 def draw_rows(ax: Any, X: Any, positive: Any) -> None:
-    """Pluses and rings, so that a point with both labels shows as a plus in a ring."""
+    """Draw pluses and rings, so that a point with both labels shows as a plus in a ring."""
     X, positive = np.asarray(X), np.asarray(positive)
     common = {"linestyle": "", "markeredgewidth": 1.6, "zorder": 10}
     ring = {"marker": "o", "markersize": 9, "markerfacecolor": "none"}
@@ -28,7 +28,7 @@ def draw_rows(ax: Any, X: Any, positive: Any) -> None:
 
 
 def on_grid(function: Callable[[Floats], Floats], low: Any, high: Any) -> list[Floats]:
-    """The two coordinates and the values, as `contour` takes them."""
+    """Return the two coordinates and the values, as `contour` takes them."""
     first, second = np.meshgrid(*np.linspace(low, high, 140).T)
     values = function(np.column_stack([first.ravel(), second.ravel()]))
     return [first, second, values.reshape(first.shape)]
@@ -42,7 +42,7 @@ def draw_boundary(ax: Any, grid: Sequence[Floats], label: str, colour: str, dash
 
 
 def add_legend(figure: Figure, columns: int) -> None:
-    """One legend under all the panels, with each label once."""
+    """Put one legend under all the panels, with each label once."""
     entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()

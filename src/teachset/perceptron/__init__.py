@@ -89,7 +89,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         classes: ArrayLike = (-1, 1),
         **kernel_params: Any,
     ) -> Self:
-        """A fitted model with the given direction in feature space.
+        """Make a fitted model with the given direction in feature space.
 
         Parameters
         ----------
@@ -134,7 +134,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         classes: ArrayLike = (-1, 1),
         **kernel_params: Any,
     ) -> Self:
-        """A fitted model along ``sum weights[i] k(points[i], .)``.
+        """Make a fitted model along ``sum weights[i] k(points[i], .)``.
 
         Parameters
         ----------
@@ -210,7 +210,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """``f(x)``, where ``f`` has norm one in the kernel's Hilbert space.
+        """Return ``f(x)``, where ``f`` has norm one in the kernel's Hilbert space.
 
         Parameters
         ----------
@@ -228,7 +228,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         return kernel.expand(rows, self.support_vectors_[used], self.dual_coef_[used])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """``classes_[1]`` where ``f(x) > 0``, and ``classes_[0]`` elsewhere.
+        """Predict ``classes_[1]`` where ``f(x) > 0``, and ``classes_[0]`` elsewhere.
 
         Parameters
         ----------

@@ -8,7 +8,7 @@ from teachset._util.arrays import Floats
 
 
 def hull_weights(rows: Floats, heights: Floats | None = None) -> Floats:
-    """Weights, summing to one, of the point of the rows' convex hull that is nearest the origin.
+    """Find the weights of the point of the rows' convex hull that is nearest the origin.
 
     That point is the direction of widest margin. If it is the origin, the weights are a relation
     that forces every row in it onto the boundary. With ``heights``, the direction is that of the
@@ -24,7 +24,7 @@ def hull_weights(rows: Floats, heights: Floats | None = None) -> Floats:
 
 
 def _without_bounds(system: Floats, goal: Floats) -> Floats | None:
-    """The plain least-squares answer, if it happens to respect the bounds.
+    """Return the plain least-squares answer, if it happens to respect the bounds.
 
     It does for a smallest teaching set, where NNLS would add its thousands of rows one by one.
     """
@@ -43,12 +43,12 @@ def _without_bounds(system: Floats, goal: Floats) -> Floats | None:
 
 
 def shortest_solution(rows: Floats, heights: Floats) -> Floats:
-    """The shortest ``w`` with ``rows @ w = heights``."""
+    """Return the shortest ``w`` with ``rows @ w = heights``."""
     return lstsq(rows, heights, lapack_driver="gelsy", cond=1e-14, check_finite=False)[0]
 
 
 def span(rows: Floats, tolerance: float) -> Floats:
-    """An orthonormal basis (as columns) of the rows' span."""
+    """Return an orthonormal basis (as columns) of the rows' span."""
     if not rows.size:
         return np.zeros((rows.shape[1], 0))
     basis, triangle, _ = qr(rows.T, mode="economic", pivoting=True, check_finite=False)
@@ -57,7 +57,7 @@ def span(rows: Floats, tolerance: float) -> Floats:
 
 
 def outside(rows: Floats, basis: Floats) -> Floats:
-    """The part of each row that is orthogonal to an orthonormal basis."""
+    """Return the part of each row that is orthogonal to an orthonormal basis."""
     # Once is not enough when little is left.
     for _ in range(2):
         rows = rows - (rows @ basis) @ basis.T

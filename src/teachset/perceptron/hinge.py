@@ -23,7 +23,7 @@ _PATIENCE = 3
 
 
 def hinge_weights(kernel: Kernel, X: Floats, signs: Floats, lengths: Floats, C: float) -> Floats:
-    """Each row's weight on ``k(x_i, .)`` in the optimum. ``lengths`` is ``sqrt(k(x, x))``."""
+    """Solve for each row's weight on ``k(x_i, .)``. ``lengths`` is ``sqrt(k(x, x))``."""
     alpha, gradient, stalled = np.zeros(len(X)), np.full(len(X), -1.0), 0
     for _ in range(500 + len(X) // 10):
         violation = np.maximum(-gradient * (alpha < C), gradient * (alpha > 0))
@@ -54,7 +54,7 @@ def hinge_weights(kernel: Kernel, X: Floats, signs: Floats, lengths: Floats, C: 
 def _block(
     kernel: Kernel, X: Floats, lengths: Floats, violation: Floats, gradient: Floats, free: Ints
 ) -> Ints:
-    """The worst rows, and those nearest the margin, which must move to make room for them."""
+    """Pick the worst rows, and those nearest the margin, which must move to make room for them."""
     size = int(np.clip(3 * len(free), _SMALLEST_BLOCK, _LARGEST_BLOCK))
     crowded = len(free) > 3 * size // 4
     # Ties are broken in a scattered order, so that a table sorted by class mixes from the start.
@@ -90,8 +90,8 @@ def _box_quadratic(Q: Floats, linear: Floats, C: float) -> Floats:
         factor = cho_factor(newton.T, lower=True, overwrite_a=True, check_finite=False)
         goal, mean = np.zeros((2, n)), (gaps * prices).mean()
         for _predict_then_correct in range(2):
-            pull = (side * goal / gaps).sum(axis=0) - gradient
-            d_gaps = side * cho_solve(factor, pull, check_finite=False)
+            right = (side * goal / gaps).sum(axis=0) - gradient
+            d_gaps = side * cho_solve(factor, right, check_finite=False)
             d_prices = (goal - prices * d_gaps) / gaps - prices
             step = 0.995 / max(0.995, (-d_gaps / gaps).max(), (-d_prices / prices).max())
             reached = ((gaps + step * d_gaps) * (prices + step * d_prices)).mean()

@@ -22,7 +22,7 @@ def as_teaching_error() -> Iterator[None]:
 
 
 def checked_vector(values: ArrayLike, name: str) -> Floats:
-    """Checked, and scaled so that its norm neither overflows nor underflows."""
+    """Check a vector, and scale it so that its norm neither overflows nor underflows."""
     if np.ndim(values) != 1:
         raise TeachingError(f"{name} must have one dimension; got shape {np.shape(values)}.")
     with as_teaching_error():
@@ -46,7 +46,7 @@ def count_columns(kernel: Polynomial, n_coef: int, given: int | None) -> int:
 
 
 def feature_lengths(kernel: Kernel, X: Floats) -> Floats:
-    """``sqrt(k(x, x))``."""
+    """Return ``sqrt(k(x, x))`` for each row."""
     with np.errstate(over="ignore"):
         squares = np.einsum("ij,ij->i", X, X)
         if isinstance(kernel, Polynomial):

@@ -91,7 +91,7 @@ class GramSpace:
 
 
 def pivoted_cholesky(gram: Floats, tolerance: float) -> tuple[Floats, Ints]:
-    """A factor ``L L' = gram`` with as few columns as ``tolerance`` allows, and its pivot rows."""
+    """Factor ``gram = L L'`` with as few columns as ``tolerance`` allows. Return the pivots too."""
     # LAPACK takes its first pivot whatever the tolerance.
     if not len(gram) or np.diag(gram).max() <= tolerance:
         return np.zeros((len(gram), 0)), np.zeros(0, dtype=int)

@@ -22,7 +22,7 @@ _BATCH = 500
 def widest_margin(
     kernel: Kernel, X: Floats, signs: Floats, lengths: Floats
 ) -> tuple[Solution, Bools]:
-    """The model, and the rows that determine it. ``lengths`` is ``sqrt(k(x, x))``."""
+    """Return the model, and the rows that determine it. ``lengths`` is ``sqrt(k(x, x))``."""
     space: FeatureSpace | GramSpace = GramSpace(kernel, X, signs, lengths)
     batch = _BATCH
     if isinstance(kernel, Polynomial) and kernel.has_features(X.shape[1]):
@@ -85,7 +85,7 @@ def widest_margin(
 
 
 def _distinct(X: Floats, signs: Floats) -> tuple[Ints, Ints]:
-    """Each point with both labels, as two rows of shape (2, n_pairs); and one row of the rest."""
+    """Find the points with both labels, as shape (2, n_pairs), and one row of each of the rest."""
     _, point = np.unique(X + 0.0, axis=0, return_inverse=True)
     rows = np.full((2, point.max() + 1), -1)
     rows[(signs < 0).astype(int), point.ravel()] = np.arange(len(X))

@@ -110,7 +110,7 @@ def _classes(ax: Axes, scene: Scene, plane: Plane, view: Floats, y: NDArray[Any]
     names, codes = [style.label(name) for name in scene.classes], scene.codes(y)
     colours = np.array([to_rgb(style.colour(code)) for code in range(len(names) + 1)])
     rows, dots = plane.rows, plane.sample
-    wanted = codes[:0] if dots is None else scene.codes(scene.wanted.labels)
+    expected = codes[:0] if dots is None else scene.codes(scene.target_outputs.labels)
     if len(view) == 1:
         # With one feature, the class takes the second axis.
         line = np.linspace(view[0, 0], view[0, 1], 1000)[:, None]
@@ -122,11 +122,11 @@ def _classes(ax: Axes, scene: Scene, plane: Plane, view: Floats, y: NDArray[Any]
         ax.set_yticks(ticks, [names[code] for code in ticks])
         ax.set(ylim=view[1], ylabel="predicted class")
         rows = np.column_stack([rows, codes])
-        dots = None if dots is None else np.column_stack([dots, wanted - 0.12])
+        dots = None if dots is None else np.column_stack([dots, expected - 0.12])
     else:
         _regions(ax, scene, plane, view, colours)
     if dots is not None:
-        _dots(ax, dots, colours[wanted[:_MOST_DOTS]])
+        _dots(ax, dots, colours[expected[:_MOST_DOTS]])
     return marks.class_marks(ax, rows, codes, names, view)
 
 
@@ -166,8 +166,8 @@ def _values(
         for (name, _, colour, width), surface in zip(_models(plane), surfaces, strict=True):
             ax.plot(points, surface, color=colour, linewidth=width, gid=name)
         if plane.sample is not None:
-            wanted = np.asarray(scene.wanted.values)[:, output]
-            _dots(ax, np.column_stack([plane.sample, wanted]), "dimgrey")
+            expected = np.asarray(scene.target_outputs.values)[:, output]
+            _dots(ax, np.column_stack([plane.sample, expected]), "dimgrey")
         view = np.vstack([view, view_of(labels[:, None], surfaces[0][:, None])])
         ax.set(ylim=view[1], ylabel=what)
         rows, colours = np.column_stack([rows, labels]), [style.colour(0)] * len(y)

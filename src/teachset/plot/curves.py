@@ -79,7 +79,7 @@ def curve(
 
 
 def metric_of(report: Report) -> Metric | None:
-    """The report's own metric, or the usual one, if it was measured."""
+    """Return the report's own metric, or the usual one, if it was measured."""
     options: list[Metric | None] = [report.metric, "disagreement", "rmse"]
     return next((metric for metric in options if error_of(report, metric) is not None), None)
 
@@ -134,7 +134,7 @@ def draw_curve(
 def _random_errors(
     scene: Scene, trials: Mapping[int, TeachingSet], metric: Metric
 ) -> dict[int, Floats]:
-    """For each size, the errors of that set's learner on random rows."""
+    """Measure, for each size, the errors of that set's learner on random rows."""
     n_rows = scene.rows.shape[0]
     n_spare = max(math.ceil(0.2 * n_rows), n_rows - 2 * max(trials))
     n_pool = n_rows - min(n_spare, _MOST_TEST_ROWS, n_rows // 2)
@@ -144,7 +144,7 @@ def _random_errors(
     pool, rest = order[:n_pool], take(scene.rows, order[n_pool:])
     if n_pool == n_rows:
         return {}
-    target = scene.wanted[order[n_pool:]]
+    target = scene.target_outputs[order[n_pool:]]
 
     def error(kind: TeachingSet, size: int, draw: int) -> float | None:
         shuffled = np.random.default_rng([draw, size]).permutation(pool)
@@ -166,21 +166,21 @@ def _random_errors(
 
 
 def _labels(scene: Scene) -> NDArray[Any]:
-    """The target's labels for the scene's rows.
+    """Return the target's labels for the scene's rows.
 
     A frozen link needs a row of every class, so one that is never predicted gets its likeliest.
     """
-    wanted = scene.wanted
+    expected = scene.target_outputs
     if not scene.classifier:
-        return np.asarray(wanted.values)
-    if wanted.probabilities is None or wanted.classes is None:
-        return np.asarray(wanted.labels)
-    codes = scene.codes(wanted.labels)
+        return np.asarray(expected.values)
+    if expected.probabilities is None or expected.classes is None:
+        return np.asarray(expected.labels)
+    codes = scene.codes(expected.labels)
     for absent in np.setdiff1d(scene.codes(scene.teaching_set.y), codes):
-        if absent < len(wanted.classes):
+        if absent < len(expected.classes):
             spare = np.bincount(codes)[codes] > 1
-            codes[np.argmax(np.where(spare, wanted.probabilities[:, absent], -1))] = absent
-    return wanted.classes[codes]
+            codes[np.argmax(np.where(spare, expected.probabilities[:, absent], -1))] = absent
+    return expected.classes[codes]
 
 
 def _each_class_first(scene: Scene, labels: NDArray[Any], order: Ints) -> Ints:

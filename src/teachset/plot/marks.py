@@ -58,7 +58,7 @@ def class_marks(
 
 
 def far_marks(ax: Axes, points: Floats, colours: list[str], view: Floats) -> list[Artist]:
-    """An arrow at the edge for each row out of view, pointing to it from the middle."""
+    """Draw an arrow at the edge for each row out of view, pointing to it from the middle."""
     far = np.flatnonzero(~in_view(points, view))
     middle, half = view.mean(axis=1), np.ptp(view, axis=1) / 2
     for row in far:

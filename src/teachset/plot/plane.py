@@ -42,7 +42,7 @@ class Plane:
 
 
 def find_plane(scene: Scene, rows: Rows) -> Plane:
-    """The user's own features if they can be drawn, or else those that the learner sees."""
+    """Choose the user's own features if they can be drawn, or else those that the learner sees."""
     steps, student = split_pipeline(scene.student)
     tables = [rows] if scene.sample is None else [rows, scene.sample]
     own_steps, target = split_pipeline(scene.model)
@@ -119,7 +119,7 @@ def _plane(
 
 
 def view_of(rows: Floats, sample: Floats | None) -> Floats:
-    """Limits of shape (n_axes, 2), which hold the data and the teaching rows that lie near it."""
+    """Choose limits, of shape (n_axes, 2), that hold the data and the teaching rows near it."""
     low, high = rows.min(axis=0), rows.max(axis=0)
     if sample is not None and np.ptp(sample, axis=0).all():
         inner = np.quantile(sample, [0.01, 0.99], axis=0)
@@ -135,12 +135,12 @@ def view_of(rows: Floats, sample: Floats | None) -> Floats:
 
 
 def grid(view: Floats, n_points: int) -> Floats:
-    """Shape (n_points, n_points, 2), with the first coordinate running along each line."""
+    """Make a grid of shape (n_points, n_points, 2). The first coordinate runs along each line."""
     return np.stack(np.meshgrid(*np.linspace(view[:, 0], view[:, 1], n_points).T), axis=-1)
 
 
 def class_map(classify: Callable[[Floats], Ints], view: Floats, doublings: int) -> Ints:
-    """Classes on a fine grid. Only points near a change of class are asked about."""
+    """Find the classes on a fine grid. Only points near a change of class are asked about."""
     n_points = _COARSE_CELLS + 1
     codes = classify(grid(view, n_points).reshape(-1, 2)).reshape(n_points, n_points)
     for _ in range(doublings):

@@ -39,23 +39,23 @@ class Scene:
 
     @cached_property
     def rows(self) -> Rows:
-        """What the models are compared on: the sample or, without one, the teaching rows."""
+        """Return the rows to compare the models on: the sample, or else the teaching rows."""
         if self.sample is not None:
             return self.sample
         return some_rows(self.teaching_set, evenly(len(self.teaching_set), _SAMPLE_ROWS))
 
     @cached_property
-    def wanted(self) -> Outputs:
-        """The target's outputs on `rows`."""
+    def target_outputs(self) -> Outputs:
+        """Return the target's outputs on `rows`."""
         return self.outputs(self.model, self.rows)
 
     @cached_property
-    def found(self) -> Outputs:
-        """The student's."""
+    def student_outputs(self) -> Outputs:
+        """Return the student's outputs on `rows`."""
         return self.outputs(self.student, self.rows)
 
     def outputs(self, model: Any, X: Rows) -> Outputs:
-        """Predictions and scores, and probabilities if they are kept or must stand in for those."""
+        """Ask for predictions and scores, and for probabilities if they are kept or are needed."""
         report, both = self.teaching_set.report, (self.model, self.student)
         kept = report.keeps == "probabilities" or report.metric == "probability"
         needed = kept or not all(hasattr(one, "decision_function") for one in both)
@@ -63,15 +63,15 @@ class Scene:
 
     @cached_property
     def classes(self) -> list[Any]:
-        """The target's classes, then any other label that turns up."""
+        """Return the target's classes, then any other label that turns up."""
         known = np.ravel(getattr(self.model, "classes_", [])).tolist()
         seen = self.teaching_set.y.ravel().tolist()
         if self.sample is not None:
-            seen += np.ravel(np.asarray(self.wanted.labels)).tolist()
+            seen += np.ravel(np.asarray(self.target_outputs.labels)).tolist()
         return list(dict.fromkeys([*known, *sorted(set(seen), key=str)]))
 
     def codes(self, labels: NDArray[Any] | None) -> Ints:
-        """Each label's position in `classes`, or one past the end if it is not there."""
+        """Return each label's position in `classes`, or one past the end if it is not there."""
         positions = {name: position for position, name in enumerate(self.classes)}
         names = np.ravel(np.asarray(labels)).tolist()
         return np.array([positions.get(name, len(positions)) for name in names], dtype=int)
@@ -100,19 +100,22 @@ def some_rows(lesson: TeachingSet, positions: Ints) -> Rows:
 
 
 def busiest_columns(X: Rows, most: int) -> Ints:
-    """In order, the columns of a sparse table that hold the most, by their sums of squares."""
+    """Pick the columns of a sparse table with the largest sums of squares, in their order."""
     X = X.tocsr()
     weights = np.bincount(X.indices, np.square(X.data, dtype=float), minlength=X.shape[1])
     return np.sort(np.argsort(-weights, kind="stable")[:most])
 
 
 def evenly(n_rows: int, most: int) -> Ints:
-    """At most ``most`` positions, spread over all the rows."""
+    """Pick at most ``most`` positions, spread over all the rows."""
     return np.linspace(0, n_rows - 1, min(n_rows, most)).round().astype(int)
 
 
 def _sample(X: Any, like: Rows) -> tuple[Rows, int]:
-    """Rows of ``X``, which stay sparse only if the teaching rows are, and the length of ``X``."""
+    """Sample rows of ``X``, sparse only if the teaching rows are.
+
+    Return the length of ``X`` too.
+    """
     X = as_rows(X, "X")
     if is_documents(X) != is_documents(like):
         raise TeachingError(

@@ -43,7 +43,9 @@ def draw_scores(scene: Scene, ax: Axes) -> Axes:
     if not keys:
         style.remark(ax, "The two models have no class in common")
     elif scene.classifier:
-        differs = (scene.codes(scene.wanted.labels) != scene.codes(scene.found.labels))[shown]
+        differs = (
+            scene.codes(scene.target_outputs.labels) != scene.codes(scene.student_outputs.labels)
+        )[shown]
         if target.kind == "prediction":
             # Spread out, or every dot would lie on one of two lines.
             x = x + np.random.default_rng(0).uniform(-0.2, 0.2, x.shape)
@@ -73,7 +75,7 @@ def draw_scores(scene: Scene, ax: Axes) -> Axes:
 
 
 def _both_answers(scene: Scene) -> list[ScoreColumns]:
-    both = scene.wanted, scene.found
+    both = scene.target_outputs, scene.student_outputs
     if not scene.classifier:
         tables = (np.asarray(one.values) for one in both)
         return [ScoreColumns("prediction", dict(enumerate(table.T))) for table in tables]

@@ -32,7 +32,7 @@ def marker(position: int) -> str:
 
 
 def label(value: Any, width: int = 24) -> str:
-    """A user's text, in a form that matplotlib shows as it is."""
+    """Escape a user's text, so that matplotlib shows it as it is."""
     return shorten(value, width).replace("$", r"\$")
 
 
@@ -53,7 +53,7 @@ def remark(ax: Axes, *lines: str) -> None:
 
 
 def legend_below(ax: Axes, handles: Sequence[Artist]) -> None:
-    """Under the axis label, where it can hide no row."""
+    """Put the legend under the axis label, where it can hide no row."""
     longest = max(len(str(handle.get_label())) for handle in handles)
     inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
     drop = ScaledTranslation(0, -0.5, ax.figure.dpi_scale_trans)

@@ -56,7 +56,7 @@ def rows(
 
 
 def draw_rows(lesson: TeachingSet, ax: Axes | None, image_shape: Any, written: bool = True) -> Axes:
-    """``written`` lets a small heat map have its values written in."""
+    """Draw a set's rows. ``written`` lets a small heat map have its values written in."""
     y, probe = lesson.y, some_rows(lesson, evenly(len(lesson), _MOST_ROWS))
     width = 1 if is_documents(probe) else probe.shape[1]
     shape = guess_image_shape(probe) if image_shape == "auto" else image_shape
@@ -152,7 +152,7 @@ def _heat_map(ax: Axes, X: Rows, labels: Any, written: bool) -> None:
 
 
 def _label_ticks(labels: Any) -> Ints:
-    """Every row if there is room. Otherwise rows where the label changes, well apart."""
+    """Pick every row if there is room, and else rows where the label changes, well apart."""
     if len(labels) <= _MOST_TICKS:
         return np.arange(len(labels))
     ticks = [0]

@@ -94,7 +94,7 @@ def _known_to_cross_versions() -> Iterator[None]:
 
 
 def needs_teachset(content: bytes) -> bool:
-    """Whether skops alone would not give the step back whole."""
+    """Tell whether skops alone would not give the step back whole."""
     with ZipFile(io.BytesIO(content)) as archive:
         return f'"{pandas_objects.TAG}"'.encode() in archive.read("schema.json")
 

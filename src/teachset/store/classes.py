@@ -49,12 +49,12 @@ STEPS = _by_name(
 
 
 def _taught() -> Iterable[type]:
-    """The classes of the learners that are trained."""
+    """Return the classes of the learners that are trained."""
     return [kind for kind in FAMILIES if kind.__module__.startswith("sklearn.")]
 
 
 def nameable() -> dict[str, str]:
-    """Each class's name and its public module, which is imported only when it is needed."""
+    """Return each class's name and its public module, which is imported only when it is needed."""
     taught = {kind.__name__: _public_module(kind) for kind in _taught()}
     return taught | _OF_FORMAT_1 | WRAPPERS | STEPS
 
@@ -66,7 +66,7 @@ def named(name: str) -> type:
 
 
 def is_nameable(kind: type) -> bool:
-    """A subclass, or another library's class of the same name, is not."""
+    """Tell whether a saved folder may name this class. A subclass or a namesake is refused."""
     return kind.__name__ in nameable() and kind is named(kind.__name__)
 
 

@@ -27,12 +27,12 @@ _TYPES: dict[str, tuple[str, ...]] = {
 
 
 def is_documents(table: Any) -> bool:
-    """Whether each row is one value, such as a text, and not a line of a table."""
+    """Tell whether each row is one value, such as a text, and not a line of a table."""
     return len(getattr(table, "shape", ())) < 2
 
 
 def series_of(table: Any) -> nw.Series[Any] | None:
-    """The table, if it is one column of a data frame."""
+    """Return the table, if it is one column of a data frame."""
     found = nw.from_native(table, series_only=True, pass_through=True)
     return found if isinstance(found, nw.Series) else None
 
@@ -52,7 +52,7 @@ def columns_of(table: Any) -> ColumnValues:
 
 
 def describe(table: Any) -> Json:
-    """What `put_together` needs besides the columns."""
+    """Record what `put_together` needs besides the columns."""
     if sparse.issparse(table):
         return sparse_rows.describe(table)
     if isinstance(table, list | tuple):
@@ -118,7 +118,7 @@ def _table(record: Json, columns: ColumnValues) -> Any:
 
 
 def _order(values: Any) -> str:
-    """The order in memory, which decides the order of a learner's sums and so their last bits."""
+    """Return the order in memory, which decides the last bits of a learner's sums."""
     return "F" if values.ndim == 2 and values.strides[0] < values.strides[1] else "C"
 
 

@@ -121,7 +121,7 @@ def read_file(folder: Path, name: str) -> bytes:
 
 
 def is_intact(folder: Path, manifest: Manifest, name: str) -> bool:
-    """Whether a file is there, and is as teachset wrote it."""
+    """Tell whether a file is there, and is as teachset wrote it."""
     digest = atomic.latest(folder, name, _digest)
     return digest is not None and digest == manifest["files"].get(name)
 
@@ -154,7 +154,7 @@ def writing(path: PathLike) -> Iterator[None]:
 
 
 def _written_earlier(folder: Path) -> dict[str, str]:
-    """The digests of the files that an earlier save wrote, and that nobody has changed since."""
+    """Return the digests of the files that an earlier save wrote, and that are unchanged since."""
     if not (folder / MANIFEST).exists():
         return {}
     manifest = read_manifest(folder)

@@ -72,7 +72,7 @@ def describe(learner: Any) -> Description:
 
 
 def rebuild(saved: Description, trusted: Iterable[str]) -> Any:
-    """The learner, or `Unopened`. A malformed record raises one of Python's own errors."""
+    """Rebuild the learner, or return `Unopened`. A malformed record raises a built-in error."""
 
     def read(record: Json) -> Any:
         if "frozen" in record:

@@ -35,7 +35,7 @@ def save_model(model: Any, path: Path) -> None:
 
 
 def model_format(path: Path) -> Literal["skops", "libsvm", "pickle"]:
-    """The kind of a model file, from its first bytes."""
+    """Return the kind of a model file, from its first bytes."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise TeachingError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes.")
     with path.open("rb") as file:
@@ -95,7 +95,7 @@ def load_model(
 
 
 def _other_version(path: Path, caught: Iterable[warnings.WarningMessage]) -> str | None:
-    """One plain statement, in place of scikit-learn's warning for each estimator in the file."""
+    """Say once, in place of scikit-learn's warning for each estimator, that the versions differ."""
     for message in (warning.message for warning in caught):
         if isinstance(message, InconsistentVersionWarning):
             version = message.original_sklearn_version

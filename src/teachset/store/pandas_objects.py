@@ -19,7 +19,7 @@ _SCALARS = (pd.Timedelta, pd.Interval, type(pd.NA), type(pd.NaT))
 
 
 def packed(step: Any) -> Any:
-    """The step, changed in place so that it holds no pandas object."""
+    """Change a step in place so that it holds no pandas object, and return it."""
     return _replaced(step, _pack, {})
 
 

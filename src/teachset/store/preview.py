@@ -19,7 +19,7 @@ _WIDTH = 60
 def first_rows(
     X: Rows, y: NDArray[Any], weights: Floats | None, label: str, shape: tuple[int, int]
 ) -> TextTable:
-    """At most ``shape`` rows and features. Weights and labels come first, to show unscrolled."""
+    """Show at most ``shape`` rows and features. Weights and labels come first, to be seen."""
     top, most = slice(shape[0]), shape[1]
     if sparse.issparse(X):
         features: list[list[Any]] = [[_non_zeros(row) for row in sparse.csr_matrix(X[top])]]

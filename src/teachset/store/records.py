@@ -9,7 +9,7 @@ from teachset.store.values import Json, decode, encode
 
 
 def written(value: Any, kind: Any) -> Json:
-    """``value``, which is of type ``kind``, with no tags where the type says enough."""
+    """Encode ``value``, which is of type ``kind``, with no tags where the type says enough."""
     origin, arguments = get_origin(kind), get_args(kind)
     if dataclasses.is_dataclass(kind):
         fields = get_type_hints(kind).items()
@@ -22,7 +22,7 @@ def written(value: Any, kind: Any) -> Json:
 
 
 def read(data: Json, kind: Any, where: str) -> Any:
-    """The value of type ``kind`` that ``data`` spells, or a ValueError that names ``where``.
+    """Decode a value of type ``kind``, or raise a ValueError that names ``where``.
 
     Keys that a record's type lacks are passed over, and absent ones take their defaults.
     """

@@ -21,7 +21,7 @@ _TEXTUAL = ("text", "bytes")
 
 
 def feature_names(X: Rows) -> list[str]:
-    """The names of the columns that `containers.columns_of` gives."""
+    """Return the names of the columns that `containers.columns_of` gives."""
     if sparse.issparse(X):
         return ["features"]
     if is_documents(X):
@@ -32,7 +32,7 @@ def feature_names(X: Rows) -> list[str]:
 
 
 def header(X: Rows, y: Any, weighted: bool, label: str) -> list[str]:
-    """The features, the weight and the labels, with a number added to any repeated name."""
+    """Name the features, the weight and the labels, with a number added to any repeated name."""
     labels = [str(label)] if y.ndim == 1 else [f"{label}{i}" for i in range(y.shape[1])]
     names: dict[str, None] = {}
     after = ["weight", *labels] if weighted else labels
@@ -53,7 +53,7 @@ def guard(text: str) -> str:
 
 
 def write_rows(names: Sequence[str], values: ColumnValues) -> tuple[bytes, Json]:
-    """The file's content, and the record that `read_rows` needs."""
+    """Return the file's content, and the record that `read_rows` needs."""
     records, cells = zip(*map(_write_column, names, values), strict=True)
     lines = [[record["header"] for record in records], *zip(*cells, strict=True)]
     text = io.StringIO()
@@ -71,7 +71,7 @@ def write_rows(names: Sequence[str], values: ColumnValues) -> tuple[bytes, Json]
 
 
 def read_rows(content: bytes, record: Json) -> tuple[ColumnValues, bool]:
-    """The columns, and whether any cell has been edited. Damage raises ValueError."""
+    """Return the columns, and whether any cell has been edited. Damage raises ValueError."""
     text = content.decode("utf-8-sig")
     limit = csv.field_size_limit(MAX_FILE_BYTES)
     try:
@@ -133,5 +133,5 @@ def _read_column(record: Json, cells: Sequence[str]) -> list[Any]:
 
 
 def _digest(lines: Sequence[Sequence[str]]) -> str:
-    """Of the cells, not the bytes, so that a change of line ends or quoting is no edit."""
+    """Hash the cells, not the bytes, so that a change of line ends or quoting is no edit."""
     return hashlib.sha256(json.dumps(lines).encode()).hexdigest()

@@ -177,7 +177,7 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
 
 
 def _digest(manifest: Manifest) -> str:
-    """Of the entries that decide the student: the learner, and how the rows' cells are read."""
+    """Hash the entries that decide the student: the learner, and how the rows' cells are read."""
     names = ("learner", "frozen", "X", "sample_weight", "y")
     entries = [*map(manifest.get, names), manifest["rows"]["columns"]]
     return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()
@@ -195,7 +195,7 @@ def _description(place: Path, manifest: Manifest) -> learner.Description:
 
 
 def _fault_in_steps(rebuilt: Any, X: Rows) -> str | None:
-    """Steps from another version can open, and then lack something that this version reads."""
+    """Try the steps. Those of another version can open, and lack something that this one reads."""
     if not isinstance(rebuilt, Pipeline) or len(rebuilt) < 2:
         return None
     try:

@@ -25,7 +25,7 @@ _OUTPUT = "_sklearn_output_config"
 
 
 def settings_of(estimator: Any) -> dict[str, Any]:
-    """Every setting, since defaults change, but for the placeholders of retired ones."""
+    """Return every setting, since defaults change, but for the placeholders of retired ones."""
     settings = estimator.get_params(deep=False)
     return {
         name: value
@@ -35,7 +35,7 @@ def settings_of(estimator: Any) -> dict[str, Any]:
 
 
 def chosen(estimator: Any) -> list[str]:
-    """The names of the settings that are not at their defaults."""
+    """Return the names of the settings that are not at their defaults."""
     defaults = _defaults(type(estimator))
     return [
         name
@@ -45,7 +45,7 @@ def chosen(estimator: Any) -> list[str]:
 
 
 def build(kind: type, settings: Mapping[str, Any], chosen: Collection[str]) -> Any:
-    """An estimator of the installed version that learns as one with these settings did.
+    """Build an estimator of the installed version that learns as one with these settings did.
 
     A setting that has been retired is dropped if it was at its default: scikit-learn keeps the
     default behaviour when it removes a choice.
@@ -74,7 +74,7 @@ def _left_out(kind: type) -> set[str]:
 
 
 def _translate_penalty(settings: dict[str, Any]) -> None:
-    """Version 1.8 replaced ``penalty`` with ``l1_ratio`` and an infinite ``C``."""
+    """Replace ``penalty`` by ``l1_ratio`` and an infinite ``C``, as version 1.8 did."""
     if "penalty" in settings:
         penalty = settings.pop("penalty")
         if penalty != "elasticnet":
@@ -102,7 +102,7 @@ def is_fitted(estimator: Any) -> bool:
 
 
 def fitted_state(step: Any) -> dict[str, Any]:
-    """All that a transformer holds besides its settings."""
+    """Return all that a transformer holds besides its settings."""
     state = {name: value for name, value in vars(step).items() if _is_state(name)}
     return state | _added_since(state) | output_state(step)
 
@@ -122,7 +122,7 @@ def output_state(step: Any) -> dict[str, Any]:
 
 
 def asking_for(kind: str) -> dict[str, Any]:
-    """The state that ``set_output(transform=kind)`` leaves."""
+    """Return the state that ``set_output(transform=kind)`` leaves."""
     return {_OUTPUT: {"transform": kind}}
 
 
@@ -139,7 +139,7 @@ def brought_up_to_date(model: Any) -> Any:
 
 
 def _added_since(state: Mapping[str, Any]) -> dict[str, Any]:
-    """Attributes that a later version's ``fit`` also sets."""
+    """Return the attributes that a later version's ``fit`` also sets."""
     if "_fit_dtype" in state:  # SimpleImputer
         return {"_fill_dtype": state.get("_fill_dtype", state["_fit_dtype"])}
     if "_probA" in state:  # SVC and SVR

@@ -65,7 +65,7 @@ class NotPlain(TeachingError):
 
 
 def to_text(value: Any) -> tuple[str, str]:
-    """One value's type and its text, which is empty for a missing value."""
+    """Return one value's type and its text, which is empty for a missing value."""
     for name, missing in MISSING.items():
         if value is missing:
             return name, ""
@@ -84,7 +84,7 @@ def from_text(kind: str, text: str) -> Any:
 
 
 def encode(value: Any, nested: Nested | None = None) -> Json:
-    """JSON's own types as they are, and any other as an object whose first key names it."""
+    """Encode JSON's own types as they are, and any other as an object whose first key names it."""
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, list | pd.Index | pd.Series):
@@ -184,7 +184,7 @@ def decode_all(data: Mapping[str, Json], nested: Nested | None = None) -> dict[s
 
 
 def array(values: list[Any], dtype: str) -> Any:
-    """A flat array. Text is given the width that it needs, so that none is cut short."""
+    """Return a flat array. Text is given the width that it needs, so that none is cut short."""
     wanted = np.dtype(dtype)
     if wanted.kind not in "biufOUSTMm":
         raise ValueError(f"arrays of type {dtype} are not part of the format")

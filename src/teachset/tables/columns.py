@@ -38,7 +38,7 @@ class Stored(str):
 
 
 def number(cell: str, mark: str) -> float:
-    """The nearest double, or NaN for a missing value. Anything else raises ValueError."""
+    """Parse a cell as a double, or as NaN if it is missing. Anything else raises ValueError."""
     if isinstance(cell, Stored) or cell.lower() in MISSING:
         return float(cell) if isinstance(cell, Stored) else np.nan
     # Compatibility forms cover wide digits and no-break spaces, but would turn 10² into 102.
@@ -51,7 +51,7 @@ def number(cell: str, mark: str) -> float:
 
 
 def fits(cell: str, marks: str = ".,") -> bool:
-    """Whether the cell is a number, and not a missing one, under one of the marks."""
+    """Tell whether the cell is a number, and not a missing one, under one of the marks."""
     for mark in marks:
         with suppress(ValueError):
             return not np.isnan(number(cell, mark))
@@ -59,7 +59,7 @@ def fits(cell: str, marks: str = ".,") -> bool:
 
 
 def split_unit(cell: str) -> tuple[str, str]:
-    """``39.1 mm`` as ``("39.1", "mm")``. The unit is empty if the cell has none."""
+    """Split ``39.1 mm`` into ``("39.1", "mm")``. The unit is empty if the cell has none."""
     m = _QUANTITY.fullmatch(cell)
     return (cell, "") if not m else (m[1] + m[3], m[2]) if m[2] else (m[4], m[5].strip())
 
@@ -69,7 +69,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def readings(cells: Sequence[str], marks: str = ".,") -> tuple[Readings, str]:
-    """The values, and the unit that was taken off if every cell has the same."""
+    """Return the values, and the unit that was taken off if every cell has the same."""
     unit = split_unit(next((cell for cell in cells if cell.lower() not in MISSING), ""))[1]
     if unit and all(split_unit(cell)[1] == unit or cell.lower() in MISSING for cell in cells):
         cells = [split_unit(cell)[0] for cell in cells]
@@ -86,7 +86,7 @@ def readings(cells: Sequence[str], marks: str = ".,") -> tuple[Readings, str]:
 
 
 def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | None) -> Table:
-    """Numbers, truth values or text. A column that is partly each is refused, if it is needed."""
+    """Make each column numbers, truth values or text. A needed one that is a mix is refused."""
     names, marks, notes = list(grid.columns), options.decimal or ".,", list(grid.notes)
     text = {find_column(names, name) for name in options.text_columns} | set(grid.text)
     dropped = {find_column(names, name) for name in options.drop_columns}
@@ -134,7 +134,7 @@ def _values(cells: list[str], numbers: Floats | None, truth: bool) -> tuple[Any,
 
 
 def narrowest(values: Floats) -> Floats:
-    """Integers, if nothing is lost."""
+    """Convert values to integers, if nothing is lost."""
     whole = np.abs(values).max() < 2**53 and not (values % 1).any()
     return values.astype(int) if whole and not np.signbit(values[values == 0]).any() else values
 
@@ -145,7 +145,7 @@ def _as_text(cells: list[str]) -> pd.Series:
 
 
 def _doubt(name: str, cells: list[str], found: Readings, marks: str, settled: bool) -> Doubt:
-    """A cell that cannot be taken as it stands, why, and what to do."""
+    """Describe a cell that cannot be taken as it stands: why, and what to do."""
     advice = (
         "Correct it.",
         Words("Or pass {text:{n!r}} to keep it as it is, or {drop:{n!r}}.", n=name),
@@ -163,7 +163,7 @@ def _doubt(name: str, cells: list[str], found: Readings, marks: str, settled: bo
 
 
 def _stray_word(counts: Counter[str], marks: str) -> tuple[str, str] | None:
-    """The first cell that keeps a column of numbers from being one, and what is wrong with it."""
+    """Find the first cell that keeps a column from being numbers, and say what is wrong with it."""
     cells = [cell for cell in counts if cell.lower() not in MISSING]
     numeric = set(filter(fits, cells))
     few = 2 * sum(counts[cell] for cell in numeric) < sum(counts[cell] for cell in cells)
@@ -180,7 +180,7 @@ def _stray_word(counts: Counter[str], marks: str) -> tuple[str, str] | None:
 
 
 def _stray_spelling(counts: Counter[str]) -> tuple[str, str] | None:
-    """A category that may be a slip for a commoner one: Female or female. among female."""
+    """Return a category that may be a slip for a commoner one: Female or female. among female."""
     usual: dict[str, str] = {}
     for cell, _ in counts.most_common() if 2 * len(counts) <= counts.total() else ():
         form, key = normalize("NFC", cell), normalize("NFKC", cell).casefold().removesuffix(".")

@@ -53,7 +53,7 @@ def _lines(data: bytes, mark: str, skip: int) -> Iterator[str]:
 
 
 def _written(data: bytes, mark: str, skip: int) -> Iterator[tuple[int, list[str | None]]]:
-    """The rows again, with what `csv` loses: the spaces before a cell, and "" beside nothing."""
+    """Read the rows again with what `csv` loses: spaces before a cell, and "" beside nothing."""
     lines, copy = tee(_lines(data, mark, skip))
     reader, done = csv.reader(lines, delimiter=mark, skipinitialspace=True), 0
     with _long_cells():
@@ -117,7 +117,7 @@ def _even_rows(data: bytes, mark: str, skip: int, documents: bool) -> dict[int, 
 
 
 def _is_inside_cells(own: dict[int, list[str]], rival: dict[int, list[str]]) -> bool:
-    """Whether a mark misses the header or many of a rival's rows, or tears quotes or numbers."""
+    """Tell whether a mark misses the header or many rival rows, or tears quotes or numbers."""
     if not own.keys() <= rival.keys():
         return False
     torn = any(_TORN.search(cell) and not fits(cell) for row in own.values() for cell in row)
@@ -125,7 +125,7 @@ def _is_inside_cells(own: dict[int, list[str]], rival: dict[int, list[str]]) -> 
 
 
 def _is_punctuation(mark: str, head: list[Record], width: int, data: bytes) -> bool:
-    """Whether a mark that cuts most rows into ``width`` cells is only a part of their prose."""
+    """Tell whether a mark that cuts most rows into ``width`` cells is only part of their prose."""
     even = [len(cells) == width for _, cells in head]
     if mark == " ":
         return not (all(even) and any(" " in cell for _, cells in head for cell in cells))

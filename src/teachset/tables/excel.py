@@ -79,7 +79,10 @@ def _choose(sheets: dict[str, Any], wanted: str | None) -> Any:
 
 
 def _records(sheet: Any, padded: dict[tuple[int, int], str]) -> Iterator[Record]:
-    """The rows. Text that loses spaces goes into ``padded`` as it was, by line and position."""
+    """Yield the rows.
+
+    Text that loses spaces goes into ``padded`` as it was, by line and position.
+    """
     sheet.reset_dimensions()  # Some programs store a wrong size, at which openpyxl would stop.
     for line, values in enumerate(sheet.values, start=1):
         for at, value in enumerate(values):

@@ -70,7 +70,7 @@ class _Head:
         self.full = [at for at, (_, row) in enumerate(rows) if len(row) >= width < 2 * filled(row)]
 
     def recurs(self, at: int) -> bool:
-        """Whether a row's text comes again below it, as a category does and a name does not."""
+        """Tell whether a row's text comes again below it, as a category does but no name does."""
         row = self.cells[at]
         return ((self.cells[at + 1 :] == row) & (row != "") & ~self.numeric).any()
 
@@ -102,7 +102,7 @@ class _Head:
         return enough and not comment and self.words[at] > self.numbers[at]
 
     def _has_default_names(self, at: int) -> bool:
-        """Whether a row of numbers is pandas' names 0, 1, 2. Raises if that cannot be told."""
+        """Tell whether a row of numbers is pandas' names 0, 1, 2. Raises if that cannot be told."""
         names = list(self.cells[at, self.numeric & self.is_number[at]])
         counts = len(names) > 1 and names == list(map(str, range(len(names))))
         fractions = re.search("[.,]", "".join(self.cells[at + 1 :, self.numeric].flat))

@@ -29,12 +29,12 @@ _WAYS: dict[str, list[Callable[[Floats], Any]]] = {
 
 
 def reach(cells: Sequence[str]) -> int:
-    """The number of cells, less the empty ones at the end."""
+    """Return the number of cells, less the empty ones at the end."""
     return next((i + 1 for i in reversed(range(len(cells))) if cells[i]), 0)
 
 
 def usual_width(rows: list[Record]) -> int:
-    """The commonest number of fields, in the lower rows above all, which a title cannot be."""
+    """Return the commonest number of fields, above all in the lower rows, which hold no title."""
     return Counter(len(cells) for _, cells in rows + rows[len(rows) // 2 : -1]).most_common(1)[0][0]
 
 
@@ -98,7 +98,7 @@ def _body(
 
 
 def _refuse_a_header_of_numbers(text_columns: Cells, line: int) -> None:
-    """A header of numbers, such as wavelengths, still gives itself away above the classes."""
+    """Refuse a header of numbers, such as wavelengths, which shows above a column of classes."""
     for column in text_columns:
         own, *others = Counter(column.tolist()).values()
         if column[0] and own == 1 and min(others, default=0) > 2:
@@ -107,7 +107,7 @@ def _refuse_a_header_of_numbers(text_columns: Cells, line: int) -> None:
 
 
 def _is_remark(cells: list[str], wide: list[list[str]]) -> bool:
-    """Whether a last line is words that a row which was cut off could not have left."""
+    """Tell whether a last line is words that a row which was cut off could not have left."""
     first = cells[0]
     if any(other[0].startswith(first) for other in wide if other is not cells):
         return False
@@ -137,7 +137,7 @@ def _name_columns(header: Record, cells: Cells, lines: Ints, notes: list[str]) -
 
 
 def _count_summaries(cells: Cells, lines: list[int], notes: list[str]) -> int:
-    """How many last rows are totals, means or the like: by their numbers, not just their words."""
+    """Count the last rows that are totals, means or the like, by their numbers and their words."""
     ways: dict[int, list[Callable[[Floats], Any]]] = {}
     for at in range(len(cells) - 1, 1, -1):
         words = (c for c in cells[at] if c.lower() not in MISSING and not looks_numeric(c))
@@ -155,7 +155,7 @@ def _count_summaries(cells: Cells, lines: list[int], notes: list[str]) -> int:
 
 @np.errstate(all="ignore")
 def _sums_up(row: Cells, above: Cells, ways: list[Callable[[Floats], Any]]) -> bool:
-    """Whether each number is its column's summary. With no word, it must be an unmistakable sum."""
+    """Tell whether each number is its column's summary. With no word, it must be a clear sum."""
     beyond = []
     for at in np.flatnonzero([cell.lower() not in MISSING for cell in row]):
         for mark, values in readings([*above[:, at].tolist(), row[at]])[0].items():

@@ -116,7 +116,7 @@ def _parse_arff(rows: list[str]) -> Any:
 
 
 def _written_arff(data: bytes, lines: list[int]) -> list[tuple[int, list[str | None]]]:
-    """The rows again. A tab between quotation marks is escaped, so that it stays a tab."""
+    """Read the rows again. A tab between quotation marks is escaped, so that it stays a tab."""
     rows = [row.decode().strip() for row in data.splitlines()]
     rows = [_QUOTED.sub(lambda text: text[0].replace("\t", r"\t"), row) for row in rows]
     file = _parse_arff([row.replace("\t", " ") for row in rows])

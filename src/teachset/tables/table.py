@@ -64,11 +64,11 @@ class Table:
         return list(self.frame.columns)
 
     def classes(self, name: str) -> pd.Series:
-        """A column as labels, with the spelling that numbers lose: 007, 36 months, TRUE."""
+        """Return a column as labels, with the spelling that numbers lose: 007, 36 months, TRUE."""
         return self.spellings.get(name, self.frame[name])
 
     def written(self, names: Sequence[str]) -> pd.DataFrame:
-        """Some columns as the file spells them, by line. Rows of empty cells are among them."""
+        """Return some columns as the file spells them, by line, with any rows of empty cells."""
         if not names:
             return pd.DataFrame(index=self.lines)
         if self.grid is None:  # It was read as numbers, and has no other spelling.
@@ -82,12 +82,12 @@ class Table:
 
 
 def fold(name: str) -> str:
-    """A name without its case, its stray spaces, or its way of joining words."""
+    """Return a name without its case, its stray spaces, or its way of joining words."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
 def lookup(names: Sequence[str], wanted: str) -> str | None:
-    """The name that ``wanted`` means. An exact match comes first."""
+    """Return the name that ``wanted`` means. An exact match comes first."""
     found = [wanted] if wanted in names else [name for name in names if fold(name) == fold(wanted)]
     if len(found) > 1:
         raise TeachingError(f"{wanted!r} could be any of {listing(found)}.", "Rename one of them.")
@@ -95,7 +95,7 @@ def lookup(names: Sequence[str], wanted: str) -> str | None:
 
 
 def find_column(names: Sequence[str], wanted: str) -> str:
-    """The column with this name or, failing that, at this position, counted from 1."""
+    """Return the column with this name or, failing that, at this position, counted from 1."""
     if name := lookup(names, wanted):
         return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):

@@ -90,16 +90,16 @@ class Job:
 
     @property
     def points(self) -> Floats:
-        """The building rows as the final step sees them. There are none without ``X``."""
+        """Return the building rows as the core sees them. There are none without ``X``."""
         return self.space.real_points[: self.n_rows]
 
     @property
     def mapper(self) -> Mapper:
-        """Maps over blocks of points, on threads or on joblib's active back end."""
+        """Return a `map` over blocks of points, on threads or on joblib's active back end."""
         return partial(run, n_jobs=self.n_jobs, threads=True)
 
     def rng(self, *purpose: int) -> np.random.Generator:
-        """The same stream for the same purpose, whatever has been drawn before."""
+        """Return the same stream for the same purpose, whatever has been drawn before."""
         return np.random.default_rng([self.seed, *purpose])
 
     def real(self, draft: Draft, chosen: Ints) -> Draft:

@@ -75,7 +75,7 @@ class Builder(ABC):
     def build(self, run: Run) -> Attempt: ...
 
     def own(self) -> Attempt | None:
-        """The model's own support vectors: the last resort."""
+        """Return the model's own support vectors as a set: the last resort."""
         return None
 
 
@@ -142,7 +142,7 @@ class SizedTeacher(Teacher):
         ]
 
     def _annotated(self, job: Job, draft: Draft) -> Draft:
-        """With a note of any rows whose label is not the target's own."""
+        """Add a note of any rows whose label is not the target's own."""
         if not job.target.n_classes:
             return draft
         predictions = job.target.decide(query_of(draft.X, job.learner.steps))[0]

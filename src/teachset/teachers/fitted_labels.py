@@ -11,7 +11,7 @@ SOLVED = "The labels are solved for: they are not real values, nor the target's 
 
 
 def copies(weight: Floats) -> Ints:
-    """Positions, each as often as its weight says, for a fit that takes no weights."""
+    """Repeat each position as often as its weight says, for a fit that takes no weights."""
     if not np.ptp(weight):
         return np.arange(len(weight))
     spots = (np.arange(2 * len(weight)) + 0.5) / (2 * len(weight))

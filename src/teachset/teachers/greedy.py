@@ -71,7 +71,7 @@ class GreedyLeastSquares:
 
     @classmethod
     def of(cls, overlaps: Floats, constant: float) -> "GreedyLeastSquares":
-        """The last line of ``overlaps`` is the intercept's. They are overwritten."""
+        """Set up the problem, in place, from ``overlaps``, whose last line is the intercept's."""
         means, normal, balanced = overlaps[-1, :-1].copy(), overlaps[:-1, :-1], np.isinf(constant)
         shift = -means if balanced else np.full(len(means), constant)
         for part in blocks(*normal.shape):
@@ -84,18 +84,18 @@ class GreedyLeastSquares:
 
     @property
     def balanced(self) -> bool:
-        """Whether the intercept is free, so that the weights must sum to zero."""
+        """Tell whether the intercept is free, so that the weights must sum to zero."""
         return math.isinf(self.constant)
 
     def right(self, features: Floats, weighted: Floats) -> Floats:
-        """From the wanted values times the points' weights, which sum to one."""
+        """Return the right-hand side, given the target's values times weights that sum to one."""
         found = (features @ weighted.astype(features.dtype)).astype(float)
         return found[:-1] + np.multiply.outer(
             -self.means if self.balanced else [self.constant], found[-1]
         )
 
     def solved(self, members: Ints, right: Floats) -> Terms:
-        """Members whose weights have a forbidden sign are dropped."""
+        """Solve for the members' weights, and drop members whose weights have a forbidden sign."""
         while True:
             normal = self.normal[np.ix_(members, members)]
             normal.flat[:: len(members) + 1] += self.ridge * self.unit
@@ -108,7 +108,10 @@ class GreedyLeastSquares:
             del normal, lower
 
     def _rest(self, terms: Terms, right: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each candidate's part within the members' span, and the slope and length of the rest."""
+        """Project the candidates on the members' span.
+
+        Return that part, and the slope and length of the rest.
+        """
         within = self.normal[terms.members]
         slopes = right - within.T @ terms.weights
         if len(within):  # in place, since it can be large
@@ -118,14 +121,14 @@ class GreedyLeastSquares:
         return within, slopes, lengths.clip(0) + self.ridge * self.unit
 
     def _gains(self, slopes: Floats, lengths: Floats, signs: Floats) -> Floats:
-        """Outputs are on the last axis."""
+        """Return how much each candidate would lower the error. Outputs are on the last axis."""
         worth = np.where(slopes[..., 0] * signs < 0, self.price, 1.0)
         return worth * np.einsum("...k,...k->...", slopes, slopes) / lengths
 
     def grown(
         self, members: Ints, right: Floats, size: int, progress: Callable[[int], object]
     ) -> Terms:
-        """Up to ``size`` members, added in batches that grow with the set."""
+        """Add members up to ``size``, in batches that grow with the set."""
         terms, stalls = self.solved(members, right), 0
         while (have := len(terms.members)) < size and stalls < (2 if have > 300 else 8):
             count = min(1 + have // (16 if have < 200 else 2), size - have)
@@ -171,7 +174,7 @@ class GreedyLeastSquares:
     def improved(
         self, terms: Terms, right: Floats, size: int, n_rounds: int, rng: np.random.Generator
     ) -> Terms:
-        """Each round drops a few members at random, grows past ``size``, and prunes back."""
+        """Repeat rounds that drop a few members at random, grow past ``size``, and prune back."""
         for _ in range(n_rounds):
             kept = rng.permutation(terms.members)[rng.integers(size // 10 + 2) :]
             extra = 1 + int(rng.integers(size // 2 + 2))
@@ -183,5 +186,5 @@ class GreedyLeastSquares:
 
 
 def n_rounds(size: int) -> int:
-    """Each costs about the square of the size."""
+    """Count the rounds to spend on a set. Each costs about the square of its size."""
     return min(size, 200_000 // size**2)

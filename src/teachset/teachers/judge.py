@@ -37,14 +37,14 @@ class Verdict:
 
     @property
     def shortfall(self) -> float:
-        """A set passes when this is at most 1."""
+        """Return the worst of the errors over its limit. A set passes when this is at most 1."""
         return max(
             self.excess, self.bound_excess, self.worst_class / (BUDGET.class_margin * CLASS_LIMIT)
         )
 
     @property
     def rank(self) -> tuple[bool, float, float]:
-        """Lower is better. Meeting the tolerance comes first."""
+        """Return a key that is lower for a better set. Meeting the tolerance comes first."""
         return not self.meets, self.shortfall if self.meets else self.excess, self.error
 
 
@@ -91,7 +91,7 @@ class Judge:
         return replace(verdict, worst_class=worst)
 
     def _with_exact_bound(self, verdict: Verdict, student: Predictions) -> Verdict:
-        """Only real rows that were held out count here: made points are no sample of the data."""
+        """Add the exact bound on held-out real rows. Made points are no sample of the data."""
         real, bounds = slice(len(self.held_out)), []
         for wrong, counted in self.job.objective.shares(self.reference.target[real], student[real]):
             n_wrong, n = (int(flags[self.held_out].sum()) for flags in (wrong, counted))
@@ -107,5 +107,5 @@ class Judge:
 
 
 def clopper_pearson(n_wrong: int, n: int) -> float:
-    """The one-sided upper bound on a rate."""
+    """Return the one-sided upper bound on a rate."""
     return 1.0 if n_wrong >= n else float(beta.ppf(_CONFIDENCE, n_wrong + 1, n - n_wrong))

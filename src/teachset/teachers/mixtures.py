@@ -17,7 +17,7 @@ from teachset.teachers.budget import BUDGET
 
 @dataclass(frozen=True)
 class Mixtures:
-    """They take little memory at any width, and are worked out when they are needed."""
+    """Points that take little memory at any width, since they are worked out when needed."""
 
     space: RowSpace
     parents: Ints
@@ -102,14 +102,12 @@ def made_points(
     """
     if not (count and space.makes_rows):
         return real_points(space, anchors[:0]), np.zeros(0)
-    # More rows than made points would only slow the search for neighbours.
     most = min(BUDGET.most_anchors, max(count, 2000))
     anchors = anchors[:most]
     near, nearby = _neighbours(space.real_points, anchors, labels, min(most, len(labels)))
     chance = np.ones(len(anchors)) if interest is None else interest[:most].astype(float)
     chance /= chance.sum()
     own = np.searchsorted(np.cumsum(chance[:-1]), (np.arange(count) + rng.random()) / count)
-    # Each point draws its own reach, since no one scale suits all data.
     picks = (
         nearby[own, None] * rng.random((count, 1)) * rng.random((count, BUDGET.offsets))
     ).astype(int)
@@ -123,7 +121,7 @@ def made_points(
 
 
 def _neighbours(points: Floats, anchors: Ints, labels: Ints, n_rows: int) -> tuple[Ints, Ints]:
-    """Each anchor's nearest others among the first rows, padded with itself, and their number."""
+    """Find each anchor's neighbours among the first rows, padded with itself, and their number."""
     # Copies of a row would be its nearest neighbours, at no offset.
     rows = np.union1d(np.arange(n_rows), anchors)
     first = rows[copies(points[rows])]

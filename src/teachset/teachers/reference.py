@@ -119,26 +119,26 @@ def for_classifier(
     rows = np.arange(min(job.n_rows, n_real, BUDGET.most_real))
     density = len(rows) / job.space.real_points.shape[1]
     spread = float(np.interp(density, *BUDGET.spread_by_density)) if objective.free_scale else 1.0
-    found = around(job, rows, n_made, job.rng(1), spread)
+    reference = around(job, rows, n_made, job.rng(1), spread)
 
     # A class that only stray made points reach is not worth a row, unless there is no other.
-    labels = found.target.labels
-    shares = np.bincount(labels, found.weight, minlength=len(classes)) / found.weight.sum()
-    kept = np.isin(found.classes, labels[: len(rows)]) | (objective.keeps != "predictions")
+    labels = reference.target.labels
+    shares = np.bincount(labels, reference.weight, minlength=len(classes)) / reference.weight.sum()
+    kept = np.isin(reference.classes, labels[: len(rows)]) | (objective.keeps != "predictions")
     if not real_classes:
         kept |= shares > (1e-3 if kept.sum() > 1 else 0)
     if kept.sum() < 2:
         raise one_class(classes[labels[0]])
     check_size(job.size, kept.sum())
     if not kept.all():
-        found = found[np.flatnonzero(kept[labels])]
-        labels, rivals = found.target.labels, found.target.rivals
-        rivals = rivals[kept[rival_classes(labels, len(kept))]].reshape(len(found), -1)
-        target = Predictions((np.cumsum(kept) - 1)[labels], rivals, found.target.values)
+        reference = reference[np.flatnonzero(kept[labels])]
+        labels, rivals = reference.target.labels, reference.target.rivals
+        rivals = rivals[kept[rival_classes(labels, len(kept))]].reshape(len(reference), -1)
+        target = Predictions((np.cumsum(kept) - 1)[labels], rivals, reference.target.values)
         note = f"The set leaves out {classes[~kept].tolist()}, which X gives the target no row of."
-        found = replace(found, target=target, classes=np.flatnonzero(kept), notes=(note,))
-    emphasis = at_the_boundary(objective.emphasis(np.maximum(shares[kept], 1e-4)), found.target)
-    return replace(found, weight=found.weight / found.weight.sum(), emphasis=emphasis)
+        reference = replace(reference, target=target, classes=np.flatnonzero(kept), notes=(note,))
+    emphasis = at_the_boundary(objective.emphasis(np.maximum(shares[kept], 1e-4)), reference.target)
+    return replace(reference, weight=reference.weight / reference.weight.sum(), emphasis=emphasis)
 
 
 def for_regressor(job: Job, n_points: int) -> ReferencePoints:
@@ -157,8 +157,8 @@ def for_regressor(job: Job, n_points: int) -> ReferencePoints:
     mixtures, ones = mixtures.moved_to(cells), np.ones(len(cells))
     values = job.learner.from_user(mixtures.predict(job.objective, job.target, job.mapper).values)
     target = Predictions.of_outputs(values)
-    found = ReferencePoints(job, mixtures, target, ones, len(rows), np.arange(1), ones)
-    return replace(found, spread=spread_of(values))
+    reference = ReferencePoints(job, mixtures, target, ones, len(rows), np.arange(1), ones)
+    return replace(reference, spread=spread_of(values))
 
 
 def around(

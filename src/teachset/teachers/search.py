@@ -26,24 +26,16 @@ def smallest(
         failed.append((size, verdict, found))
         if size == most or _hopeless([verdict for _, verdict, _ in failed], size, most):
             return _closest(failed)
-        jump = min(
-            max((verdict.shortfall / verdict.gain) ** (1 / BUDGET.power), 1 + BUDGET.resolution),
-            3 if size < 64 else 2,
-        )
-        jump = (
-            min(jump, BUDGET.near_jump)
-            if verdict.shortfall < BUDGET.near * verdict.gain and size > 16
-            else jump
-        )
+        jump = min(max(_growth(verdict), 1 + BUDGET.resolution), 3 if size < 64 else 2)
+        if verdict.shortfall < BUDGET.near * verdict.gain and size > 16:
+            jump = min(jump, BUDGET.near_jump)
         size = min(most, max(size + 1, int(size * jump)))
 
     below, start = (failed[-1][0], failed[-1][2]) if failed else (least - 1, None)
     while len(found) - below > max(1, BUDGET.resolution * len(found)):
         # Aim where the passing set's slack would run out, but at least a quarter of the way in.
-        guess, quarter = (
-            len(found) * (verdict.shortfall / verdict.gain) ** (1 / BUDGET.power),
-            (len(found) - below) / 4,
-        )
+        guess = len(found) * _growth(verdict)
+        quarter = (len(found) - below) / 4
         if len(found) - guess < BUDGET.resolution * len(found) and len(found) > 16:
             break
         size = round(min(max(guess, below + quarter), len(found) - quarter))
@@ -54,6 +46,11 @@ def smallest(
         else:
             below, start = size, trial
     return found, verdict
+
+
+def _growth(verdict: Verdict) -> float:
+    """Estimate the factor on a set's size at which it would just pass."""
+    return (verdict.shortfall / verdict.gain) ** (1 / BUDGET.power)
 
 
 def _closest(failed: list[tuple[int, Verdict, T]]) -> tuple[T, Verdict]:
@@ -68,7 +65,7 @@ def _closest(failed: list[tuple[int, Verdict, T]]) -> tuple[T, Verdict]:
 
 
 def _hopeless(verdicts: list[Verdict], size: int, most: int) -> bool:
-    """Large sets are slow to build, so stop once growing has ceased to pay."""
+    """Tell whether growing has ceased to pay, since large sets are slow to build."""
     if size < 128 or len(verdicts) < 3:
         return False
     errors = [verdict.shortfall for verdict in verdicts]

@@ -8,7 +8,7 @@ from teachset.teachers.budget import BUDGET
 
 
 def centres(points: Floats, values: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """The means of ``values`` over at most ``count`` k-means clusters of a sample of the points.
+    """Average ``values`` over at most ``count`` k-means clusters of a sample of the points.
 
     scikit-learn's KMeans sums in an order that depends on its threads, so one seed would not give
     one result.

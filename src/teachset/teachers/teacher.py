@@ -29,16 +29,16 @@ class Teacher(ABC):
         return [self._build(replace(job, size=size)) for size in sizes]
 
     def _smallest(self, job: Job, judge: Judge) -> Draft:
-        """The smallest set that the judge passes, or else the closest."""
+        """Build the smallest set that the judge passes, or else the closest."""
         return self._build(job)
 
     def _needs_a_tolerance(self, job: Job) -> bool:
-        """Whether a request with no size or tolerance implies one."""
+        """Tell whether a request with no size or tolerance implies one."""
         return not self._has_a_size
 
     @property
     def _has_a_size(self) -> bool:
-        """Whether the teacher's options settle the size, so that no tolerance is implied."""
+        """Tell whether the teacher's options settle the size, so that no tolerance is implied."""
         return False
 
     @property

@@ -35,7 +35,7 @@ class Truncation:
 
     @property
     def radius(self) -> float:
-        """Appendix E.2's sampling radius ``4 sqrt(R)``, in units of sigma, with ``s = e^2 R``."""
+        """Return Appendix E.2's sampling radius, ``4 sqrt(R)`` sigmas, where ``s = e^2 R``."""
         return 4 * math.sqrt(max(self.degree / math.e**2, len(self.centre))) * self.kernel.sigma
 
     def features(self, X: Floats) -> Floats:
@@ -55,7 +55,7 @@ class Truncation:
 
 
 def probes(truncation: Truncation, rows: Floats, rng: np.random.Generator) -> Floats:
-    """Points on which to look for a change of sign: round the rows, and across the paper's ball."""
+    """Draw points to look for a change of sign on: round the rows, and across the paper's ball."""
     count = max(truncation.n_features, 1000)
 
     def offsets(radius: float) -> Floats:
@@ -69,7 +69,7 @@ def probes(truncation: Truncation, rows: Floats, rng: np.random.Generator) -> Fl
 
 
 def boundary_points(truncation: Truncation, ends: Floats, rng: np.random.Generator) -> Floats:
-    """Up to ``q - 1`` zeros with independent features, from segments between the ``ends``."""
+    """Find up to ``q - 1`` zeros with independent features, on segments between the ``ends``."""
     values, count = truncation(ends), max(3 * truncation.n_features, 400)
     if not values.max() > 0 > values.min():
         raise NotTeachable(
@@ -103,7 +103,7 @@ def boundary_points(truncation: Truncation, ends: Floats, rng: np.random.Generat
 def best_anchors(
     truncation: Truncation, zeros: Floats, rows: Floats, count: int, rng: np.random.Generator
 ) -> Floats:
-    """The positive anchor, and then the negative one, that turn the student nearest the target.
+    """Choose the anchors, the positive one first, that turn the student nearest the target.
 
     Infinitely many functions are zero on the boundary. The learner takes the anchors' own kernel
     functions with the boundary's span projected out, so the anchors decide most of the error.

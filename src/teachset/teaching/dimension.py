@@ -10,7 +10,7 @@ from teachset.teachers.exact import CONSTRUCTIONS
 
 
 def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
-    """How many rows it takes to teach ``model`` exactly. These are bounds, not measurements.
+    """Bound the rows that it takes to teach ``model`` exactly. These are not measurements.
 
     Parameters
     ----------

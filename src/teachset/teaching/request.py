@@ -1,4 +1,4 @@
-"""Turn a call's arguments into a job for a teacher, and a teacher's candidate into a result."""
+"""Turn a call's arguments into a job for a teacher, and a teacher's draft into a result."""
 
 import numbers
 from collections.abc import Callable

@@ -57,7 +57,7 @@ def exact_within(
     guard_classes: bool,
     may_search: bool,
 ) -> TeachingSet:
-    """The exact set if it passes. With ``may_search``, one that is closer or smaller may win.
+    """Return the exact set if it passes. With ``may_search``, a closer or smaller one may win.
 
     A closed form can miss: one student cannot follow all the folds of a calibrated ensemble.
     """
@@ -86,7 +86,7 @@ def exact_within(
 
 
 def _not_met(best: TeachingSet, job: Job, tolerance: float, error: float) -> ToleranceNotMet:
-    """``error`` is the figure that failed, with any margin for chance."""
+    """Build the error for a missed tolerance. ``error`` includes any margin for chance."""
     cause = Words(
         "No set came safely within {tolerance:{limit:g}}. The closest has {n:,} rows, and judged "
         "on {X}, its {name} may be as high as {error:g}.",
@@ -125,7 +125,7 @@ def _with_basis(report: Report, judge: Judge, verdict: Verdict) -> Report:
 
 
 def _confirms(report: Report, limit: float) -> bool:
-    """Whether the evaluation rows' own 95% bound is within the limit."""
+    """Tell whether the evaluation rows' own 95% bound is within the limit."""
     if report.in_sample or report.disagreement_bound is None:
         return False
     if report.metric == "worst-class":
@@ -134,5 +134,5 @@ def _confirms(report: Report, limit: float) -> bool:
 
 
 def _rounded_up(error: float) -> float:
-    """To three digits, so that a figure above the tolerance never prints as within it."""
+    """Round up to three digits, so that a figure above the tolerance never prints as within it."""
     return float(Context(3, ROUND_CEILING).create_decimal(repr(float(error))))

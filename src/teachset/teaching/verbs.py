@@ -109,25 +109,41 @@ def teach(
             progress=callback,
         )
         job = replace(_job(request, learner, teacher, size), size=size and int(size))
+        return _taught(request, job, teacher, tolerance, guard_classes=metric is None)
 
-        _check_applies(teacher, job)
-        exact, notes, guard_classes = None, tuple[str, ...](), metric is None
-        if teacher is None:
-            exact, notes = exact_if_any(job, boundary_only=tolerance is not None)
-        elif teacher._is_exact:
-            exact = teacher._build(job)
-        if exact is not None and (tolerance is None or not job.n_rows):
-            return request.finish(job, exact, tolerance)
-        if exact is not None and tolerance is not None:
-            return exact_within(request, job, exact, tolerance, guard_classes, teacher is None)
-        if teacher is None:
-            teacher, notes = approximate_teacher(job, notes)
-            _check_applies(teacher, job)
-        if size is None and tolerance is None and teacher._needs_a_tolerance(job):
-            tolerance = _DEFAULT_TOLERANCE
+
+def _taught(
+    request: Request,
+    job: Job,
+    teacher: Teacher | None,
+    tolerance: float | None,
+    *,
+    guard_classes: bool,
+) -> TeachingSet:
+    """Build and measure one set: by a closed form if one applies, and else approximately.
+
+    With ``guard_classes``, a search by size also keeps the error in every class within a limit.
+    """
+    _check_applies(teacher, job)
+    exact, notes = None, tuple[str, ...]()
+    if teacher is None:
+        exact, notes = exact_if_any(job, boundary_only=tolerance is not None)
+    elif teacher._is_exact:
+        exact = teacher._build(job)
+    if exact is not None:
+        # Without rows there is nothing to hold a set to its tolerance on.
         if tolerance is None or not job.n_rows:
-            return request.finish(job, teacher._build(job).with_notes(*notes), tolerance)
-        return smallest_within(request, job, teacher, tolerance, notes, guard_classes)
+            return request.finish(job, exact, tolerance)
+        return exact_within(request, job, exact, tolerance, guard_classes, teacher is None)
+
+    if teacher is None:
+        teacher, notes = approximate_teacher(job, notes)
+        _check_applies(teacher, job)
+    if job.size is None and tolerance is None and teacher._needs_a_tolerance(job):
+        tolerance = _DEFAULT_TOLERANCE
+    if tolerance is None or not job.n_rows:
+        return request.finish(job, teacher._build(job).with_notes(*notes), tolerance)
+    return smallest_within(request, job, teacher, tolerance, notes, guard_classes)
 
 
 def curve(

@@ -34,7 +34,7 @@ class Column:
     """The same as numbers, if the reader is sure that they are. It knows the decimal mark."""
 
     def meanings(self) -> dict[Cell, list[Any]]:
-        """For each different cell, the numbers, the truth value or the date that it may be."""
+        """Map each different cell to the numbers, the truth value or the date that it may be."""
         if self.read is None:
             return {cell: _meanings(cell or "") for cell in set(self.cells)}
         found = {}
@@ -49,7 +49,7 @@ class Column:
         return f"In {self.source}, line {line}, column {self.name!r}: {(cell or '')[:60]!r}"
 
     def about(self, cells: Sequence[Cell]) -> str:
-        """How many rows hold these cells, with the commonest of them."""
+        """Say how many rows hold these cells, and name the commonest of them."""
         wanted = set(cells)
         counts = pd.Series([c or "" for c in self.cells if c in wanted]).str[:40].value_counts()
         share = f"{counts.sum() / len(self.cells):.1%} of the rows ({counts.sum():,})"
@@ -73,7 +73,7 @@ def match(
     marks: Sequence[Any] = (),
     blank: Any = np.nan,
 ) -> Match:
-    """Each cell as the category that it spells, or else the one that it equals once cleaned.
+    """Match each cell to the category that it spells, or else to one that it equals once cleaned.
 
     ``marks`` are what imputers replace before the encoders see it. An empty cell that is no
     category becomes ``blank``.
@@ -117,7 +117,7 @@ def match(
 
 
 def as_numbers(column: Column, marks: Sequence[Any] = ()) -> pd.Series:
-    """Text that is numbers or truth values, as an ARFF file's nominal values may be.
+    """Convert text that spells numbers or truth values, as an ARFF file's nominal values may.
 
     ``marks`` that are text stay, for an imputer to replace.
     """
@@ -137,7 +137,7 @@ def as_numbers(column: Column, marks: Sequence[Any] = ()) -> pd.Series:
 
 
 def as_dates(column: Column) -> pd.Series | None:
-    """The column as dates, if it is nothing else."""
+    """Return the column as dates, if it is nothing else."""
     if all(is_missing(cell) or _DATE.fullmatch(tidy(cell)) for cell in set(column.cells)):
         dates = {cell: next(iter(meant), pd.NaT) for cell, meant in column.meanings().items()}
         return pd.Series([dates[cell] for cell in column.cells])
@@ -174,7 +174,10 @@ class _Known:
                 self.alike[key].append(value)
 
     def find(self, cell: Cell, meant: list[Any], quoted: bool) -> list[Any]:
-        """What the cell may be. ``quoted`` says that the file tells empty text from nothing."""
+        """List what the cell may be.
+
+        ``quoted`` says that the file tells empty text from nothing.
+        """
         empty = [""] if "" in self.exact else []
         if not cell:
             if quoted:
@@ -191,7 +194,10 @@ class _Known:
         return list(dict.fromkeys(one for m in meant for one in self.alike.get(_key(m), [])))
 
     def stranger(self, cell: Cell, meant: list[Any], blank: Any) -> Any:
-        """A cell that is no category: as written among text, and else of the others' kind."""
+        """Convert a cell that is no category to the categories' kind.
+
+        Among text it stays as it is.
+        """
         if not cell or isinstance(self.sample, str | bytes):
             return cell or blank
         if not meant:
@@ -226,7 +232,7 @@ def _key(value: Any) -> Hashable:
 
 
 def _plain(value: Any) -> Any:
-    """A category as a value of Python's or pandas', with one NaN for all."""
+    """Return a category as a value of Python's or pandas', with one NaN for all."""
     if isinstance(value, np.datetime64):
         return pd.Timestamp(value)
     if isinstance(value, np.timedelta64):
@@ -242,7 +248,7 @@ def _spelling(value: Any) -> str:
 
 
 def _is_recoded(cell: Cell, category: Any) -> bool:
-    """Whether the category is text that only means what the cell means, as "001" does "1"."""
+    """Tell whether the category is text that only means what the cell means, as "001" does "1"."""
     return isinstance(category, str) and bool(category) and tidy(category) != tidy(cell)
 
 
@@ -251,7 +257,7 @@ def _is_empty(value: Any) -> bool:
 
 
 def _typed(values: list[Any], categories: Sequence[NDArray[Any]], exact: bool) -> pd.Series:
-    """In the categories' type: an encoder that was fitted on objects cannot take numbers."""
+    """Cast values to the categories' type: an encoder fitted on objects cannot take numbers."""
     if any(value is pd.NA for value in values):
         return pd.Series(pd.array(values))
     if any(part.dtype.kind in "OUS" for part in categories):

@@ -27,7 +27,7 @@ _BY_COLUMN = ("support_vectors_", "X_fit_", "X_train_", "coef_", "var_", "data_r
 def count_alike(
     model: Any, tables: list[Table], zero_based: bool | None, say: Say
 ) -> tuple[Any, list[Table]]:
-    """The model and the tables, with an empty first column put back where one was lost."""
+    """Return the model and the tables, with an empty first column put back where one was lost."""
     sparse = [table for table in tables if table.first_index is not None]
     shown = any(table.first_index == 0 for table in sparse)
     if isinstance(model, LibsvmModel):
@@ -54,7 +54,7 @@ def _counts_from_zero(model: Any, tables: list[Table], shown: bool) -> bool:
 
 
 def _follow(model: Any, table: Table) -> bool:
-    """Whether the table's empty columns are the model's when it is counted from 0."""
+    """Tell whether the table's empty columns are the model's when it is counted from 0."""
     steps, final = split_pipeline(model)
     first = steps.named[0][1] if steps.named else final
     names = [name for name in _BY_COLUMN if getattr(first, name, None) is not None]

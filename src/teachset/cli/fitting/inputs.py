@@ -49,7 +49,7 @@ Columns = list[Input | None]
 
 
 def inputs_of(model: Any, names: Sequence[str]) -> list[Input]:
-    """What the model takes in each of the columns, which are in its order."""
+    """Describe what the model takes in each of the columns, which are in its order."""
     inputs = [Input(name) for name in names]
     _follow(model, list(inputs))
     return inputs
@@ -161,14 +161,14 @@ def _pick(columns: Columns, positions: Sequence[int]) -> Columns:
 
 
 def _in_place(columns: Columns, width: int) -> Columns:
-    """As many columns as a part gives, less those whose place is a guess."""
+    """Keep as many columns as a part gives, less those whose place is a guess."""
     return [
         None if column and column.guessed else column for column in _pick(columns, range(width))
     ]
 
 
 def _kept(step: Any, columns: Columns) -> Columns:
-    """The columns that an imputer or a selector lets through, which keep their names."""
+    """Return the columns that an imputer or a selector lets through, which keep their names."""
     names = feature_names(step) or [f"x{at}" for at in range(step.n_features_in_)]
     by_name = dict(zip(names, columns, strict=False))
     return [by_name.get(name) for name in step.get_feature_names_out()]
@@ -182,7 +182,7 @@ def _out_of_sight(columns: list[Input]) -> Columns:
 
 
 def _found_again(step: Any, columns: Columns) -> Columns:
-    """After a step that cannot be seen into, a column is known by its name, or by being alone."""
+    """Find columns after a step that cannot be seen into: by their names, or by being alone."""
     guessed = {column.name: column for column in columns if column and column.guessed}
     if not guessed:
         return columns

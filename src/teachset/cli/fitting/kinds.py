@@ -78,7 +78,7 @@ class Settings:
 
 
 def make_learner(name: str, settings: Settings, reach: float, spread: float, seed: int) -> Any:
-    """The unfitted estimator.
+    """Build the unfitted estimator that ``name`` and the flags describe.
 
     ``reach`` is the number of features times their variance, and ``spread`` the standard deviation
     of a regression's labels. Defaults that have units are set from them.

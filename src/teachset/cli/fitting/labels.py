@@ -27,7 +27,7 @@ def named_label(table: Table) -> str | None:
 
 
 def guess_label(table: Table, spare: list[str], classes: ArrayLike | None) -> str | None:
-    """The spare column that is named as a label, or the last or first if it holds the classes."""
+    """Find the spare column named as a label, or the last or first if it holds the classes."""
     if (named := named_label(table)) in spare:
         return named
     if classes is None:
@@ -40,7 +40,7 @@ def guess_label(table: Table, spare: list[str], classes: ArrayLike | None) -> st
 
 
 def as_classes(table: Table, name: str, classes: ArrayLike) -> pd.Series:
-    """Each label's position among the classes, or NaN. A file's 1 is a model's 1.0 or "1"."""
+    """Return each label's position among the classes, or NaN. A file's 1 matches 1.0 or "1"."""
     labels = table.classes(name)
     known = np.asarray(classes).tolist()
     exact = {str(value): position for position, value in enumerate(known)}
@@ -55,7 +55,7 @@ def as_classes(table: Table, name: str, classes: ArrayLike) -> pd.Series:
 
 
 def find_class(present: Sequence[Any], word: str, option: Words) -> Any:
-    """The class that ``word``, which was given to ``option``, means."""
+    """Return the class that ``word``, which was given to ``option``, means."""
     for same in (str, _key):
         for label in present:
             if same(label) == same(word):

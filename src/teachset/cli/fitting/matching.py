@@ -34,7 +34,7 @@ def for_model(
     saved: Rows | None = None,
     every_row: bool = False,
 ) -> tuple[Any, list[Data]]:
-    """The model, and from each source its columns, with the labels if the table has them.
+    """Read from each source the model's columns, and the labels if the table has them.
 
     A LIBSVM model comes back with its features counted as the tables count them. ``saved`` are a
     set's rows, which show what the model does not. A row whose label is not a class of the model
@@ -82,7 +82,7 @@ def _outline(model: Any, saved: Rows | None) -> tuple[list[str] | None, bool, bo
 
 
 def _meant_as_label(table: Table, spare: list[str], classes: Any) -> str | None:
-    """Where no column holds the classes, return the last that has as few values."""
+    """Return the last spare column that has as few values as there are classes."""
     few = [one for one in spare if 1 < table.frame[one].nunique() <= len(classes)]
     unmatched = [one for one in few if as_classes(table, one, classes).isna().all()]
     return unmatched[-1] if unmatched else None
@@ -96,14 +96,14 @@ def for_set(
     label: str | None,
     say: Say,
 ) -> tuple[Any, list[Data]]:
-    """As `for_model`, with the tables read as they were when the saved set was taught."""
+    """Do as `for_model` does, but read the tables as they were when the saved set was taught."""
     if isinstance(model, LibsvmModel) and lesson._zero_based and options.zero_based is None:
         model = model._counted(zero_based=True)
     return for_model(model, sources, options, label, say, lesson.X)
 
 
 def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    """A different column for each wanted name, in the wanted order."""
+    """Return a different column for each wanted name, in the wanted order."""
     alike = defaultdict(list)
     for name in names:
         alike[fold(name)].append(name)
@@ -129,7 +129,7 @@ def _rows(
     saved: Rows | None,
     documents: bool,
 ) -> tuple[Rows, tuple[str, ...]]:
-    """The rows on these lines as the model takes them, and what was doubtful in them."""
+    """Return the rows on these lines as the model takes them, and what was doubtful in them."""
     columns = {wanted.name: name for name, wanted in inputs.items()}
     forms = forms_for(model, list(columns), saved, documents)
     try:
@@ -145,7 +145,7 @@ def _rows(
 def _documents(
     table: Table, model: Any, label: str | None, usual: object, say: Say
 ) -> tuple[list[str], str | None, list[str]]:
-    """The documents' column, the labels', and the rest. ``usual`` is a saved set's name for it."""
+    """Find the documents' column, the labels' and the rest. ``usual`` is a saved set's name."""
     present, classes = table.names, getattr(model, "classes_", None)
     name = find_column(present, label) if label else None
     if name is None and (named_label(table) or (len(present) > 1 and classes is not None)):
@@ -170,7 +170,7 @@ def _documents(
 def _columns(
     table: Table, model: Any, label: str | None, names: list[str] | None, say: Say
 ) -> tuple[Table, list[str], str | None, list[str]]:
-    """The table, the model's features in it, the labels' column, and those that are neither."""
+    """Sort a table's columns into the model's features, the labels, and those that are neither."""
     classes, present, spare = getattr(model, "classes_", None), table.names, []
     name = find_column(present, label) if label else None
     named = names and (feature_names(model) or set(map(fold, names)) <= set(map(fold, present)))
@@ -212,7 +212,7 @@ def _by_position(
 
 
 def _labelled(data: Data, table: Table, name: str, classes: Any, strict: bool, say: Say) -> Data:
-    """With the labels that the model knows. It is said what became of the others."""
+    """Add the labels that the model knows, and say what became of the others."""
     positions, labels = as_classes(table, name, classes), table.classes(name)
     unknown = positions.isna().to_numpy()
     y = np.asarray(classes)[positions[~unknown].to_numpy(int)]

@@ -24,7 +24,7 @@ Named = list[tuple[str, Any]]
 def preprocessing(
     X: pd.DataFrame, scale: str, whole: pd.DataFrame, by_name: bool = True
 ) -> tuple[Named, list[str]]:
-    """The unfitted steps for rows like ``X``, of which ``whole`` are all, and what they do.
+    """Choose unfitted steps for rows like ``X``, a part of ``whole``, and say what they do.
 
     Without ``by_name`` they pick columns by position, and so take arrays too.
     """
@@ -62,7 +62,7 @@ def preprocessing(
 
 
 def _has_nearly_constant(X: pd.DataFrame) -> bool:
-    """Whether standardising would blow a column's few odd values up past all the others."""
+    """Tell whether standardising would blow a column's few odd values up past all the others."""
     odd = (X.notna() & X.ne(X.median())).mean()
     return bool(((odd > 0) & (odd < 0.01)).any())
 
@@ -73,7 +73,7 @@ def seen(steps: Named, X: pd.DataFrame) -> NDArray[Any]:
 
 
 def reach_of(points: Any) -> float:
-    """The inverse of scikit-learn's ``gamma="scale"``."""
+    """Return the inverse of scikit-learn's ``gamma="scale"``."""
     if sparse.issparse(points):
         variance = points.multiply(points).mean() - points.mean() ** 2
     else:

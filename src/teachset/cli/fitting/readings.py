@@ -79,7 +79,7 @@ class Readings:
         return replace(taken, values=taken.values.set_axis(self._cleaned.index))
 
     def as_code_or_number(self, name: str) -> str:
-        """The warning for a column that the model takes both ways, to different effect."""
+        """Return the warning for a column that the model takes both ways, to different effect."""
         return Words(
             "{place} was read as numbers, but the model also takes it as text, and then answers "
             "differently. If it was fitted on text, pass {text:{name!r}}.",
@@ -99,7 +99,7 @@ class Readings:
 
 
 def needed(doubt: TeachingError) -> TeachingError:
-    """The reader's doubt, less its offer to drop the column or to keep it as text."""
+    """Turn the reader's doubt into an error, without offering to drop the column or keep text."""
     return TeachingError(doubt.cause, doubt.remedies[0])
 
 
@@ -118,7 +118,7 @@ def _is_text_only(wanted: Input) -> bool:
 def _not_plain(
     table: Table, inputs: dict[str, Input], examples: Mapping[str, pd.Series | None]
 ) -> list[str]:
-    """The columns in which the model may want something else than the reader's numbers."""
+    """Return the columns in which the model may want something else than the reader's numbers."""
     found, codes = set(), set()
     for name, wanted in inputs.items():
         if (
@@ -145,7 +145,7 @@ def _takes_blank(wanted: Input) -> bool:
 
 
 def _example(saved: Rows, position: int, width: int) -> pd.Series | None:
-    """A saved set's column, which shows the type, and some of the values, that the model takes."""
+    """Return a saved set's column, which shows the type and some values that the model takes."""
     if saved is None or sparse.issparse(saved) or len(saved.shape) != 2 or saved.shape[1] != width:
         return None
     column = frames.column(saved, position)
@@ -157,7 +157,7 @@ def _example(saved: Rows, position: int, width: int) -> pd.Series | None:
 def _settled(
     table: Table, column: Column, wanted: Input, example: pd.Series | None
 ) -> Taken | None:
-    """The column, if the model's steps or a saved set show what it must be."""
+    """Read the column, if the model's steps or a saved set show what it must be."""
     name = column.name
     if wanted.categories:
         found = match(column, wanted.categories, wanted.marks, "" if wanted.documents else np.nan)
@@ -193,7 +193,7 @@ def _settled(
 def _guessed(
     column: Column, wanted: Input, example: pd.Series | None, cleaned: pd.Series, way: str
 ) -> Taken:
-    """A column that meets a step of the user's own. Any doubt about a cell is a warning."""
+    """Read a column that meets a step of the user's own, and warn of any doubtful cell."""
     cells = set(column.cells)
     if way == "written" and (hinted := _hinted(column, wanted, example)):
         return hinted
@@ -217,7 +217,7 @@ def _guessed(
 
 
 def _hinted(column: Column, wanted: Input, example: pd.Series | None) -> Taken | None:
-    """Matched to a saved set's values, and to those of the encoders after the user's step."""
+    """Match a column to a saved set's values, and to those of encoders after the user's step."""
     assert wanted.beyond is not None
     known, marks = list(wanted.beyond.categories), [*wanted.marks, *wanted.beyond.marks]
     with suppress(TeachingError):  # A hint that leaves a cell in doubt is of no use.
@@ -245,7 +245,7 @@ def _hinted(column: Column, wanted: Input, example: pd.Series | None) -> Taken |
 
 
 def _like(values: pd.Series, example: pd.Series) -> pd.Series:
-    """In the example's type, where that is one of pandas' own and holds every value."""
+    """Cast values to the example's type, if that is one of pandas' own and holds them all."""
     dtype = example.dtype
     if isinstance(dtype, pd.CategoricalDtype) and not values.dropna().isin(dtype.categories).all():
         return values
@@ -275,7 +275,7 @@ def _is_numbers(example: pd.Series) -> bool:
 
 
 def _is_code(cell: Cell) -> bool:
-    """Whether a number would lose the cell's leading zero, its unit or its last digits."""
+    """Tell whether a number would lose the cell's leading zero, its unit or its last digits."""
     text = tidy(cell)
     if text.isdecimal():
         return len(text) > 15 or (len(text) > 1 and text.startswith("0"))
@@ -283,5 +283,5 @@ def _is_code(cell: Cell) -> bool:
 
 
 def _is_doubtful(cell: Cell) -> bool:
-    """Whether programs differ in how they read the cell."""
+    """Tell whether programs differ in how they read the cell."""
     return is_missing(cell) or _is_code(cell) or cell != tidy(cell)

@@ -71,7 +71,7 @@ def for_fitting(
     scale: str | None,
     say: Say,
 ) -> Data:
-    """The labelled rows, and the columns that a learner can use."""
+    """Return the labelled rows, and the columns that a learner can use."""
     if len(table.names) < 2:
         raise TeachingError(
             f"Fitting needs a label and a feature, but the columns are {listing(table.names)}.",
@@ -130,7 +130,7 @@ def is_text(column: pd.Series) -> bool:
 
 
 def features(table: Table, columns: list[str], largest: float = _LARGEST) -> pd.DataFrame:
-    """Some columns as a learner takes them: truth as numbers, and missing words as NaN."""
+    """Return some columns as a learner takes them: truth as numbers, and missing words as NaN."""
     X = table.frame[columns].copy(deep=False)
     for name in columns:
         if is_text(X[name]):
@@ -163,7 +163,10 @@ def _less(table: Table, columns: Sequence[str]) -> Table:
 
 
 def _numbers_the_rows(column: pd.Series) -> bool:
-    """Whether whole numbers never repeat, and are in order or leave few gaps; or are named so."""
+    """Tell whether a column only numbers the rows.
+
+    Its whole numbers then never repeat, and are in order, leave few gaps, or are named so.
+    """
     values = column.dropna()
     if is_text(column) or len(values) < 10 or (values % 1).any():
         return False

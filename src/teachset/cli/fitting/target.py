@@ -90,7 +90,7 @@ def fit_target(
 def imitator(
     model: Any, X: Rows, name: str, settings: Settings, scale: str | None, seed: int
 ) -> Any:
-    """The learner of this name: behind the model's own steps, or else behind new ones."""
+    """Build the learner of this name, behind the model's own steps or else behind new ones."""
     own = split_pipeline(model)[0]
     positions = pd.RangeIndex(len(X)).to_series().sample(min(len(X), SAMPLE), random_state=seed)
     sample = frames.take(X, positions.to_numpy())
@@ -133,7 +133,7 @@ def _as_pandas(X: Rows) -> pd.DataFrame:
 
 
 def scored(lesson: TeachingSet, task: Task) -> TeachingSet:
-    """With R^2 against a regression's true labels. `teach` gives a classifier's accuracy."""
+    """Add R^2 against a regression's true labels. `teach` gives a classifier's accuracy."""
     if task.test is None or task.test.y is None or not is_regressor(task.model):
         return lesson
     scores = [model.score(task.test.X, task.test.y) for model in (task.model, lesson.fit())]
@@ -143,7 +143,7 @@ def scored(lesson: TeachingSet, task: Task) -> TeachingSet:
 
 
 def _by_class(settings: Settings, classes: NDArray[Any]) -> Settings:
-    """With the class weights' labels, which were typed as text, as the classes themselves."""
+    """Replace the class weights' labels, which were typed as text, by the classes themselves."""
     if not isinstance(typed := settings.class_weight, Mapping):
         return settings
     option, present = Words("{class_weight}"), classes.tolist()

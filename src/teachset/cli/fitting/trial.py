@@ -32,7 +32,7 @@ class Refusal(Exception):
 
 
 def forms_for(model: Any, names: list[str], saved: Rows | None, documents: bool) -> list[Form]:
-    """The kinds of table that the model may have been fitted on, the likeliest first."""
+    """Return the kinds of table that the model may have been fitted on, the likeliest first."""
     if documents:
         return [_documents]
     polars = partial(_polars, saved)
@@ -45,7 +45,7 @@ def forms_for(model: Any, names: list[str], saved: Rows | None, documents: bool)
 
 
 def first_taken(model: Any, readings: Readings, forms: list[Form]) -> tuple[Rows, tuple[str, ...]]:
-    """The first reading that the model predicts on, in the first such form, and its warnings."""
+    """Find the first reading and form that the model predicts on, and return its warnings too."""
     for way in WAYS if readings.open else WAYS[:1]:
         ways = dict.fromkeys(readings.open, way)
         reading = readings.read(ways)
@@ -61,7 +61,7 @@ def first_taken(model: Any, readings: Readings, forms: list[Form]) -> tuple[Rows
 
 
 def _heard(model: Any, form: Form, sample: pd.DataFrame, readings: Readings) -> dict[str, str]:
-    """Other ways for columns that have no effect: a step that looks up "1" may pass over 1."""
+    """Find other readings for columns with no effect: a step that looks up "1" may pass over 1."""
     better = {}
     for name in readings.open:
         if _responds(model, form, sample, name):
@@ -78,7 +78,7 @@ def _heard(model: Any, form: Form, sample: pd.DataFrame, readings: Readings) -> 
 def _taken_both_ways(
     model: Any, form: Form, sample: pd.DataFrame, readings: Readings
 ) -> Iterator[str]:
-    """Columns of numbers that also have an effect as text, and another one."""
+    """Warn of columns of numbers that have another effect when they are read as text."""
     for name in readings.open:
         if not is_text(sample[name]):
             other = sample.copy()
@@ -110,7 +110,7 @@ def _documents(X: pd.DataFrame) -> Rows:
 
 
 def _polars(saved: Rows | None, X: pd.DataFrame) -> Rows:
-    """With a saved set's types. polars converts a pandas frame only with the help of pyarrow."""
+    """Convert rows to a polars frame with a saved set's types. polars itself would need pyarrow."""
     cells = {name: X[name].astype(object).where(X[name].notna(), None).tolist() for name in X}
     frame = nw.from_dict(cells, backend="polars")
     if saved is not None and is_frame(saved) and not isinstance(saved, pd.DataFrame):
@@ -123,7 +123,7 @@ def _polars(saved: Rows | None, X: pd.DataFrame) -> Rows:
 
 
 def _sample(reading: Reading) -> pd.DataFrame:
-    """The first rows, and the first with each thing that a model may refuse."""
+    """Return the first rows, and the first with each thing that a model may refuse."""
     X = reading.X
     gaps = X.isna()
     lines = {*X.index[:_ROWS], *gaps.loc[:, gaps.any()].idxmax()}
@@ -179,7 +179,7 @@ def _refusal(model: Any, reading: Reading, forms: list[Form]) -> Refusal:
 
 
 def explained(refusal: Refusal, source: str, cells: pd.DataFrame) -> TeachingError:
-    """The refusal in the file's terms. ``cells`` are its columns, as written."""
+    """Restate a refusal in the file's terms. ``cells`` are its columns, as written."""
     if refusal.line is None:
         error = refusal.error
         # What numpy says of a type that it cannot convert would not help.

@@ -32,53 +32,53 @@ class Columns(ABC):
     @classmethod
     @abstractmethod
     def claim(cls, X: Rows, positions: Sequence[int], seen: Reader) -> list[Self]:
-        """Those of the columns at ``positions`` that are of this kind."""
+        """Take those of the columns at ``positions`` that are of this kind."""
 
     @abstractmethod
     def decode(self, cells: Floats) -> list[Rows]:
-        """The user's columns."""
+        """Turn cells back into the user's columns."""
 
     @abstractmethod
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
-        """Cells near each first parent, moved toward the next by ``mixture``.
+        """Make cells near each first parent, moved toward the next parents by ``mixture``.
 
         The last parent is a stranger, who lends a few cells whole.
         """
 
     def valid(self, cells: Floats) -> Floats:
-        """The nearest cells that the data could hold."""
+        """Return the nearest cells that the data could hold."""
         return cells
 
     def scattered(self, cells: Floats, rng: np.random.Generator) -> Floats:
-        """Cells thrown well away from the data, as an outlier's are."""
+        """Move cells well away from the data, as an outlier's are."""
         return cells
 
     @abstractmethod
     def relax(self, cells: Floats) -> Floats:
-        """Coordinates."""
+        """Turn cells into continuous coordinates, in which a gradient can move them."""
 
     @abstractmethod
     def project(self, coordinates: Floats) -> Floats:
-        """The nearest cells."""
+        """Return the cells that are nearest to these coordinates."""
 
     @abstractmethod
     def probes(self) -> tuple[Floats, Floats]:
-        """A typical row's cells, and for each coordinate cells that differ from them in it."""
+        """Return a typical row's cells and, for each coordinate, cells that differ in it."""
 
     @abstractmethod
     def slopes(self, changes: Floats) -> Floats:
-        """What each coordinate adds to a point, given how the `probes` changed the point."""
+        """Return what each coordinate adds to a point, given how the `probes` changed the point."""
 
     def contribution(self, cells: Floats, slopes: Floats) -> Floats:
         return self.relax(cells) @ slopes
 
     @abstractmethod
     def movable(self) -> Ints:
-        """The coordinates that a made row uses. Its others are zero."""
+        """Return the coordinates that a made row uses. Its others are zero."""
 
 
 def hash_uniform(mixture: Floats, first: int, count: int) -> Floats:
-    """Uniform numbers that depend only on a point's mixture, so that it is the same every time."""
+    """Draw uniform numbers that depend only on a point's mixture, so that it never changes."""
     seeds = np.ascontiguousarray(mixture[:, 0], np.float32).view(np.uint32)[:, None]
     bits = (
         seeds + np.arange(first, first + count, dtype=np.uint32) * np.uint32(0x9E3779B9)

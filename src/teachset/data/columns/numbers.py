@@ -21,7 +21,7 @@ class Numbers(Columns):
     """A cell is the warped number, or NaN. A column with gaps has a second coordinate for them."""
 
     def __init__(self, values: Floats, positions: Ints, warp: Warp, integers: Bools) -> None:
-        """``integers`` marks the columns whose type can hold no fraction."""
+        """Hold columns of numbers. ``integers`` marks those whose type can hold no fraction."""
         self.positions, self.warp, self.integers = positions, warp, integers
         self.gaps = np.flatnonzero(np.isnan(values).any(axis=0))
         self.values, self.cells = values, values
@@ -57,7 +57,7 @@ class Numbers(Columns):
         return [cls(table, np.array(list(found)), Warp(curves=curves), np.array(integers))]
 
     def decimals(self) -> Floats:
-        """As many as each column shows; infinite if it has all that a double holds."""
+        """Count the decimals that each column shows: infinity if it has all that a double holds."""
         values, found = np.nan_to_num(self.values[:20_000]), np.full(len(self.positions), np.inf)
         # Single precision shows 0.1, and holds 0.10000000149.
         single = (values == values.astype(np.float32)).all(axis=0)
@@ -67,7 +67,7 @@ class Numbers(Columns):
         return found
 
     def to_user(self, cells: Floats) -> Floats:
-        """A cell that no number maps to gets the nearer end of the data."""
+        """Undo the warp. A cell that no number maps to gets the nearer end of the data."""
         with np.errstate(all="ignore"):
             values = self.warp.backward(cells)
         lost = ~np.isfinite(values) & ~np.isnan(cells)
@@ -138,7 +138,7 @@ class Numbers(Columns):
 
 
 def _curve(values: Floats, position: int, seen: Reader) -> Floats | None:
-    """Knots of the rising map under which the column moves points along a line, if it has one."""
+    """Find knots of a rising map under which the column moves points along a line, if any."""
     low, high = values.min(), values.max()
     # Uneven steps fall between any codes, which an encoder refuses or treats as unknown.
     even = low + (high - low) * np.linspace(0, 1, _KNOTS) ** 1.1

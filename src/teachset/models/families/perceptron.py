@@ -48,7 +48,7 @@ class Perceptron(Core, reads=KernelPerceptron):
         return np.array([point.tobytes() in vectors for point in dense(points)])
 
     def check(self) -> None:
-        """Its ``predict`` uses the attributes that are read."""
+        """Check nothing, since a perceptron predicts from the very attributes that are read."""
 
     def support(self) -> Support | None:
         # Only `fit` knows the classes of the support vectors.

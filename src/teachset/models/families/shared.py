@@ -102,7 +102,7 @@ class SharedRows(Core, reads=(OneVsRestClassifier, MultiOutputRegressor)):
         return labels.reshape(len(labels), -1) if self.classes is None else labels
 
     def class_weights(self) -> None:
-        """A copy's weights are for its own two sides, and not for the classes."""
+        """Return None, since a copy's weights are for its own two sides and not for the classes."""
 
     def stronger(self, factor: float) -> Pins:
         return self.inner.stronger(factor)

@@ -182,7 +182,10 @@ def _least_penalty(fitted: Any) -> float:
 
 
 def _in_place_of_nu(fitted: Any) -> Pins:
-    """A weight at its bound is ``C``. If none is, any ``C`` from the largest up gives the model."""
+    """Pin the ``C`` that gives a nu model.
+
+    A weight at its bound is ``C``. If none is, any ``C`` from the largest up gives the model.
+    """
     largest = float(abs(fitted.dual_coef_).max()) if fitted.dual_coef_.size else 1.0
     if not is_classifier(fitted):
         why = "the model does not record its tube, and with solved labels any width gives it back"

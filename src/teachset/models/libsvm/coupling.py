@@ -8,7 +8,7 @@ _LEAST = 1e-7
 
 
 def couple(beats: Floats) -> Floats:
-    """Probabilities of shape (n_rows, n_classes).
+    """Turn the chances of pairs into probabilities of shape (n_rows, n_classes).
 
     ``beats[:, i, j]`` is the probability of class ``i``, given that the class is ``i`` or ``j``.
     The answer minimises ``p' Q p``, the sum of ``(beats[j, i] p[i] - beats[i, j] p[j])^2``, over
@@ -25,7 +25,7 @@ def couple(beats: Floats) -> Floats:
     p = np.full((n_rows, n_classes), 1 / n_classes)
 
     def slopes() -> Floats:
-        """Zero at the minimum, where every entry of ``Q p`` is the same."""
+        """Return the slopes, which are zero once every entry of ``Q p`` is the same."""
         Qp = np.einsum("nij,nj->ni", Q, p)
         return Qp - (p * Qp).sum(axis=1, keepdims=True)
 

@@ -39,7 +39,7 @@ class LibsvmModel(BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        """The last column in which a support vector is not zero. Wider rows are accepted."""
+        """Return the last column that a support vector uses. Wider rows are accepted."""
         return self.support_vectors_.shape[1]
 
     @property
@@ -63,7 +63,7 @@ class LibsvmModel(BaseEstimator):
         return model
 
     def _counted(self, zero_based: bool) -> Self:
-        """The model once other files have shown how its own counts its features."""
+        """Return the model once other files have shown how its own counts its features."""
         model = copy.copy(self)
         padding = (0, 0), (int(zero_based and not self.zero_based_), 0)
         model.support_vectors_ = np.pad(self.support_vectors_, padding)
@@ -126,7 +126,7 @@ class LibsvmClassifier(ClassifierMixin, LibsvmModel):
         return self._combine(self.support_vectors_.T).T
 
     def decision_function(self, X: Any) -> Floats:
-        """The scores of rows of shape (n_rows, n_features), as `SVC` gives them.
+        """Return the scores of rows of shape (n_rows, n_features), as `SVC` gives them.
 
         The shape is (n_rows,) for two classes; else (n_rows, n_classes), or (n_rows, n_pairs) if
         ``decision_function_shape`` is "ovo".
@@ -139,7 +139,7 @@ class LibsvmClassifier(ClassifierMixin, LibsvmModel):
         return Pairs(len(self.classes_)).by_class(scores)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The classes, of shape (n_rows,), of rows of shape (n_rows, n_features)."""
+        """Return the classes, of shape (n_rows,), of rows of shape (n_rows, n_features)."""
         scores, pairs = self._scores(X), Pairs(len(self.classes_))
         # A score of exactly zero goes to the class that the file lists later.
         place, (plus, minus) = np.argsort(self.file_order_), pairs.members()
@@ -149,7 +149,7 @@ class LibsvmClassifier(ClassifierMixin, LibsvmModel):
 
     @available_if(lambda model: len(model.probA_) > 0)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """What ``svm-predict -b 1`` gives, of shape (n_rows, n_classes), for ``classes_``."""
+        """Return what ``svm-predict -b 1`` gives for ``classes_``: shape (n_rows, n_classes)."""
         scores, n_classes = self._scores(X), len(self.classes_)
         logits = self.probA_ * (-scores if n_classes == 2 else scores) + self.probB_
         first, second = np.triu_indices(n_classes, 1)
@@ -188,12 +188,12 @@ class LibsvmRegressor(RegressorMixin, LibsvmModel):
             checked_epsilon(self.epsilon)
 
     def predict(self, X: Any) -> Floats:
-        """The values, of shape (n_rows,), at rows of shape (n_rows, n_features)."""
+        """Return the values, of shape (n_rows,), at rows of shape (n_rows, n_features)."""
         return self._scores(X)[:, 0]
 
 
 def counting_doubts(model: Any, X: Any) -> tuple[str, ...]:
-    """A warning if ``X`` may have a first column that a LIBSVM model's file never mentions.
+    """Warn if ``X`` may have a first column that a LIBSVM model's file never mentions.
 
     It may if ``X`` is wider, and so often zero there that every support vector might be.
     """

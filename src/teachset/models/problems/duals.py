@@ -45,7 +45,7 @@ class Duals:
     def __init__(
         self, signs: Floats, limits: Floats, *, intercept: bool, typical: float = 0.0
     ) -> None:
-        """``signs`` holds each row's label in each dual, or zero, and ``limits`` each row's C.
+        """Set up duals. ``signs`` has each row's label in each, or zero, and ``limits`` its C.
 
         ``typical`` is the size of a weight, if it is known.
         """
@@ -141,7 +141,7 @@ class Duals:
 
 
 def _recentre(residual: Floats, barrier: float) -> tuple[Floats, Floats]:
-    """The shift from the barrier's intercept to LIBSVM's, and its derivative in the residuals.
+    """Return the shift from the barrier's intercept to LIBSVM's, and its gradient.
 
     With no free support vector a whole interval of intercepts is optimal. The barrier takes its
     analytic centre and LIBSVM its midpoint. A free vector has a residual near zero, which fades

@@ -37,7 +37,7 @@ class Regression(Problem, ABC):
     differentiable = True
 
     def fit(self, features: Floats, gram: Floats, values: Floats, start: Fit | None = None) -> Fit:
-        """Least squares over the expansions that the learner can return.
+        """Fit, by least squares, the best of the expansions that the learner can return.
 
         ``features`` holds the kernel between the reference points and the rows, and ``gram`` that
         between the rows. The objective is half the mean squared error plus half the ridge term.
@@ -64,23 +64,23 @@ class Regression(Problem, ABC):
     def _solve(
         self, normal: Floats, right: Floats, gram: Floats, start: Floats
     ) -> tuple[Floats, Floats]:
-        """The weights under the constraint that an intercept brings, and its multipliers."""
+        """Return the weights under an intercept's constraint, and that constraint's multipliers."""
 
     @abstractmethod
     def labels(self, outputs: Floats, weights: Floats) -> Floats:
-        """The labels that give ``weights``, for rows at which the expansion has ``outputs``."""
+        """Solve for labels that give ``weights``, where the expansion has ``outputs``."""
 
     def support(self, expansion: Expansion) -> tuple[Floats, Floats]:
         """Return an expansion's own points, and the labels from which the learner returns it."""
         return expansion.points, self.labels(expansion(expansion.points), expansion.weights)
 
     def gram_gradient(self, weights: Floats, multipliers: Floats) -> Floats | None:
-        """The loss's gradient in ``gram``, where the constraint moves with the rows."""
+        """Return the loss's gradient in ``gram``, where the constraint moves with the rows."""
         return None
 
     @property
     def limit(self) -> float:
-        """The largest dual coefficient that a row with no weight can have."""
+        """Return the largest dual coefficient that a row with no weight can have."""
         return np.inf
 
     @abstractmethod
@@ -92,11 +92,11 @@ class Regression(Problem, ABC):
         """Return the labels and the sample weights that give the expansion's ``weights``."""
 
     def absorbs(self, fit: Fit) -> float:
-        """The share of a change in the rows' kernel functions that new weights can make up for."""
+        """Return the share of a change in the rows' kernel functions that new weights undo."""
         return 1.0
 
     def useful(self, gram: Floats) -> Ints:
-        """The rows that add something to the others."""
+        """Pick the rows whose kernel functions add something to the others'."""
         return np.arange(len(gram))
 
 
@@ -127,8 +127,8 @@ class Squares(Regression):
         return weighted_ridge(outputs, self.alpha * weights, spread)
 
     def gram_gradient(self, weights: Floats, multipliers: Floats) -> Floats | None:
-        pull = weights @ multipliers
-        return pull + pull[:, None] if self.intercept else None
+        moved = weights @ multipliers
+        return moved + moved[:, None] if self.intercept else None
 
     def useful(self, gram: Floats) -> Ints:
         # Past the kernel's rank, more rows would be padding.
@@ -182,7 +182,7 @@ def _constrained(
 
 
 def _boxed(normal: Floats, right: Floats, limit: float, start: Floats) -> tuple[Floats, float]:
-    """The same with ``sum(w) = 0`` and ``|w| <= limit``, by an active set from a feasible start.
+    """Solve with ``sum(w) = 0`` and ``|w| <= limit``, by an active set from a feasible start.
 
     Every iterate is feasible, and the next call goes on from this one.
     """

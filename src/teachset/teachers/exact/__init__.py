@@ -81,7 +81,7 @@ class Exact(Options, Teacher):
 
 
 def _with_copies(draft: Draft) -> Draft:
-    """Rows are repeated last, so that no other work is done for each copy."""
+    """Repeat the rows by their counts. This comes last, so that no work is done for each copy."""
     if draft.counts is None:
         return draft
     rows = np.repeat(np.arange(len(draft.counts)), draft.counts.astype(int))

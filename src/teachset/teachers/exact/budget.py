@@ -14,7 +14,7 @@ class Budget:
     most_steps: int = 80
     """After these, another start is likelier to succeed than more steps."""
     corrections: int = 3
-    """Bends of one step along its valley. They reuse its factors, so they cost little."""
+    """Corrections to one step. They reuse its factors, so they cost little."""
     hinge_widths: tuple[float, ...] = (0.3, 0.1, 0.03, 0.01)
     """A point past a hinge feels no gradient, so the kink is first rounded by these."""
     longest_sequence: int = 200_000

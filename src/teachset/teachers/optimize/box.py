@@ -74,7 +74,7 @@ class Box:
         return np.sort(np.where(finite, mapped, self.limits), axis=0)
 
     def shares(self, coordinates: Floats) -> Floats:
-        """With each group scaled to sum to one."""
+        """Scale each group of coordinates to sum to one."""
         found = coordinates.copy() if self.groups else coordinates
         for group in self.groups:
             found[:, group] += 1e-9
@@ -95,7 +95,7 @@ class Box:
             return coordinates
         return self.shares(coordinates) @ self.matrix + self.image
 
-    def pull(self, coordinates: Floats, gradient: Floats) -> Floats:
+    def backward(self, coordinates: Floats, gradient: Floats) -> Floats:
         """Turn a gradient in lifted points into one in coordinates. Leading axes broadcast."""
         if self.matrix is None:
             return gradient
@@ -109,12 +109,12 @@ class Box:
         return self.shares(np.clip(coordinates, self.low, self.high))
 
     def values(self, coordinates: Floats) -> Floats:
-        """The numbers in the user's units."""
+        """Convert the coordinates of the numbers to the user's units."""
         cells = coordinates[:, : self.n_numbers] / self.stretch + self.shift
         return np.clip(self.numbers.to_user(cells), *self.limits)
 
     def rounded(self, values: Floats) -> Floats:
-        """To their decimals, and within the limits wherever those hold such a number."""
+        """Round values to their decimals, within the limits wherever those hold such a number."""
         coarse = np.isfinite(self.decimals)
         unit = 10.0 ** np.where(coarse, self.decimals, 0)
         low, high = np.ceil(self.limits[0] * unit - 1e-9), np.floor(self.limits[1] * unit + 1e-9)
@@ -124,18 +124,18 @@ class Box:
         )
 
     def at(self, values: Floats) -> Floats:
-        """The coordinates of numbers in the user's units."""
+        """Return the coordinates of numbers in the user's units."""
         return (self.numbers.warp.forward(values) - self.shift) * self.stretch
 
     def settled(self, coordinates: Floats) -> Floats:
-        """Where rows land after a trip to the user's units: a quantile map has gaps at ties."""
+        """Pass rows through the user's units and back, since a quantile map has gaps at ties."""
         numbers = self.at(self.values(coordinates))
         return np.hstack([numbers, self.shares(coordinates)[:, self.n_numbers :]]).clip(
             self.low, self.high
         )
 
     def rows(self, coordinates: Floats) -> Rows:
-        """The nearest valid rows."""
+        """Return the nearest valid rows."""
         columns = [list(self.rounded(self.values(coordinates)).T)] if self.n_numbers else []
         for part, group in zip(self.discrete, self.groups, strict=True):
             columns.append(part.decode(part.project(coordinates[:, group])))
@@ -147,7 +147,7 @@ class Box:
         return (note,) if (self.numbers.whole & (self.decimals > 0)).any() else ()
 
     def admit(self, points: Floats) -> Rows | None:
-        """Given points as the user's rows, if the steps and the user's options allow them."""
+        """Turn points into the user's rows, if the steps and the user's options allow them."""
         try:
             rows = self.space.solve(points)
         except NotTeachable:

@@ -44,7 +44,7 @@ class ClassifierStage(Stage):
         rng: np.random.Generator,
         mapper: Mapper,
     ) -> None:
-        """``competition`` says how much each term of each point matters, to target or student."""
+        """Set up a stage. ``competition`` says how much each term of each point matters."""
         problem, scheme, objective = setting.problem, setting.scheme, setting.objective
         assert isinstance(problem.kernel, DotKernel)
         super().__init__(problem.kernel, setting.box, len(labels), points)
@@ -83,7 +83,7 @@ class ClassifierStage(Stage):
         for group, (terms, end) in enumerate(zip(kept, np.cumsum([*map(len, kept)]), strict=True)):
             lines[group, terms] = np.arange(end - len(terms), end)
         self.lines = lines
-        self.bend = np.cumsum(
+        self.cumulative_curvature = np.cumsum(
             objective.hessian_diagonal(surrogate) * (lines >= 0)[surrogate.groups]
         )
         self.floor = objective.least_loss(surrogate)
@@ -94,23 +94,23 @@ class ClassifierStage(Stage):
         return found.loss, found.d_rows, sums(self.scale_of, found.d_log_scales)
 
     def prefer_true_labels(self, coordinates: Floats, log_scales: Floats) -> None:
-        """Rows that people will read should not seem mislabelled, if that costs little."""
+        """Penalise rows that would seem mislabelled to a reader, if that costs little."""
         excess = self.loss(coordinates, log_scales)[0] - self.floor
         self.outer.wrong_side_cost = BUDGET.wrong_side_cost * excess / len(coordinates)
 
     def weights(self, coordinates: Floats) -> tuple[Floats, Floats]:
-        """Each row's largest weight, and how near it comes to any reference point."""
+        """Return each row's largest weight, and how near it comes to any reference point."""
         rows = self.box.lift(coordinates)
         solution = self.duals.solve(self.kernel.gram(rows, rows), self.barrier)
         nearest = np.abs(self.kernel.gram(self.points[self.probes], rows)).max(axis=0)
         return np.abs(self.duals.spread(solution.weights)).max(axis=0), nearest
 
     def typical_term(self, coordinates: Floats) -> float:
-        """The mean size of the student's terms, before any scale."""
+        """Return the mean size of the student's terms, before any scale."""
         rows, points = self.box.lift(coordinates), self.points[self.probes]
         solution = self.duals.solve(self.kernel.gram(rows, rows), self.barrier)
         scores = self.kernel.expand(points, rows, self.duals.spread(solution.weights).T)
-        terms = (scores + solution.intercepts) @ self.outer.pull_back
+        terms = (scores + solution.intercepts) @ self.outer.transposed
         lines = self.lines[self.surrogate.groups[self.probes]]
         return float(np.abs(np.take_along_axis(terms, lines, axis=1))[lines >= 0].mean())
 
@@ -121,8 +121,10 @@ class ClassifierStage(Stage):
         solution = duals.solve(gram := self.kernel.gram(rows, rows), self.barrier)
         scales = self.outer.scales(solution, gram, log_scales[self.scale_of])
         count = min(plan.n_points, max(len(self.points), 100))
-        each = self.bend[-1] / count
-        drawn = np.searchsorted(self.bend[:-1], (np.arange(count) + self.rng.random()) * each)
+        each = self.cumulative_curvature[-1] / count
+        drawn = np.searchsorted(
+            self.cumulative_curvature[:-1], (np.arange(count) + self.rng.random()) * each
+        )
         point, term = np.divmod(drawn, self.lines.shape[1])
         left = self.kernel.left(self.points[point]).astype(self.outer.dtype)
         # A term of two scores is taken as two, which leaves out how they interact.
@@ -134,7 +136,7 @@ class ClassifierStage(Stage):
             scores, found = jacobian(
                 self.kernel, rows[duals.rows[own]], solution, own, left[members]
             )
-            found = self.box.pull(coordinates[used], found[:, : len(used)])
+            found = self.box.backward(coordinates[used], found[:, : len(used)])
             return curvature.Slice(used, found, self.scale_of[own], scores, each * scales[own] ** 2)
 
         tasks = [

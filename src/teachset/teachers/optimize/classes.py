@@ -68,7 +68,6 @@ class ClassifierOptimizer(Builder):
             why = "at C=inf the learner rescales its rows, which Optimize cannot follow"
             penalties = np.full(2, float(f"{100 / height:.1g}"))
             self.pins["C"] = float(penalties[0]), why
-        # Few steps cannot overfit, so they need few points.
         self.effort = min(self.steps / BUDGET.steps, 1.0)
         demand = BUDGET.points_a_column * len(box.low) * (job.target.n_classes + 2) / 4
         room = BUDGET.most_cells // (job.points.shape[1] + 4 * job.target.n_classes)
@@ -123,10 +122,8 @@ class ClassifierOptimizer(Builder):
 
     def _steps(self, size: int) -> int:
         usual = float(np.interp(size * len(self.box.low), *BUDGET.steps_by_coordinates))
-        # Shares of categories are slow to settle.
         usual *= BUDGET.category_slowdown if self.box.groups and usual == BUDGET.steps else 1
         usual = min(usual * BUDGET.hard_slowdown, 600) if self.hard else usual
-        # A tiny table cannot tell a polished set from a rough one.
         return self.max_iter or int(min(usual, BUDGET.steps_a_row * max(self.job.n_rows, 32)))
 
     def _descended(
@@ -201,7 +198,7 @@ class ClassifierOptimizer(Builder):
         rng: np.random.Generator,
         mapper: Mapper,
     ) -> tuple[ClassifierStage, float]:
-        """On a fresh sample from near both models' boundaries."""
+        """Set up a stage on a fresh sample from near both models' boundaries."""
         barrier, share = (a * (b / a) ** lateness for a, b in (BUDGET.barrier, BUDGET.sample_share))
         reference, objective = self.reference, self.job.objective
         width = objective.width(reference.target, reference.margin, lateness)
@@ -258,9 +255,11 @@ class ClassifierOptimizer(Builder):
                 log_scales = np.zeros(self.setting.scheme.scale_groups().max() + 1)
                 if free_scale:
                     # Start where the student's scores are about as large as the target's.
-                    wanted = np.abs(np.sort(reference.target.rivals[:2000])[:, -10:]).mean() + 1e-30
+                    expected = (
+                        np.abs(np.sort(reference.target.rivals[:2000])[:, -10:]).mean() + 1e-30
+                    )
                     log_scales += np.log(
-                        0.3 * wanted / (stage.typical_term(state.coordinates) + 1e-30)
+                        0.3 * expected / (stage.typical_term(state.coordinates) + 1e-30)
                     )
             own = log_scales[stage.scale_groups] - shift
             if free_scale and self.box.for_reading:
@@ -283,7 +282,7 @@ class ClassifierOptimizer(Builder):
         return _State(coordinates, state.labels, log_scales, BUDGET.barrier_share * typical)
 
     def _busy(self, stage: ClassifierStage, state: _State, refit: _Refit) -> _State:
-        """Without the rows that have little weight, or are far from every reference point."""
+        """Drop the rows that have little weight, or are far from every reference point."""
         if self.hard:
             used = self._resumed(refit.attempt)
             return replace(used, log_scales=state.log_scales, typical=state.typical)
@@ -319,10 +318,8 @@ class ClassifierOptimizer(Builder):
         rivals = family(fitted).target_of(fitted).decide(at_points(points))[1]
         focus = self.reference.focus(student)
         focus = focus if last is None else 0.7 * last.focus + 0.3 * focus
-        errors, level = (
-            job.objective.errors(self.reference.target, student),
-            -np.median(rivals.max(axis=1)),
-        )
+        errors = job.objective.errors(self.reference.target, student)
+        level = -np.median(rivals.max(axis=1))
         return _Refit(replace(attempt, state=coordinates), student, errors, focus, level)
 
     def _grown(self, state: _State, refit: _Refit, size: int, rng: np.random.Generator) -> _State:
@@ -331,10 +328,8 @@ class ClassifierOptimizer(Builder):
             return state
         if self.hard:
             rows = self.box.lift(state.coordinates) + self.box.origin
-            residuals, kernel = (
-                setting.objective.class_residuals(setting.scheme, reference.target, student),
-                setting.problem.kernel,
-            )
+            residuals = setting.objective.class_residuals(setting.scheme, reference.target, student)
+            kernel = setting.problem.kernel
             at = placing.on_the_margin(
                 kernel, reference, student, residuals, rows, refit.level, count, rng
             )

@@ -45,7 +45,7 @@ class Plan:
 
 
 def plan(shape: tuple[int, int], width: int, age: int, n_free: int) -> Plan:
-    """For rows of which a score depends on ``width``, after ``age`` steps.
+    """Plan the matrix after ``age`` steps, for scores that each depend on ``width`` rows.
 
     Far from the optimum the matrix is a poor guide, so it starts cheap and heavily damped. Later it
     costs about as much as the steps that it serves.
@@ -73,7 +73,7 @@ def preconditioner(
     plan: Plan,
     mapper: Mapper,
 ) -> Preconditioner:
-    """For the rows' coordinates, flattened, followed by the log scales."""
+    """Build a preconditioner for the rows' coordinates, flattened, and then the log scales."""
 
     def part(task: T) -> Part:
         own = slice_of(task)
@@ -94,7 +94,7 @@ def preconditioner(
 
 
 def _whole(parts: Iterable[Part], size: int, free: Bools, damping: float) -> Preconditioner:
-    """Over the free variables, of which those from ``size`` on are scales."""
+    """Factorise the whole matrix over the free variables. Those from ``size`` on are scales."""
     place, is_scale = np.cumsum(free) - 1, np.flatnonzero(free) >= size
     matrix = np.zeros((len(is_scale), len(is_scale)), dtype=np.float32)
     for _, variables, (block,) in parts:

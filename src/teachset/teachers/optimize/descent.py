@@ -52,10 +52,10 @@ def descend(
             continue
 
         step, change = trial - x, (trial_gradient - gradient) * free
-        bend = float(step @ change)
-        if bend > 1e-10 * np.linalg.norm(step) * np.linalg.norm(change):
-            history.append((step, change, bend))
-            scale = bend / max(float(change @ precondition(change)), 1e-300)
+        product = float(step @ change)
+        if product > 1e-10 * np.linalg.norm(step) * np.linalg.norm(change):
+            history.append((step, change, product))
+            scale = product / max(float(change @ precondition(change)), 1e-300)
         x, loss, gradient, lifetime = trial, trial_loss, trial_gradient, lifetime - 1
         yield x, loss
 
@@ -66,12 +66,12 @@ def _inverse_hessian(
     precondition: Preconditioner,
     scale: float,
 ) -> Floats:
-    """The two-loop recursion."""
+    """Multiply the gradient by L-BFGS's inverse Hessian, by the two-loop recursion."""
     shares = []
-    for step, change, bend in reversed(history):
-        shares.append(step @ gradient / bend)
+    for step, change, product in reversed(history):
+        shares.append(step @ gradient / product)
         gradient = gradient - shares[-1] * change
     direction = scale * precondition(gradient)
-    for (step, change, bend), share in zip(history, reversed(shares), strict=True):
-        direction += (share - change @ direction / bend) * step
+    for (step, change, product), share in zip(history, reversed(shares), strict=True):
+        direction += (share - change @ direction / product) * step
     return direction

@@ -31,7 +31,7 @@ class Block:
     left: Floats
     """The kernel's ``left`` of the points, transposed: shape (n_columns + 1 or 2, n)."""
     weight: Floats
-    wanted: Floats
+    expected: Floats
     """Shape (n_terms, n)."""
 
 
@@ -61,10 +61,13 @@ class OuterLoss:
         dtype: type[np.floating[Any]],
         normalised: bool = False,
     ) -> None:
-        """Group ``g`` has the terms ``kept[g]``, which ``maps[g]`` makes from the duals' scores."""
+        """Cut the points into blocks.
+
+        Group ``g`` has the terms ``kept[g]``, which ``maps[g]`` makes from the duals' scores.
+        """
         self.kernel, self.duals, self.loss, self.normalised = kernel, duals, loss, normalised
         self.map, self.dtype, self.blocks = sparse.vstack(maps, format="csr"), dtype, []
-        self.pull_back, start = self.map.T.tocsr(), 0
+        self.transposed, start = self.map.T.tocsr(), 0
         for group, (own, terms) in enumerate(zip(maps, kept, strict=True)):
             used = np.unique(own.indices)
             rows = np.unique(duals.rows[used][duals.signs[used] != 0])
@@ -109,8 +112,8 @@ class OuterLoss:
             d_coef[block.terms, block.rows] += found[2]
             d_offset[block.terms] += found[3]
 
-        d_weights = scales[:, None] * (self.pull_back @ d_coef)
-        d_intercepts = scales * (self.pull_back @ d_offset)
+        d_weights = scales[:, None] * (self.transposed @ d_coef)
+        d_intercepts = scales * (self.transposed @ d_offset)
         d_gram = np.zeros_like(gram)
         if self.wrong_side_cost:
             signs = duals.spread(duals.signs)
@@ -135,23 +138,23 @@ class OuterLoss:
 def block_pass(
     kernel: DotKernel, loss: Loss, right: Floats, coef: Floats, offset: Floats, block: Block
 ) -> tuple[float, Floats, Floats, Floats]:
-    """One block's loss, and its gradients in ``right``, ``coef`` and ``offset``."""
+    """Return one block's loss, and its gradients in ``right``, ``coef`` and ``offset``."""
     values, slope = kernel.link_and_slope(right @ block.left)
-    total, d_terms = loss(coef @ values + offset[:, None], block.wanted, block.weight)
+    total, d_terms = loss(coef @ values + offset[:, None], block.expected, block.weight)
     if len(coef) == 1 and slope is values:
         # With one term the weights have rank one, and never need to be formed. The column of
         # ones in `left` then gives the gradient in `coef` for nothing.
         moments = values @ (block.left * d_terms).T
         return total, coef.T * moments, moments[:, -1:].T, d_terms.sum(axis=1)
-    pull = coef.T @ d_terms
-    pull *= slope
-    return total, pull @ block.left.T, d_terms @ values.T, d_terms.sum(axis=1)
+    d_products = coef.T @ d_terms
+    d_products *= slope
+    return total, d_products @ block.left.T, d_terms @ values.T, d_terms.sum(axis=1)
 
 
 def jacobian(
     kernel: DotKernel, rows: Floats, solution: DualSolution, dual: int, left: Floats
 ) -> tuple[Floats, Floats]:
-    """A dual's scores at the points, and their derivative in its rows: shape (n, width, d)."""
+    """Return a dual's scores at the points, and their derivative in its rows: (n, width, d)."""
     weights, width = solution.weights[dual], len(rows)
     right, own = kernel.right(rows), kernel.left(rows)
     # How moving row j changes the score at row i, and so the weights and the intercept.

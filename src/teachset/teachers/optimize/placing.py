@@ -20,7 +20,7 @@ def first_rows(
     effort: float,
     rng: np.random.Generator,
 ) -> tuple[Floats, Ints]:
-    """k-means centres of the points near the boundary, shared almost evenly by the classes."""
+    """Place rows at k-means centres of the points near the boundary, nearly evenly by class."""
     near, placed = reference.closeness(width) * reference.weight, []
     members = [reference.members(label) for label in range(len(reference.classes))]
     need = np.array([(near * reference.emphasis)[own].sum() for own in members]) ** 0.25
@@ -40,7 +40,7 @@ def at_the_errors(
     size: int,
     rng: np.random.Generator,
 ) -> tuple[Ints, Ints]:
-    """Points where the student errs, in the classes that its errors involve most, and those."""
+    """Choose points where the student errs, in the classes that err most, with their labels."""
     errors, n_classes = errors / (errors.max() + 1e-300), len(reference.classes)
     weighted = errors * reference.weight * reference.emphasis
     by_class = np.sum(
@@ -89,10 +89,8 @@ def on_the_margin(
     )
     points, root = reference.mixtures[some].points(), np.sqrt(weight)[:, None]
     basis = np.linalg.qr(root * np.column_stack([kernel.gram(points, rows), np.ones(len(some))]))[0]
-    features, left = (
-        root * kernel.gram(points, reference.mixtures[near].points()),
-        root * residuals[some],
-    )
+    features = root * kernel.gram(points, reference.mixtures[near].points())
+    left = root * residuals[some]
     features -= basis @ (basis.T @ features)
     overlap, every = features.T @ features, np.arange(len(near))
 

@@ -33,7 +33,7 @@ def loss_and_gradient(
     spread: Floats | float,
     start: Fit | None,
 ) -> tuple[float, Floats, Fit]:
-    """The weights are optimal, so the gradient in the rows may treat them as fixed."""
+    """Return the loss and its gradient in the rows, which may treat optimal weights as fixed."""
     kernel = problem.kernel
     features, gram = kernel.gram(points, rows), kernel.gram(rows, rows)
     fit = problem.fit(features, gram, values, start)
@@ -70,13 +70,13 @@ class RegressorStage(Stage):
     def curvature(
         self, coordinates: Floats, log_scales: Floats, free: Bools, plan: curvature.Plan
     ) -> Preconditioner:
-        """Kaufman's matrix: moves of the rows, less what a change of weights could do."""
+        """Use Kaufman's matrix: moves of the rows, less what a change of weights could do."""
         assert self.fit is not None
         kernel, rows = self.problem.kernel, self.box.lift(coordinates)
         points = self.points[
             self.rng.permutation(len(self.points))[: max(plan.n_points, 3 * len(rows))]
         ]
-        slopes = self.box.pull(coordinates, kernel.jacobian(points, rows))
+        slopes = self.box.backward(coordinates, kernel.jacobian(points, rows))
         flat = slopes.reshape(len(points), -1)
         basis = np.linalg.qr(kernel.gram(points, rows))[0]
         flat = flat - self.problem.absorbs(self.fit) * basis @ (basis.T @ flat)
@@ -192,7 +192,7 @@ class RegressorOptimizer(Builder):
     def _last_sample(
         self, coordinates: Floats, weight: Floats, rng: np.random.Generator
     ) -> ReferencePoints:
-        """What the finished rows' weights are fitted to."""
+        """Choose the points that the finished rows' weights are fitted to."""
         whole, few = self.reference, len(coordinates) <= 600
         best, least = whole, np.inf
         for _ in range(BUDGET.reweightings):
@@ -206,14 +206,14 @@ class RegressorOptimizer(Builder):
         return best
 
     def _reweighted(self, weight: Floats, outputs: Floats) -> Floats:
-        """Lawson's iteration: a weight grows with its point's error, and remembers earlier ones."""
+        """Take a step of Lawson's iteration, which multiplies each weight by its point's error."""
         focus = self.job.objective.focus(
             self.reference.target, Predictions.of_outputs(outputs), weight
         )
         return weight * np.sqrt(focus / np.max(focus))
 
     def _outputs(self, coordinates: Floats, sample: ReferencePoints) -> Floats:
-        """At every reference point, with weights fitted to ``sample``."""
+        """Predict at every reference point, with weights that are fitted to ``sample``."""
         rows = self.box.lift(coordinates) + self.box.origin
         fit = self._fitted(rows, sample)
         return self.problem.kernel.expand(self.reference.points, rows, fit.weights) + fit.intercepts

@@ -40,7 +40,7 @@ def made_valid(box: Box, coordinates: Floats, move: Mover) -> Floats:
 
 
 def _grain(box: Box) -> Floats:
-    """The step between two rounded numbers, in coordinates."""
+    """Return the step between two rounded numbers, in coordinates."""
     spans, extent = np.ptp(box.at(box.numbers.extent), axis=0), np.ptp(box.numbers.extent, axis=0)
     return 10.0**-box.decimals * spans / np.where(extent > 0, extent, np.inf)
 
@@ -52,7 +52,7 @@ def _coarse(box: Box) -> Bools:
 
 
 def _fix_categories(box: Box, coordinates: Floats, fixed: Bools, left: float) -> None:
-    """The most decided groups go to their leading level."""
+    """Fix the most decided groups at their leading level, until the share ``left`` is free."""
     leads = np.column_stack([coordinates[:, group].max(axis=1) for group in box.groups])
     done = np.column_stack([fixed[:, group.start] for group in box.groups])
     for group, chosen in zip(box.groups, _first(-leads - done, left).T, strict=True):
@@ -62,7 +62,7 @@ def _fix_categories(box: Box, coordinates: Floats, fixed: Bools, left: float) ->
 
 
 def _fix_numbers(box: Box, coordinates: Floats, fixed: Bools, left: float) -> None:
-    """Numbers that are nearly round go first, and coarse columns before fine ones."""
+    """Round and fix numbers: nearly round ones first, and coarse columns before fine ones."""
     columns = np.flatnonzero(_coarse(box))
     grain = _grain(box)[columns]
     nearest = box.at(box.rounded(box.values(coordinates)))[:, columns]
@@ -73,6 +73,6 @@ def _fix_numbers(box: Box, coordinates: Floats, fixed: Bools, left: float) -> No
 
 
 def _first(keys: Floats, left: float) -> Bools:
-    """All but the share ``left`` that has the largest keys."""
+    """Mark all but the share ``left`` that has the largest keys."""
     ranks = np.argsort(np.argsort(keys, axis=None, kind="stable")).reshape(keys.shape)
     return ranks < round((1 - left) * keys.size)

@@ -22,7 +22,7 @@ class Stage(ABC):
     """The loss of a perfect student."""
 
     def __init__(self, kernel: Kernel, box: Box, n_rows: int, points: Floats) -> None:
-        """``points`` are measured from the box's origin."""
+        """Set up a stage on ``points``, which are measured from the box's origin."""
         self.box, self.points, self.shape = box, points, (n_rows, len(box.low))
         self.probes = slice(None, None, len(points) // 2000 + 1)
         spread = np.sqrt(points[self.probes].var(axis=0).sum()) or 1.0
@@ -30,7 +30,7 @@ class Stage(ABC):
 
     @abstractmethod
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
-        """The loss, and its gradients in the lifted rows and the log scales."""
+        """Return the loss, and its gradients in the lifted rows and the log scales."""
 
     @abstractmethod
     def curvature(
@@ -64,20 +64,20 @@ class Stage(ABC):
         def landscape(x: Floats) -> tuple[float, Floats]:
             own = x[:size].reshape(self.shape)
             loss, d_rows, d_log_scales = self.loss(own, x[size:])
-            gradient = box.pull(own, d_rows)
+            gradient = box.backward(own, d_rows)
             if pressure:
                 shares = box.shares(own) * (np.arange(self.shape[1]) >= box.n_numbers)
                 loss += pressure * (len(box.groups) * len(own) - np.vdot(shares, shares))
                 gradient = gradient + box.through_shares(own, -2 * pressure * shares)
             return loss, np.concatenate([gradient.ravel(), d_log_scales])
 
-        def bending(x: Floats, free: Bools) -> tuple[Preconditioner, int]:
+        def preconditioned(x: Floats, free: Bools) -> tuple[Preconditioner, int]:
             plan = curvature.plan(
                 self.shape, self.width, steps.start + len(losses), int(free[:size].sum())
             )
             return self.curvature(x[:size].reshape(self.shape), x[size:], free, plan), plan.lifetime
 
-        path = descend(landscape, x, low, high, bending, self._shorten)
+        path = descend(landscape, x, low, high, preconditioned, self._shorten)
         for number, (x, loss) in zip(steps, path, strict=False):  # noqa: B007
             losses.append(loss)
             tick(number + 1)

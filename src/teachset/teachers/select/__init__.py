@@ -58,8 +58,8 @@ class Select(SizedTeacher):
             return selector(job, weighted)
         if not job.target.n_classes:
             return RegressorSelector(job, weighted=weighted)
-        forces = job.core.class_loss(np.arange(2))
-        if weighted and job.target.n_classes == 2 and forces.known and forces.penalised:
+        own = job.core.class_loss(np.arange(2))
+        if weighted and job.target.n_classes == 2 and own.known and own.penalised:
             return WeightedSelector(job)
         return ClassifierSelector(job, weighted=weighted)
 

@@ -57,7 +57,7 @@ class ClassifierSelector(Selector):
         return SwapGains(Fitter(self.job.learner, problem, weighted=self.weighted))
 
     def _n_rounds(self, size: int, count: int) -> float:
-        """Fewer for few candidates, and where each refit costs more."""
+        """Count the rounds of swaps: fewer for few candidates, and where each refit costs more."""
         quick = self.job.core.problem.differentiable or self.least == 2
         rounds = min(BUDGET.rounds_a_row * size, count / 5) / (
             1 if quick and self.least == 2 else 2.5
@@ -99,13 +99,11 @@ class _Search:
             count = min(max(2, have // (8 if have < 200 else 3)), size - have)
             offered, labels = self._others(), self.problem.labels
             if not self.problem.class_loss.loss.stepped and have < 100:
-                # A class's lone row takes a large force, which no single swap can share out.
+                # A class's lone row takes a large coefficient, which no single swap can share out.
                 counts = np.bincount(labels[self.fit.subset.members])[labels[offered]]
                 fair = counts <= 1.3 * counts.min()
-                offered, count = (
-                    offered[fair],
-                    min(count if fair.all() else -(-count // 2), fair.sum()),
-                )
+                offered = offered[fair]
+                count = min(count if fair.all() else -(-count // 2), fair.sum())
             new = self.gains.additions(self.fit, self.weight, offered, count)
             self._take(self.fitter(self.fit.subset.plus(new), self.weight))
             progress(have + count)
@@ -120,10 +118,8 @@ class _Search:
             places, offered = places[labels == label], offered[problem.labels[offered] == label]
         # The candidates are in random order, and neighbours in memory are quicker to read.
         first = BUDGET.offers * rng.integers(max(round(len(offered) / BUDGET.offers), 1))
-        places, offered = (
-            rng.permutation(places)[: BUDGET.places],
-            offered[first : first + BUDGET.offers],
-        )
+        places = rng.permutation(places)[: BUDGET.places]
+        offered = offered[first : first + BUDGET.offers]
         if not len(offered):
             return
         gains = self.gains.swaps(fit, self.weight, places, offered, label)
@@ -163,7 +159,7 @@ class _Search:
             self._reweigh(int(np.clip(3000 / len(self.fit.subset), 3, 15)))
 
     def _reweigh(self, n_steps: int) -> None:
-        """Levenberg-Marquardt in the logarithms of the weights."""
+        """Fit the rows' weights by Levenberg-Marquardt steps in their logarithms."""
         damping = 0.1
         for _ in range(n_steps):
             fit, subset = self.fit, self.fit.subset
@@ -194,7 +190,7 @@ class _Search:
                 return
 
     def settled(self, *, evenly: bool) -> Subset:
-        """The best set, without the rows that the learner does not use."""
+        """Return the best set, without the rows that the learner does not use."""
         self.fit = self.best
         self.tune(evenly=evenly)
         fit = self.best

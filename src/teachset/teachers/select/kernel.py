@@ -27,13 +27,13 @@ class ScaledKernel:
         return points if self.origin is None else points - self.origin
 
     def expand(self, members: Ints, dual_coef: Floats) -> Floats:
-        """At every row, the sum of the members' kernel functions times their forces."""
+        """Sum the members' kernel functions, times their dual coefficients, at every row."""
         if not len(members):
             return np.zeros(self.rows.shape[0])
         return self.kernel.expand(self.rows, self.rows[members], dual_coef) / self.height
 
     def to(self, points: Floats, dtype: type = np.float32) -> Floats:
-        """A line for each row, and a last one of ones for the intercept."""
+        """Return the kernel from each row to the points, and a line of ones for the intercept."""
         points, n_rows = self._moved(points), self.rows.shape[0]
         found = np.ones((n_rows + 1, points.shape[0]), dtype=dtype)
         for part in blocks(n_rows, points.shape[0], 1 << 21):
@@ -45,7 +45,7 @@ class ScaledKernel:
 
 
 def overlap(features: Floats, weight: Floats, lines: Ints | None = None) -> Floats:
-    """The weighted inner products of some lines of ``features``, in double precision."""
+    """Return the weighted inner products of some lines of ``features``, in double precision."""
     lines = np.arange(len(features)) if lines is None else lines
     found = np.zeros((len(lines), len(lines)), order="F")
     points = np.flatnonzero(weight > 1e-4 * weight.mean())

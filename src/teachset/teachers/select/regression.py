@@ -73,7 +73,7 @@ class RegressorSelector(Selector):
         size: int,
         progress: Tick,
     ) -> Iterator[Terms]:
-        """The best rows and, while an SVR cannot give them their weights, ones that need less."""
+        """Yield the best rows and, while an SVR cannot give their weights, ones that need less."""
         problem, limit = self.problem, np.inf
         if problem is not None:
             limit = problem.limit * scaled.height * (BUDGET.most_weight if self.weighted else 1)
@@ -141,7 +141,7 @@ class RegressorSelector(Selector):
         return Fit(weights, intercepts, intercepts, 0.0)
 
     def _probed_labels(self, rows: Floats) -> Floats:
-        """Where predictions are linear in the labels, one refit for each row maps them."""
+        """Solve for labels by one refit a row, where predictions are linear in the labels."""
         values = self.reference.target.values
         units = np.eye(rows.shape[0])[:, :, None].repeat(values.shape[1], axis=2)
         responses = np.stack([self.reference.compare(Draft(rows, y))[1].values for y in units])

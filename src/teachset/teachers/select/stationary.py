@@ -44,7 +44,7 @@ class Span:
     """The target's: shape (n_scores, n_rows)."""
     coordinates: Floats
     needed: Floats
-    """What ``forces @ coordinates`` must come to."""
+    """What ``dual_coef @ coordinates`` must come to."""
     lengths: Floats
     """How far the rows reach along each coordinate; zero for a free intercept's."""
 
@@ -53,7 +53,7 @@ class Span:
 
 
 def is_linear(learner: Learner) -> bool:
-    """Whether the model is its learner's own, and has finitely many parameters to give back."""
+    """Tell whether the model is its learner's own, and has finitely many parameters."""
     if learner.imitates or learner.core.parameters is None:
         return False
     if learner.core.classes is None:
@@ -62,7 +62,7 @@ def is_linear(learner: Learner) -> bool:
 
 
 def exact_set(job: Job, most: int) -> Draft | None:
-    """None if the equations are too many, far more than ``most``, or the rows cannot meet them."""
+    """Solve for exact weights. Return None if the equations are too many or cannot be met."""
     learner = job.learner
     check_size(job.size, len(np.unique(job.split.labels)))
     job.progress("solving for weights", 0, 1)
@@ -83,22 +83,22 @@ def exact_set(job: Job, most: int) -> Draft | None:
 
 
 def rehearsed(
-    learner: Learner, draft: Draft, points: Floats, wanted: Floats, close: float = _CLOSE
+    learner: Learner, draft: Draft, points: Floats, expected: Floats, close: float = _CLOSE
 ) -> tuple[Draft, float]:
     """Pin the solver settings that come closest to these scores, and return the error too."""
 
     def error_of(parameters: Floats) -> float:
         scores = points @ parameters[:, :-1].T + parameters[:, -1]
-        return float(np.sqrt(np.mean(((scores - wanted) / spread_of(wanted)) ** 2)))
+        return float(np.sqrt(np.mean(((scores - expected) / spread_of(expected)) ** 2)))
 
     best = best_rehearsal(learner, [draft], error_of, close, exact=False)
     return best.draft, best.error
 
 
 def _with_what_it_keeps(learner: Learner, draft: Draft) -> Draft:
-    wanted = learner.core.parameters
-    assert wanted is not None
-    if np.linalg.norm(rehearse(learner, draft)[0] - wanted) <= 1e-5 * np.linalg.norm(wanted):
+    expected = learner.core.parameters
+    assert expected is not None
+    if np.linalg.norm(rehearse(learner, draft)[0] - expected) <= 1e-5 * np.linalg.norm(expected):
         return replace(draft, keeps="parameters")
     note = (
         "The set gives the scores back on rows like those of X, but not every parameter: real rows "
@@ -144,8 +144,8 @@ def _span(job: Job) -> Span | None:
 
 def _regression(span: Span, form: RidgeForm) -> tuple[Ints, Draft]:
     chosen = span.spanning()
-    forces = np.linalg.lstsq(span.coordinates[chosen].T, span.needed.T)[0]
-    offsets = form.alpha * forces
+    duals = np.linalg.lstsq(span.coordinates[chosen].T, span.needed.T)[0]
+    offsets = form.alpha * duals
     labels, weights = weighted_ridge(span.scores.T[chosen], offsets, spread_of(span.scores.T))
     notes = (SOLVED,) if offsets.any() else ()
     return chosen, Draft(span.points[chosen], labels, weights, notes=notes)
@@ -185,7 +185,7 @@ class _Atoms:
 
     @cached_property
     def anchors(self) -> Ints:
-        """The rows on the margin, and their labels, from which an SVC takes its intercepts."""
+        """Return the rows on the margin that an SVC takes its intercepts from, and their labels."""
         gaps = np.abs(self.class_loss.margins(self.span.scores, self.own) - 1)
         rows = np.where(self.class_loss.limits[:, self.own] != 0, gaps, np.inf).argmin(axis=1)
         return np.stack([rows, self.own[rows]])[:, : None if self.anchored else 0]
@@ -194,25 +194,25 @@ class _Atoms:
     def shape(self) -> tuple[int, int]:
         return len(self.own), self.class_loss.limits.shape[1]
 
-    def pulls(self, rows: Ints, labels: Ints) -> Floats:
+    def dual_coef(self, rows: Ints, labels: Ints) -> Floats:
         found = self.class_loss.dual_coef(self.span.scores[:, rows], labels)
         for score, (row, label) in enumerate(self.anchors.T):
             found[score, (rows == row) & (labels == label)] = (
                 self.class_loss.limits[score, label] / 2
             )
-        # A row that hardly pulls would need a weight that no solver copes with.
+        # A row with a tiny coefficient would need a weight that no solver copes with.
         return found * (
             np.abs(found).max(axis=0) > 1e-4 * np.abs(self.class_loss.limits).max(axis=0)[labels]
         )
 
     def columns(self, rows: Ints, labels: Ints) -> Floats:
-        products = self.pulls(rows, labels)[:, None] * self.span.coordinates[rows].T
+        products = self.dual_coef(rows, labels)[:, None] * self.span.coordinates[rows].T
         return products.reshape(self.span.needed.size, len(rows))
 
     def base(self, attempt: int) -> Floats:
-        """Weights to build on, more at the second attempt, so that the optimum is the only one."""
+        """Return weights to build on, more at the second attempt, so that the optimum is unique."""
         base, own = np.zeros(self.shape), self.own
-        strength = np.abs(self.pulls(np.arange(len(own)), own)).max(axis=0)
+        strength = np.abs(self.dual_coef(np.arange(len(own)), own)).max(axis=0)
         if not self.class_loss.penalised:
             rows = self.span.spanning() if attempt else np.argmax(strength)
             base[rows, own[rows]] = 1
@@ -223,9 +223,9 @@ class _Atoms:
         return base
 
     def within_reach(self, attempt: int, job: Job) -> "_Atoms":
-        """For the nearest model that these rows' forces can make.
+        """Aim instead at the nearest model that these rows' dual coefficients can make.
 
-        A row beyond a hinge's margin pulls one way only, so a rare category can be out of reach.
+        A row beyond a hinge's margin acts one way only, so a rare category can be out of reach.
         """
         span, lengths = self.span, self.span.lengths
         units = np.where(lengths > 0, lengths / lengths.max(), 1.0)
@@ -235,13 +235,13 @@ class _Atoms:
         return replace(self, span=replace(span, scores=scores, needed=span.needed - left))
 
     def settles(self, weights: Floats) -> bool:
-        """Whether the target is the only optimum."""
+        """Tell whether the target is the only optimum."""
         rows = self.span.coordinates[weights.any(axis=1)]
         spans = self.class_loss.penalised or np.linalg.matrix_rank(rows) == rows.shape[1]
         return bool(spans and weights[*self.anchors].all())
 
     def solve(self, attempt: int, job: Job) -> tuple[Floats, Floats]:
-        """The weights, and what they leave of the equations.
+        """Solve for the weights, and return what they leave of the equations too.
 
         Each round brings in the atoms that point most along that, the target's own labels first.
         """
@@ -259,8 +259,8 @@ class _Atoms:
             while _SOLVED * length < np.linalg.norm(left) < (0.9 if least else 0.9999) * before:
                 before = float(np.linalg.norm(left))
                 along = left.reshape(span.needed.shape) @ span.coordinates.T
-                by_label = [self.pulls(every, np.full(n_rows, k)) for k in range(n_classes)]
-                use = np.column_stack([(pull * along).sum(axis=0) for pull in by_label])
+                by_label = [self.dual_coef(every, np.full(n_rows, k)) for k in range(n_classes)]
+                use = np.column_stack([(coef * along).sum(axis=0) for coef in by_label])
                 use = (use * worth * (worth >= least)).ravel()
                 best = np.argsort(-use)[: 3 * len(needed) + 100]
                 working = np.union1d(working[weights > 0], best[use[best] > 0])

@@ -81,14 +81,11 @@ class Fitter:
         return fit.dual_coef[scores] @ self.gram[fit.subset.members] + fit.intercepts[scores, None]
 
     def __call__(self, subset: Subset, weight: Floats, near: SubsetFit | None = None) -> SubsetFit:
-        """``near`` is a fit whose scales will do. Without one they are worked out."""
+        """Fit a subset. ``near`` is a fit whose scales will do; without one they are worked out."""
         problem, own, members = self.problem, self.learner.core.problem, subset.members
         student = None
-        if (
-            solved := self._by_duals(subset)
-            if own.differentiable
-            else self._by_newton(subset, near)
-        ):
+        solved = self._by_duals(subset) if own.differentiable else self._by_newton(subset, near)
+        if solved:
             dual_coef, intercepts = solved
             form = sparse.csr_array if problem.n_scores > 50 else np.asarray
             scores = form(dual_coef.astype(np.float32)) @ problem.features[members]
@@ -111,7 +108,7 @@ class Fitter:
         return fit if near else self.rescaled(fit, weight, 4)
 
     def rescaled(self, fit: SubsetFit, weight: Floats, n_steps: int = 1) -> SubsetFit:
-        """Only signs decide a prediction, so the scores get the scales that suit them best."""
+        """Give the scores the scales that suit them best, since only signs decide a prediction."""
         problem, reach = self.problem, 3.0
         for _ in range(n_steps if problem.objective.free_scale else 0):
             scaled = fit.scales[:, None].astype(np.float32) * fit.scores

@@ -1,8 +1,9 @@
 """Predict what adding, swapping or reweighting rows would do to a classifier's loss.
 
-A row adds its kernel function, times its force, to a score. The other rows give way, each as far
-as its own loss is stiff, which leaves the function less its shares of theirs. The loss is taken as
-quadratic in that change. Each score is treated by itself, and their gains are summed.
+A row adds its kernel function, times its dual coefficient, to a score. The other rows' coefficients
+then adjust, each by the curvature of its own loss, which takes their shares out of that function.
+The loss is taken as quadratic in what is left. Each score is treated by itself, and their gains are
+summed.
 """
 
 from collections.abc import Iterator
@@ -53,7 +54,7 @@ class SwapGains:
     def effects(
         self, fit: SubsetFit, weight: Floats, offered: Ints, label: int | None = None
     ) -> Iterator["Effect"]:
-        """On each score, or on those that the class ``label`` takes part in."""
+        """Yield the effect on each score, or on each that the class ``label`` takes part in."""
         problem, members = self.fitter.problem, fit.subset.members
         limit = problem.class_loss.limits
         by_score = [c for c in self.by_score if label is None or limit[c.number, label]]
@@ -70,13 +71,13 @@ class SwapGains:
         )
         lengths = np.sqrt(np.einsum("sn,sn->s", weighted, fit.scores[scores])) + 1e-30
         free = self.fitter.drifts and problem.scheme.by_pairs
-        pulls = np.vstack([fit.slopes[scores], weighted * free / lengths[:, None]])
-        slopes = np.zeros((len(pulls), len(problem.features)))
+        vectors = np.vstack([fit.slopes[scores], weighted * free / lengths[:, None]])
+        slopes = np.zeros((len(vectors), len(problem.features)))
         for lines in span if close else offered, np.append(members, -1):
             slopes[:, lines] = (
-                pulls @ problem.features[lines].T
-                if len(pulls) > 2
-                else [problem.features[lines] @ pull for pull in pulls]
+                vectors @ problem.features[lines].T
+                if len(vectors) > 2
+                else [problem.features[lines] @ vector for vector in vectors]
             )
         scaled = fit.scales[:, None].astype(np.float32) * fit.scores
         curvatures = problem.curvature(scaled, weight).sum(axis=1) * fit.scales**2
@@ -85,11 +86,11 @@ class SwapGains:
             yield Effect(self.fitter, fit, score, offered, own, scale * slope, curvature, along)
 
     def additions(self, fit: SubsetFit, weight: Floats, offered: Ints, count: int) -> Ints:
-        """Rows to add together, best first: each allows for what the earlier ones do."""
+        """Choose rows to add together, best first. Each allows for what the earlier ones do."""
         gains = np.zeros(len(offered))
         for effect in self.effects(fit, weight, offered):
             gains[effect.open] += effect.gains(effect.new_dual_coef())
-        # A row that would feel no force changes nothing.
+        # A row that would get no coefficient changes nothing.
         ranked = offered[np.argsort(np.where(gains == 0, np.inf, -gains))]
         # The best are often all of one class, and together would overshoot.
         labels, n_classes = self.fitter.problem.labels[ranked], len(self.fitter.problem.classes)
@@ -110,7 +111,7 @@ class SwapGains:
     def quadratic(
         self, fit: SubsetFit, weight: Floats, offered: Ints | None
     ) -> tuple[Floats, Floats]:
-        """The loss's slopes and curvature in adding each offer, or else in the members' weights."""
+        """Return the loss's slopes and curvature in the offers, or else in the members' weights."""
         rows = fit.subset.members if offered is None else offered
         slopes, curvatures = np.zeros(len(rows)), np.zeros((len(rows), len(rows)))
         for effect in self.effects(fit, weight, rows):
@@ -124,7 +125,7 @@ class SwapGains:
     def swaps(
         self, fit: SubsetFit, weight: Floats, places: Ints, offered: Ints, label: int | None
     ) -> Floats:
-        """The gain from each offered row in each of these places."""
+        """Return the gain from each offered row in each of these places."""
         gains = np.zeros((len(places), len(offered)), dtype=np.float32)
         for effect in self.effects(fit, weight, offered, label):
             leaving = np.flatnonzero(np.isin(places, effect.inside))
@@ -154,14 +155,10 @@ class Effect:
         along: Floats,
     ) -> None:
         problem, subset, gram = fitter.problem, fit.subset, fitter.gram
-        self.class_loss, limit = (
-            problem.class_loss,
-            problem.class_loss.limits[score.number, problem.labels],
-        )
-        self.inside, self.open = (
-            np.flatnonzero(limit[subset.members]),
-            np.flatnonzero(limit[offered]),
-        )
+        self.class_loss = problem.class_loss
+        limit = problem.class_loss.limits[score.number, problem.labels]
+        self.inside = np.flatnonzero(limit[subset.members])
+        self.open = np.flatnonzero(limit[offered])
         members, offered = subset.members[self.inside], offered[self.open]
         self.dual_coef, self.margins = fit.dual_coef[score.number, self.inside], margins[self.open]
         self.factors, self.limit = fitter.limits(subset)[self.inside], limit[offered]
@@ -171,7 +168,7 @@ class Effect:
         self.giving = np.argsort(-own_curvature)[
             : min(np.sum(own_curvature > 1e-9), BUDGET.most_giving)
         ]
-        self.members, self.offered, self.gram, self.score = (members, offered, gram, score)
+        self.members, self.offered, self.gram, self.score = members, offered, gram, score
 
         self.basis = basis = np.append(members[self.giving], len(limit))
         system = np.ones((len(basis), len(basis)))
@@ -208,9 +205,9 @@ class Effect:
         return self.curvature * (whole - self.mixed.T @ self.shares - self.shares.T @ self.left)
 
     def swaps(self, leaving: Ints) -> tuple[Floats, Floats]:
-        """The gain from dropping each of these members, and from swapping it for each offer."""
+        """Predict the gain from dropping each of these members, and from each swap of it."""
         basis, gone = self.basis, self.members[leaving]
-        # A member that gives way leaves the basis. Any other is a new row with its force reversed.
+        # A member that gives way leaves the basis. Any other is a new row of the opposite sign.
         gives = self.giving[:, None] == leaving
         held, pivots = ~gives.any(axis=0), self.inverse.diagonal()[:-1] @ gives
         shares = self.inverse[:, :-1] @ gives - self.inverse @ self.gram[np.ix_(basis, gone)] * held

@@ -1,6 +1,6 @@
 """Two classes, with weights: fit any expansion on real rows, and work out the weights that give it.
 
-A row's force has the sign of its label, and its sample weight sets the size.
+A row's dual coefficient has the sign of its label, and its sample weight sets the size.
 """
 
 import math
@@ -47,7 +47,7 @@ class WeightedSelector(Selector):
         overlaps = overlap(problem.features, problem.hessian[0] / problem.hessian.sum(dtype=float))
         signs, price = 2.0 * problem.labels - 1, 0.0 if self.anchored else BUDGET.contradicted_worth
         if problem.class_loss.loss.has_margin and not problem.objective.free_scale:
-            # Beyond the margin, a row can only pull back.
+            # Beyond the margin, a row can only take the opposite sign.
             signs[signs * self.reference.target.values[self.positions[:count], 0] > 0.95] *= -1
             price = 0.0
         greedy = GreedyLeastSquares.of(overlaps, problem.kernel.constant)
@@ -88,19 +88,17 @@ class WeightedSelector(Selector):
 
     def _drafted(self, problem: SelectionProblem, found: _Sum, size: int) -> tuple[Draft, Ints]:
         class_loss, kernel, learner = problem.class_loss, problem.kernel, self.job.learner
-        members, dual_coef, intercept, scores = (
-            found.members,
-            found.dual_coef,
-            found.intercept,
-            found.scores,
-        )
+        members = found.members
+        dual_coef = found.dual_coef
+        intercept = found.intercept
+        scores = found.scores
         if np.isinf(kernel.constant):
             dual_coef = _balanced(dual_coef)
         own = kernel.expand(members, dual_coef) + intercept
         labels = (dual_coef > 0).astype(int)
         margins, scale = own[members] * np.sign(dual_coef), 1.0
         if problem.objective.free_scale:
-            # Any scale will do, so take the target's, or less if a row would then not pull.
+            # Any scale will do, so take the target's, or less if a row would then be idle.
             most = 1.0 if self.anchored else 6.0 if not class_loss.loss.has_margin else 0.9
             scale = most / max(margins.max(initial=0), 1e-300)
             scale = (
@@ -108,10 +106,10 @@ class WeightedSelector(Selector):
             )
         if class_loss.loss.has_margin:
             margins = np.minimum(margins, (0.999 if class_loss.loss.stepped else 0.99) / scale)
-        pulls = class_loss.dual_coef(
+        unit_coef = class_loss.dual_coef(
             (scale * margins * np.sign(dual_coef)).clip(-15, 15)[None], labels
         )[0]
-        weights = scale * dual_coef / (pulls * kernel.height)
+        weights = scale * dual_coef / (unit_coef * kernel.height)
 
         others = np.delete(np.arange(len(own)), members)
         off = np.abs(scale * own * (2 * problem.labels - 1) - 1)
@@ -122,13 +120,11 @@ class WeightedSelector(Selector):
             members, labels = np.append(members[keep], spare), np.append(labels[keep], label)
             weights, others = np.append(weights[keep], 1e-6), others[others != spare]
         if self.anchored:
-            # A row on the margin, short of its full force, fixes the intercept.
+            # A row on the margin, short of its bound, fixes the intercept.
             if len(members) < size and len(others) and off[others].min() < off[members].min():
                 spare = others[np.argmin(off[others])]
-                members, labels = (
-                    np.append(members, spare),
-                    np.append(labels, problem.labels[spare]),
-                )
+                members = np.append(members, spare)
+                labels = np.append(labels, problem.labels[spare])
                 weights = np.append(weights, 0)
             anchor = np.argmin(np.abs(scale * own[members] * (2 * labels - 1) - 1))
             weights[labels == labels[anchor]] *= 1 - 1e-7
@@ -157,12 +153,12 @@ def _polished(
     level: float,
     weight: Floats,
 ) -> _Sum:
-    """Newton steps on the true loss that change no force's sign. ``level`` is the mean score."""
+    """Take Newton steps that change no dual coefficient's sign. ``level`` is the mean score."""
     members, dual_coef = terms.members, terms.weights[:, 0]
     intercept = float(level - greedy.means[members] @ dual_coef)
     intercept = intercept if greedy.balanced else greedy.constant * dual_coef.sum()
     best, lines = _assessed(problem, members, dual_coef, intercept, weight), np.append(members, -1)
-    # The forces' sum is zero, or else tied to the intercept.
+    # The coefficients' sum is zero, or else tied to the intercept.
     tie = np.append(np.ones(len(members)), -1 / max(greedy.constant, 1e-12))
     for _ in range(2 * (0 < len(members) <= BUDGET.most_polished)):
         curvature = problem.curvature(best.scores[None], weight)[0] + 0.1 * problem.hessian[0]
@@ -180,6 +176,6 @@ def _polished(
 
 
 def _balanced(dual_coef: Floats) -> Floats:
-    """The same forces, with what rounding left of their sum taken out in proportion."""
+    """Take out, in proportion, what rounding left of the dual coefficients' sum."""
     share = dual_coef.sum() / (np.abs(dual_coef).sum() + 1e-300)
     return dual_coef - np.abs(dual_coef) * share * (abs(share) < 0.5)

@@ -57,7 +57,7 @@ class Encoding:
         return cls(X, numbers, categories)
 
     def with_codes(self) -> "Encoding | None":
-        """With columns of a few whole numbers as categories, if a few columns are like that."""
+        """Treat columns of a few whole numbers as categories, if a few columns are like that."""
         table = self._numbers(self.X)
         levels = [np.unique(own[~np.isnan(own)]) for own in table.T]
         few = [2 < len(own) <= _MOST_CODES and not np.any(own % 1) for own in levels]
@@ -68,14 +68,14 @@ class Encoding:
         return Encoding(self.X, numbers, sorted(self.categories + codes))
 
     def table(self, X: Rows) -> Floats:
-        """The numbers as they are, and then one column for each level of each category."""
+        """Return the numbers as they are, and then one column for each level of each category."""
         if not self.categories:
             return self._numbers(X)
         levels = ColumnTransformer(self._encoders()).set_output(transform="default")
         return np.hstack([self._numbers(X), levels.fit(self.X).transform(X)])
 
     def plain(self) -> Named:
-        """Numbers standardised, and categories one-hot."""
+        """Return steps that standardise the numbers and one-hot encode the categories."""
         steps = self._beside([("scale", StandardScaler())])
         return _fitted([*steps, ("fill", SimpleImputer(keep_empty_features=True))], self.X)
 
@@ -96,7 +96,7 @@ class Encoding:
         return steps
 
     def columns_of(self) -> Ints:
-        """The user's column behind each of the `table`'s."""
+        """Return the user's column behind each of the `table`'s."""
         found = list(self.numbers)
         for _, encoder, positions in self._encoders():
             for position in positions:
@@ -116,7 +116,7 @@ class Encoding:
         return [("encode", ColumnTransformer(numbers + self._encoders()))]
 
     def _encoders(self) -> list[tuple[str, Any, list[int]]]:
-        """One for each type of column, since side by side they would be cast to a common one."""
+        """Make one encoder for each type of column, since together they would be cast to one."""
         by_type: dict[str, list[int]] = {}
         for position in self.categories:
             dtype = frames.column(self.X, position).dtype

@@ -72,7 +72,7 @@ class Finalist:
 
 
 def plain(encoding: Encoding, kind: Kind) -> Finalist:
-    """What a careful user would try first."""
+    """Return what a careful user would try first."""
     return _at_usual_width(encoding.plain(), encoding.X, kind, _described(encoding, "standardised"))
 
 
@@ -85,7 +85,7 @@ def shaped(encoding: Encoding, geometry: Geometry, kind: Kind, C: float) -> Fina
 
 
 def for_sparse(rows: Rows, own: Steps, kind: Kind) -> list[Finalist]:
-    """For documents too. Steps that centre or bend would fill in the zeros."""
+    """Return finalists for sparse rows or documents, where centring would fill in the zeros."""
     options: list[tuple[Named, str]] = []
     if sparse.issparse(rows):
         scaler = MaxAbsScaler().fit(rows)
@@ -106,7 +106,7 @@ def for_sparse(rows: Rows, own: Steps, kind: Kind) -> list[Finalist]:
 
 
 def _at_usual_width(named: Named, rows: Rows, kind: Kind, words: str) -> Finalist:
-    """scikit-learn's ``gamma="scale"``."""
+    """Make a finalist with scikit-learn's ``gamma="scale"``."""
     steps = Steps(tuple(named))
     points: Rows = steps.transform(rows, keep_sparse=True)
     variance = (

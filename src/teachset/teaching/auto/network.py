@@ -1,4 +1,4 @@
-"""A quick stand-in for the student, which learns how each column should be bent and weighed.
+"""A quick stand-in for the student, which learns how each column should be warped and weighed.
 
 A student of m rows is a network of m Gaussian bumps. This one is trained directly, without the
 learner's problem inside the loop, so a step takes a millisecond.
@@ -16,7 +16,7 @@ from teachset._util.arrays import Floats, Ints
 _STEPS = 400
 _BATCH = 512
 _RATE = 0.04
-# A column may be bent this much more sharply than its typical deviation.
+# A column may be warped this much more sharply than its typical deviation.
 _SHARPEST = 30.0
 
 
@@ -24,8 +24,8 @@ _SHARPEST = 30.0
 class Geometry:
     """A point is ``(arcsinh((x - centre) / knee) - shift) * weight``, or ``fill`` for a gap.
 
-    The bend is straight within a knee of the centre, and a logarithm beyond it. Only the first
-    columns, the numbers, are bent. The kernel is ``exp(-|a - b|^2)``.
+    The warp is straight within a knee of the centre, and a logarithm beyond it. Only the first
+    columns, the numbers, are warped. The kernel is ``exp(-|a - b|^2)``.
     """
 
     centre: Floats
@@ -38,19 +38,22 @@ class Geometry:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Goal:
     values: Floats
     """Shape (n, n_outputs): standardised outputs, or each class's chance."""
     chances: bool
     weight: Floats
 
     def residual(self, rows: Ints, scores: Floats) -> Floats:
-        """The loss's downhill slope in the scores: squared error, or cross-entropy."""
+        """Return the loss's downhill slope in the scores: squared error, or cross-entropy."""
         return self.values[rows] - (softmax(scores, axis=1) if self.chances else scores)
 
 
 class Network:
-    """Columns are measured from their 1% quantile to their 99%, so a new bend moves no bump far."""
+    """The bumps, and a warp and a weight for each column.
+
+    Columns are measured from their 1% quantile to their 99%, so a new warp moves no bump far.
+    """
 
     def __init__(self, table: Floats, n_numbers: int) -> None:
         self.n_numbers, self.median = n_numbers, np.nanmedian(table, axis=0)
@@ -78,29 +81,29 @@ class Network:
         self.bumps = np.zeros((0, table.shape[1]))
 
     def _levelled(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
-        """The rows and then the two ends; what was bent; and the ends once bent."""
-        bent, k = np.vstack([rows, self.ends]), self.n_numbers
-        inner = (bent[:, :k] - self.centre.astype(bent.dtype)) / np.exp(
-            self.log_knee, dtype=bent.dtype
+        """Return the warped rows and two ends, the warp's arguments, and the ends unscaled."""
+        warped, k = np.vstack([rows, self.ends]), self.n_numbers
+        inner = (warped[:, :k] - self.centre.astype(warped.dtype)) / np.exp(
+            self.log_knee, dtype=warped.dtype
         )
-        bent[:, :k] = np.arcsinh(inner)
-        return (bent - bent[-2]) / (bent[-1] - bent[-2]), inner, bent[-2:]
+        warped[:, :k] = np.arcsinh(inner)
+        return (warped - warped[-2]) / (warped[-1] - warped[-2]), inner, warped[-2:]
 
     def _features(self, levelled: Floats) -> tuple[Floats, Floats, Floats]:
-        """The weighed points and bumps, and each bump's height at each point."""
+        """Return the weighed points and bumps, and each bump's height at each point."""
         weight = np.exp(self.log_weight).astype(levelled.dtype)
         points = np.where(np.isnan(levelled), self.fill.astype(weight.dtype), levelled) * weight
         bumps = self.bumps.astype(weight.dtype) * weight
         squares = (points**2).sum(axis=1)[:, None] - 2 * points @ bumps.T + (bumps**2).sum(axis=1)
         return points, bumps, np.exp(-np.minimum(squares, 30))
 
-    def gradients(self, rows: Floats, pull_of: Callable[[Floats], Floats]) -> list[Floats]:
-        """Downhill in each of `parameters`. ``pull_of`` gives the same in the bumps' heights."""
+    def gradients(self, rows: Floats, d_heights_of: Callable[[Floats], Floats]) -> list[Floats]:
+        """Return the downhill slope in each of `parameters`, given that in the bumps' heights."""
         levelled, inner, ends = self._levelled(rows)
         points, bumps, heights = self._features(levelled[:-2])
-        pull = (pull_of(heights) * heights).astype(points.dtype)
-        d_points = 2 * (pull @ bumps - pull.sum(axis=1)[:, None] * points)
-        d_bumps = 2 * (pull.T @ points - pull.sum(axis=0)[:, None] * bumps)
+        d_exponents = (d_heights_of(heights) * heights).astype(points.dtype)
+        d_points = 2 * (d_exponents @ bumps - d_exponents.sum(axis=1)[:, None] * points)
+        d_bumps = 2 * (d_exponents.T @ points - d_exponents.sum(axis=0)[:, None] * bumps)
         d_log_weight = (d_points * points).sum(axis=0) + (d_bumps * bumps).sum(axis=0)
         weight, missing, k = np.exp(self.log_weight), np.isnan(rows), self.n_numbers
         d_fill = (d_points * missing).sum(axis=0) * weight
@@ -119,22 +122,22 @@ class Network:
         return [self.bumps, self.log_weight, self.fill, self.centre, self.log_knee]
 
     def train(
-        self, wanted: Wanted, size: int, ridge: float, rng: np.random.Generator, *, moves: bool
+        self, goal: Goal, size: int, ridge: float, rng: np.random.Generator, *, moves: bool
     ) -> None:
-        """Adam on the parameters, and at each batch a Newton step on the bumps' coefficients."""
-        chance, k = wanted.weight / wanted.weight.sum(), self.n_numbers
+        """Run Adam on the parameters, with a Newton step on the coefficients at each batch."""
+        chance, k = goal.weight / goal.weight.sum(), self.n_numbers
         batches = rng.choice(len(chance), (_STEPS, max(_BATCH, 6 * size)), p=chance)
         seeds = self.table[rng.choice(len(chance), size, replace=size > len(chance), p=chance)]
         self.bumps = self._levelled(seeds)[0][:-2].astype(float)
         self.bumps = np.where(np.isnan(self.bumps), self.fill, self.bumps)
-        coef = np.zeros((size + 1, wanted.values.shape[1]))
+        coef = np.zeros((size + 1, goal.values.shape[1]))
 
-        def pull_of(heights: Floats) -> Floats:
+        def d_heights_of(heights: Floats) -> Floats:
             basis = np.column_stack([heights, np.ones(len(heights))])
-            bend = basis.T @ basis * ((0.25 if wanted.chances else 1) / len(basis))
-            slope = basis.T @ wanted.residual(batch, basis @ coef) / len(basis) - ridge * coef
-            coef[:] += np.linalg.solve(bend + ridge * np.eye(size + 1), slope)
-            return wanted.residual(batch, basis @ coef) @ coef[:-1].T
+            hessian = basis.T @ basis * ((0.25 if goal.chances else 1) / len(basis))
+            slope = basis.T @ goal.residual(batch, basis @ coef) / len(basis) - ridge * coef
+            coef[:] += np.linalg.solve(hessian + ridge * np.eye(size + 1), slope)
+            return goal.residual(batch, basis @ coef) @ coef[:-1].T
 
         means = [np.zeros_like(p) for p in self.parameters]
         squares = [np.zeros_like(p) for p in self.parameters]
@@ -147,7 +150,7 @@ class Network:
                 0.3 * np.exp(self.log_knee).clip(0, 2),
                 1.5,
             ]
-            found = self.gradients(self.table[batch], pull_of)
+            found = self.gradients(self.table[batch], d_heights_of)
             for own, slope, mean, square, pace in zip(
                 self.parameters, found, means, squares, paces, strict=True
             ):

@@ -31,7 +31,7 @@ from teachset.teachers.optimize import Optimize
 from teachset.teachers.teacher import Teacher
 from teachset.teaching.auto.encoding import Encoding
 from teachset.teaching.auto.finalists import Finalist, Kind, for_sparse, plain, shaped
-from teachset.teaching.auto.network import Network, Wanted
+from teachset.teaching.auto.network import Goal, Network
 from teachset.teaching.request import Request
 from teachset.wording import Words
 
@@ -63,10 +63,8 @@ class LearnerSearch:
         count = min(split.n_building, _MOST_ROWS, max(_MOST_CELLS // width, _FEWEST_TO_LEARN))
         rows = frames.take(split.X, split.positions[:count])
         if sparse.issparse(rows) or len(rows.shape) == 1:
-            encoding, finalists = (
-                None,
-                for_sparse(rows, split_pipeline(self.request.model)[0], self._kind),
-            )
+            encoding = None
+            finalists = for_sparse(rows, split_pipeline(self.request.model)[0], self._kind)
         else:
             encoding = Encoding.of(rows)
             finalists = [plain(encoding, self._kind)]
@@ -131,15 +129,13 @@ class LearnerSearch:
         tries = [(encoding, 0), (encoding, 1), (encoding.with_codes(), 0)]
         for number, (own, loose) in enumerate(tries):
             if own is not None:
-                network, ridge = (
-                    Network(own.table(rows), len(own.numbers)),
-                    _RIDGES[wanted.chances][loose],
-                )
+                network = Network(own.table(rows), len(own.numbers))
+                ridge = _RIDGES[wanted.chances][loose]
                 network.train(wanted, self._trial_size, ridge, job.rng(7, number), moves=moves)
                 yield shaped(own, network.geometry(), self._kind, _STRENGTHS[loose])
 
     def _rescaled(self, first: Finalist, rest: list[Finalist], rows: Rows) -> list[Finalist]:
-        """Scores are easiest to keep where they spread a little beyond the learner's margin."""
+        """Rescale the scores to spread just beyond the margin, where they are easiest to keep."""
         target = self.request.target
         if not isinstance(target, Classifier) or self.request.metric not in ("rmse", "max"):
             return rest
@@ -150,7 +146,7 @@ class LearnerSearch:
         return [replace(finalist, scale=scale) for finalist in (first, *rest)]
 
     def _with_made(self, job: Job, real: Ints, n_made: int) -> Rows:
-        """Some of the split's rows, and rows made near them."""
+        """Return some of the split's rows, and rows made near them."""
         space = job.space
         if not (n_made and space.makes_rows):
             return frames.take(space.real, real)
@@ -158,22 +154,22 @@ class LearnerSearch:
         made = made_points(space, real, labels, n_made, job.rng(8), spread=0.6)[0]
         return ClipToData(space.real)(space.rows((real_points(space, real) + made).cells()))
 
-    def _wanted(self, rows: Rows) -> Wanted:
+    def _wanted(self, rows: Rows) -> Goal:
         target, query = self.request.target, query_of(rows, Steps())
         if not isinstance(target, Classifier) or self.request.metric in ("rmse", "max"):
             outputs = target.outputs(query)[:, :200]
             values = (outputs - outputs.mean(axis=0)) / spread_of(outputs)
-            return Wanted(values, False, np.ones(len(values)))
+            return Goal(values, False, np.ones(len(values)))
         labels, rivals = target.decide(query)
         if self.request.metric == "probability":
-            return Wanted(target.probabilities(query), True, np.ones(len(labels)))
+            return Goal(target.probabilities(query), True, np.ones(len(labels)))
         logits: Floats = np.zeros((len(labels), target.n_classes))
         np.put_along_axis(logits, rival_classes(labels, target.n_classes), rivals, axis=1)
         weight = np.bincount(labels)[labels] ** (
             -1.0 if self.request.metric == "worst-class" else -0.5
         )
         margin = np.quantile(np.abs(rivals.max(axis=1)), 0.5, weights=weight, method="inverted_cdf")
-        return Wanted(softmax(logits / (_TEMPERATURE * margin + 1e-30), axis=1), True, weight)
+        return Goal(softmax(logits / (_TEMPERATURE * margin + 1e-30), axis=1), True, weight)
 
     def _errors(self, jobs: list[Job], evaluator: Evaluator) -> Iterator[float]:
         """Yield each finalist's error. If they all fail, the real run says why."""

@@ -70,7 +70,7 @@ def test_the_jacobian_matches_finite_differences(learner, softness):
         form = replace(form, loss=stationary._Rounded(**vars(form.loss), width=softness))
     conditions = stationary.Conditions(form, lambda: None)
     start = conditions.start(6, 40.0)
-    forces, slopes = conditions._forces(start)
+    forces, slopes = conditions._duals(start)
     points = conditions._extended(start.positions)
     parts = stationary.Jacobian(forces, slopes(), points, start.weights / 40)
     jacobian = np.array([parts.back(unit) for unit in np.eye(conditions.needed.size)])

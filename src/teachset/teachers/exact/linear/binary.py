@@ -44,7 +44,7 @@ def build(form: BinaryForm, options: Options, job: Job) -> Draft:
         notes = (boundary_note(f"{sum(counts):,}", form, job),)
         counts, keeps = (1, 1), "boundary"
     while _balance(form, counts).surplus() < 0:
-        # Shorter parameters have the same boundary, and take less force to hold.
+        # Shorter parameters have the same boundary, and take less weight to hold.
         form = replace(form, coef=form.coef / 2, intercept=form.intercept / 2)
 
     # Learners differ on whether "balanced" counts rows or weights. Equal weights suit both.
@@ -88,7 +88,7 @@ def _balance(form: BinaryForm, counts: tuple[int, int]) -> Balance:
 
 
 def _fewest(form: BinaryForm) -> tuple[int, int]:
-    """The rows of each class in a smallest set."""
+    """Count the rows of each class in a smallest set."""
 
     def surplus(negatives: int, size: int) -> float:
         return _balance(form, (negatives, size - negatives)).surplus()
@@ -117,12 +117,12 @@ def _fewest(form: BinaryForm) -> tuple[int, int]:
 
 
 def _unpenalised_size(form: BinaryForm) -> int:
-    """A row for each parameter. The logistic loss takes one more, or the classes are separable."""
+    """Count a row for each parameter, and one more if a logistic loss must not separate them."""
     return max(2, form.coef.shape[1] + form.has_intercept + (not form.loss.has_margin))
 
 
 def _unpenalised_rows(form: BinaryForm) -> Draft:
-    """With no penalty, the rows alone must fix every direction."""
+    """Place rows that fix every direction by themselves, as they must with no penalty."""
     refuse_wide(form)
     n_rows, n_features = _unpenalised_size(form), form.coef.shape[1]
     labels = (np.arange(n_rows) >= n_rows // 2).astype(int)
@@ -143,14 +143,14 @@ def _unpenalised_rows(form: BinaryForm) -> Draft:
 
 
 def _logistic_scores(form: BinaryForm, weights: Floats, negatives: int, positives: int) -> Floats:
-    """Scores whose residuals are at right angles to them, and sum to zero given an intercept."""
+    """Find scores at right angles to their residuals, which sum to zero given an intercept."""
     ratio = weights[1] / (negatives * weights[0])
     if not form.has_intercept:
         moment = ratio * positives * expit(-1.0)
         score = brentq(lambda t: t * expit(t) - moment, 0, 2 * moment, xtol=1e-15)
         return np.repeat([score, 1.0], [negatives, positives])
 
-    # The negative rows sit at the positive rows' centre of force, and match their total.
+    # The negative rows sit at the positive rows' mean, weighted by residual, and match their total.
     def placed(shift: float) -> tuple[float, Floats]:
         spread = shift + np.linspace(-1, 1, positives)
         return float(np.average(spread, weights=expit(-spread))), spread

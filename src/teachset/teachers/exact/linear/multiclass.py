@@ -111,8 +111,8 @@ def _conditions(form: MulticlassForm, tick: Callable[[], None]) -> Conditions:
 
 
 def _least_weight(form: MulticlassForm) -> float:
-    """A row's force times its scores is bounded, and the sum must equal the penalty's."""
-    work = (form.coef**2).sum(axis=1) + form.intercept_pull * form.intercept
+    """Return a lower bound on the total weight, since a row can offset only so much penalty."""
+    work = (form.coef**2).sum(axis=1) + form.intercept_gradient * form.intercept
     capacity = form.C * max(1.0, form.class_weights.max())
     return form.loss.least_weight(work) / capacity
 
@@ -199,14 +199,17 @@ def _boundary(conditions: Conditions) -> tuple[Conditions, Layout] | None:
 def _hinge_layout(form: MulticlassForm) -> tuple[Floats, Ints, Floats]:
     """Return three points a class in closed form, their classes, and the copies that each takes.
 
-    A class's points lie on the margins of its own score, where they may pull as hard as is needed,
+    A class's points lie on the margins of its own score, where their duals can take any size,
     and beyond the margins of every other score, which so ignores them.
     """
     refuse_constant(form)
-    n, pull = len(form.coef), form.intercept_pull
-    # What the forces times the scores must add up to.
-    work = form.coef @ form.coef.T + np.outer(pull, form.intercept)
-    positive, negative = (work.diagonal() + pull) / 2, (work.diagonal() - pull) / 2
+    n, intercept_gradient = len(form.coef), form.intercept_gradient
+    # What the duals times the scores must add up to.
+    work = form.coef @ form.coef.T + np.outer(intercept_gradient, form.intercept)
+    positive, negative = (
+        (work.diagonal() + intercept_gradient) / 2,
+        (work.diagonal() - intercept_gradient) / 2,
+    )
     if len(row_space(form.coef)[1]) < n or min(positive.min(), negative.min()) <= 0:
         raise NotTeachable(
             f"With a hinge loss, an exact set for {n} classes needs their coefficients to be "
@@ -223,5 +226,5 @@ def _hinge_layout(form: MulticlassForm) -> tuple[Floats, Ints, Floats]:
         scores[other, each, labels[one]] = 2 * mean[each, labels[one]] - _CLEAR
     scores[:, each, each] = [[1], [-1], [-1]]
     points = np.linalg.lstsq(form.coef, (scores.reshape(-1, n) - form.intercept).T)[0].T
-    forces = np.concatenate([positive, negative / 2, negative / 2])
-    return points, labels.ravel(), np.maximum(np.ceil(forces / form.C), 1)
+    duals = np.concatenate([positive, negative / 2, negative / 2])
+    return points, labels.ravel(), np.maximum(np.ceil(duals / form.C), 1)

@@ -1,7 +1,7 @@
 """SGD learners: the shortest sequence found that ends at the model.
 
 A row may be as long as it likes, so any coefficients are one step away. The intercept moves by the
-pull alone, which most losses bound, and so it is the intercept that sets the length.
+dual alone, which most losses bound, and so it is the intercept that sets the length.
 """
 
 import math
@@ -42,8 +42,8 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
             f"An exact sequence is known for two classes, and the model has {len(form.coef)}.",
             APPROXIMATE,
         )
-    query = Draft(form.coef, np.zeros(len(form.coef)))
-    is_sparse = sparse.issparse(job.learner.steps.apply(job.made(query).X))
+    probe = job.made(Draft(form.coef, np.zeros(len(form.coef))))
+    is_sparse = sparse.issparse(job.learner.steps.apply(probe.X))
     most, pace = min(ceiling(form, job), BUDGET.longest_sequence), form.pace(is_sparse)
 
     def progress(done: int, total: int) -> None:
@@ -57,10 +57,10 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
             return np.zeros(form.parameters.shape)
 
     for draft in _drafts(form, pace, most, options.boundary_only, options.weighted, progress):
-        found, wanted = refitted(draft), form.parameters
+        found, expected = refitted(draft), form.parameters
         if draft.keeps == "boundary":
-            found *= np.linalg.norm(wanted) / (np.linalg.norm(found) + 1e-300)
-        if np.linalg.norm(found - wanted) <= 2 * _CLOSE * np.linalg.norm(wanted):
+            found *= np.linalg.norm(expected) / (np.linalg.norm(found) + 1e-300)
+        if np.linalg.norm(found - expected) <= 2 * _CLOSE * np.linalg.norm(expected):
             return replace(draft, notes=(*draft.notes, FAR))
     weights_help = not options.weighted and len(form.coef) == 1
     remedies = [Words("Use {exact_weighted}.")] if weights_help else []
@@ -102,7 +102,7 @@ def _drafts(
     weighted: bool,
     progress: Callable[[int, int], None],
 ) -> Iterator[Draft]:
-    """Sequences that are exact on paper, the shortest first."""
+    """Yield sequences that are exact on paper, the shortest first."""
     n_scores = len(form.coef)
     first = 1 if weighted else _fewest(form, pace, most)
     if not form.classifies:
@@ -132,7 +132,7 @@ def _drafts(
 
 
 def _fewest(form: SequenceForm, pace: float, most: int) -> int:
-    """The rows that it takes to reach every intercept at full force, or ``most + 1``."""
+    """Count the rows that reach every intercept with the longest steps, or return ``most + 1``."""
     if not pace or math.isinf(form.loss.most):
         return 1
     needed = np.abs(form.intercept).max() / (form.sides.max() * form.loss.most) * (1 - 1e-9)
@@ -165,36 +165,36 @@ def _signs(form: SequenceForm, total: float, down: Floats, up: Floats) -> Iterat
 
 
 def _outputs(form: SequenceForm, walk: Pass, weighted: bool) -> Iterator[Draft]:
-    """The outputs take turns. A label sets its row's pull, whatever the row."""
+    """Yield a regressor's sequence. Outputs take turns, and a label sets its row's step."""
     n, (n_scores, width), loss = len(walk.rates), form.coef.shape, form.loss
-    pulls, points = np.zeros((n, n_scores)), np.empty((n, width))
+    dual_coef, points = np.zeros((n, n_scores)), np.empty((n, width))
     for score, total in enumerate(form.intercept):
         own = slice(score, None, n_scores)
         reach = (walk.rates * walk.to_intercept)[own]
         if not walk.pace:
-            forces = np.full(len(reach), min(loss.most, 1.0))
+            duals = np.full(len(reach), min(loss.most, 1.0))
         elif loss.stepped and not weighted:
-            forces = next(_signs(form, total, reach, reach), np.zeros(len(reach)))
+            duals = next(_signs(form, total, reach, reach), np.zeros(len(reach)))
         else:
-            forces = np.full(len(reach), total / reach.sum())
-            room = np.inf if weighted else loss.most - abs(forces[0])
+            duals = np.full(len(reach), total / reach.sum())
+            room = np.inf if weighted else loss.most - abs(duals[0])
             if room <= 0 or (n == n_scores and abs(total) < 1e-6 * np.abs(form.coef[score]).max()):
                 return
-            # Two pulls that cancel in the intercept keep the rows short when it is near zero.
-            if len(reach) > 1 and abs(forces[0]) < room / 2:
-                forces[:2] += min(room / 2, 1.0) * reach[:2].min() / reach[:2] * [1, -1]
-        if not forces.any():
+            # Two steps that cancel in the intercept keep the rows short when it is near zero.
+            if len(reach) > 1 and abs(duals[0]) < room / 2:
+                duals[:2] += min(room / 2, 1.0) * reach[:2].min() / reach[:2] * [1, -1]
+        if not duals.any():
             return
-        pulls[own, score] = walk.rates[own] * forces
-        parts = walk.to_coef[own] * pulls[own, score]
+        dual_coef[own, score] = walk.rates[own] * duals
+        parts = walk.to_coef[own] * dual_coef[own, score]
         points[own] = np.outer(parts / (parts @ parts), form.coef[score])
-    weights = np.abs(pulls).max(axis=1) / walk.rates / min(loss.most, 1.0) if weighted else None
-    labels = form.labels(points, pulls, walk, weights)
+    weights = np.abs(dual_coef).max(axis=1) / walk.rates / min(loss.most, 1.0) if weighted else None
+    labels = form.labels(points, dual_coef, walk, weights)
     yield Draft(points, labels, weights, "parameters")
 
 
 def _plans(form: SequenceForm, walk: Pass) -> Iterator[tuple[Floats, Floats]]:
-    """Each row's sign and gap, such that the pulls add up to the intercept."""
+    """Yield each row's sign and gap, such that the dual coefficients add up to the intercept."""
     n, loss, total = len(walk.rates), form.loss, float(form.intercept[0])
     idle, reach = float(loss.clear_gap_at(np.zeros(1))[0]), walk.rates * walk.to_intercept
     if not walk.pace:
@@ -210,9 +210,9 @@ def _plans(form: SequenceForm, walk: Pass) -> Iterator[tuple[Floats, Floats]]:
         for last, (first, middle, end) in product(lasts, product([1.0, -1.0], repeat=3)):
             signs = np.array([first, *[middle] * max(n - 2, 1), end][:n])
             gaps, between = np.append(1.0, np.full(n - 1, last)), slice(1, max(n - 1, 2))
-            parts, forces = reach * signs * _weights(form, signs), loss.dual(gaps)
-            forces[between] = 0
-            share = (total - parts @ forces) / parts[between].sum()
+            parts, duals = reach * signs * _weights(form, signs), loss.dual(gaps)
+            duals[between] = 0
+            share = (total - parts @ duals) / parts[between].sum()
             if abs(share) < loss.most and (share >= 0 or loss.two_sided):
                 gaps[between] = loss.clear_gap_at(np.array(share))
                 yield signs, gaps
@@ -223,25 +223,25 @@ def _weights(form: SequenceForm, signs: Floats) -> Floats:
 
 
 def _wrong(form: SequenceForm, signs: Floats, intercepts: Floats) -> Floats:
-    """Gaps at which rows surely pull, and do not lengthen the coefficients."""
+    """Return gaps at which rows surely cause a step, and do not lengthen the coefficients."""
     return np.maximum(1 - signs * intercepts, form.loss.start + 1)
 
 
 def _weighted(form: SequenceForm, walk: Pass) -> Iterator[Draft]:
     total = float(form.intercept[0])
     signs = np.array([1.0, -1.0]) * (1 if total >= 0 else -1)
-    pulls = signs * np.linalg.norm(form.coef)
+    dual_coef = signs * np.linalg.norm(form.coef)
     if walk.pace:
-        pulls[0] = (total - walk.to_intercept[1] * pulls[1]) / walk.to_intercept[0]
-    for gap in _wrong(form, signs, walk.pace * pulls[:1])[1], form.loss.start + 1:
+        dual_coef[0] = (total - walk.to_intercept[1] * dual_coef[1]) / walk.to_intercept[0]
+    for gap in _wrong(form, signs, walk.pace * dual_coef[:1])[1], form.loss.start + 1:
         gaps = np.array([1.0, gap])
-        weights = np.abs(pulls) / (walk.rates * _weights(form, signs) * form.loss.dual(gaps))
+        weights = np.abs(dual_coef) / (walk.rates * _weights(form, signs) * form.loss.dual(gaps))
         yield from _placed(form, walk, signs, gaps, weights)
 
 
 def _boundary(form: SequenceForm, walk: Pass) -> Iterator[Draft]:
-    """The first step is a multiple of the model, and the second row is already on its own side."""
-    # One pull cannot cancel, so a zero intercept is only approached.
+    """Yield two rows. The first steps to a multiple of the model, and the second causes no step."""
+    # One step cannot cancel, so a zero intercept is only approached.
     total = float(form.intercept[0]) or 1e-9 * float(np.linalg.norm(form.coef))
     signs, gaps = np.sign([total, -total]), np.append(1.0, form.loss.clear_gap_at(np.zeros(1)))
     reached = walk.to_intercept @ (
@@ -253,18 +253,18 @@ def _boundary(form: SequenceForm, walk: Pass) -> Iterator[Draft]:
 def _placed(
     form: SequenceForm, walk: Pass, signs: Floats, gaps: Floats, weights: Floats | None = None
 ) -> Iterator[Draft]:
-    """Rows on the line along the coefficients that meet these gaps, and end at their length.
+    """Place rows along the coefficients so that they meet these gaps, and end at their length.
 
     The length ``v`` after a row follows from the one before: ``v = shrink u + work / u``.
     """
     if np.ptp(signs) == 0:
         return
     gaps = np.append(1.0, gaps[1:])
-    pulls = walk.rates * signs * _weights(form, signs) * form.loss.dual(gaps)
-    pulls *= 1.0 if weights is None else weights
-    products = signs * (1 - gaps) - walk.pace * (np.cumsum(pulls) - pulls)
-    works, shrinks = (pulls * products).tolist(), walk.shrinks.tolist()
-    wanted = float(np.linalg.norm(form.coef))
+    dual_coef = walk.rates * signs * _weights(form, signs) * form.loss.dual(gaps)
+    dual_coef *= 1.0 if weights is None else weights
+    products = signs * (1 - gaps) - walk.pace * (np.cumsum(dual_coef) - dual_coef)
+    works, shrinks = (dual_coef * products).tolist(), walk.shrinks.tolist()
+    expected = float(np.linalg.norm(form.coef))
 
     def lengths(last: float) -> Floats:
         found = [last]
@@ -274,19 +274,19 @@ def _placed(
         return np.array(found[::-1])
 
     def excess(last: float) -> float:
-        return float(walk.shares @ lengths(last)) - wanted
+        return float(walk.shares @ lengths(last)) - expected
 
-    last = wanted
+    last = expected
     with np.errstate(all="ignore"):
         if walk.shares[-1] < 1:
-            ends = wanted * np.sinh(np.arange(-16, 8, 2.0))
+            ends = expected * np.sinh(np.arange(-16, 8, 2.0))
             values = np.array([excess(end) for end in ends])
             crossing = np.flatnonzero((values[:-1] < 0) & (values[1:] >= 0))
             if not len(crossing):
                 return
-            last = brentq(excess, *ends[crossing[-1] :][:2], xtol=1e-14 * wanted)
+            last = brentq(excess, *ends[crossing[-1] :][:2], xtol=1e-14 * expected)
         path = lengths(last)
-        along = np.append(path[0] / pulls[0], products[1:] / path[:-1])
+        along = np.append(path[0] / dual_coef[0], products[1:] / path[:-1])
     if np.isfinite(along).all():
-        points = np.outer(along, form.coef[0] / wanted)
+        points = np.outer(along, form.coef[0] / expected)
         yield Draft(points, (signs > 0).astype(int), weights, "parameters")

@@ -21,7 +21,7 @@ SEARCHING = "searching for the exact set"
 
 
 def ticker(job: Job, stage: str) -> Callable[[], None]:
-    """Reports each step of a search whose length is not known, as a share that nears the whole."""
+    """Return what reports each step of a search of unknown length, as a share that nears 1."""
     steps = count()
     return lambda: job.progress(stage, 100 - 10_000 // (100 + next(steps)), 101)
 
@@ -43,7 +43,7 @@ def refuse_ignored_class(class_weights: Floats) -> None:
 
 
 def refuse_wide(form: LinearForm) -> None:
-    """For a learner with no penalty, whose set has a row for each feature."""
+    """Refuse too many features for a learner with no penalty, which needs a row for each."""
     if form.coef.shape[1] > limits.MAX_FEATURES:
         raise NotTeachable(
             f"With no penalty the exact set takes a row for each of the {form.coef.shape[1]:,} "
@@ -52,7 +52,7 @@ def refuse_wide(form: LinearForm) -> None:
 
 
 def ceiling(form: LinearForm, job: Job) -> int:
-    """The most rows that the request and the limits allow."""
+    """Return the most rows that the request and the limits allow."""
     width = form.coef.shape[1]
     cells = limits.MAX_CELLS if width <= limits.MAX_COLUMNS else limits.MAX_WIDE_EXACT_CELLS
     most = min(limits.MAX_EXACT_ROWS, max(cells // width, 4 * len(form.coef)))
@@ -71,14 +71,14 @@ def boundary_note(needed: str, form: LinearForm, job: Job) -> str:
 
 
 def row_space(coef: Floats) -> tuple[Floats, Floats, Floats]:
-    """The singular value decomposition, without the directions that are only rounding."""
+    """Return the singular value decomposition, without the directions that are only rounding."""
     left, values, right = np.linalg.svd(coef, full_matrices=False)
     kept = values > 1e-12 * values[0]
     return left[:, kept], values[kept], right[kept]
 
 
 def on_the_normal(form: LinearForm, scores: Floats) -> Floats:
-    """The points nearest the origin at which a binary model has these scores."""
+    """Return the points nearest the origin at which a binary model has these scores."""
     w = form.coef[0]
     return np.outer(scores - form.intercept[0], w / (w @ w))
 
@@ -86,14 +86,14 @@ def on_the_normal(form: LinearForm, scores: Floats) -> Floats:
 def repeated(
     points: Floats, labels: Ints | Floats, counts: Floats, weighted: bool, keeps: Keeps
 ) -> Draft:
-    """Each point ``counts`` times over, or once with that weight."""
+    """Draft each point ``counts`` times over, or once with that weight."""
     if weighted:
         return Draft(points, labels, weights=counts, keeps=keeps)
     return Draft(points, labels, keeps=keeps, counts=np.rint(counts))
 
 
 def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
-    """The draft, with solver settings, from which the real learner comes closest to ``expected``.
+    """Pick the draft and solver settings that bring the real learner closest to ``expected``.
 
     Every draft is exact on paper. They differ in how well a given solver copes with them.
     """
@@ -114,7 +114,7 @@ def rehearsed(drafts: Sequence[Draft], expected: LinearForm, job: Job) -> Draft:
 
 
 def _error(expected: LinearForm, parameters: Floats) -> float:
-    """Relative, and taken apart so that a large intercept does not hide the coefficients."""
+    """Return the relative error, taken apart so that a large intercept hides no coefficient."""
     length = float(np.linalg.norm(expected.coef))
     offset = max(float(np.linalg.norm(expected.intercept)), min(length, 1.0))
     return max(

@@ -1,6 +1,6 @@
 """Move a few points of each class until a many-class model is the learner's optimum.
 
-With ``R`` the rows' forces on the scores, ``-C weight dloss/dscores``, the objective's gradient
+With ``R`` the rows' dual coefficients, ``-C weight dloss/dscores``, the objective's gradient
 vanishes when ``R' X = W`` and ``R' 1`` equals the penalty's gradient in the intercepts. The
 points stay in the span of ``W``'s rows, so the work does not grow with the number of features.
 """
@@ -55,12 +55,14 @@ class Conditions:
         self.left, self.values, self.right = row_space(form.coef)
         self.shift = form.intercept @ self.left
         self.base = form.intercept - self.left @ self.shift
-        pull = form.intercept_pull
-        needed = self.left * self.values**2 + np.outer(pull, self.shift)
-        self.needed = np.column_stack([needed, pull]) if form.has_intercept else needed
+        intercept_gradient = form.intercept_gradient
+        needed = self.left * self.values**2 + np.outer(intercept_gradient, self.shift)
+        self.needed = (
+            np.column_stack([needed, intercept_gradient]) if form.has_intercept else needed
+        )
 
     def start(self, n_points: int, total: float) -> Layout:
-        """Each point a little inside its own class. Fixed noise tells a class's points apart."""
+        """Place each point a little inside its class. Fixed noise tells a class's points apart."""
         n_classes = len(self.base)
         own = self._own(n_points)
         if self.form.weighs_rows:
@@ -71,7 +73,7 @@ class Conditions:
         return Layout(scores @ self.left, np.full(n_points, total / n_points))
 
     def can_hold(self, n_points: int, *, reweigh: bool) -> bool:
-        """False if a softmax has more independent equations than the points have unknowns."""
+        """Tell whether the points have as many unknowns as a softmax has independent equations."""
         n_classes, width = self.needed.shape
         unknowns = n_points * (len(self.values) + reweigh)
         return not self.form.loss.coupled or unknowns >= (n_classes - 1) * width
@@ -80,7 +82,7 @@ class Conditions:
         return (layout.positions - self.shift) / self.values @ self.right
 
     def find(self, layout: Layout, *, reweigh: bool) -> Layout | None:
-        """As `solve`, from a start that may be far off."""
+        """Solve the conditions from a start that may be far off."""
         if (loss := self.form.loss).has_margin and not loss.two_sided:
             # A point past the hinge feels no gradient and never returns, so round the hinge first.
             for softness in BUDGET.hinge_widths:
@@ -89,7 +91,7 @@ class Conditions:
         return self.solve(layout, reweigh=reweigh)
 
     def solve(self, start: Layout, *, reweigh: bool) -> Layout | None:
-        """Levenberg-Marquardt, by shortest steps as the unknowns outnumber the equations.
+        """Solve by Levenberg-Marquardt, with shortest steps as unknowns outnumber equations.
 
         With ``reweigh`` the weights move too, and keep their sum. None if it finds no solution.
         """
@@ -104,8 +106,8 @@ class Conditions:
             if len(history) > 10 and size > 0.9 * history[-10]:
                 break
             shares = layout.weights / layout.weights.sum() if reweigh else None
-            forces, slopes = self._forces(layout)
-            jacobian = Jacobian(forces, slopes(), self._extended(layout.positions), shares)
+            duals, slopes = self._duals(layout)
+            jacobian = Jacobian(duals, slopes(), self._extended(layout.positions), shares)
             normal = jacobian.normal()
             diagonal = normal.diagonal() + 1e-14 * np.trace(normal)
             for _ in range(12):
@@ -129,16 +131,16 @@ class Conditions:
         solve: Callable[[Floats], Floats],
         damping: float,
     ) -> tuple[Layout, Floats]:
-        """A step, bent to follow the valley for as long as that helps. It reuses the factors."""
+        """Take a step, and correct it along the valley while that helps. It reuses the factors."""
         dual = solve(residual)
         trial = _moved(layout, -jacobian.back(dual))
         after = self._residual(trial)
         for _ in range(BUDGET.corrections):
             dual = dual + solve(after - damping * dual)
-            bent = _moved(layout, -jacobian.back(dual))
-            if not np.linalg.norm(less := self._residual(bent)) < 0.95 * np.linalg.norm(after):
+            corrected = _moved(layout, -jacobian.back(dual))
+            if not np.linalg.norm(less := self._residual(corrected)) < 0.95 * np.linalg.norm(after):
                 break
-            trial, after = bent, less
+            trial, after = corrected, less
         return trial, after
 
     def _own(self, n_points: int) -> Floats:
@@ -148,49 +150,49 @@ class Conditions:
         ones = np.ones((len(positions), int(self.form.has_intercept)))
         return np.hstack([positions, ones])
 
-    def _forces(self, layout: Layout) -> tuple[Floats, Callable[[], Floats]]:
-        """``R`` over the total capacity, and on demand its derivative in a point's position."""
+    def _duals(self, layout: Layout) -> tuple[Floats, Callable[[], Floats]]:
+        """Return ``R`` over the total capacity, and a function for its derivatives."""
         loss, signs = self.form.loss, 2 * self._own(len(layout.weights)).T - 1
         scores = (layout.positions @ self.left.T + self.base).T
         weights = self.form.weights_by_score(signs, np.arange(len(layout.weights)) % len(signs))
         scale = (weights * layout.weights / layout.weights.sum()).T
-        forces = -scale * loss.slope(signs, scores).T
-        return forces, lambda: -scale[:, :, None] * loss.curvature_along(signs, scores, self.left)
+        duals = -scale * loss.slope(signs, scores).T
+        return duals, lambda: -scale[:, :, None] * loss.curvature_along(signs, scores, self.left)
 
     def _residual(self, layout: Layout) -> Floats:
-        supplied = self._forces(layout)[0].T @ self._extended(layout.positions)
+        supplied = self._duals(layout)[0].T @ self._extended(layout.positions)
         return (supplied - self.needed / (self.form.C * layout.weights.sum())).ravel()
 
 
 class Jacobian:
-    """Of the residual. A point's part is a sum of two Kronecker products, so it is never built."""
+    """The residual's Jacobian. A point's part is two Kronecker products, so it is never built."""
 
-    def __init__(self, forces: Floats, slopes: Floats, points: Floats, shares: Floats | None):
-        self.forces, self.slopes, self.points = forces, slopes, points
-        self.by_weight = np.zeros((0, forces.shape[1] * points.shape[1]))
+    def __init__(self, duals: Floats, slopes: Floats, points: Floats, shares: Floats | None):
+        self.duals, self.slopes, self.points = duals, slopes, points
+        self.by_weight = np.zeros((0, duals.shape[1] * points.shape[1]))
         if shares is not None:
-            terms = _outer(forces, points)
+            terms = _outer(duals, points)
             self.by_weight = terms - np.outer(shares, terms.sum(axis=0))
 
     def normal(self) -> Floats:
-        """``J J'``, with rows and columns in the order (class, coordinate)."""
-        forces, slopes, points = self.forces, self.slopes, self.points
+        """Return ``J J'``, with rows and columns in the order (class, coordinate)."""
+        duals, slopes, points = self.duals, self.slopes, self.points
         (n, k, rank), width = slopes.shape, points.shape[1]
         by_classes = (slopes @ slopes.transpose(0, 2, 1)).reshape(n, -1)
         # Axes: class, class, coordinate, coordinate.
         blocks = (by_classes.T @ _outer(points, points)).reshape(k, k, width, width)
-        blocks[:, :, range(rank), range(rank)] += (forces.T @ forces)[:, :, None]
-        mixed = (slopes.reshape(n, -1).T @ _outer(forces, points)).reshape(k, rank, k, width)
+        blocks[:, :, range(rank), range(rank)] += (duals.T @ duals)[:, :, None]
+        mixed = (slopes.reshape(n, -1).T @ _outer(duals, points)).reshape(k, rank, k, width)
         normal = np.ascontiguousarray(blocks.transpose(0, 2, 1, 3))
         normal[..., :rank] += mixed.transpose(0, 3, 2, 1)
         normal[:, :rank] += mixed.transpose(2, 1, 0, 3)
         return normal.reshape(k * width, -1) + self.by_weight.T @ self.by_weight
 
     def back(self, residual: Floats) -> Floats:
-        """``J' residual``: the positions' part, and then the weights'."""
-        table = residual.reshape(self.forces.shape[1], -1)
+        """Return ``J' residual``: the positions' part, and then the weights'."""
+        table = residual.reshape(self.duals.shape[1], -1)
         moves = np.einsum("gjm,gj->gm", self.slopes, self.points @ table.T)
-        moves += self.forces @ table[:, : self.slopes.shape[2]]
+        moves += self.duals @ table[:, : self.slopes.shape[2]]
         return np.concatenate([moves.ravel(), self.by_weight @ residual])
 
 

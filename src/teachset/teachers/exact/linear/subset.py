@@ -7,7 +7,10 @@ from teachset.teachers.exact.budget import BUDGET
 
 
 def signs_for(total: float, down: Floats, up: Floats) -> tuple[Floats, float]:
-    """For each step -1, 0 or 1, but not 0 for the first; and by how much they miss ``total``."""
+    """Choose -1, 0 or 1 for each step, but not 0 for the first.
+
+    Return the miss of ``total`` too.
+    """
     n = len(up)
     free = np.unique(np.linspace(0, n - 1, min(n, BUDGET.free_signs)).round().astype(int))
     rest, signs = np.setdiff1d(np.arange(n), free), np.zeros(n)
@@ -28,7 +31,7 @@ def signs_for(total: float, down: Floats, up: Floats) -> tuple[Floats, float]:
 
 
 def _roughly(total: float, down: Floats, up: Floats) -> Floats:
-    """One sign on some early steps and the other on some late ones, which are smaller."""
+    """Give one sign to some early steps and the other to some late ones, which are smaller."""
     n, options = len(up), []
     for sign, early, late in (1, up, down), (-1, down, up):
         heads, tails = (np.cumsum(np.append(0, steps)) for steps in (early, late[::-1]))
@@ -42,7 +45,7 @@ def _roughly(total: float, down: Floats, up: Floats) -> Floats:
 
 
 def _nearest(left: Floats, right: Floats, total: float) -> tuple[int, int, float]:
-    """One of each, whose sum is nearest ``total``."""
+    """Find one value of each array such that their sum is nearest ``total``."""
     values, where = np.unique(right, return_index=True)
     partners = np.searchsorted((values[1:] + values[:-1]) / 2, total - left)
     misses = np.abs(left + values[partners] - total)

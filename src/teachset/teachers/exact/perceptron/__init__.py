@@ -140,13 +140,13 @@ def _typical_length(points: Floats) -> float:
 
 
 def _one_feature(sphere: Sphere) -> tuple[Floats, Floats]:
-    """The anchor, and a row of the other class: its mirror image, or else the origin."""
+    """Return the anchor, and a row of the other class: its mirror image, or else the origin."""
     sign = np.sign(sphere.coef[0])
     return np.array([[1.0], [-1.0 if sphere.kernel.degree % 2 else 0.0]]), np.array([sign, -sign])
 
 
 def _theorem_4(coef: Floats, *, paired: bool) -> tuple[Floats, Floats]:
-    """A basis of the boundary, the sum of that basis with the opposite label, and the target."""
+    """Return a basis of the boundary, its sum with the opposite label, and the target."""
     basis = null_space(coef[None]).T
     if paired or len(basis) == 1:
         points, signs = np.repeat(basis, 2, axis=0), np.tile([1.0, -1.0], len(basis))
@@ -174,7 +174,7 @@ def _full_boundary(
 def _labelled(
     sphere: Sphere, boundary: Boundary, rng: np.random.Generator, *, paired: bool
 ) -> tuple[Floats, Floats]:
-    """Boundary rows on which every zero-loss model is zero."""
+    """Label boundary rows so that every zero-loss model is zero on them."""
     loose = boundary.basis.points
     points, signs = loose[:0], loose[:0, 0]
     if not paired:
@@ -195,7 +195,7 @@ def _labelled(
 
 
 def _anchor(sphere: Sphere, hints: Floats, rng: np.random.Generator) -> Floats:
-    """A point well inside the positive side, or the negative one if the positive side is thin."""
+    """Pick a point well inside the positive side, or the negative if the positive is thin."""
     points = sphere.random(1000, rng)
     points = np.vstack([hints, points[sphere.finite(points, 0.1)]])
     values = sphere(points := points * sphere.upright(points))

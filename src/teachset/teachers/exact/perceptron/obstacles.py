@@ -8,7 +8,7 @@ from teachset.teachers.exact.perceptron.zeros import Sphere
 
 
 def proved_rank(sphere: Sphere) -> int | None:
-    """The rank of the boundary's features, where algebra shows it to be below ``r - 1``."""
+    """Return the rank of the boundary's features, where algebra shows it to be below ``r - 1``."""
     k, n = sphere.kernel.degree, sphere.n_variables
     if k == 2:
         form = np.zeros((n, n))

@@ -41,17 +41,17 @@ class Sphere:
         return self._form.features(U)
 
     def upright(self, U: Floats) -> Floats:
-        """The sign, for each point, that makes its constant coordinate positive."""
+        """Return the sign, for each point, that makes its constant coordinate positive."""
         if self.kernel.homogeneous:
             return np.ones((len(U), 1))
         return np.where(U[:, :1] < 0, -1.0, 1.0)
 
     def finite(self, U: Floats, least: float) -> Ints:
-        """The points whose constant coordinate, which ``x`` is divided by, is above ``least``."""
+        """Pick the points whose constant coordinate, which divides ``x``, is above ``least``."""
         return np.flatnonzero(self.kernel.homogeneous | (np.abs(U[:, 0]) > least))
 
     def rows(self, U: Floats, length: float) -> Floats:
-        """The points ``x``. A homogeneous kernel leaves their ``length`` free."""
+        """Return the points ``x``. A homogeneous kernel leaves their ``length`` free."""
         if self.kernel.homogeneous:
             return length * U
         return U[:, 1:] / U[:, :1] * math.sqrt(self.kernel.coef0 / self.kernel.gamma)
@@ -127,7 +127,7 @@ def _sample(
 
 
 def _crossings(sphere: Sphere, starts: Floats, rng: np.random.Generator) -> Zeros:
-    """Every simple root on one random great circle through each start."""
+    """Return every simple root on one random great circle through each start."""
     k, across = sphere.kernel.degree, sphere.random(len(starts), rng)
     for _ in range(2):
         across = unit_rows(across - starts * np.einsum("ij,ij->i", across, starts)[:, None])
@@ -167,7 +167,7 @@ def _crossings(sphere: Sphere, starts: Floats, rng: np.random.Generator) -> Zero
 
 
 def _extremes(sphere: Sphere, rng: np.random.Generator) -> Floats:
-    """Local minima and maxima: a small region of one sign holds one of them."""
+    """Find local minima and maxima, since a small region of one sign holds one of them."""
     offsets = np.vstack([np.zeros(sphere.n_variables), 1e-7 * np.eye(sphere.n_variables)])
 
     def value_and_gradient(u: Floats, sign: float) -> tuple[float, Floats]:

@@ -1,4 +1,4 @@
-"""Real rows for learners whose parameters are a sum of rows: SGD's steps, or LinearSVR's pulls."""
+"""Real rows for learners whose parameters are a sum of rows: SGD and LinearSVR."""
 
 from teachset.models.forms import SequenceForm, TubeForm
 from teachset.teachers.base import Job

@@ -84,7 +84,7 @@ class SequenceSelector(Selector):
         return Planner(self.form, self.rows, self.labels, pace, norm)
 
     def _scaled(self, size: int, tick: Callable[[], None]) -> tuple[Floats, Ints]:
-        """The multiple of the goal whose direction a greedy sequence gets nearest, and that one."""
+        """Find the multiple of the goal that a greedy sequence follows best, and that sequence."""
         planner, goal = self.by_scores, self.goal
         norm, options = planner.norm, []
         length = np.sqrt(norm.square(goal)) + 1e-300
@@ -108,7 +108,7 @@ class SequenceSelector(Selector):
 
 
 def _among(form: SequenceForm, classes: Ints) -> SequenceForm:
-    """The form of a student that has only these classes."""
+    """Restrict a form to a student that has only these classes."""
     if len(form.coef) in (1, len(classes)):
         return form
     lines, sides = form.parameters[classes], form.sides[:, classes]
@@ -118,7 +118,7 @@ def _among(form: SequenceForm, classes: Ints) -> SequenceForm:
 
 
 def _at_the_threshold(line: Floats, points: Floats, labels: Ints) -> Floats:
-    """With its zero moved to where a calibrator or a threshold changes the class."""
+    """Move a score's zero to where a calibrator or a threshold changes the class."""
     scores = points @ line[0, :-1]
     sign = np.sign(scores[labels == 1].mean() - scores[labels == 0].mean()) or 1.0
     ranked, count = np.sort(sign * scores), np.count_nonzero(labels == 0)

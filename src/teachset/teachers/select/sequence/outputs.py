@@ -1,4 +1,4 @@
-"""Choose a regressor's rows and how hard each pulls, which its label then brings about."""
+"""Choose a regressor's rows and their dual coefficients, which their labels then bring about."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -26,28 +26,28 @@ _SOLVED = 1e-20
 
 
 class _DualSelector(Selector):
-    """Least squares on the reference points, in pulls that have a bound."""
+    """Least squares on the reference points, in dual coefficients that have a bound."""
 
     def __init__(self, job: Job, form: Any, weighted: bool) -> None:
         super().__init__(job, weighted, BUDGET.linear_points, near_boundary=False)
         self.form, self.rows = form, self.rows_as_met()
-        points, self.wanted = extended(self.reference.points, 1.0), self.reference.target.values
+        points, self.expected = extended(self.reference.points, 1.0), self.reference.target.values
         if points.shape[1] < points.shape[0]:
             basis, points = np.linalg.qr(dense(points))
-            self.wanted = basis.T @ self.wanted
+            self.expected = basis.T @ self.expected
         self.by_coef = dense(self.rows @ points[:, :-1].T)
         self.by_intercept = dense(points[:, -1:]).ravel()
 
     @abstractmethod
     def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
-        """For each place in a set: how a pull moves coefficients and intercept, and its bound."""
+        """Return how each place's dual coefficient moves weights and intercept, and its bound."""
 
     @abstractmethod
-    def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft: ...
+    def draft(self, rows: Floats, dual_coef: Floats, weights: Floats | None) -> Draft: ...
 
     @property
     def unbound(self) -> bool:
-        """Whether weights lift the bound on the pulls."""
+        """Tell whether sample weights lift the bound on the dual coefficients."""
         return self.weighted
 
     def _effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
@@ -55,9 +55,9 @@ class _DualSelector(Selector):
         return to_coef, to_intercept, most + (np.inf if self.unbound else 0)
 
     def attempts(self, run: Run) -> Iterator[Attempt]:
-        members, pulls = self.chosen(run.size, run.progress)
-        weights = self.weights(np.abs(pulls).max(axis=1) / self.effects(len(pulls))[2])
-        draft = self.draft(self.rows[members], pulls, weights if self.weighted else None)
+        members, dual_coef = self.chosen(run.size, run.progress)
+        weights = self.weights(np.abs(dual_coef).max(axis=1) / self.effects(len(dual_coef))[2])
+        draft = self.draft(self.rows[members], dual_coef, weights if self.weighted else None)
         miss = self.miss(rehearse(self.job.learner, draft)[0])
         if miss <= 1e-6 * np.linalg.norm(self.form.parameters):
             draft = replace(draft, keeps="parameters")
@@ -65,7 +65,7 @@ class _DualSelector(Selector):
         yield self.attempt(draft, members)[0]
 
     def weights(self, loads: Floats) -> Floats:
-        """For rows that are to pull this many times their bound."""
+        """Return sample weights for dual coefficients that are ``loads`` times their bound."""
         return np.maximum(2 * loads, 1)
 
     def miss(self, parameters: Floats) -> float:
@@ -73,10 +73,10 @@ class _DualSelector(Selector):
 
     def chosen(self, size: int, progress: Tick) -> tuple[Ints, Floats]:
         """Add the rows that explain most of what is left, once the unbound ones have adjusted."""
-        members, left = np.zeros(0, dtype=int), self.wanted
-        pulls: Floats = np.zeros((0, left.shape[1]))
+        members, left = np.zeros(0, dtype=int), self.expected
+        dual_coef: Floats = np.zeros((0, left.shape[1]))
         free: Floats = np.zeros((len(left), 0))
-        enough = _SOLVED * np.sum(self.wanted**2)
+        enough = _SOLVED * np.sum(self.expected**2)
         while len(members) < size:
             to_coef, to_intercept, most = (each[-1] for each in self._effects(len(members) + 1))
             columns = to_coef * self.by_coef + to_intercept * self.by_intercept
@@ -87,7 +87,7 @@ class _DualSelector(Selector):
             gains[members] = -np.inf
             if len(members) and min(gains.max(), np.sum(left**2)) <= enough:
                 break
-            # Nearly parallel rows need large pulls that cancel, and those stall a solver.
+            # Nearly parallel rows need large coefficients that cancel, and those stall a solver.
             power, count = 2 * (size >= len(left)), min(1 + len(members) // 12, size - len(members))
             short = np.argsort(-gains * (lengths / whole) ** power)[: 2 * count + 30]
             short = short[np.isfinite(gains[short])]
@@ -95,20 +95,24 @@ class _DualSelector(Selector):
             worth = partial(_worth, most, whole[short], power)
             parts = rest @ rest.T, slopes[short], lengths[short], worth, count, 1e-12 * whole[short]
             members = np.append(members, short[forward_selection(*parts)])
-            pulls, left, free = self.solved(members)
+            dual_coef, left, free = self.solved(members)
             progress(len(members), size)
-        return members, pulls
+        return members, dual_coef
 
     def solved(self, members: Ints) -> tuple[Floats, Floats, Floats]:
-        """The best pulls, what they leave, and a basis for the rows that are within their bound."""
+        """Return the best dual coefficients, the residual, and a basis for the unbound rows."""
         to_coef, to_intercept, most = self._effects(len(members))
         columns = self.by_coef[members].T * to_coef + np.outer(self.by_intercept, to_intercept)
-        pulls = np.linalg.lstsq(columns, self.wanted)[0]
-        for output in np.flatnonzero((np.abs(pulls) > most[:, None]).any(axis=0)):
-            found = lsq_linear(columns, self.wanted[:, output], (-most, most), "bvls", tol=1e-14)
-            pulls[:, output] = found.x
-        free = columns[:, (np.abs(pulls) < most[:, None] * (1 - 1e-9)).all(axis=1)]
-        return pulls, self.wanted - columns @ pulls, linalg.orth(free) if free.size else free
+        dual_coef = np.linalg.lstsq(columns, self.expected)[0]
+        for output in np.flatnonzero((np.abs(dual_coef) > most[:, None]).any(axis=0)):
+            found = lsq_linear(columns, self.expected[:, output], (-most, most), "bvls", tol=1e-14)
+            dual_coef[:, output] = found.x
+        free = columns[:, (np.abs(dual_coef) < most[:, None] * (1 - 1e-9)).all(axis=1)]
+        return (
+            dual_coef,
+            self.expected - columns @ dual_coef,
+            linalg.orth(free) if free.size else free,
+        )
 
 
 def _worth(most: float, whole: Floats, power: int, slopes: Floats, lengths: Floats) -> Floats:
@@ -116,7 +120,7 @@ def _worth(most: float, whole: Floats, power: int, slopes: Floats, lengths: Floa
 
 
 def _gains(most: float, slopes: Floats, lengths: Floats) -> Floats:
-    """Return how far each row's best pull, within its bound, would lower the squared error."""
+    """Return how far each row's best coefficient within its bound lowers the squared error."""
     steps = np.clip(slopes / lengths[:, None], -most, most)
     return (steps * (2 * slopes - steps * lengths[:, None])).sum(axis=1)
 
@@ -128,9 +132,9 @@ class LinearSVRSelector(_DualSelector):
         ones = np.ones(n_rows)
         return ones, self.form.intercept_scale**2 * ones, self.form.most * ones
 
-    def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft:
-        intercept = self.form.intercept_scale**2 * pulls.sum(axis=0)
-        labels = self.form.labels(rows, pulls, (rows.T @ pulls).T, intercept)
+    def draft(self, rows: Floats, dual_coef: Floats, weights: Floats | None) -> Draft:
+        intercept = self.form.intercept_scale**2 * dual_coef.sum(axis=0)
+        labels = self.form.labels(rows, dual_coef, (rows.T @ dual_coef).T, intercept)
         draft = Draft(rows, labels, weights, notes=(SOLVED,))
         return best_rehearsal(self.job.learner, [draft], self.miss, 0.0, exact=False).draft
 
@@ -146,31 +150,33 @@ class SGDRegressorSelector(_DualSelector):
         walk = self.form.schedule.over(n_rows, self.pace)
         return walk.to_coef, walk.to_intercept, walk.rates * self.form.loss.most
 
-    def draft(self, rows: Floats, pulls: Floats, weights: Floats | None) -> Draft:
-        walk = self.form.schedule.over(len(pulls), self.pace)
-        return Draft(rows, self.form.labels(rows, pulls, walk, weights), weights, notes=(SOLVED,))
+    def draft(self, rows: Floats, dual_coef: Floats, weights: Floats | None) -> Draft:
+        walk = self.form.schedule.over(len(dual_coef), self.pace)
+        return Draft(
+            rows, self.form.labels(rows, dual_coef, walk, weights), weights, notes=(SOLVED,)
+        )
 
     @property
     def unbound(self) -> bool:
-        # A row has one weight, which cannot size the all-or-nothing pulls of several outputs.
+        # A row has one weight, which cannot size the all-or-nothing steps of several outputs.
         return self.weighted and not (self.form.loss.stepped and len(self.form.coef) > 1)
 
     def weights(self, loads: Floats) -> Floats:
-        # At full force a heavy row ignores rounding in its score, which it would else amplify.
+        # At its bound a heavy row ignores rounding in its score, which it would else amplify.
         saturates = np.isfinite(self.form.loss.most) and len(self.form.coef) == 1 and self.unbound
         return loads if saturates else super().weights(loads) if self.unbound else loads**0
 
     def chosen(self, size: int, progress: Tick) -> tuple[Ints, Floats]:
-        """Where a pull is all or nothing, each place in turn takes the best row and sign."""
+        """Choose rows. Where a step is all or nothing, each place takes the best row and sign."""
         if self.unbound or not self.form.loss.stepped:
             return super().chosen(size, progress)
         to_coef, to_intercept, most = self.effects(size)
-        members, pulls = np.full(size, -1), np.zeros((size, self.wanted.shape[1]))
-        left, base = self.wanted.copy(), self.by_intercept
+        members, dual_coef = np.full(size, -1), np.zeros((size, self.expected.shape[1]))
+        left, base = self.expected.copy(), self.by_intercept
         squares, across = (self.by_coef**2).sum(axis=1), self.by_coef @ base
         for done, t in enumerate(np.tile(np.arange(size), 3)):
             own, shared = to_coef[t], to_intercept[t]
-            left += np.outer(own * self.by_coef[members[t]] + shared * base, pulls[t])
+            left += np.outer(own * self.by_coef[members[t]] + shared * base, dual_coef[t])
             members[t] = -1
             slopes = own * (self.by_coef @ left) + shared * (base @ left)
             lengths = own**2 * squares + 2 * own * shared * across + shared**2 * (base @ base)
@@ -180,9 +186,9 @@ class SGDRegressorSelector(_DualSelector):
             totals = gains.sum(axis=1)
             totals[members[members >= 0]] = -np.inf
             members[t] = best = totals.argmax()
-            pulls[t] = most[t] * np.copysign(gains[best] != 0, slopes[best])
-            left -= np.outer(own * self.by_coef[best] + shared * base, pulls[t])
+            dual_coef[t] = most[t] * np.copysign(gains[best] != 0, slopes[best])
+            left -= np.outer(own * self.by_coef[best] + shared * base, dual_coef[t])
             progress(done // 3, size)
-        n_used = 1 + np.flatnonzero(pulls.any(axis=1)).max(initial=0)
+        n_used = 1 + np.flatnonzero(dual_coef.any(axis=1)).max(initial=0)
         n_used = size if self.form.schedule.average else n_used
-        return members[:n_used], pulls[:n_used]
+        return members[:n_used], dual_coef[:n_used]

@@ -29,7 +29,7 @@ class ParameterNorm:
     """Whether to ignore what all classes share, which moves no boundary."""
 
     def __call__(self, lines: Floats) -> Floats:
-        """Half the gradient of the squared length."""
+        """Return half the gradient of the squared length."""
         lines = lines - lines.mean(axis=-2, keepdims=True) if self.centred else lines
         if self.points is None:
             return lines
@@ -71,7 +71,7 @@ class Planner:
         return self._chase(self.walk(size), lambda t: goal, 1, None, progress)
 
     def plan(self, goal: Floats, start: Ints, effort: float, progress: Callable[[], None]) -> Route:
-        """The best sequence found, which is no worse than ``start`` or any first part of it."""
+        """Search for a sequence that is no worse than ``start`` or any first part of it."""
         walk, size = self.walk(len(start)), len(start)
         sweeps = effort * BUDGET.plan_work / (size * (self.step_work + 3e5))
         width = int(
@@ -113,7 +113,7 @@ class Planner:
     def weights(
         self, order: Ints, goal: Floats, effort: float, progress: Callable[[], None]
     ) -> Floats:
-        """Sample weights that bring the end nearer the goal, by descent on their logarithms."""
+        """Find sample weights that bring the end nearer the goal, by descent on their logs."""
         best = self._costed(order, goal).cost, np.ones(len(order))
 
         def cost(logs: Floats) -> tuple[float, Floats]:
@@ -145,23 +145,23 @@ class Planner:
         walk = self.form.schedule.over(size, self.pace)
         return replace(walk, rates=walk.rates * weights)
 
-    def forces(self, states: Floats) -> Floats:
-        """Every row's pull at a rate of 1: shape (..., n_scores, n_rows)."""
+    def duals(self, states: Floats) -> Floats:
+        """Return every row's dual coefficient at a rate of 1: shape (..., n_scores, n_rows)."""
         return self.strengths * self.form.loss.dual(self._gaps(states, self.rows, slice(None)))
 
     def _gaps(self, states: Floats, rows: Floats, which: Ints | slice) -> Floats:
-        """Of shape (..., n_scores, n_rows)."""
+        """Return one less each row's margin: shape (..., n_scores, n_rows)."""
         # The rows end in the intercept's pace, but a score takes all of the intercept.
         scores = _products(states, rows) + (1 - self.pace) * states[..., -1:]
         return 1 - self.signs[:, which] * scores
 
     def _states(self, order: Ints, walk: Pass) -> Iterator[Floats]:
-        """The parameters after each row."""
+        """Yield the parameters after each row."""
         state: Floats = np.zeros(self.shape)
         for t, number in enumerate(order):
             row, own = dense(self.rows[number]).reshape(1, -1), slice(number, number + 1)
-            pulls = self.strengths[:, own] * self.form.loss.dual(self._gaps(state, row, own))
-            state = shrunk(state, walk.shrinks[t]) + walk.rates[t] * pulls * row
+            dual_coef = self.strengths[:, own] * self.form.loss.dual(self._gaps(state, row, own))
+            state = shrunk(state, walk.shrinks[t]) + walk.rates[t] * dual_coef * row
             yield state
 
     def _costed(self, order: Ints, goal: Floats) -> Route:
@@ -170,7 +170,7 @@ class Planner:
         )
 
     def _cut(self, order: Ints, goal: Floats) -> Route:
-        """Stopped where it is nearest the goal, once every class has had a row."""
+        """Stop a sequence where it is nearest the goal, once every class has had a row."""
         costs, average = [], self.form.schedule.average
         total: Floats = np.zeros(self.shape)
         for t, state in enumerate(self._states(order, self.walk(len(order))), 1):
@@ -189,7 +189,7 @@ class Planner:
         progress: Callable[[], None],
         caution: float = 1.0,
     ) -> Ints:
-        """A beam search. A ``reserved`` row may not be taken before its own turn.
+        """Follow waypoints by a beam search. A ``reserved`` row may not be taken before its turn.
 
         With ``caution`` below 1, early steps may overshoot, and leave later ones to mend that.
         """
@@ -198,15 +198,17 @@ class Planner:
         paths, closed = np.zeros((1, 0), dtype=int), np.zeros((1, n_rows), dtype=bool)
         missing = np.ones((1, self.n_classes), dtype=bool)
         for t in range(size):
-            pulls = walk.rates[t] * self.forces(states)
+            dual_coef = walk.rates[t] * self.duals(states)
             states = shrunk(states, walk.shrinks[t])
             offsets = states - waypoint(t)
             slopes = self.norm(offsets)
-            squares = (pulls**2).sum(axis=1)
+            squares = (dual_coef**2).sum(axis=1)
             if self.norm.centred:
-                squares -= pulls.sum(axis=1) ** 2 / self.shape[0]
+                squares -= dual_coef.sum(axis=1) ** 2 / self.shape[0]
             squares *= caution ** min(1, 3 * (size - 1 - t) / size)
-            costs = 2 * (pulls * _products(slopes, self.rows)).sum(axis=1) + squares * self.heights
+            costs = (
+                2 * (dual_coef * _products(slopes, self.rows)).sum(axis=1) + squares * self.heights
+            )
             costs += (offsets * slopes).sum(axis=(1, 2))[:, None]
             costs[~(costs < 1e300)] = 1e300
             if reserved is not None:
@@ -223,7 +225,7 @@ class Planner:
                 values, first = np.unique(costs[top], return_index=True)
                 top = top[first[np.isfinite(values)][:width]]
             parents, chosen = np.divmod(top, n_rows)
-            steps = pulls[parents, :, chosen][:, :, None] * dense(self.rows[chosen])[:, None]
+            steps = dual_coef[parents, :, chosen][:, :, None] * dense(self.rows[chosen])[:, None]
             states, paths = states[parents] + steps, np.column_stack([paths[parents], chosen])
             closed, missing, each = closed[parents], missing[parents], np.arange(len(top))
             closed[each, chosen], missing[each, self.labels[chosen]] = True, False
@@ -234,7 +236,7 @@ class Planner:
     def _adjoints(
         self, order: Ints, goal: Floats, walk: Pass
     ) -> tuple[list[Floats], list[Floats], Floats]:
-        """The states from zero on, half the cost's gradient in each but that, and the error."""
+        """Return all the states, half the cost's gradient in each after zero, and the error."""
         states = [np.zeros(self.shape), *self._states(order, walk)]
         error = _result(walk, states[1:]) - goal
         final, slopes = self.norm(error), []
@@ -243,13 +245,13 @@ class Planner:
             slope = slope + walk.shares[t] * final
             slopes.append(slope)
             row, own = dense(self.rows[order[t]]).reshape(1, -1), slice(order[t], order[t] + 1)
-            bend = self.form.loss.dual_slope(self._gaps(states[t], row, own))
-            response = walk.rates[t] * np.abs(self.strengths[:, own]) * bend * (slope @ row.T)
+            curvature = self.form.loss.dual_slope(self._gaps(states[t], row, own))
+            response = walk.rates[t] * np.abs(self.strengths[:, own]) * curvature * (slope @ row.T)
             slope = shrunk(slope, walk.shrinks[t]) - response * np.append(row[0, :-1], 1.0)
         return states, slopes[::-1], error
 
     def _waypoints(self, order: Ints, goal: Floats, boldness: float) -> Callable[[int], Floats]:
-        """Each state, moved as far against the final error as that error depends on it."""
+        """Move each state as far against the final error as that error depends on it."""
         states, slopes, error = self._adjoints(order, goal, self.walk(len(order)))
         if self.norm.points is None:
             return lambda t: states[t + 1] - boldness * slopes[t]
@@ -257,15 +259,15 @@ class Planner:
         return lambda t: states[t + 1] - boldness * np.clip(shares[t], 0, 1) * error
 
     def _reordered(self, order: Ints, goal: Floats) -> Ints:
-        """The same rows, each at the turn where it does most good, to first order."""
+        """Put each row at the turn where it does most good, to first order."""
         rows, walk = self.rows[order], self.walk(len(order))
         states, slopes, _ = self._adjoints(order, goal, walk)
         costs = np.empty((len(order), len(order)))
         for t, slope in enumerate(slopes):
-            pulls = self.strengths[:, order] * self.form.loss.dual(
+            dual_coef = self.strengths[:, order] * self.form.loss.dual(
                 self._gaps(states[t], rows, order)
             )
-            costs[t] = walk.rates[t] * (pulls * _products(slope, rows)).sum(axis=0)
+            costs[t] = walk.rates[t] * (dual_coef * _products(slope, rows)).sum(axis=0)
         return order[linear_sum_assignment(costs)[1]] if np.isfinite(costs).all() else order
 
 
@@ -287,7 +289,7 @@ def _products(lines: Floats, rows: Floats) -> Floats:
 
 
 def shrunk(states: Floats, shrink: float) -> Floats:
-    """The penalty spares the intercept."""
+    """Shrink the coefficients by the penalty, which spares the intercept."""
     found = states * shrink
     found[..., -1] = states[..., -1]
     return found

@@ -27,25 +27,25 @@ def pocketed(
     best = np.inf, size
     free, missing = np.ones(len(planner.labels), bool), np.ones(planner.n_classes, bool)
     mean, average = np.zeros(planner.shape), planner.form.schedule.average
-    wanted = (planner.form.parameters @ points.T).astype(np.float32)
+    expected = (planner.form.parameters @ points.T).astype(np.float32)
     for t in range(size):
-        pulls = walk.rates[t] * planner.forces(state)
+        dual_coef = walk.rates[t] * planner.duals(state)
         state = shrunk(state, walk.shrinks[t])
         open_ = free & missing[planner.labels] if missing.sum() >= size - t else free
-        strength = np.abs(pulls).sum(axis=0) * open_
+        strength = np.abs(dual_coef).sum(axis=0) * open_
         moving = np.flatnonzero(strength > 0.1 * strength.max() if strength.any() else open_)
         tried = rng.choice(moving, min(BUDGET.pocket_tries, len(moving)), replace=False)
         rows, share = dense(planner.rows[tried]), 1 / (t - average + 2) if 0 < average <= t else 1.0
         base = (1 - share) * mean + share * state
-        steps = (share * pulls[:, tried, None]).astype(np.float32)
+        steps = (share * dual_coef[:, tried, None]).astype(np.float32)
         scores = steps * (rows @ points.T).astype(np.float32)
         scores += (base @ points.T).astype(np.float32)[:, None]
-        scaled_kernel = _likeness(scores, wanted) if t < BUDGET.lead_in * size else None
+        correlation = _correlation(scores, expected) if t < BUDGET.lead_in * size else None
         leads = _leads(scores, labels)
         unit = BUDGET.pocket_softness * np.abs(leads).mean(axis=1, keepdims=True) + 1e-30
-        merits = np.tanh(leads / unit) @ sample.weight if scaled_kernel is None else scaled_kernel
+        merits = np.tanh(leads / unit) @ sample.weight if correlation is None else correlation
         pick = int(np.nan_to_num(merits, nan=-np.inf).argmax())
-        step = np.outer(pulls[:, tried[pick]], rows[pick])
+        step = np.outer(dual_coef[:, tried[pick]], rows[pick])
         state, mean = state + step, base + share * step
         order.append(tried[pick])
         free[tried[pick]] = missing[planner.labels[tried[pick]]] = False
@@ -56,17 +56,17 @@ def pocketed(
     return np.array(order[: best[1]])
 
 
-def _likeness(scores: Floats, wanted: Floats) -> Floats:
-    """Each move's correlation with the target, but for the levels, which any step upsets."""
+def _correlation(scores: Floats, expected: Floats) -> Floats:
+    """Return each move's correlation with the target, but for the levels, which any step upsets."""
     centred = scores - scores.mean(axis=2, keepdims=True)
     if len(centred) > 1:
         centred -= centred.mean(axis=0)
     lengths = np.sqrt(np.einsum("kcp,kcp->c", centred, centred))
-    return np.einsum("kcp,kp->c", centred, wanted) / (lengths + 1e-30)
+    return np.einsum("kcp,kp->c", centred, expected) / (lengths + 1e-30)
 
 
 def _leads(scores: Floats, labels: Ints) -> Floats:
-    """Of each point's class over the next best, from scores of shape (n_scores, ..., n_points)."""
+    """Return how far each point's class leads the next. Scores have shape (n_scores, ..., n)."""
     if len(scores) == 1:
         return scores[0] * (2 * labels - 1).astype(np.float32)
     each = np.arange(len(labels))

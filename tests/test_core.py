@@ -1,0 +1,67 @@
+"""What the architecture promises of the core's objects."""
+
+import ast
+import dataclasses
+import inspect
+import textwrap
+
+import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from teachset import Optimize, Select, teach
+from teachset.data.space import RowSpace
+from teachset.data.split import Split
+from teachset.models import Core, Learner, reading
+from teachset.models.heads import Head
+from teachset.models.losses import Loss
+from teachset.models.target import Target
+from teachset.objectives import Objective
+from teachset.teachers.teacher import Teacher
+
+
+def kinds_of(base):
+    yield base
+    for kind in base.__subclasses__():
+        if kind.__module__.startswith("teachset."):
+            yield from kinds_of(kind)
+
+
+@pytest.mark.parametrize(
+    "base", [Split, RowSpace, Target, Learner, Core, Head, Loss, Objective, Teacher]
+)
+def test_no_core_object_changes_after_it_is_made(base):
+    for kind in kinds_of(base):
+        assert not dataclasses.is_dataclass(kind) or kind.__dataclass_params__.frozen, kind
+        nodes = ast.walk(ast.parse(textwrap.dedent(inspect.getsource(kind))))
+        stores = [
+            ast.unparse(node)
+            for node in nodes
+            if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
+        ]
+        assert not [store for store in stores if store.startswith("self.")], kind
+
+
+@pytest.mark.parametrize(
+    ("final", "options"),
+    [
+        (LogisticRegression(), {}),
+        (LogisticRegression(), {"tolerance": 0.05}),
+        (SVC(), {"tolerance": 0.2, "teacher": Select()}),
+        (
+            CalibratedClassifierCV(SVC(), ensemble=False),
+            {"size": 6, "teacher": Optimize(max_iter=4)},
+        ),
+    ],
+)
+def test_a_call_reads_the_model_once(final, options, monkeypatch):
+    X, y = make_classification(300, 3, n_redundant=0, class_sep=2, random_state=0)
+    model, seen = make_pipeline(StandardScaler(), final).fit(X, y), []
+    split = reading.split_pipeline
+    monkeypatch.setattr(reading, "split_pipeline", lambda one: seen.append(one) or split(one))
+    teach(model, X, **options)
+    assert sum(one is model for one in seen) == 1
