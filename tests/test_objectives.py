@@ -15,7 +15,7 @@ from teachset.teaching.request import read_request
 
 def job_for(model, rows, metric):
     request = read_request(model, rows, metric=metric, n_jobs=1)
-    return request.job(request.evaluator.learner)
+    return request.job(request.own_learner)
 
 
 def test_under_worst_class_a_small_classs_boundary_counts_as_a_large_ones_does():

@@ -55,7 +55,7 @@ def remarks(report):
 
 def job_for(model, rows, metric=None):
     request = requests.read_request(model, rows, metric=metric, n_jobs=1)
-    return request.job(request.evaluator.learner)
+    return request.job(request.own_learner)
 
 
 def test_the_search_never_builds_on_its_selection_rows(splits):
@@ -93,18 +93,18 @@ def test_a_set_fails_if_only_its_exact_bound_is_above_the_tolerance():
             Judge(job, factor * exact_bound(wrong), guard_classes=False)(student)
             for factor in (0.99, 3)
         )
-        assert above.shortfall <= 1
+        assert above.worst_ratio <= 1
         if wrong.any():
-            assert below.shortfall > 1
-            estimates_pass.append(below.meets)
+            assert below.worst_ratio > 1
+            estimates_pass.append(below.within_tolerance)
     assert any(estimates_pass)
 
 
 def test_a_mean_error_just_within_the_tolerance_fails():
     job, student = job_for(SMOOTH, ROWS), Draft(ROWS[:12], VALUES[:12, None])
     error = Judge(job, 1.0, guard_classes=False)(student).error
-    assert not Judge(job, 1.01 * error, guard_classes=False)(student).meets
-    assert Judge(job, 1.5 * error, guard_classes=False)(student).meets
+    assert not Judge(job, 1.01 * error, guard_classes=False)(student).within_tolerance
+    assert Judge(job, 1.5 * error, guard_classes=False)(student).within_tolerance
 
 
 @pytest.mark.parametrize(

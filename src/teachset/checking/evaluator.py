@@ -39,7 +39,7 @@ class Evaluator:
             return replace(
                 report, met=False, notes=("The set has one class, so it trains nothing.",)
             )
-        student, notes = _student(lesson)
+        student, notes = _fit_student(lesson)
         report, warnings = replace(report, notes=(*report.notes, *notes)), []
         classifier = is_classifier(student)
         probabilities = hasattr(student, "predict_proba") and hasattr(self.model, "predict_proba")
@@ -89,7 +89,8 @@ class Evaluator:
         return sides[0].core.distance(sides[1].core, scale_free=scale_free)
 
 
-def _student(lesson: TeachingSet) -> tuple[Any, tuple[str, ...]]:
+def _fit_student(lesson: TeachingSet) -> tuple[Any, tuple[str, ...]]:
+    """Fit the real learner to the set, and return it with any note on how that was done."""
     X, y = lesson.X, lesson.y
     if lesson.sample_weight is None and worth_merging(lesson._learner, len(y), width(X), y):
         starts, counts = runs(X, y)

@@ -117,24 +117,24 @@ def compare(
             report = replace(report, target_accuracy=right[0], student_accuracy=right[1])
 
     if target.probabilities is not None and student.probabilities is not None:
-        wanted, found = target.probabilities, _by_the_targets_classes(student, target)
-        gaps = _largest_gaps(wanted, found)
+        expected, predicted = target.probabilities, _by_the_targets_classes(student, target)
+        gaps = _largest_gaps(expected, predicted)
         report = replace(
             report, probability_error=float(gaps.mean()), probability_gap_p99=_p99(gaps)
         )
-        constants = wanted.mean(axis=0), np.median(wanted, axis=0)
+        constants = expected.mean(axis=0), np.median(expected, axis=0)
         baselines["probability"] = min(
-            float(_largest_gaps(wanted, c / (c.sum() or 1)).mean()) for c in constants
+            float(_largest_gaps(expected, c / (c.sum() or 1)).mean()) for c in constants
         )
 
     if (aligned := _aligned_scores(target, student)) is not None:
-        wanted, found = aligned
-        spread, gap = spread_of(wanted), found - wanted
+        expected, predicted = aligned
+        spread, gap = spread_of(expected), predicted - expected
         rmse, largest = np.sqrt(np.mean((gap / spread) ** 2)), np.abs(gap).max()
         report = replace(report, n_eval=len(gap), rmse=float(rmse), max_error=float(largest))
         report = replace(report, score_gap_p99=_p99(np.abs(gap / spread).max(axis=1)))
-        baselines["rmse"] = float(np.sqrt(np.mean(wanted.var(axis=0) / spread**2)))
-        baselines["max"] = float(np.ptp(wanted, axis=0).max() / 2)
+        baselines["rmse"] = float(np.sqrt(np.mean(expected.var(axis=0) / spread**2)))
+        baselines["max"] = float(np.ptp(expected, axis=0).max() / 2)
         if target.positive is not None and student.positive is not None:
             signs = np.where((target.labels if y is None else y) == target.positive, 1.0, -1.0)
             risks = [np.maximum(-signs * values[:, 0], 0).mean() for values in aligned]
@@ -143,14 +143,18 @@ def compare(
     return replace(report, baseline=baselines.get(report.metric))
 
 
-def _compare_labels(report: Report, target: Outputs, found: NDArray[Any], counted: Bools) -> Report:
-    wanted = target.labels
-    assert wanted is not None
-    wrong = wanted != found
+def _compare_labels(
+    report: Report, target: Outputs, predicted: NDArray[Any], counted: Bools
+) -> Report:
+    expected = target.labels
+    assert expected is not None
+    wrong = expected != predicted
     known = [] if target.classes is None else target.classes.tolist()
     figures = []
-    for label in dict.fromkeys([*known, *sorted({*wanted.tolist(), *found.tolist()}, key=str)]):
-        sides = wanted == label, found == label
+    for label in dict.fromkeys(
+        [*known, *sorted({*expected.tolist(), *predicted.tolist()}, key=str)]
+    ):
+        sides = expected == label, predicted == label
         missed, added = (float(wrong[side].mean()) if side.any() else 0.0 for side in sides)
         bound = max(_bound(wrong[side], counted[side]) for side in sides)
         figures.append(ClassFigures(label, int(sides[0].sum()), missed, added, bound))
@@ -175,8 +179,8 @@ def upper_bound(wrong: float, n: int) -> float:
     return 1.0 if wrong >= n else float(betaincinv(wrong + 1, n - wrong, 0.95))
 
 
-def _largest_gaps(wanted: Floats, found: Floats) -> Floats:
-    return np.abs(found - wanted).max(axis=1)
+def _largest_gaps(expected: Floats, predicted: Floats) -> Floats:
+    return np.abs(predicted - expected).max(axis=1)
 
 
 def _p99(gaps: Floats) -> float:

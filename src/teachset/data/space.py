@@ -28,7 +28,11 @@ class Query:
 
 @dataclass(frozen=True, eq=False)
 class RowSpace:
-    """Real rows only, as for documents. A row's one cell is its position."""
+    """The user's rows, the points that the steps turn them into, and which rows can be made.
+
+    This base makes none, as for documents, and a row's one cell is its position. A `TableSpace`
+    mixes rows into new ones, and a `LinearSpace` can move them by gradient too.
+    """
 
     makes_rows: ClassVar[bool] = False
     """Whether `mix` makes new valid rows."""

@@ -19,7 +19,10 @@ _LEADING_ROWS = 100
 
 @dataclass(frozen=True)
 class Split:
-    """With no ``X`` there are no positions, and without ``X_eval`` too, nothing to measure on."""
+    """Which rows build the set, which select its size, and which evaluate it.
+
+    Without ``X`` there are no positions. If ``X_eval`` is missing too, nothing evaluates.
+    """
 
     X: Rows | None
     positions: Ints
@@ -69,15 +72,18 @@ def split_rows(
     distinct = np.flatnonzero(first == np.arange(len(first)))
 
     spare = X_eval is None and len(distinct) >= _MIN_ROWS_TO_SPARE
-    measures = _portion(labels, distinct, n_eval / len(order) * spare, _MAX_EVAL_ROWS)
-    rest = distinct[~measures[distinct]]
+    is_evaluation = _portion(labels, distinct, n_eval / len(order) * spare, _MAX_EVAL_ROWS)
+    rest = distinct[~is_evaluation[distinct]]
     share = _SELECTION_SHARE * (len(rest) >= 4 * _MIN_ROWS_TO_SPARE)
-    selects = _portion(labels, rest, share, MAX_SELECTION_ROWS)
-    building = _rare_first(np.flatnonzero(~(measures | selects)[first]), labels)
-    kept = np.concatenate([building, _rare_first(np.flatnonzero(selects), labels)])
+    is_selection = _portion(labels, rest, share, MAX_SELECTION_ROWS)
+    building = _rare_first(np.flatnonzero(~(is_evaluation | is_selection)[first]), labels)
+    kept = np.concatenate([building, _rare_first(np.flatnonzero(is_selection), labels)])
 
     if spare:
-        X_eval, unseen = take(sample, np.flatnonzero(measures)), np.ones(measures.sum(), dtype=bool)
+        X_eval, unseen = (
+            take(sample, np.flatnonzero(is_evaluation)),
+            np.ones(is_evaluation.sum(), dtype=bool),
+        )
     else:
         X_eval = X if X_eval is None else X_eval
         unseen = ~np.isin(row_keys(X_eval), row_keys(sample), kind="sort")

@@ -157,10 +157,11 @@ def output_errors(scene: Scene) -> TextTable | None:
     student = np.asarray(scene.student_outputs.values)
     if target.shape != student.shape:
         raise TeachingError(
-            f"The model has {target.shape[1]} outputs, but the teaching set has {student.shape[1]}.",
+            f"The model has {target.shape[1]} outputs, but the teaching set has "
+            f"{student.shape[1]}.",
             "Pass the model that the set was built for.",
         )
     gaps = np.abs(student - target)
-    figures = np.column_stack([expected.std(0), np.sqrt(np.mean(gaps**2, axis=0)), gaps.max(0)])
+    figures = np.column_stack([target.std(0), np.sqrt(np.mean(gaps**2, axis=0)), gaps.max(0)])
     lines = [[str(i), *(cell_text(value, 3) for value in line)] for i, line in enumerate(figures)]
     return TextTable(["Output", "Target's standard deviation", "RMSE", "Largest error"], lines)

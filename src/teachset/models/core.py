@@ -227,6 +227,7 @@ class Core(ABC):
 
 
 def family(estimator: Any) -> type[Core]:
+    """Return the `Core` class that reads this kind of estimator."""
     if isinstance(estimator, FrozenEstimator):
         raise UnsupportedModel(
             "The final step is frozen, so it would ignore any teaching set and pass every check.",

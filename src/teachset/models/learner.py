@@ -20,7 +20,7 @@ from teachset.wording import IMITATE
 
 
 @dataclass(frozen=True)
-class Student:
+class UnfittedStudent:
     """The unfitted estimator that a set is for, and what the report says of it."""
 
     estimator: Any
@@ -113,7 +113,7 @@ class Learner:
             raise unresolved()
         return trainer
 
-    def student(self, pins: Pins, keeps: Keeps, link: Link | None = None) -> Student:
+    def student(self, pins: Pins, keeps: Keeps, link: Link | None = None) -> UnfittedStudent:
         """Put the steps and heads round a core that is to keep ``keeps`` of the target's core.
 
         A core that lacks the target's scores has learnt the heads' effect from its rows. It gets
@@ -130,7 +130,7 @@ class Learner:
         for head, attached in heads if link is None else [(Calibration(link), True), *heads]:
             estimator = head.around(estimator) if attached else estimator
             pinned |= head.pinned(attached)
-        return Student(self.steps.around(estimator), pinned, self._kept(keeps))
+        return UnfittedStudent(self.steps.around(estimator), pinned, self._kept(keeps))
 
     def _kept(self, keeps: Keeps) -> Keeps:
         """Downgrade 'parameters' when the core's parameters are not all there is to the model."""

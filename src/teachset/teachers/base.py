@@ -40,7 +40,7 @@ class Draft:
     counts: Floats | None = None
     """While an exact set is built: how many times each row is to stand."""
     X: Rows | None = None
-    """The user's own rows, once `Job.real` or `Job.made` has given them."""
+    """The user's own rows, once the `Job` has given them."""
     indices: Ints | None = None
     """Their positions in the user's ``X``, if they are real ones."""
 
@@ -73,7 +73,7 @@ class Job:
     split: Split
     space: RowSpace
     n_rows: int
-    """How many of the space's real rows, from the first, may build the set."""
+    """How many of the space's real rows, from the first, may build the set: 0 without ``X``."""
     size: int | None
     """A ceiling on the set's rows."""
     seed: int
@@ -90,7 +90,7 @@ class Job:
 
     @property
     def points(self) -> Floats:
-        """Return the building rows as the core sees them. There are none without ``X``."""
+        """Return the usable rows as the core sees them. There are none without ``X``."""
         return self.space.real_points[: self.n_rows]
 
     @property
@@ -102,7 +102,7 @@ class Job:
         """Return the same stream for the same purpose, whatever has been drawn before."""
         return np.random.default_rng([self.seed, *purpose])
 
-    def real(self, draft: Draft, chosen: Ints) -> Draft:
+    def with_real_rows(self, draft: Draft, chosen: Ints) -> Draft:
         """Give a draft the real rows at ``chosen``, which are its points."""
         rows = take(self.space.real, chosen)
         # Behind steps, it may be one of them that makes the rows sparse.
@@ -110,7 +110,7 @@ class Job:
             rows = as_sparse(rows)
         return replace(draft, X=rows, indices=self.split.positions[chosen])
 
-    def made(self, draft: Draft, rows: Rows | None = None) -> Draft:
+    def with_made_rows(self, draft: Draft, rows: Rows | None = None) -> Draft:
         """Give a draft made rows: by default, those that the steps turn into its points."""
         rows, given = self.space.solve(draft.points) if rows is None else rows, self.space.real
         # With dense rows of the user's, it is a step that makes them sparse.

@@ -62,8 +62,8 @@ class Builder(ABC):
 
     least = 1
     """The fewest rows that the learner accepts."""
-    n_own: float = np.inf
-    """The rows in `own`."""
+    n_support: float = np.inf
+    """The rows in `support_set`."""
     gain = 1.0
     """About how many times less error is left once `build` has gone on from a rough set."""
 
@@ -74,7 +74,7 @@ class Builder(ABC):
     @abstractmethod
     def build(self, run: Run) -> Attempt: ...
 
-    def own(self) -> Attempt | None:
+    def support_set(self) -> Attempt | None:
         """Return the model's own support vectors as a set: the last resort."""
         return None
 
@@ -101,31 +101,31 @@ class SizedTeacher(Teacher):
 
     def _smallest(self, job: Job, judge: Judge) -> Draft:
         builder, ceiling = self._prepared(job), job.size or np.inf
-        most = int(min(ceiling, MAX_SIZE, max(builder.n_own - 1, builder.least)))
+        most = int(min(ceiling, MAX_SIZE, max(builder.n_support - 1, builder.least)))
 
         def judged(size: int, start: Attempt | None) -> tuple[Attempt, Verdict]:
+            """Build roughly. Finish the set only if it could then pass, or is the largest."""
             attempt = self._best(builder, job, [size], start, rough=True)[0]
             verdict = judge(attempt.draft)
-            if builder.gain == 1 or not (
-                1 < verdict.shortfall <= 1.2 * builder.gain or size == most
-            ):
+            could_pass = 1 < verdict.worst_ratio <= 1.2 * builder.gain
+            if builder.gain == 1 or not (could_pass or size == most):
                 return attempt, replace(verdict, gain=builder.gain)
             attempt = self._best(builder, job, [size], attempt)[0]
             return attempt, judge(attempt.draft)
 
         found, verdict = smallest(judged, builder.least, most)
-        own = None if verdict.shortfall <= 1 or builder.n_own > ceiling else builder.own()
+        support = None if verdict.passes or builder.n_support > ceiling else builder.support_set()
         # To save a class, the whole model is too high a price unless the set was nearly as large.
-        worth_it = not verdict.meets or builder.n_own <= 3 * len(found)
-        if own is not None and worth_it and judge(own.draft).rank < verdict.rank:
-            return _as_last_resort(own, "no smaller set came safely within the tolerance")
+        worth_it = not verdict.within_tolerance or builder.n_support <= 3 * len(found)
+        if support is not None and worth_it and judge(support.draft).rank < verdict.rank:
+            return _as_last_resort(support, "no smaller set came safely within the tolerance")
         return self._annotated(job, found.draft)
 
     def _build_each(self, job: Job, sizes: Sequence[int]) -> list[Draft]:
         builder = self._prepared(replace(job, size=min(sizes)))
-        own = builder.own() if builder.n_own <= max(sizes) else None
+        support = builder.support_set() if builder.n_support <= max(sizes) else None
         # Nothing improves on a set that agrees with the target at all but a few reference points.
-        settled = [s for s in sizes if own and own.error < 1e-3 and builder.n_own <= s]
+        settled = [s for s in sizes if support and support.error < 1e-3 and builder.n_support <= s]
         rest = [size for size in sizes if size not in settled]
         if rest and max(rest) > MAX_SIZE:
             cause = "{size:{n}} is above the limit of {most:,} rows for {name}."
@@ -135,8 +135,10 @@ class SizedTeacher(Teacher):
             )
         built = dict(zip(rest, self._best(builder, job, rest, None), strict=True))
         return [
-            _as_last_resort(own, "they fit within the size and do best")
-            if own and builder.n_own <= size and (size in settled or own.error <= built[size].error)
+            _as_last_resort(support, "they fit within the size and do best")
+            if support
+            and builder.n_support <= size
+            and (size in settled or support.error <= built[size].error)
             else self._annotated(job, built[size].draft)
             for size in sizes
         ]
@@ -188,5 +190,5 @@ class SizedTeacher(Teacher):
         ]
 
 
-def _as_last_resort(own: Attempt, reason: str) -> Draft:
-    return own.draft.with_notes(f"These rows are the model's own support vectors: {reason}.")
+def _as_last_resort(support: Attempt, reason: str) -> Draft:
+    return support.draft.with_notes(f"These rows are the model's own support vectors: {reason}.")

@@ -20,36 +20,51 @@ _CONFIDENCE = 0.9
 class Verdict:
     error: float
     """The metric on the selection points."""
-    excess: float
-    """That error with a margin for chance, over the tolerance."""
+    error_ratio: float
+    """That error with a margin for chance, divided by the tolerance."""
     worst_class: float = 0.0
     """Zero unless classes are guarded."""
     gain: float = 1.0
     """How many times smaller more work on a set of this size would make its errors."""
     bound: float | None = None
     """The exact 90% bound on the selection rows, if the metric is a share of rows."""
-    bound_excess: float = 0.0
-    """That bound over the tolerance, if it is above it and the rows could show one that is not."""
+    bound_ratio: float = 0.0
+    """That bound divided by the tolerance, if it is too high and the rows could show one lower."""
 
     @property
-    def meets(self) -> bool:
-        return self.excess <= 1
+    def within_tolerance(self) -> bool:
+        """Tell whether the set may be returned. A search asks for more: see `passes`."""
+        return self.error_ratio <= 1
 
     @property
-    def shortfall(self) -> float:
-        """Return the worst of the errors over its limit. A set passes when this is at most 1."""
+    def worst_ratio(self) -> float:
+        """Return the largest of the errors and bounds, each divided by its limit."""
         return max(
-            self.excess, self.bound_excess, self.worst_class / (BUDGET.class_margin * CLASS_LIMIT)
+            self.error_ratio,
+            self.bound_ratio,
+            self.worst_class / (BUDGET.class_margin * CLASS_LIMIT),
         )
+
+    @property
+    def passes(self) -> bool:
+        return self.worst_ratio <= 1
 
     @property
     def rank(self) -> tuple[bool, float, float]:
         """Return a key that is lower for a better set. Meeting the tolerance comes first."""
-        return not self.meets, self.shortfall if self.meets else self.excess, self.error
+        return (
+            not self.within_tolerance,
+            self.worst_ratio if self.within_tolerance else self.error_ratio,
+            self.error,
+        )
 
 
 class Judge:
-    """A set passes if its estimated error, and the exact bound on it, are within the tolerance."""
+    """Decides whether a set passes, on the selection rows and on points made near them.
+
+    The estimated error and the exact bound on it must be within the tolerance. With
+    ``guard_classes``, the error in each class must be well within `CLASS_LIMIT` too.
+    """
 
     def __init__(self, job: Job, tolerance: float, *, guard_classes: bool) -> None:
         self.job, self.limit, self.guard_classes = job, largest_error(tolerance), guard_classes
@@ -100,8 +115,8 @@ class Judge:
             if clopper_pearson(0, n) <= self.limit < bound:
                 verdict = replace(
                     verdict,
-                    excess=max(verdict.excess, n_wrong / n / self.limit),
-                    bound_excess=max(verdict.bound_excess, bound / self.limit),
+                    error_ratio=max(verdict.error_ratio, n_wrong / n / self.limit),
+                    bound_ratio=max(verdict.bound_ratio, bound / self.limit),
                 )
         return replace(verdict, bound=max(bounds))
 

@@ -23,10 +23,15 @@ from teachset.teachers.mixtures import Mixtures, made_points, real_points
 
 @dataclass(frozen=True)
 class ReferencePoints:
-    """The real rows come first. Classes that the set leaves out are gone, the rest renumbered."""
+    """Real rows and then made points, with the target's predictions at each.
+
+    Classes that the set leaves out are gone, and the rest are renumbered. A point's part in a loss
+    is its ``weight``, times its ``emphasis``, times a `focus` that changes from stage to stage.
+    """
 
     job: Job
     mixtures: Mixtures
+    """Where the points are."""
     target: Predictions
     """What the target predicts at each point."""
     weight: Floats
@@ -176,7 +181,8 @@ def around(
         more = mixtures[len(rows) :].predict(job.objective, job.target, job.mapper)
         target = Predictions.joined([target, more])
     classes = np.arange(max(job.target.n_classes, 1))
-    return ReferencePoints(job, mixtures, target, weight, len(rows), classes, weight**0, margin)
+    even = np.ones(len(weight))
+    return ReferencePoints(job, mixtures, target, weight, len(rows), classes, even, margin)
 
 
 def closeness(rivals: Floats, width: float) -> Floats:

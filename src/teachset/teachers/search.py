@@ -21,13 +21,13 @@ def smallest(
     size = min(max(least, 4), most)
     while True:
         found, verdict = build(size, failed[-1][2] if failed else None)
-        if verdict.shortfall <= 1:
+        if verdict.passes:
             break
         failed.append((size, verdict, found))
         if size == most or _hopeless([verdict for _, verdict, _ in failed], size, most):
             return _closest(failed)
         jump = min(max(_growth(verdict), 1 + BUDGET.resolution), 3 if size < 64 else 2)
-        if verdict.shortfall < BUDGET.near * verdict.gain and size > 16:
+        if verdict.worst_ratio < BUDGET.near * verdict.gain and size > 16:
             jump = min(jump, BUDGET.near_jump)
         size = min(most, max(size + 1, int(size * jump)))
 
@@ -41,7 +41,7 @@ def smallest(
         size = round(min(max(guess, below + quarter), len(found) - quarter))
         size = min(max(size, below + 1), len(found) - 1)
         trial, result = build(size, start)
-        if result.shortfall <= 1:
+        if result.passes:
             found, verdict = trial, result
         else:
             below, start = size, trial
@@ -50,7 +50,7 @@ def smallest(
 
 def _growth(verdict: Verdict) -> float:
     """Estimate the factor on a set's size at which it would just pass."""
-    return (verdict.shortfall / verdict.gain) ** (1 / BUDGET.power)
+    return (verdict.worst_ratio / verdict.gain) ** (1 / BUDGET.power)
 
 
 def _closest(failed: list[tuple[int, Verdict, T]]) -> tuple[T, Verdict]:
@@ -68,7 +68,7 @@ def _hopeless(verdicts: list[Verdict], size: int, most: int) -> bool:
     """Tell whether growing has ceased to pay, since large sets are slow to build."""
     if size < 128 or len(verdicts) < 3:
         return False
-    errors = [verdict.shortfall for verdict in verdicts]
+    errors = [verdict.worst_ratio for verdict in verdicts]
     stalled = min(errors[-2:]) > 0.85 * min(errors[:-2])
     # Even an error that fell as the square of the size would not get there.
-    return stalled or math.pow(most / size, 2) < min(verdict.shortfall for verdict in verdicts)
+    return stalled or math.pow(most / size, 2) < min(verdict.worst_ratio for verdict in verdicts)

@@ -49,7 +49,7 @@ class Taylor(Teacher):
             raise TeachingError(f"anchors must be 1 or 2; got {self.anchors!r}.")
 
     @property
-    def _has_a_size(self) -> bool:
+    def _sets_its_own_size(self) -> bool:
         return self.degree is not None
 
     def refusal(self, job: Job) -> TeachingError | None:
@@ -90,7 +90,9 @@ class Taylor(Teacher):
         return lowest
 
     def _finished(self, truncation: Truncation, draft: Draft, job: Job) -> Draft:
-        return job.made(replace(draft, notes=_notes(truncation, draft, self.anchors, job)))
+        return job.with_made_rows(
+            replace(draft, notes=_notes(truncation, draft, self.anchors, job))
+        )
 
     def _size(self, truncation: Truncation) -> int:
         return 2 * (truncation.n_features - 1) + self.anchors
@@ -113,7 +115,7 @@ class Taylor(Teacher):
             with suppress(NotTeachable):
                 draft = self._rows(truncation, job)
                 verdict = judge(draft)
-                if verdict.shortfall <= 1:
+                if verdict.passes:
                     return truncation, draft
                 if verdict.error < 0.9 * least:
                     last_gain = truncation.degree

@@ -34,10 +34,10 @@ class Teacher(ABC):
 
     def _needs_a_tolerance(self, job: Job) -> bool:
         """Tell whether a request with no size or tolerance implies one."""
-        return not self._has_a_size
+        return not self._sets_its_own_size
 
     @property
-    def _has_a_size(self) -> bool:
+    def _sets_its_own_size(self) -> bool:
         """Tell whether the teacher's options settle the size, so that no tolerance is implied."""
         return False
 

@@ -59,6 +59,11 @@ class Request:
     def model(self) -> Any:
         return self.evaluator.model
 
+    @property
+    def own_learner(self) -> Learner | None:
+        """Return the model as it was read, or None if another learner is to imitate it."""
+        return self.evaluator.learner
+
     def job(self, learner: Learner, space: RowSpace | None = None) -> Job:
         """Gather what a teacher needs. ``space`` is that of a job with the same steps."""
         split = self.split

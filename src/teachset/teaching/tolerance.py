@@ -30,9 +30,10 @@ def smallest_within(
     """Build on the building rows alone, and let the selection rows choose the size."""
     guard_classes &= job.objective.metric == "disagreement"
     judge = Judge(job, tolerance, guard_classes=guard_classes)
-    draft = teacher._smallest(replace(job, n_rows=job.split.n_building), judge)
+    without_selection_rows = replace(job, n_rows=job.split.n_building)
+    draft = teacher._smallest(without_selection_rows, judge)
     verdict = judge(draft)
-    if verdict.meets and verdict.worst_class > CLASS_LIMIT:
+    if verdict.within_tolerance and verdict.worst_class > CLASS_LIMIT:
         warning = Words(
             "No set was found that also keeps every class within {limit:.0%}: on the selection "
             "points, the worst is at {worst:.0%}. {metric:worst-class} with a larger {size} aims "
@@ -42,9 +43,9 @@ def smallest_within(
         )
         draft = draft.with_notes(warnings=(warning,))
     lesson = request.finish(job, draft.with_notes(*notes), tolerance)
-    if not verdict.meets:
-        raise _not_met(lesson, job, tolerance, verdict.excess * judge.limit)
-    if teacher._has_a_size or lesson.report.keeps == "parameters":
+    if not verdict.within_tolerance:
+        raise _not_met(lesson, job, tolerance, verdict.error_ratio * judge.limit)
+    if teacher._sets_its_own_size or lesson.report.keeps == "parameters":
         return lesson
     return replace(lesson, report=_with_basis(lesson.report, judge, verdict))
 

@@ -61,7 +61,8 @@ def teach(
         "rmse" for a regressor, "probability" for a calibrated classifier, and for any other
         "disagreement", with a search that also asks for a worst class within 10%.
     teacher : Exact, Taylor, Optimize or Select, optional
-        By default the first that applies of `Exact`, `Optimize` and `Select`.
+        By default `Exact` if it applies; or else `Optimize` if it applies and every column is a
+        number; or else `Select`.
     learner : "auto" or unfitted estimator, optional
         Teach this in place of the model's own kind. It replaces the last step of a pipeline or,
         if it is a pipeline itself, the whole model. "auto" chooses a pipeline that suits the data.
@@ -109,10 +110,10 @@ def teach(
             progress=callback,
         )
         job = replace(_job(request, learner, teacher, size), size=size and int(size))
-        return _taught(request, job, teacher, tolerance, guard_classes=metric is None)
+        return _build_and_measure(request, job, teacher, tolerance, guard_classes=metric is None)
 
 
-def _taught(
+def _build_and_measure(
     request: Request,
     job: Job,
     teacher: Teacher | None,
@@ -211,7 +212,7 @@ def curve(
 
 def _job(request: Request, learner: Any, teacher: Teacher | None, size: int | None) -> Job:
     """Make the job for the model's own learner, for the user's, or for the best that is found."""
-    if own := request.evaluator.learner:
+    if own := request.own_learner:
         return request.job(own)
     if is_auto(learner):
         return LearnerSearch(request, teacher, size).winner()

@@ -46,7 +46,7 @@ class Exact(Options, Teacher):
     """
 
     @property
-    def _has_a_size(self) -> bool:
+    def _sets_its_own_size(self) -> bool:
         return True
 
     @property
@@ -65,7 +65,7 @@ class Exact(Options, Teacher):
     def _build(self, job: Job) -> Draft:
         draft = CONSTRUCTIONS[type(job.core.form)].build(job.core.form, self, job)
         # First, since the advice below is of no use if the steps cannot give the rows.
-        made = job.made(draft)
+        made = job.with_made_rows(draft)
         if job.size is not None and len(draft) > job.size:
             cause = Words(
                 "The exact set has {n:,} rows, above {size:{s}}.", n=len(draft), s=job.size

@@ -27,11 +27,12 @@ from teachset.teachers.reference import closeness, for_classifier
 @dataclass(frozen=True)
 class _State:
     coordinates: Floats
+    """The rows, in the `Box`'s coordinates."""
     labels: Ints
     log_scales: Floats | None = None
-    """At a width of 1."""
+    """The logarithm of a free factor on each score, for a loss whose width is 1."""
     typical: float = 0.0
-    """The size of a row's weight, once it is known."""
+    """A share of a typical dual coefficient, which scales the barrier once it is known."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,12 @@ class _Refit:
 
 
 class ClassifierOptimizer(Builder):
+    """Places rows, and then improves them in stages, of which it keeps the best.
+
+    A stage samples reference points, moves the rows by gradient, refits the real learner, drops the
+    rows that are idle, and adds rows where the student errs.
+    """
+
     def __init__(self, job: Job, problem: Hinge, box: Box, steps: int | None) -> None:
         super().__init__(job)
         objective = job.objective
@@ -83,19 +90,22 @@ class ClassifierOptimizer(Builder):
         problem = replace(problem, penalties=penalties)
         self.setting = Setting(problem, job.core.scheme(self.least), objective, box)
         if (support := job.learner.support()) is not None:
-            self.n_own = support.points.shape[0]
+            self.n_support = support.points.shape[0]
 
-    def own(self) -> Attempt | None:
+    def support_set(self) -> Attempt | None:
         job, support = self.job, self.job.learner.support()
         rows = None if support is None else self.box.admit(support.points)
         if support is None or rows is None or len(np.unique(support.labels)) < 2:
             return None
-        draft = job.made(Draft(support.points, support.labels, keeps=job.objective.keeps), rows)
+        draft = job.with_made_rows(
+            Draft(support.points, support.labels, keeps=job.objective.keeps), rows
+        )
         with suppress(NotTeachable):
             return self.reference.compare(draft, fit_link=len(set(support.labels)) == self.least)[0]
         return None
 
     def build(self, run: Run) -> Attempt:
+        """Descend, and then round the rows to valid ones if the table needs that."""
         steps: float = self._steps(run.size)
         if run.rough:
             steps = max(BUDGET.sketch_share * steps, min(self.steps, BUDGET.steps_a_stage))
@@ -114,9 +124,9 @@ class ClassifierOptimizer(Builder):
             run.progress(done, total)
 
         with thread_map(run.n_threads) as mapper:
-            refit, state = self._descended(run, steps, bool(rounds), tick, mapper)
+            refit, state = self._descend(run, steps, bool(rounds), tick, mapper)
             if rounds:
-                refit = self._rounded(refit, state, iter(rounds), run.rng, tick, mapper)
+                refit = self._round_rows(refit, state, iter(rounds), run.rng, tick, mapper)
         tick(total)
         return refit.attempt
 
@@ -126,7 +136,7 @@ class ClassifierOptimizer(Builder):
         usual = min(usual * BUDGET.hard_slowdown, 600) if self.hard else usual
         return self.max_iter or int(min(usual, BUDGET.steps_a_row * max(self.job.n_rows, 32)))
 
-    def _descended(
+    def _descend(
         self, run: Run, steps: int, relaxed: bool, tick: Callable[[int], None], mapper: Mapper
     ) -> tuple[_Refit, _State]:
         """Return the best stage's end. With ``relaxed``, its rows are not yet valid ones."""
@@ -135,16 +145,16 @@ class ClassifierOptimizer(Builder):
         ends = np.linspace(0, steps, n_stages + 1).astype(int)
         best: tuple[_Refit, _State] | None = None
         if run.start is None:
-            refit, state = None, self._seeded(run.size, run.rng)
+            refit, state = None, self._first_rows(run.size, run.rng)
         else:
             refit = self._refit(state := self._resumed(run.start), mapper)
             best = None if relaxed else (refit, state)
-            state = self._grown(state, refit, run.size, run.rng)
+            state = self._add_rows(state, refit, run.size, run.rng)
         for number in range(n_stages):
             lateness = number / (n_stages - 1) if n_stages > 1 else 0.3
             lateness = lateness if run.start is None else 0.25 + 0.75 * lateness
             stage, width = self._stage(state, refit, lateness, run.rng, mapper)
-            state = self._moved(stage, width, state, range(*ends[number : number + 2]), tick)
+            state = self._move_rows(stage, width, state, range(*ends[number : number + 2]), tick)
             try:
                 refit = self._refit(state, mapper, refit, relaxed=relaxed)
             except NotTeachable:
@@ -157,11 +167,13 @@ class ClassifierOptimizer(Builder):
                 break
             # A new row needs two stages to settle.
             if number < n_stages - 2:
-                state = self._grown(self._busy(stage, state, refit), refit, run.size, run.rng)
+                state = self._add_rows(
+                    self._drop_idle_rows(stage, state, refit), refit, run.size, run.rng
+                )
         assert best is not None
         return best
 
-    def _rounded(
+    def _round_rows(
         self,
         refit: _Refit,
         state: _State,
@@ -170,11 +182,13 @@ class ClassifierOptimizer(Builder):
         tick: Callable[[int], None],
         mapper: Mapper,
     ) -> _Refit:
+        """Round cells a few at a time, and move the others to make up for it."""
+
         def move(coordinates: Floats, fixed: Bools, pressure: float) -> Floats:
             nonlocal state
             state = replace(state, coordinates=coordinates)
             stage, width = self._stage(state, refit, 0.6 if pressure else 1.0, rng, mapper)
-            state = self._moved(stage, width, state, next(rounds), tick, fixed, pressure)
+            state = self._move_rows(stage, width, state, next(rounds), tick, fixed, pressure)
             return state.coordinates
 
         valid = rounding.made_valid(self.box, state.coordinates, move)
@@ -184,7 +198,7 @@ class ClassifierOptimizer(Builder):
         labels = np.searchsorted(self.reference.classes, attempt.draft.labels)
         return _State(attempt.state, labels)
 
-    def _seeded(self, size: int, rng: np.random.Generator) -> _State:
+    def _first_rows(self, size: int, rng: np.random.Generator) -> _State:
         # Rows near the boundary end better, but take many steps to sort themselves out.
         width = self.job.objective.width(self.reference.target, self.reference.margin, 0)
         width *= 1.6 if self.steps >= BUDGET.steps_a_stage else 16
@@ -237,7 +251,7 @@ class ClassifierOptimizer(Builder):
         )
         return stage, width
 
-    def _moved(
+    def _move_rows(
         self,
         stage: ClassifierStage,
         width: float,
@@ -247,6 +261,7 @@ class ClassifierOptimizer(Builder):
         fixed: Bools | bool = False,
         pressure: float = 0.0,
     ) -> _State:
+        """Take a stage's gradient steps. ``fixed`` and ``pressure`` are as for `Stage.run`."""
         free_scale, reference = self.job.objective.free_scale, self.reference
         shift = math.log(width) if free_scale else 0.0
         try:
@@ -281,7 +296,7 @@ class ClassifierOptimizer(Builder):
         log_scales[stage.scale_groups] = own + shift
         return _State(coordinates, state.labels, log_scales, BUDGET.barrier_share * typical)
 
-    def _busy(self, stage: ClassifierStage, state: _State, refit: _Refit) -> _State:
+    def _drop_idle_rows(self, stage: ClassifierStage, state: _State, refit: _Refit) -> _State:
         """Drop the rows that have little weight, or are far from every reference point."""
         if self.hard:
             used = self._resumed(refit.attempt)
@@ -314,7 +329,9 @@ class ClassifierOptimizer(Builder):
             coordinates, labels = coordinates[used], labels[used]
         notes = (*self.reference.notes, *box.notes)
         draft = Draft(points, labels, keeps=job.objective.keeps, pins=self.pins, notes=notes)
-        attempt, student = self.reference.compare(job.made(draft, rows), mapper, fitted=fitted)
+        attempt, student = self.reference.compare(
+            job.with_made_rows(draft, rows), mapper, fitted=fitted
+        )
         rivals = family(fitted).target_of(fitted).decide(at_points(points))[1]
         focus = self.reference.focus(student)
         focus = focus if last is None else 0.7 * last.focus + 0.3 * focus
@@ -322,7 +339,10 @@ class ClassifierOptimizer(Builder):
         level = -np.median(rivals.max(axis=1))
         return _Refit(replace(attempt, state=coordinates), student, errors, focus, level)
 
-    def _grown(self, state: _State, refit: _Refit, size: int, rng: np.random.Generator) -> _State:
+    def _add_rows(
+        self, state: _State, refit: _Refit, size: int, rng: np.random.Generator
+    ) -> _State:
+        """Fill the set up to ``size``, with rows where they should help most."""
         reference, setting, student = self.reference, self.setting, refit.student
         if not (count := size - len(state.labels)):
             return state

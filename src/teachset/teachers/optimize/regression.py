@@ -105,15 +105,15 @@ class RegressorOptimizer(Builder):
             self.job, int(min(BUDGET.regressor_points * effort, 4e7 // job.points.shape[1] + 4000))
         )
         if not job.learner.imitates:
-            self.n_own = job.core.expansion().points.shape[0]
+            self.n_support = job.core.expansion().points.shape[0]
 
-    def own(self) -> Attempt | None:
+    def support_set(self) -> Attempt | None:
         learner, support = self.job.learner, self.job.learner.support()
         rows = None if support is None else self.box.admit(support.points)
         if support is None or rows is None:
             return None
         pins = learner.core.remarks(learner.core.expansion().weights, self.reference.spread)[0]
-        draft = self.job.made(Draft(support.points, support.labels, pins=pins), rows)
+        draft = self.job.with_made_rows(Draft(support.points, support.labels, pins=pins), rows)
         with suppress(NotTeachable):
             return self.reference.compare(draft)[0]
         return None
@@ -162,7 +162,7 @@ class RegressorOptimizer(Builder):
         used[0] |= not used.any()
         fit = replace(fit, weights=fit.weights[used])
         draft = labelled(self.job, self.problem, points[used], fit, whole.spread)
-        draft = self.job.made(draft, box.rows(coordinates[used])).with_notes(*box.notes)
+        draft = self.job.with_made_rows(draft, box.rows(coordinates[used])).with_notes(*box.notes)
         return replace(whole.compare(draft)[0], state=coordinates[used])
 
     def _seeded(self, size: int, start: Attempt | None, rng: np.random.Generator) -> Floats:

@@ -88,12 +88,12 @@ class Select(SizedTeacher):
 
     def _smallest(self, job: Job, judge: Judge) -> Draft:
         exact = self._exact(job)
-        if not exact or len(exact) > (job.size or len(exact)) or not judge(exact).meets:
+        if not exact or len(exact) > (job.size or len(exact)) or not judge(exact).within_tolerance:
             return super()._smallest(job, judge)
         if len(exact) <= max(job.target.n_classes, 1):
             return exact
         smaller = super()._smallest(replace(job, size=len(exact) - 1), judge)
-        return smaller if judge(smaller).shortfall <= 1 else exact
+        return smaller if judge(smaller).passes else exact
 
     def _exact(self, job: Job, most: int | None = None) -> Draft | None:
         applies = job.n_rows and not self._needs_a_tolerance(job)

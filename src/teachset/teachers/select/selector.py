@@ -54,7 +54,7 @@ class Selector(Builder):
         if self.job.target.n_classes:
             notes = (*draft.notes, *self.reference.notes)
             draft = replace(draft, keeps=self.job.objective.keeps, notes=notes)
-        draft = self.job.real(draft, self.positions[members])
+        draft = self.job.with_real_rows(draft, self.positions[members])
         attempt, student = self.reference.compare(draft, map, **options)
         return replace(attempt, state=members if state is None else state), student
 

@@ -78,7 +78,7 @@ def exact_set(job: Job, most: int) -> Draft | None:
         if error <= BUDGET.useful:
             if error > BUDGET.near:
                 draft = replace(draft, warnings=(_INEXACT,))
-            return job.real(_with_what_it_keeps(learner, draft), span.positions[chosen])
+            return job.with_real_rows(_with_what_it_keeps(learner, draft), span.positions[chosen])
     return None
 
 

@@ -42,7 +42,7 @@ def build(form: SequenceForm, options: Options, job: Job) -> Draft:
             f"An exact sequence is known for two classes, and the model has {len(form.coef)}.",
             APPROXIMATE,
         )
-    probe = job.made(Draft(form.coef, np.zeros(len(form.coef))))
+    probe = job.with_made_rows(Draft(form.coef, np.zeros(len(form.coef))))
     is_sparse = sparse.issparse(job.learner.steps.apply(probe.X))
     most, pace = min(ceiling(form, job), BUDGET.longest_sequence), form.pace(is_sparse)
 
