@@ -37,7 +37,11 @@ def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpa
                 return space
     if sparse.issparse(X) or X.shape[1] > _MOST_MIXED_COLUMNS:
         return RowSpace(X, steps, points)
+    return _by_kinds_of_column(X, steps, points)
 
+
+def _by_kinds_of_column(X: Rows, steps: Steps, points: Floats) -> RowSpace:
+    """Give each column a kind, and probe whether the steps are linear in their coordinates."""
     parts: list[Columns] = []
     seen = partial(_varied, frames.take(X, slice(1)), steps)
     for kind in KINDS:

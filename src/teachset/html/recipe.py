@@ -1,5 +1,6 @@
 """The few lines of Python that retrain the student from a saved folder, without teachset."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -55,17 +56,8 @@ def _weighted_fit(model: Any, source: Source) -> list[str]:
     ]
 
 
-def _reading(lesson: TeachingSet, source: Source) -> list[str]:
-    X, y, width = lesson.X, lesson.y, len(rows.feature_names(lesson.X))
-    weighted = lesson.sample_weight is not None
-    names = rows.header(X, y, weighted, lesson._label_name)
-    # Only columns that are not plain numbers need a closer look.
-    numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
-    cells = dict(zip(names, [] if numeric else columns_of(X), strict=False))
-    cells |= dict(zip(names[width + weighted :], columns_of(y), strict=True))
-    texts = {name: [v for v in column if isinstance(v, str)] for name, column in cells.items()}
-    texts = {name: column for name, column in texts.items() if column}
-
+def _csv_options(names: list[str], cells: dict[str, Any], texts: Collection[str]) -> list[str]:
+    """Write the arguments with which pandas reads rows.csv as it was written."""
     # Python reads every digit of a number, which pandas' own parser may not.
     decimals = [
         position
@@ -83,6 +75,21 @@ def _reading(lesson: TeachingSet, source: Source) -> list[str]:
             f"dtype=dict.fromkeys({list(texts)!r}, str)",
             'keep_default_na=False, na_values=""',
         ]
+    return options
+
+
+def _reading(lesson: TeachingSet, source: Source) -> list[str]:
+    X, y, width = lesson.X, lesson.y, len(rows.feature_names(lesson.X))
+    weighted = lesson.sample_weight is not None
+    names = rows.header(X, y, weighted, lesson._label_name)
+    # Only columns that are not plain numbers need a closer look.
+    numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+    cells = dict(zip(names, [] if numeric else columns_of(X), strict=False))
+    cells |= dict(zip(names[width + weighted :], columns_of(y), strict=True))
+    texts = {name: [v for v in column if isinstance(v, str)] for name, column in cells.items()}
+    texts = {name: column for name, column in texts.items() if column}
+
+    options = _csv_options(names, cells, texts)
     lines = ["rows = pd.read_csv(", *(f"    {item}," for item in [f'"{ROWS}"', *options]), ")"]
     for name, column in texts.items():
         place = f"rows[{name!r}]"

@@ -87,7 +87,7 @@ def readings(cells: Sequence[str], marks: str = ".,") -> tuple[Readings, str]:
 
 def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | None) -> Table:
     """Make each column numbers, truth values or text. A needed one that is a mix is refused."""
-    names, marks, notes = list(grid.columns), options.decimal or ".,", list(grid.notes)
+    names, marks, units = list(grid.columns), options.decimal or ".,", {}
     text = {find_column(names, name) for name in options.text_columns} | set(grid.text)
     dropped = {find_column(names, name) for name in options.drop_columns}
     used = set(map(fold, names if needed is None else needed))
@@ -111,14 +111,21 @@ def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | No
         if unit or loses_spelling:
             spellings[name] = _as_text(cells).where(pd.notna(values[name]))
         if unit:
-            notes.append(f"{name!r} without its unit, {unit}")
-    if "," in shown:
-        notes.append("decimal commas")
-    if words := [name for name in values if isinstance(values[name], pd.Series)]:
-        notes.append(f"text in {listing(words)}")
+            units[name] = unit
+    notes = [*grid.notes, *_notes(values, units, shown)]
     frame = pd.DataFrame(values, index=range(len(grid.lines)), copy=False)
     layout = replace(grid, cells=np.empty((0, 0)))
     return Table(frame, grid.lines, notes, grid.has_header, None, spellings, doubts, layout)
+
+
+def _notes(values: dict[str, Any], units: dict[str, str], marks: str) -> list[str]:
+    """Say how the columns were read, where that is not as plain numbers."""
+    notes = [f"{name!r} without its unit, {unit}" for name, unit in units.items()]
+    if "," in marks:
+        notes.append("decimal commas")
+    if words := [name for name in values if isinstance(values[name], pd.Series)]:
+        notes.append(f"text in {listing(words)}")
+    return notes
 
 
 def _values(cells: list[str], numbers: Floats | None, truth: bool) -> tuple[Any, bool]:

@@ -160,20 +160,7 @@ def _settled(
     """Read the column, if the model's steps or a saved set show what it must be."""
     name = column.name
     if wanted.categories:
-        found = match(column, wanted.categories, wanted.marks, "" if wanted.documents else np.nan)
-        warnings = list(found.warnings)
-        if found.unknown:
-            warnings.append(f"{column.about(found.unknown)}, which the model was not fitted on.")
-            if wanted.categories[0].dtype.kind == "M":
-                warnings[-1] += " Dates are matched only in the form 2024-12-31."
-        if words := [
-            cell for cell in wanted.listed if is_missing(cell) and cell in set(column.cells)
-        ]:
-            warnings.append(
-                f"{column.about(words)}. They were read as the category that the model's settings "
-                "name, though pandas reads them as missing. Leave them empty if it was fitted so."
-            )
-        return Taken(found.values, warnings, found.unknown)
+        return _as_categories(column, wanted)
     if wanted.documents or (wanted.beyond is not None and wanted.beyond.documents):
         return Taken(_text(column, _blank(wanted, "")))
     numbers = wanted.numbers or (example is not None and wanted.beyond and _is_numbers(example))
@@ -188,6 +175,22 @@ def _settled(
     if wanted.beyond is None:  # The model ignores it, but a learner with its own steps may not.
         return Taken(_text(column, _blank(wanted, np.nan)))
     return None
+
+
+def _as_categories(column: Column, wanted: Input) -> Taken:
+    """Match a column to its encoder's categories, and warn of the cells that are in doubt."""
+    found = match(column, wanted.categories, wanted.marks, "" if wanted.documents else np.nan)
+    warnings = list(found.warnings)
+    if found.unknown:
+        warnings.append(f"{column.about(found.unknown)}, which the model was not fitted on.")
+        if wanted.categories[0].dtype.kind == "M":
+            warnings[-1] += " Dates are matched only in the form 2024-12-31."
+    if words := [cell for cell in wanted.listed if is_missing(cell) and cell in set(column.cells)]:
+        warnings.append(
+            f"{column.about(words)}. They were read as the category that the model's settings "
+            "name, though pandas reads them as missing. Leave them empty if it was fitted so."
+        )
+    return Taken(found.values, warnings, found.unknown)
 
 
 def _guessed(
