@@ -3,17 +3,22 @@
 import ast
 import dataclasses
 import inspect
+import pickle
 import textwrap
 
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from teachset import Optimize, Select, teach
+from teachset import Optimize, Progress, Select, teach
+from teachset.data.clipping import ClipToData
 from teachset.data.space import RowSpace
 from teachset.data.split import Split
 from teachset.models import Core, Learner, reading
@@ -65,3 +70,21 @@ def test_a_call_reads_the_model_once(final, options, monkeypatch):
     monkeypatch.setattr(reading, "split_pipeline", lambda one: seen.append(one) or split(one))
     teach(model, X, **options)
     assert sum(one is model for one in seen) == 1
+
+
+def test_a_progress_that_a_release_pickled_still_opens():
+    assert pickle.loads(b"cteachset.report\nProgress\n.") is Progress
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_column_of_objects_that_are_numbers_with_gaps_moves_as_numbers(gap):
+    cells = [gap if i % 10 == 0 else i / 7 for i in range(100)]
+    X = pd.DataFrame({"a": pd.Series(cells, dtype=object), "b": np.sin(np.arange(100))})
+    model = make_pipeline(SimpleImputer(), SVC()).fit(X, X["b"] > 0)
+    made = teach(model, X, size=6, teacher=Optimize(max_iter=10)).X["a"].dropna()
+    assert not made.isin(X["a"]).all()
+
+
+def test_a_column_that_mixes_truth_values_and_numbers_is_kept_within_its_range():
+    X = pd.DataFrame({"a": pd.Series([True, 2, 3.5, 0] * 5, dtype=object)})
+    assert ClipToData(X)(pd.DataFrame({"a": [-1.0, 9.0]}))["a"].tolist() == [0, 3.5]

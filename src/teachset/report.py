@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from teachset._util.display import TextTable, for_notebook, shorten
+from teachset._util.progress import Progress as Progress  # Released pickles name it here.
 from teachset.wording import PYTHON, Spelling, counted, spelt
 
 if TYPE_CHECKING:

@@ -50,6 +50,9 @@ def test_probabilities_come_back(y, method, ensemble):
     assert change <= ((0.02 if method == "isotonic" else 0.005) if ensemble else 1e-5)
     assert differ <= 0.02 * ensemble
     assert lesson.report.probability_error == pytest.approx(change, abs=1e-7)
+    if not ensemble:
+        scores = model.calibrated_classifiers_[0].estimator.decision_function(FRESH)
+        np.testing.assert_allclose(lesson.fit().decision_function(FRESH), scores, atol=1e-4)
 
 
 def test_steps_both_outside_and_inside_the_folds():

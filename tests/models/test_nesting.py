@@ -9,7 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
@@ -21,6 +21,7 @@ from cases import data
 from saved_sets import reloaded
 from shipped import assert_ships
 from teachset.html.recipe import recipe
+from teachset.models import family
 
 QUICK = teachset.Optimize(max_iter=40)
 
@@ -159,3 +160,35 @@ def test_steps_that_cannot_be_inverted_are_named_before_any_advice_on_weights():
     model = make_pipeline(Normalizer(), LogisticRegression()).fit(X, y)
     with pytest.raises(teachset.NotTeachable, match="cannot be inverted"):
         teachset.teach(model, X, size=2, metric="probability", teacher=teachset.Exact())
+
+
+@pytest.mark.parametrize("name", ["moons", "blobs"])
+@pytest.mark.parametrize("wrap", [piped, one_vs_rest])
+def test_a_mean_of_folds_is_never_called_exact_however_it_is_wrapped(wrap, name):
+    X, y = data(name)
+    folds = CalibratedClassifierCV(LinearSVC(), cv=3, method="isotonic")
+    model = wrap(folds, np.random.default_rng(0)).fit(X, y)
+    lesson = teachset.teach(model, teacher=teachset.Exact(weighted=True), X_eval=X)
+    assert np.abs(lesson.fit().predict_proba(X) - model.predict_proba(X)).max() > 1e-3
+    assert lesson.report.keeps == "probabilities"
+
+
+def test_calibrated_copies_that_chose_different_kernels_are_refused_with_advice_that_works():
+    X = np.random.default_rng(0).normal(size=(240, 2))
+    y = np.where(X[:, 0] > 0.8, 0, np.where((X**2).sum(axis=1) < 0.7, 1, 2))
+    search = GridSearchCV(SVC(C=10), {"kernel": ["linear", "rbf"]}, cv=2)
+    model = OneVsRestClassifier(CalibratedClassifierCV(search, cv=2, ensemble=False)).fit(X, y)
+    chosen = {
+        one.calibrated_classifiers_[0].estimator.best_params_["kernel"] for one in model.estimators_
+    }
+    assert chosen == {"linear", "rbf"}
+    with pytest.raises(teachset.UnsupportedModel, match="fitted differently"):
+        teachset.teach(model, X)
+    lesson = teachset.teach(model, X, learner=SVC(C=10), size=12, teacher=QUICK, X_eval=X)
+    assert lesson.report.disagreement < 0.12
+
+
+def test_copies_with_no_support_vectors_predict_their_intercepts():
+    X, y = data("waves", 50)
+    model = MultiOutputRegressor(SVR(epsilon=1e3)).fit(X, y)
+    np.testing.assert_allclose(family(model).expansion_of(model)(X), model.predict(X))

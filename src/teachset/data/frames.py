@@ -89,13 +89,13 @@ def is_categorical(column: Rows) -> bool:
 @dataclass(frozen=True)
 class ColumnType:
     kind: Kind
-    """Of the cells that are not missing."""
+    """Of the cells that are not missing. A mix of truth values and numbers is "boolean"."""
     listed: bool
     """Whether its type lists the values that it may hold."""
     values: Floats | None
     """The cells as doubles, with NaN for a gap, if they are numbers or truth values."""
-    plain_gaps: bool
-    """Whether every gap is NaN already, and none is None or pandas' NA."""
+    gaps: Literal["nan", "none", "other"]
+    """Whether the gaps among those are all NaN, or include None, or include pandas' NA."""
 
 
 def column_type(column: Rows) -> ColumnType:
@@ -104,14 +104,19 @@ def column_type(column: Rows) -> ColumnType:
     gaps, listed = cells.isna(), is_categorical(column)
     inferred = "empty" if gaps.all() else pd.api.types.infer_dtype(cells[~gaps])
     kind = _KINDS.get(inferred, "other")
+    if inferred.startswith("mixed") and kind == "other":
+        kind = "boolean" if all(isinstance(c, Real | np.bool_) for c in cells[~gaps]) else kind
     if kind in ("text", "other"):
-        return ColumnType(kind, listed, None, False)
+        return ColumnType(kind, listed, None, "other")
     if kind != "boolean":
         # Gaps turn whole numbers into floats, unless the column's own type allows them.
         whole = "int" in str(column.dtype).lower() or (kind == "integer" and not gaps.any())
         kind = "integer" if whole else "float"
-    plain = cells.dtype != object or all(isinstance(cell, Real) for cell in cells[gaps])
-    return ColumnType(kind, listed, cells.to_numpy(float, na_value=np.nan), plain)
+    values = cells.to_numpy(float, na_value=np.nan)
+    odd = [cell for cell in cells[gaps] if not isinstance(cell, Real)]
+    if any(cell is not None for cell in odd):
+        return ColumnType(kind, listed, values, "other")
+    return ColumnType(kind, listed, values, "none" if odd else "nan")
 
 
 def take(X: Rows, positions: Ints | slice) -> Rows:
@@ -207,7 +212,7 @@ def row_keys(X: Rows) -> NDArray[np.uint64]:
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(X.data) * odd[X.indices])])
         return np.diff(sums[X.indptr])
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-        return np.concatenate([_bits(X[rows]) @ odd for rows in blocks(*X.shape)])
+        return np.concatenate([odd[:0], *(_bits(X[rows]) @ odd for rows in blocks(*X.shape))])
     keys = np.zeros(X.shape[0], dtype=np.uint64)
     for position, factor in enumerate(odd):
         cells = np.asarray(column(X, position) if len(X.shape) == 2 else X)

@@ -81,7 +81,7 @@ class DotKernel(Kernel):
 
     def origin(self, Z: Floats) -> Floats:
         """Choose where to measure points from, so that the products do not cancel."""
-        return Z.mean(axis=0) if self.stationary else np.zeros(Z.shape[1])
+        return Z.mean(axis=0) if self.stationary and Z.shape[0] else np.zeros(Z.shape[1])
 
     def gram(self, X: Floats, Z: Floats) -> Floats:
         if sparse.issparse(X) or sparse.issparse(Z):

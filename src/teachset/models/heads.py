@@ -49,8 +49,10 @@ class Calibration(Head):
     """A link from scores to probabilities."""
 
     link: Link
+    averaged: bool = False
+    """Whether the link only stands for the mean of several folds' links."""
     ensemble: Ensemble | None = None
-    """The folds, if the link stands for the mean of several."""
+    """Those folds, if real rows can bring the core nearer their mean."""
     needs_scores = True
 
     def around(self, estimator: Any) -> Any:

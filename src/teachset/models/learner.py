@@ -59,6 +59,11 @@ class Learner:
         """Return the link from the core's scores to probabilities, if a head holds one."""
         return next((h.link for h in reversed(self.heads) if isinstance(h, Calibration)), None)
 
+    @property
+    def averaged(self) -> bool:
+        """Tell whether the model is a mean of folds, which one student can only approach."""
+        return any(isinstance(head, Calibration) and head.averaged for head in self.heads)
+
     def support(self) -> Support | None:
         """Return rows that train the core back to the whole model, if such rows are known."""
         return None if self.imitates or self.needs_scale else self.core.support()
@@ -136,8 +141,7 @@ class Learner:
         """Downgrade 'parameters' when the core's parameters are not all there is to the model."""
         if self.imitates and keeps in ("parameters", "boundary"):
             return "predictions"
-        averaged = any(isinstance(head, Calibration) and head.ensemble for head in self.heads)
-        return "probabilities" if averaged and keeps == "parameters" else keeps
+        return "probabilities" if self.averaged and keeps == "parameters" else keeps
 
 
 def unresolved() -> NotTeachable:

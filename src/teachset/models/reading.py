@@ -116,7 +116,8 @@ def _with_links(fitted: Any, folds: Sequence[tuple[Any, Link]], steps: Steps) ->
     if len(folds) == 1:
         return _with_head(bare, Calibration(links[0]))
     ensemble = Ensemble([one.steps for one in inner], cores, links, own_steps)
-    return _with_head(bare, Calibration(ensemble.link(), ensemble), core=ensemble.core())
+    head = Calibration(ensemble.link(), averaged=True, ensemble=ensemble)
+    return _with_head(bare, head, core=ensemble.core())
 
 
 def _renamed(core: Core, classes: Any) -> Core:
@@ -183,7 +184,8 @@ def _one_vs_rest(fitted: Any, steps: Steps) -> Learner:
     if len(links) < len(copies) or len({link.kind for link in links}) > 1:
         return replace(learner, target=target, imitates=True)
     link = replace(Link.side_by_side(links), decides="scores" if on_scores else "probabilities")
-    return _with_head(learner, Calibration(link), target=target, default_metric="probability")
+    head = Calibration(link, averaged=any(one.averaged for one in copies))
+    return _with_head(learner, head, target=target, default_metric="probability")
 
 
 def _multi_output(fitted: Any, steps: Steps) -> Learner:
@@ -198,7 +200,10 @@ def _multi_output(fitted: Any, steps: Steps) -> Learner:
 
 def _side_by_side(fitted: Any, copies: Sequence[Learner], *, same_kernel: bool) -> Learner:
     """Read one estimator for each class or output. Their steps move out in front."""
-    shared = [(one.steps, one.core.problem.kernel if same_kernel else None) for one in copies]
+    kernels: list[Any] = [(one.core.problem.kernel, type(one.core.form)) for one in copies]
+    if not same_kernel:  # Links are fitted afresh, and so make up for a kernel's settings.
+        kernels = [(type(kernel), form) for kernel, form in kernels]
+    shared = zip((one.steps for one in copies), kernels, strict=True)
     if len(set(map(joblib.hash, shared))) > 1:
         raise UnsupportedModel(
             f"The {type(fitted).__name__} holds copies whose steps or kernels were fitted "

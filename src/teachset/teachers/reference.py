@@ -35,7 +35,7 @@ class ReferencePoints:
     target: Predictions
     """What the target predicts at each point."""
     weight: Floats
-    """Each point's share of the data."""
+    """In proportion to each point's share of the data."""
     n_real: int
     classes: Ints
     """The position in the target's classes of each class that is kept."""
@@ -147,7 +147,7 @@ def for_classifier(
 
 
 def for_regressor(job: Job, n_points: int) -> ReferencePoints:
-    """Spread the points evenly, with the target's outputs in the core's units."""
+    """Weight all the points alike, and give the target's outputs in the core's units."""
     rows, rng, space = np.arange(min(job.n_rows, n_points // 2)), job.rng(1), job.space
     made = made_points(space, rows, np.zeros(len(rows), dtype=int), n_points - len(rows), rng)[0]
     mixtures = real_points(space, rows) + made

@@ -82,7 +82,7 @@ def _outline(model: Any, saved: Rows | None) -> tuple[list[str] | None, bool, bo
 
 
 def _meant_as_label(table: Table, spare: list[str], classes: Any) -> str | None:
-    """Return the last spare column that has as few values as there are classes."""
+    """Return the last spare column that has no class, but as few values as there are classes."""
     few = [one for one in spare if 1 < table.frame[one].nunique() <= len(classes)]
     unmatched = [one for one in few if as_classes(table, one, classes).isna().all()]
     return unmatched[-1] if unmatched else None

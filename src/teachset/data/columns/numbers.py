@@ -41,7 +41,7 @@ class Numbers(Columns):
         for position in positions:
             own = frames.column_type(frames.column(X, position))
             # A categorical column of numbers can hold no others.
-            if own.values is None or own.listed or own.kind == "boolean" or not own.plain_gaps:
+            if own.values is None or own.listed or own.kind == "boolean" or own.gaps == "other":
                 continue
             if not np.isfinite(values := own.values).any():
                 continue

@@ -166,7 +166,7 @@ class SVRCore(_Machine, reads=(SVR, NuSVR, LibsvmRegressor)):
         if raised or np.mean(np.abs(dual_coef) >= self.problem.C) <= 0.5:
             return pins, ()
         return pins, (
-            "Most rows pull as hard as C allows. To do with fewer, teach an SVR with the model's "
+            "Most rows weigh as much as C allows. To do with fewer, teach an SVR with the model's "
             "kernel and a larger C to imitate it.",
         )
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Budget:
+    large_set: int = 300
+    """Beyond this many rows times rivals, a set needs twice the candidates to choose from."""
+
     # A classifier
     made_points: int = 20_000
     """Reference points for real refits. Real rows can overfit less, so they need fewer."""

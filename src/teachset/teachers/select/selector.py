@@ -60,7 +60,7 @@ class Selector(Builder):
 
     def n_candidates(self, size: int) -> int:
         """Return how many to weigh for a set of this size. The work grows as their square."""
-        large = size * max(self.least - 1, 1) > BUDGET.few_rows
+        large = size * max(self.least - 1, 1) > BUDGET.large_set
         return min(MAX_SIZE if large else MAX_SIZE // 2, len(self.positions))
 
     def rows_as_met(self) -> Floats:

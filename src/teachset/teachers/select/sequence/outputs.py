@@ -94,7 +94,9 @@ class _DualSelector(Selector):
             rest = columns[short] - columns[short] @ free @ free.T
             worth = partial(_worth, most, whole[short], power)
             parts = rest @ rest.T, slopes[short], lengths[short], worth, count, 1e-12 * whole[short]
-            members = np.append(members, short[forward_selection(*parts)])
+            if not len(new := short[forward_selection(*parts)]):
+                break
+            members = np.append(members, new)
             dual_coef, left, free = self.solved(members)
             progress(len(members), size)
         return members, dual_coef
