@@ -87,7 +87,7 @@ def _with_copies(draft: Draft) -> Draft:
     rows = np.repeat(np.arange(len(draft.counts)), draft.counts.astype(int))
     X = take(draft.X, rows)
     # A large set must not be held twice.
-    same = isinstance(X, np.ndarray) and np.array_equal(draft.X, draft.points)
+    same = isinstance(draft.X, np.ndarray) and np.array_equal(draft.X, draft.points)
     points = X if same else draft.points[rows]
     whole = replace(draft, points=points, labels=draft.labels[rows], counts=None, X=X)
     if len(rows) <= 2 * len(draft.counts):
