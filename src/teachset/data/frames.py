@@ -113,7 +113,7 @@ def column_type(column: Rows) -> ColumnType:
         whole = "int" in str(column.dtype).lower() or (kind == "integer" and not gaps.any())
         kind = "integer" if whole else "float"
     values = cells.to_numpy(float, na_value=np.nan)
-    odd = [cell for cell in cells[gaps] if not isinstance(cell, Real)]
+    odd = [c for c in cells[gaps] if not isinstance(c, Real)] if cells.dtype == object else []
     if any(cell is not None for cell in odd):
         return ColumnType(kind, listed, values, "other")
     return ColumnType(kind, listed, values, "none" if odd else "nan")

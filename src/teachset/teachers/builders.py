@@ -82,7 +82,7 @@ class Builder(ABC):
 class SizedTeacher(Teacher):
     """A teacher that can aim at any size."""
 
-    def refusal(self, job: Job) -> TeachingError | None:
+    def _refusal(self, job: Job) -> TeachingError | None:
         cause = (
             "There is no exact set for this {name}, or another teacher was asked for, so teach "
             "needs {X}: rows that show where the model is used."

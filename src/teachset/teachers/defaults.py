@@ -16,7 +16,7 @@ def exact_if_any(job: Job, *, boundary_only: bool) -> tuple[Draft | None, Notes]
     """Return the exact set, or else notes on why there is none."""
     boundary_only &= job.objective.metric != "risk" and not needs_parameters(job)
     teacher = Exact(boundary_only=boundary_only)
-    refusal = teacher.refusal(job)
+    refusal = teacher._refusal(job)
     if type(refusal) is NotTeachable and not job.n_rows:
         raise refusal
     if refusal or (job.n_rows and (job.learner.imitates or not job.space.invertible)):
@@ -31,7 +31,7 @@ def exact_if_any(job: Job, *, boundary_only: bool) -> tuple[Draft | None, Notes]
 
 def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
     """Return the teacher, and ``notes`` with a word on any other that could do better."""
-    can_move = Optimize().refusal(job) is None
+    can_move = Optimize()._refusal(job) is None
     if can_move and (job.space.plain or job.learner.automatic):
         return Optimize(), notes
     # A regressor's labels are solved for, so its rows are real only in their features.

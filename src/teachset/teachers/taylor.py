@@ -52,7 +52,7 @@ class Taylor(Teacher):
     def _sets_its_own_size(self) -> bool:
         return self.degree is not None
 
-    def refusal(self, job: Job) -> TeachingError | None:
+    def _refusal(self, job: Job) -> TeachingError | None:
         perceptron = isinstance(job.core.form, PerceptronForm)
         if perceptron and type(job.core.problem.kernel) is Gaussian:
             return None

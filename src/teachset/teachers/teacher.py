@@ -13,12 +13,10 @@ class Teacher(ABC):
     """A way to make rows. Teachers are frozen dataclasses of options."""
 
     @abstractmethod
-    def refusal(self, job: Job) -> TeachingError | None:
+    def _refusal(self, job: Job) -> TeachingError | None:
         """Say why the teacher does not apply to a job, or return None if it does.
 
         It builds nothing. A teacher that applies may still find that no set exists.
-
-        :meta private:
         """
 
     @abstractmethod

@@ -220,7 +220,7 @@ def _job(request: Request, learner: Any, teacher: Teacher | None, size: int | No
 
 
 def _check_applies(teacher: Teacher | None, job: Job) -> None:
-    if teacher is not None and (refusal := teacher.refusal(job)):
+    if teacher is not None and (refusal := teacher._refusal(job)):
         raise refusal
 
 

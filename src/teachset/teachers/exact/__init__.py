@@ -53,7 +53,7 @@ class Exact(Options, Teacher):
     def _is_exact(self) -> bool:
         return True
 
-    def refusal(self, job: Job) -> TeachingError | None:
+    def _refusal(self, job: Job) -> TeachingError | None:
         if type(job.core.form) not in CONSTRUCTIONS or (job.learner.imitates and not job.n_rows):
             return UnsupportedModel(
                 f"There is no closed form for this {job.core.name}. Exact teaches linear models "

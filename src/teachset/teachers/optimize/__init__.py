@@ -67,8 +67,8 @@ class Optimize(SizedTeacher):
     def _restarts(self) -> int:
         return self.restarts
 
-    def refusal(self, job: Job) -> TeachingError | None:
-        if refusal := super().refusal(job):
+    def _refusal(self, job: Job) -> TeachingError | None:
+        if refusal := super()._refusal(job):
             return refusal
         if not job.core.problem.differentiable:
             return UnsupportedModel(

@@ -125,13 +125,13 @@ class LearnerSearch:
 
     def _shaped(self, job: Job, encoding: Encoding, count: int) -> Iterator[Finalist]:
         rows = self._with_made(job, np.arange(count), 2 * max(_FEWEST_TO_LEARN - count, 0))
-        wanted, moves = self._wanted(rows), isinstance(self._teacher(job), Optimize)
+        goal, moves = self._goal(rows), isinstance(self._teacher(job), Optimize)
         tries = [(encoding, 0), (encoding, 1), (encoding.with_codes(), 0)]
         for number, (own, loose) in enumerate(tries):
             if own is not None:
                 network = Network(own.table(rows), len(own.numbers))
-                ridge = _RIDGES[wanted.chances][loose]
-                network.train(wanted, self._trial_size, ridge, job.rng(7, number), moves=moves)
+                ridge = _RIDGES[goal.chances][loose]
+                network.train(goal, self._trial_size, ridge, job.rng(7, number), moves=moves)
                 yield shaped(own, network.geometry(), self._kind, _STRENGTHS[loose])
 
     def _rescaled(self, first: Finalist, rest: list[Finalist], rows: Rows) -> list[Finalist]:
@@ -154,7 +154,7 @@ class LearnerSearch:
         made = made_points(space, real, labels, n_made, job.rng(8), spread=0.6)[0]
         return ClipToData(space.real)(space.rows((real_points(space, real) + made).cells()))
 
-    def _wanted(self, rows: Rows) -> Goal:
+    def _goal(self, rows: Rows) -> Goal:
         target, query = self.request.target, query_of(rows, Steps())
         if not isinstance(target, Classifier) or self.request.metric in ("rmse", "max"):
             outputs = target.outputs(query)[:, :200]
@@ -179,7 +179,7 @@ class LearnerSearch:
             )
             teacher, error = self._teacher(job), math.inf
             with suppress(NotTeachable):
-                if not teacher.refusal(brief):
+                if not teacher._refusal(brief):
                     error = evaluator.error(self.request.assemble(brief, teacher._build(brief)))
             yield error
             job.progress(_STAGE, done, len(jobs))
