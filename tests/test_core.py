@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from teachset import Optimize, Progress, Select, teach
+from teachset import Exact, Optimize, Progress, Select, teach
 from teachset.data.clipping import ClipToData
 from teachset.data.space import RowSpace
 from teachset.data.split import Split
@@ -27,6 +27,7 @@ from teachset.models.losses import Loss
 from teachset.models.target import Target
 from teachset.objectives import Objective
 from teachset.teachers.teacher import Teacher
+from teachset.teaching.request import read_request
 
 
 def kinds_of(base):
@@ -76,13 +77,27 @@ def test_a_progress_that_a_release_pickled_still_opens():
     assert pickle.loads(b"cteachset.report\nProgress\n.") is Progress
 
 
-@pytest.mark.parametrize("gap", [None, np.nan])
-def test_a_column_of_objects_that_are_numbers_with_gaps_moves_as_numbers(gap):
+@pytest.mark.parametrize(
+    ("gap", "mark", "moves"),
+    [(None, np.nan, True), (np.nan, np.nan, True), (pd.NA, pd.NA, True), (None, None, False)],
+)
+def test_objects_with_gaps_move_as_numbers_if_the_steps_fill_nan(gap, mark, moves):
     cells = [gap if i % 10 == 0 else i / 7 for i in range(100)]
     X = pd.DataFrame({"a": pd.Series(cells, dtype=object), "b": np.sin(np.arange(100))})
-    model = make_pipeline(SimpleImputer(), SVC()).fit(X, X["b"] > 0)
+    strategy = "mean" if mark is np.nan else "most_frequent"
+    imputer = SimpleImputer(missing_values=mark, strategy=strategy)
+    model = make_pipeline(imputer, SVC()).fit(X, X["b"] > 0)
     made = teach(model, X, size=6, teacher=Optimize(max_iter=10)).X["a"].dropna()
-    assert not made.isin(X["a"]).all()
+    assert made.isin(X["a"]).all() != moves
+
+
+@pytest.mark.parametrize("table", [np.asarray, pd.DataFrame])
+def test_an_exact_set_with_copies_is_held_once(table):
+    X, y = make_classification(2000, random_state=0)
+    request = read_request(LogisticRegression(C=0.01).fit(table(X), y), table(X))
+    draft = Exact()._build(request.job(request.own_learner))
+    assert len(draft) > len(np.unique(draft.points, axis=0))
+    assert np.shares_memory(np.asarray(draft.X), draft.points)
 
 
 def test_a_column_that_mixes_truth_values_and_numbers_is_kept_within_its_range():

@@ -8,7 +8,11 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression, SGDClassifier
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -133,3 +137,17 @@ def test_a_threshold_on_an_svcs_own_probabilities_comes_back(pos_label):
 def test_a_threshold_that_was_put_round_a_fitted_model_needs_no_fit():
     model = FixedThresholdClassifier(LogisticRegression().fit(X, THREE == 1), threshold=0.8)
     assert gaps(teach(model, X), model)[1] == 0
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+def test_folds_that_chose_unlike_kernels_are_taught(method):
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(120, 2))
+    y = X[:, 0] + 0.5 * rng.normal(size=120) > 0
+    search = GridSearchCV(SVC(), {"kernel": ["linear", "rbf"]}, cv=2)
+    model = CalibratedClassifierCV(search, cv=3, method=method).fit(X, y)
+    kernels = [fold.estimator.best_params_["kernel"] for fold in model.calibrated_classifiers_]
+    assert kernels[0] == "linear"
+    assert "rbf" in kernels
+    report = teach(model, X, size=6).report
+    assert report.probability_error < report.baseline / 2

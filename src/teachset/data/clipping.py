@@ -27,7 +27,7 @@ class ClipToData:
         for position in range(real.shape[1]) if len(real.shape) == 2 else ():
             column = frames.column(real, position)
             own = frames.column_type(column)
-            if (values := own.values) is None or own.gaps != "nan":
+            if (values := own.values) is None or not own.nan_gaps:
                 continue
             levels, first = np.unique(values, return_index=True)
             levels = levels[~np.isnan(levels)]

@@ -89,13 +89,13 @@ def is_categorical(column: Rows) -> bool:
 @dataclass(frozen=True)
 class ColumnType:
     kind: Kind
-    """Of the cells that are not missing. A mix of truth values and numbers is "boolean"."""
+    """Of the cells that are not missing. Numbers mixed with other real types are "boolean"."""
     listed: bool
     """Whether its type lists the values that it may hold."""
     values: Floats | None
     """The cells as doubles, with NaN for a gap, if they are numbers or truth values."""
-    gaps: Literal["nan", "none", "other"]
-    """Whether the gaps among those are all NaN, or include None, or include pandas' NA."""
+    nan_gaps: bool
+    """Whether every gap among those is NaN already, and none is None or pandas' NA."""
 
 
 def column_type(column: Rows) -> ColumnType:
@@ -107,16 +107,13 @@ def column_type(column: Rows) -> ColumnType:
     if inferred.startswith("mixed") and kind == "other":
         kind = "boolean" if all(isinstance(c, Real | np.bool_) for c in cells[~gaps]) else kind
     if kind in ("text", "other"):
-        return ColumnType(kind, listed, None, "other")
+        return ColumnType(kind, listed, None, False)
     if kind != "boolean":
         # Gaps turn whole numbers into floats, unless the column's own type allows them.
         whole = "int" in str(column.dtype).lower() or (kind == "integer" and not gaps.any())
         kind = "integer" if whole else "float"
-    values = cells.to_numpy(float, na_value=np.nan)
-    odd = [c for c in cells[gaps] if not isinstance(c, Real)] if cells.dtype == object else []
-    if any(cell is not None for cell in odd):
-        return ColumnType(kind, listed, values, "other")
-    return ColumnType(kind, listed, values, "none" if odd else "nan")
+    nan_gaps = cells.dtype != object or all(isinstance(cell, Real) for cell in cells[gaps])
+    return ColumnType(kind, listed, cells.to_numpy(float, na_value=np.nan), nan_gaps)
 
 
 def take(X: Rows, positions: Ints | slice) -> Rows:

@@ -56,7 +56,7 @@ def _cells_after(step: Any, table: Table, columns: Inputs) -> Cells:
 
 
 def _selector_validates(step: Any, layout: Layout) -> bool:
-    """Tell whether a selector checks its input. One that takes NaN takes infinity too."""
+    """Tell whether a selector checks its input. It does not if it keeps a frame or takes NaN."""
     keeps_frame = layout is Layout.PANDAS and output_of(step) != "default"
     return not keeps_frame and not get_tags(step).input_tags.allow_nan
 

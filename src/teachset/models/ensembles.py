@@ -18,7 +18,7 @@ from teachset.data.inference import infer_row_space_without_rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError
 from teachset.models.core import Core
-from teachset.models.forms import LinearForm
+from teachset.models.forms import Form, LinearForm
 from teachset.models.schemes import by_class
 from teachset.models.structure import feature_names
 from teachset.models.target import Link
@@ -35,10 +35,10 @@ class Ensemble:
     """Whether each fold fitted some of the steps for itself."""
 
     def core(self) -> Core:
-        """Return the first fold's core, with the parameters of the mean score if it has any."""
+        """Return the first fold's core, with the parameters of the mean score if all have any."""
         first = self.cores[0]
-        if first.parameters is None:
-            return first
+        if first.parameters is None or any(core.parameters is None for core in self.cores):
+            return replace(first, parameters=None, form=Form())
         # An encoder may have met other categories in another fold.
         lines = [
             factors[:, None] * core.parameters
@@ -85,7 +85,7 @@ class Ensemble:
         """Return what brings each fold's scores to one scale: shape (n_folds, n_scores or 1)."""
         lines = [core.parameters for core in self.cores if core.parameters is not None]
         n_classes = len(self.cores[0].fitted.classes_)
-        if not lines or self.cores[0].scheme(n_classes) != by_class(n_classes):
+        if len(lines) < len(self.cores) or self.cores[0].scheme(n_classes) != by_class(n_classes):
             return np.ones((len(self.cores), 1))  # A kernel's margins, and votes, have one scale.
         if self.links[0].kind == "table":
             slopes = 1 / (np.array([np.linalg.norm(own[:, :-1], axis=1) for own in lines]) + 1e-150)

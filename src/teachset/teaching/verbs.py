@@ -61,8 +61,9 @@ def teach(
         "rmse" for a regressor, "probability" for a calibrated classifier, and for any other
         "disagreement", with a search that also asks for a worst class within 10%.
     teacher : Exact, Taylor, Optimize or Select, optional
-        By default `Exact` if it applies; or else `Optimize` if it applies and the steps can be
-        inverted, or ``learner`` is "auto"; or else `Select`.
+        By default `Exact` if it applies; or else `Optimize` if it applies and either the columns
+        are numbers with no gaps that the steps can give back, or ``learner`` is "auto"; or else
+        `Select`.
     learner : "auto" or unfitted estimator, optional
         Teach this in place of the model's own kind. It replaces the last step of a pipeline or,
         if it is a pipeline itself, the whole model. "auto" chooses a pipeline that suits the data.

@@ -41,7 +41,10 @@ class Numbers(Columns):
         for position in positions:
             own = frames.column_type(frames.column(X, position))
             # A categorical column of numbers can hold no others.
-            if own.values is None or own.listed or own.kind == "boolean" or own.gaps == "other":
+            if own.values is None or own.listed or own.kind == "boolean":
+                continue
+            # A made row's gap is NaN, which a step that looks for None does not fill.
+            if not own.nan_gaps and seen(position, np.array([np.nan])) is None:
                 continue
             if not np.isfinite(values := own.values).any():
                 continue

@@ -87,8 +87,8 @@ def _with_copies(draft: Draft) -> Draft:
     rows = np.repeat(np.arange(len(draft.counts)), draft.counts.astype(int))
     X = take(draft.X, rows)
     # A large set must not be held twice.
-    same = isinstance(draft.X, np.ndarray) and np.array_equal(draft.X, draft.points)
-    points = X if same else draft.points[rows]
+    same = np.array_equal(np.asarray(draft.X), draft.points)
+    points = np.asarray(X, dtype=float) if same else draft.points[rows]
     whole = replace(draft, points=points, labels=draft.labels[rows], counts=None, X=X)
     if len(rows) <= 2 * len(draft.counts):
         return whole
