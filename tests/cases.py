@@ -13,10 +13,14 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
+    ElasticNet,
+    GammaRegressor,
+    Lasso,
     LinearRegression,
     LogisticRegression,
     LogisticRegressionCV,
     Perceptron,
+    PoissonRegressor,
     Ridge,
     RidgeClassifier,
     RidgeClassifierCV,
@@ -106,6 +110,10 @@ CASES = [
     Case("Ridge", "one output or many", CLOSED, Ridge(), "wave"),
     Case("Ridge", "one output or many", CLOSED, Ridge(alpha=np.array([1, 30])), "waves"),
     Case("LinearRegression", "one output or many", CLOSED, LinearRegression(), "waves"),
+    Case("Lasso", "one output or many", CLOSED, Lasso(0.05), "wave"),
+    Case("ElasticNet", "one output or many", CLOSED, ElasticNet(0.05), "waves"),
+    Case("PoissonRegressor", "", CLOSED, PoissonRegressor(alpha=0.1), "wave"),
+    Case("GammaRegressor", "", CLOSED, GammaRegressor(alpha=0.1), "wave"),
     Case("LinearSVR", "either loss", CLOSED, LinearSVR(random_state=0), "wave"),
     Case("RidgeCV", "as `Ridge`", CLOSED, RidgeCV(alpha_per_target=True), "waves", trains=Ridge),
     Case(

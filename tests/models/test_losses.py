@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 
 from cases import data
 from teachset.models import read
-from teachset.models.losses import SOFTMAX, named_loss
+from teachset.models.losses import HINGE, SOFTMAX, Gamma, Poisson, named_loss
 
 RNG = np.random.default_rng(0)
 SCORES, LABELS = 2 * RNG.normal(size=(3, 40)), RNG.integers(3, size=40)
@@ -25,7 +25,24 @@ def test_one_step_of_stock_descent_follows_the_slope(name):
         assert step == pytest.approx(-LOSSES[name].slope(y, np.array(score)))
 
 
-@pytest.mark.parametrize("loss", [*LOSSES.values(), SOFTMAX], ids=[*LOSSES, "softmax"])
+ROUNDED = [HINGE.smoothed(0.3), LOSSES["epsilon_insensitive"].smoothed(0.3)]
+SMOOTH_REGRESSION = [Poisson(), Gamma(), LOSSES["squared_error"], ROUNDED[1]]
+
+
+@pytest.mark.parametrize("loss", SMOOTH_REGRESSION, ids=str)
+def test_the_slope_in_the_label_matches_finite_differences(loss):
+    y = np.exp(SCORES[::-1] / 2)
+    change = (loss.slope(y + 1e-6, SCORES) - loss.slope(y - 1e-6, SCORES)) / 2e-6
+    np.testing.assert_allclose(loss.label_slope(y, SCORES), change, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["hinge", "epsilon_insensitive"])
+def test_a_narrowly_rounded_kink_is_the_loss_itself(name):
+    rounded = LOSSES[name].smoothed(1e-6).value(SIGNS, SCORES)
+    np.testing.assert_allclose(rounded, LOSSES[name].value(SIGNS, SCORES), atol=1e-5)
+
+
+@pytest.mark.parametrize("loss", [*LOSSES.values(), SOFTMAX, Poisson(), Gamma(), *ROUNDED], ids=str)
 def test_slope_and_curvature_match_finite_differences(loss):
     for score, step in enumerate(1e-6 * np.eye(3)[:, :, None]):
         up, down = SCORES + step, SCORES - step
@@ -35,6 +52,9 @@ def test_slope_and_curvature_match_finite_differences(loss):
         np.testing.assert_allclose(loss.curvature(SIGNS, SCORES)[score], hessian[score], atol=1e-6)
         along = loss.curvature_along(SIGNS, SCORES, np.eye(3))
         np.testing.assert_allclose(along[:, :, score], hessian.T, atol=1e-6)
+        np.testing.assert_allclose(
+            loss.hessian_times(SIGNS, SCORES, 1e6 * step), hessian, atol=1e-6
+        )
 
 
 def test_values_are_the_textbooks():

@@ -61,7 +61,7 @@ learner_flags = together(
     _flag("--sigma", type=Number(positive=True), help="Sets gamma to 1 / (2 sigma^2)."),
     _flag("--degree", type=click.IntRange(1), metavar="N", help="Of the polynomial kernel."),
     _flag("--coef0", type=Number(), help="The polynomial kernel's constant."),
-    _flag("--alpha", type=Number(), help="The ridge penalty, or a Gaussian process's noise."),
+    _flag("--alpha", type=Number(), help="The penalty, or a Gaussian process's noise."),
     _flag(
         "--epsilon", type=Number(), help="The half-width of svr's tube. Also a LIBSVM --model's -p."
     ),

@@ -14,6 +14,7 @@ from teachset.export.composites import Interpolate, Tally
 from teachset.export.functions import equal, exp, expit
 from teachset.export.program import Reduce, Value, clip, each, join, table, where
 from teachset.link import FrozenLink
+from teachset.models import family
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Answers:
 def plain(final: Any, raw: Value) -> Answers:
     """Return the answers of an estimator that wraps no other."""
     if not is_classifier(final):
-        return Answers(raw)
+        return Answers(exp(raw) if family(final).has_log_link(final) else raw)
     if isinstance(final, SVC):
         return _voted(final, raw)
     label = where(raw > 0, 1, 0) if raw.width == 1 else Reduce("argmax", raw)

@@ -15,8 +15,9 @@ from teachset._util.arrays import Bools, Floats, Ints, dense
 from teachset.errors import UnsupportedModel
 from teachset.models.expansions import Expansion
 from teachset.models.forms import ClassifierForm, Form, LinearForm
-from teachset.models.losses import HINGE, LOGISTIC, SQUARED_HINGE, ClassLoss
+from teachset.models.losses import HINGE, LOGISTIC, SQUARED_HINGE, ClassLoss, Loss
 from teachset.models.problems import Hinge, Problem
+from teachset.models.risk import Risk
 from teachset.models.schemes import Scheme, by_class
 from teachset.models.structure import pairwise
 from teachset.models.target import ExpansionClassifier, ExpansionRegressor, Link, Target
@@ -77,7 +78,12 @@ class Core(ABC):
     @classmethod
     @abstractmethod
     def expansion_of(cls, fitted: Any) -> Expansion:
-        """Return its scores, or a regressor's predictions, as plain numbers."""
+        """Return its scores as plain numbers."""
+
+    @classmethod
+    def has_log_link(cls, fitted: Any) -> bool:
+        """Tell whether a regressor predicts the exponential of its scores, and not the scores."""
+        return False
 
     @classmethod
     def scheme_of(cls, fitted: Any) -> Scheme:
@@ -86,7 +92,7 @@ class Core(ABC):
     @classmethod
     def target_of(cls, fitted: Any) -> Target:
         if not is_classifier(fitted):
-            return ExpansionRegressor(cls.expansion_of(fitted))
+            return ExpansionRegressor(cls.expansion_of(fitted), cls.has_log_link(fitted))
         proba = getattr(fitted, "predict_proba", None)
         return ExpansionClassifier(cls.scheme_of(fitted), cls.expansion_of(fitted), proba)
 
@@ -128,6 +134,16 @@ class Core(ABC):
         loss = LOGISTIC if form.loss.coupled and len(signs) == 1 else form.loss
         return ClassLoss(loss, signs * limits, penalised=math.isfinite(form.C))
 
+    def risk(self, totals: Floats) -> Risk | None:
+        """Return what it sums over rows whose classes have these total weights, if that is known.
+
+        A learner that is not fitted by minimising a weighted sum has none.
+        """
+        return None
+
+    def _risk(self, loss: Loss, costs: Floats) -> Risk:
+        return Risk(self.problem.kernel, loss, np.clip(costs, -_HARD, _HARD), self.intercept_scale)
+
     def expansion(self) -> Expansion:
         return self.expansion_of(self.fitted).plain()
 
@@ -162,7 +178,11 @@ class Core(ABC):
         points += rng.normal(size=(24, 1)) * (np.roll(points, 1, axis=0) - points)
         if self.parameters is not None:
             points *= rng.normal(size=(24, 1))
-        scores, predicted = expansion(points), np.asarray(self.fitted.predict(points))
+        scores = expansion(points)
+        if self.has_log_link(self.fitted):
+            points /= max(np.abs(scores).max(), 1)  # or the exponential could overflow
+            scores = np.exp(expansion(points))
+        predicted = np.asarray(self.fitted.predict(points))
         if self.classes is None:
             agrees = _close(scores, predicted)
         else:

@@ -28,6 +28,15 @@ class Expansion:
         """Return the same scores, with double ``weights`` of shape (n_points, n_scores)."""
         return self
 
+    def of_scores(self, scores: Ints) -> "Expansion":
+        """Return some of the scores, with only the points that they use."""
+        weights = self._weights_of(scores)
+        used = np.flatnonzero(weights.any(axis=1))
+        return Expansion(self.kernel, self.points[used], weights[used], self.intercepts[scores])
+
+    def _weights_of(self, scores: Ints | slice) -> Floats:
+        return self.weights[:, scores]
+
     def parameters(self) -> Floats:
         """Return a linear kernel's coefficients, with the intercept last: one line a score."""
         own = self.plain()
@@ -79,11 +88,14 @@ class OneVsOne(Expansion):
         return scores.T
 
     def plain(self) -> Expansion:
-        first, second = np.triu_indices(len(self.counts), 1)
+        return Expansion(self.kernel, self.points, self._weights_of(slice(None)), self.intercepts)
+
+    def _weights_of(self, scores: Ints | slice) -> Floats:
+        first, second = (side[scores] for side in np.triu_indices(len(self.counts), 1))
         labels = np.repeat(np.arange(len(self.counts)), self.counts)[:, None]
         weights = (labels == first) * self.weights[:, second - 1]
         weights += (labels == second) * self.weights[:, first]
-        return Expansion(self.kernel, self.points, weights, self.intercepts)
+        return weights
 
     def quick(self, error: float = 0.01) -> "OneVsOne":
         """Use single precision, about twice as fast, if the scores then stay within ``error``."""

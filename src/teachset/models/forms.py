@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.optimize import lsq_linear
 
-from teachset._util.arrays import Floats, Ints, blocks, dense
+from teachset._util.arrays import Bools, Floats, Ints, blocks, dense
 from teachset.kernels import Kernel, Polynomial
 from teachset.models.descent import SPARSE_INTERCEPT, Pass, Schedule
-from teachset.models.losses import HINGE, SQUARES, GapLoss
+from teachset.models.losses import HINGE, SQUARES, GapLoss, Loss
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,55 @@ class TubeForm(LinearForm):
     def labels(self, points: Floats, dual_coef: Floats, coef: Floats, intercept: Floats) -> Floats:
         """Solve for labels that give these dual coefficients, which add up to the parameters."""
         return points @ coef.T + intercept + self.loss.gap_at(dual_coef / self.C)
+
+    @classmethod
+    def side_by_side(cls, forms: Sequence[Self]) -> Form:
+        coef, intercept, _ = cls._joined(forms)
+        return replace(forms[0], coef=coef, intercept=intercept)
+
+
+@dataclass(frozen=True)
+class GlmForm(LinearForm):
+    """The minimiser of ``mean(loss) + l1 |coef|_1 + l2 |coef|^2 / 2``."""
+
+    loss: Loss
+    l1: float
+    l2: float
+
+    def labels(self, points: Floats) -> Floats:
+        """Solve for the labels whose slopes best offset the penalty: shape (n_rows, n_outputs).
+
+        A slope is linear in its label. Under a log link, labels stay above a hundredth of the mean.
+        """
+        scores = points @ self.coef.T + self.intercept
+        fitted = np.exp(scores) if self.loss.log_link else scores
+        rates, (design, needed, free) = self.loss.label_slope(fitted, scores), self._balance(points)
+        most = -0.99 * fitted * rates if self.loss.log_link else np.full(scores.shape, np.inf)
+        slopes = []
+        for own, slack, ceiling in zip(needed, free, most.T, strict=True):
+            # A coefficient of zero leaves the lasso's gradient free between -l1 and l1.
+            matrix = np.hstack([design, self.l1 * np.eye(len(own))[:, slack]])
+            low = np.append(np.full(len(ceiling), -np.inf), -np.ones(slack.sum()))
+            limits = low, np.append(ceiling + 1e-300, np.ones(slack.sum()))
+            slopes.append(lsq_linear(matrix, own, limits, "bvls").x[: len(ceiling)])
+        return fitted + np.transpose(slopes) / rates
+
+    def is_optimal(self, points: Floats, labels: Floats) -> bool:
+        """Tell whether the gradient is zero on these rows, in each parameter that is not."""
+        design, needed, free = self._balance(points)
+        slopes = self.loss.slope(labels, points @ self.coef.T + self.intercept)
+        left = (slopes.T @ design.T - needed)[~free]
+        return bool(np.abs(left).max() <= 1e-8 * (np.abs(needed).max() or 1))
+
+    def _balance(self, points: Floats) -> tuple[Floats, Floats, Bools]:
+        """Return the equations ``design @ slopes = needed``, and which of them have slack."""
+        touched = np.unique(points.nonzero()[1])
+        design, coef = dense(points[:, touched]).T, self.coef[:, touched]
+        needed, free = -self.l2 * coef - self.l1 * np.sign(coef), (coef == 0) & bool(self.l1)
+        if self.has_intercept:
+            design = np.vstack([design, np.ones(design.shape[1])])
+            needed, free = np.pad(needed, [(0, 0), (0, 1)]), np.pad(free, [(0, 0), (0, 1)])
+        return design / design.shape[1], needed, free
 
     @classmethod
     def side_by_side(cls, forms: Sequence[Self]) -> Form:

@@ -18,6 +18,9 @@ from teachset._util.arrays import Floats, Ints
 class Loss(ABC):
     """Arrays have shape (n_scores, n_rows). A classifier's ``y`` is 1 or -1 for each score."""
 
+    log_link: ClassVar[bool] = False
+    """Whether the prediction is the exponential of the score."""
+
     @abstractmethod
     def value(self, y: Floats, scores: Floats) -> Floats: ...
 
@@ -32,6 +35,28 @@ class Loss(ABC):
     def curvature_along(self, y: Floats, scores: Floats, directions: Floats) -> Floats:
         """Return the Hessian times ``directions``: shape (n_rows, n_scores, n_directions)."""
         return self.curvature(y, scores).T[:, :, None] * directions
+
+    def hessian_times(self, y: Floats, scores: Floats, changes: Floats) -> Floats:
+        """Return how the slopes change when the scores do. All three have one shape."""
+        return self.curvature(y, scores) * changes
+
+    def label_slope(self, y: Floats, scores: Floats) -> Floats:
+        """Return the derivative of `slope` in a regressor's label."""
+        return -self.curvature(y, scores)
+
+    def smoothed(self, width: float) -> "Loss":
+        """Return the loss with any kink rounded off, over about ``width`` in the score."""
+        return self
+
+    @property
+    def stepped(self) -> bool:
+        """Tell whether the slope jumps, as a hinge's does."""
+        return False
+
+    @property
+    def quadratic(self) -> bool:
+        """Tell whether it is a plain square, so that only the rows' first two moments count."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -54,8 +79,14 @@ class GapLoss(Loss):
 
     @property
     def stepped(self) -> bool:
-        """Tell whether the dual is all or nothing, as a hinge's is."""
         return math.isinf(self.gain)
+
+    @property
+    def quadratic(self) -> bool:
+        return self.two_sided and not self.start and math.isinf(self.most)
+
+    def smoothed(self, width: float) -> Loss:
+        return SoftStep(self.start, 1 / width, self.most, self.two_sided) if self.stepped else self
 
     def gaps(self, y: Floats, scores: Floats) -> Floats:
         return y - scores if self.two_sided else 1 - y * scores
@@ -108,6 +139,64 @@ class GapLoss(Loss):
     def least_weight(self, work: Floats) -> float:
         """Return the least total ``C`` at which duals times margins can sum to ``work``."""
         return float(np.max(work)) / (1.0 if self.stepped else self.gain / 4)
+
+
+@dataclass(frozen=True)
+class SoftStep(GapLoss):
+    """A hinge or a tube whose dual rises as a sigmoid, with the scale ``1 / gain``."""
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        sides = self._beyond(self.gaps(y, scores))
+        return self.most / self.gain * np.sum([np.logaddexp(0, side) for side in sides], axis=0)
+
+    def dual(self, gaps: Floats) -> Floats:
+        above, *below = map(expit, self._beyond(gaps))
+        return self.most * (above - sum(below))
+
+    def dual_slope(self, gaps: Floats) -> Floats:
+        above, *below = (share * (1 - share) for share in map(expit, self._beyond(gaps)))
+        return self.most * self.gain * (above + sum(below))
+
+    def _beyond(self, gaps: Floats) -> list[Floats]:
+        return [self.gain * (side - self.start) for side in [gaps, -gaps][: 1 + self.two_sided]]
+
+
+@dataclass(frozen=True)
+class Poisson(Loss):
+    """Half the Poisson deviance, less what depends on the label alone."""
+
+    log_link = True
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return np.exp(scores) - y * scores
+
+    def slope(self, y: Floats, scores: Floats) -> Floats:
+        return np.exp(scores) - y
+
+    def curvature(self, y: Floats, scores: Floats) -> Floats:
+        return np.exp(scores)
+
+    def label_slope(self, y: Floats, scores: Floats) -> Floats:
+        return -np.ones_like(scores)
+
+
+@dataclass(frozen=True)
+class Gamma(Loss):
+    """Half the gamma deviance, less what depends on the label alone."""
+
+    log_link = True
+
+    def value(self, y: Floats, scores: Floats) -> Floats:
+        return scores + y * np.exp(-scores)
+
+    def slope(self, y: Floats, scores: Floats) -> Floats:
+        return 1 - y * np.exp(-scores)
+
+    def curvature(self, y: Floats, scores: Floats) -> Floats:
+        return y * np.exp(-scores)
+
+    def label_slope(self, y: Floats, scores: Floats) -> Floats:
+        return -np.exp(-scores)
 
 
 @dataclass(frozen=True)
@@ -164,6 +253,13 @@ class Softmax(Logistic):
     def curvature_along(self, y: Floats, scores: Floats, directions: Floats) -> Floats:
         chances = softmax(scores, axis=0).T
         return chances[:, :, None] * (directions - (chances @ directions)[:, None])
+
+    def hessian_times(self, y: Floats, scores: Floats, changes: Floats) -> Floats:
+        chances = softmax(scores, axis=0)
+        return chances * (changes - (chances * changes).sum(axis=0))
+
+    def slope(self, y: Floats, scores: Floats) -> Floats:
+        return softmax(scores, axis=0) - (y > 0)
 
     def least_weight(self, work: Floats) -> float:
         return float(work.sum() / lambertw((len(work) - 1) / math.e).real)

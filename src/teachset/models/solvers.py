@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptron
+from sklearn.linear_model import (
+    ElasticNet,
+    GammaRegressor,
+    LinearRegression,
+    LogisticRegression,
+    Perceptron,
+    PoissonRegressor,
+)
 from sklearn.svm import SVC, LinearSVC, LinearSVR
 
 from teachset.models.core import Core, Pins
@@ -26,6 +33,12 @@ def tighter_settings(core: Core, n_rows: int, n_features: int) -> Iterator[Pins]
         yield {"shuffle": (False, "the result depends on the order of the rows")}
     elif isinstance(learner, LinearRegression):
         yield {}
+    elif isinstance(learner, ElasticNet):
+        yield tight(1e-12, passes)
+    elif isinstance(learner, GammaRegressor | PoissonRegressor):
+        yield from (tight(tol, 1_000) for tol in (1e-12, 1e-9))
+        for tol in (1e-12, 1e-9) if n_features <= 500 else ():
+            yield tight(tol, 1_000) | {"solver": ("newton-cholesky", _OTHER_SOLVER)}
     elif isinstance(learner, SVC):
         yield tight(1e-10, 10**6) | {"max_iter": (10**6, "rounding can keep the solver going")}
     elif isinstance(learner, LinearSVC | LinearSVR):

@@ -110,9 +110,12 @@ class ByProbability(Classifier):
 @dataclass(frozen=True)
 class ExpansionRegressor(Target):
     scores: Callable[[Floats], Floats]
+    log_link: bool = False
 
     def outputs(self, query: Query) -> Floats:
-        return self.scores(query.points())
+        scores = self.scores(query.points())
+        # A poor student's scores can be anything, and their errors are squared.
+        return np.exp(np.minimum(scores, 300)) if self.log_link else scores
 
 
 @dataclass(frozen=True)

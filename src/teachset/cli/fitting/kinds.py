@@ -29,6 +29,8 @@ OF_KERNEL = {
 OF_LIBSVM = ("C", "epsilon", "class_weight")
 """The settings that a LIBSVM model file omits."""
 _LINEAR = "sklearn.linear_model."
+# These learners average their loss, so scikit-learn's alpha of 1 would flatten most models.
+_SLIGHT = {"alpha": 1e-4, "max_iter": 10_000}
 
 KINDS = {
     "svc": Kind("sklearn.svm.SVC", ("C", "class_weight"), {"C": 10.0}, _KERNELS, most_rows=50_000),
@@ -38,6 +40,10 @@ KINDS = {
     "ridge-classifier": Kind(_LINEAR + "RidgeClassifier", ("alpha", "class_weight")),
     "online-perceptron": Kind(_LINEAR + "Perceptron", ("class_weight",)),
     "ridge": Kind(_LINEAR + "Ridge", ("alpha",), classifies=False),
+    "lasso": Kind(_LINEAR + "Lasso", ("alpha",), _SLIGHT, classifies=False),
+    "elastic-net": Kind(_LINEAR + "ElasticNet", ("alpha",), _SLIGHT, classifies=False),
+    "poisson": Kind(_LINEAR + "PoissonRegressor", ("alpha",), _SLIGHT, classifies=False),
+    "gamma": Kind(_LINEAR + "GammaRegressor", ("alpha",), _SLIGHT, classifies=False),
     "kernel-ridge": Kind(
         "sklearn.kernel_ridge.KernelRidge",
         ("alpha",),

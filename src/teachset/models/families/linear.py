@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import (
+    ElasticNet,
+    GammaRegressor,
+    Lasso,
     LinearRegression,
     LogisticRegression,
     LogisticRegressionCV,
     Perceptron,
+    PoissonRegressor,
     Ridge,
     RidgeClassifier,
     RidgeClassifierCV,
@@ -25,14 +30,17 @@ from teachset.models.core import Core, Pins
 from teachset.models.expansions import LINEAR, Affine
 from teachset.models.forms import (
     BinaryForm,
+    ClassifierForm,
     Form,
+    GlmForm,
     MulticlassForm,
     OnlineForm,
     RidgeForm,
     TubeForm,
 )
-from teachset.models.losses import LOGISTIC, SOFTMAX, SQUARES, GapLoss, named_loss
+from teachset.models.losses import LOGISTIC, SOFTMAX, SQUARES, Gamma, GapLoss, Poisson, named_loss
 from teachset.models.problems import Problem
+from teachset.models.risk import Risk
 from teachset.wording import IMITATE
 
 
@@ -53,6 +61,16 @@ def l1_refusal(fitted: Any, remedy: str) -> UnsupportedModel:
 def _ridge(fitted: Any, estimator: Any) -> Form:
     line, alpha = line_of(fitted), np.asarray(getattr(estimator, "alpha", 0), dtype=float)
     return RidgeForm(*line, np.broadcast_to(alpha.ravel(), len(line[0])))
+
+
+def _elastic_net(fitted: Any, estimator: Any) -> Form:
+    alpha, share = float(estimator.alpha), float(estimator.l1_ratio)
+    loss = named_loss("squared_error")
+    return GlmForm(*line_of(fitted), loss, alpha * share, alpha * (1 - share))
+
+
+def _log_linear(fitted: Any, estimator: Any) -> Form:
+    return GlmForm(*line_of(fitted), _LOG_LINKED[type(fitted)], 0.0, float(estimator.alpha))
 
 
 def _linear_svr(fitted: Any, estimator: Any) -> Form:
@@ -116,7 +134,11 @@ def _class_weights(fitted: Any) -> Floats:
     return compute_class_weight(fitted.class_weight, classes=fitted.classes_, y=fitted.classes_)
 
 
+_LOG_LINKED = {GammaRegressor: Gamma(), PoissonRegressor: Poisson()}
 _FORMS: dict[type, Callable[[Any, Any], Form]] = {
+    **dict.fromkeys(_LOG_LINKED, _log_linear),
+    ElasticNet: _elastic_net,
+    Lasso: _elastic_net,
     LinearRegression: _ridge,
     LinearSVC: _linear_svc,
     LinearSVR: _linear_svr,
@@ -169,6 +191,27 @@ class Linear(Core, reads=(*_FORMS, *_PLAIN)):
     def expansion_of(cls, fitted: Any) -> Affine:
         return Affine.of(*line_of(fitted)[:2])
 
+    @classmethod
+    def has_log_link(cls, fitted: Any) -> bool:
+        return type(fitted) in _LOG_LINKED
+
+    def risk(self, totals: Floats) -> Risk | None:
+        match form := self.form:
+            case ClassifierForm():
+                if form.balanced:
+                    form = replace(form, class_weights=totals.mean() / totals)
+                own = replace(self, form=form).class_loss(np.arange(len(totals)))
+                return self._risk(own.loss, own.limits)
+            case RidgeForm():
+                costs = 0.5 / np.maximum(form.alpha, 1e-300)
+            case GlmForm():  # Its loss is a mean over the rows, and not a sum.
+                costs = np.full(len(form.coef), 1 / max(form.l2 * totals.sum(), 1e-300))
+            case TubeForm():
+                costs = np.array([form.C])
+            case _:
+                return None
+        return self._risk(form.loss, costs[:, None])
+
 
 def _pins(fitted: Any, settings: dict[str, Any], form: Form) -> Pins:
     pins: dict[str, tuple[Any, str]] = {}
@@ -176,7 +219,10 @@ def _pins(fitted: Any, settings: dict[str, Any], form: Form) -> Pins:
         pins["copy_X"] = True, "the fit would overwrite the set's rows"
     if settings.get("early_stopping"):
         pins["early_stopping"] = False, "a tiny set has no rows to spare for validation"
-    shuffles = settings.get("solver", "liblinear") in ("liblinear", "sag", "saga")
+    if not isinstance(settings.get("precompute", False), bool):
+        pins["precompute"] = False, "that Gram matrix is of the model's own rows"
+    solver = settings.get("solver", settings.get("selection", "liblinear"))
+    shuffles = solver in ("liblinear", "sag", "saga", "random")
     if shuffles and not isinstance(settings.get("random_state", 0), int | np.integer):
         pins["random_state"] = 0, "refits would otherwise differ"
     closed = isinstance(form, BinaryForm | RidgeForm)

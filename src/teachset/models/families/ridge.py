@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as gp
 from sklearn.kernel_ridge import KernelRidge
 
-from teachset._util.arrays import dense
+from teachset._util.arrays import Floats, dense
 from teachset.data.space import is_wide
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.kernels import Gaussian, Kernel, Matern, Polynomial, Stretched, named_kernel
@@ -18,6 +18,7 @@ from teachset.models.core import Core, Support
 from teachset.models.expansions import Expansion
 from teachset.models.forms import KernelRidgeForm
 from teachset.models.problems import Squares
+from teachset.models.risk import Risk
 from teachset.wording import IMITATE
 
 
@@ -29,6 +30,9 @@ class _Ridge(Core):
 
 
 class KernelRidgeCore(_Ridge, reads=KernelRidge):
+    def risk(self, totals: Floats) -> Risk:
+        return self._risk(self.problem.loss, 0.5 / np.maximum(self.problem.alpha[:, None], 1e-300))
+
     @classmethod
     def read(cls, fitted: Any) -> Self:
         own = cls.expansion_of(fitted)

@@ -75,6 +75,10 @@ class SharedRows(Core, reads=(OneVsRestClassifier, MultiOutputRegressor)):
         return Expansion(parts[0].kernel, points[distinct], weights, intercepts)
 
     @classmethod
+    def has_log_link(cls, fitted: Any) -> bool:
+        return family(first := fitted.estimators_[0]).has_log_link(first)
+
+    @classmethod
     def used_by(cls, fitted: Any, points: Floats) -> Bools:
         return np.any([family(one).used_by(one, points) for one in fitted.estimators_], axis=0)
 

@@ -19,6 +19,7 @@ from teachset.models.forms import BinaryForm
 from teachset.models.libsvm.model import LibsvmClassifier, LibsvmModel, LibsvmRegressor
 from teachset.models.losses import HINGE, named_loss
 from teachset.models.problems import Hinge, Problem, Tube
+from teachset.models.risk import Risk
 from teachset.models.schemes import Pairs, PairsByConfidence, Scheme
 from teachset.models.target import ExpansionClassifier, Link, Target
 from teachset.models.tournament import MANY_CLASSES, Tournament
@@ -117,6 +118,10 @@ class SVCCore(_Machine, reads=(SVC, NuSVC, LibsvmClassifier)):
     def used_by(cls, fitted: Any, points: Floats) -> Bools:
         return np.isin(np.arange(points.shape[0]), fitted.support_)
 
+    def risk(self, totals: Floats) -> Risk | None:
+        costs = self.class_loss(np.arange(len(totals))).limits
+        return None if _has_nu(self.fitted) else self._risk(HINGE, costs)
+
     def scheme(self, n_classes: int) -> Scheme:
         return Pairs(n_classes)
 
@@ -154,6 +159,10 @@ class SVRCore(_Machine, reads=(SVR, NuSVR, LibsvmRegressor)):
     def expansion_of(cls, fitted: Any) -> Expansion:
         weights = dense(fitted.dual_coef_).T
         return Expansion(_kernel(fitted), _vectors(fitted), weights, fitted.intercept_)
+
+    def risk(self, totals: Floats) -> Risk | None:
+        costs = np.array([[self.problem.C]])
+        return None if _has_nu(self.fitted) else self._risk(self.problem.loss, costs)
 
     def support(self) -> Support:
         return Support(*self.problem.support(self.expansion()))

@@ -12,6 +12,7 @@ from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.models.forms import (
     BinaryForm,
     Form,
+    GlmForm,
     KernelRidgeForm,
     MulticlassForm,
     OnlineForm,
@@ -23,7 +24,7 @@ from teachset.models.forms import (
 from teachset.report import Bounds
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact import kernel_ridge, perceptron
-from teachset.teachers.exact.linear import binary, multiclass, online, ridge, sequence, tube
+from teachset.teachers.exact.linear import binary, glm, multiclass, online, ridge, sequence, tube
 from teachset.teachers.exact.options import Options
 from teachset.teachers.teacher import Teacher
 from teachset.wording import APPROXIMATE, Words
@@ -116,6 +117,7 @@ class Construction:
 CONSTRUCTIONS: dict[type[Form], Construction] = {
     PerceptronForm: Construction(perceptron.build, perceptron.bounds),
     RidgeForm: Construction(ridge.build, ridge.bounds),
+    GlmForm: Construction(glm.build, glm.bounds),
     BinaryForm: Construction(binary.build, binary.bounds),
     MulticlassForm: Construction(multiclass.build, multiclass.bounds),
     OnlineForm: Construction(online.build, online.bounds),

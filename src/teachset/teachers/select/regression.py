@@ -12,7 +12,7 @@ from teachset._util.arrays import Floats, Ints
 from teachset.data.frames import take
 from teachset.data.space import query_of
 from teachset.errors import NotTeachable
-from teachset.models.forms import RidgeForm
+from teachset.models.forms import GlmForm, RidgeForm
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit, weighted_ridge
 from teachset.teachers.base import Attempt, Draft, Job
@@ -105,6 +105,9 @@ class RegressorSelector(Selector):
                 )
             else:
                 yield Draft(rows, outputs + offsets, notes=(SOLVED,))
+        elif isinstance(form, GlmForm):
+            weights = np.ones(rows.shape[0]) if self.weighted else None
+            yield Draft(rows, form.labels(rows), weights, notes=(SOLVED,))
         elif problem is not None:
             for eased in (
                 [problem, *problem.eased(BUDGET.most_weight)] if self.weighted else [problem]
