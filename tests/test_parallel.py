@@ -199,6 +199,27 @@ def test_the_command_runs_on_a_cluster(client, tmp_path):
     assert executed() > before
 
 
+def test_the_command_condenses_files_on_a_cluster(client, tmp_path, monkeypatch):
+    from click.testing import CliRunner
+
+    from condensed import fit, gap, table
+    from teachset.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    X, y = table(1200)
+    for k in range(4):
+        X.assign(label=y)[k::4].to_csv(f"{k}.csv", index=False)
+    before = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    options = f"--fit logistic --size 40 -o set --scheduler {client.scheduler.address}"
+    result = CliRunner().invoke(main, f"condense 0.csv 1.csv 2.csv 3.csv {options}".split())
+    assert result.exit_code == 0, result.output
+    after = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(after.values()) >= sum(before.values()) + 8
+    lesson = teachset.load("set")
+    assert gap(lesson.fit(), fit(lesson.learner(), (X, y)), X) < 0.02
+    assert (tmp_path / "set" / "report.html").exists()
+
+
 def test_a_cluster_finishes_when_a_worker_is_killed(client, local):
     victim, killed = next(iter(client.run(os.getpid).values())), []
 

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from teachset._util.progress import Progress
     from teachset.checking.certify import certify
     from teachset.checking.verify import verify
+    from teachset.condensing.verbs import condense, merge
     from teachset.errors import NotTeachable, TeachingError, ToleranceNotMet, UnsupportedModel
     from teachset.html import write_report
+    from teachset.loading import load
     from teachset.models.libsvm.reading import read_libsvm
     from teachset.perceptron import KernelPerceptron
     from teachset.report import Bounds, Certificate, Report
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from teachset.teachers.taylor import Taylor
     from teachset.teaching.dimension import teaching_dimension
     from teachset.teaching.verbs import curve, teach
-    from teachset.teaching_set import TeachingSet, load
+    from teachset.teaching_set import TeachingSet
 
 
 __all__ = [
@@ -43,8 +45,10 @@ __all__ = [
     "ToleranceNotMet",
     "UnsupportedModel",
     "certify",
+    "condense",
     "curve",
     "load",
+    "merge",
     "plot",
     "read_libsvm",
     "teach",
@@ -69,7 +73,9 @@ _MODULES = {
     "teachers.select": ["Select"],
     "teachers.taylor": ["Taylor"],
     "teaching.verbs": ["curve", "teach"],
-    "teaching_set": ["TeachingSet", "load"],
+    "teaching_set": ["TeachingSet"],
+    "loading": ["load"],
+    "condensing.verbs": ["condense", "merge"],
 }
 
 

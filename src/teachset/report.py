@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from teachset._util.arrays import Floats
 
 Metric = Literal["disagreement", "worst-class", "rmse", "max", "probability", "risk"]
-Keeps = Literal["parameters", "boundary", "predictions", "scores", "probabilities"]
+Keeps = Literal["parameters", "boundary", "predictions", "scores", "probabilities", "training"]
 
 EDITED = {
     "rows.csv": "rows.csv was edited after it was saved, so these figures describe other rows. "
@@ -41,6 +41,7 @@ _KEPT: Mapping[Keeps, str] = {
     "predictions": "the target's predictions",
     "scores": "the target's scores",
     "probabilities": "the target's probabilities",
+    "training": "the data, as this learner sees them",
 }
 _STYLES = {
     "disagreement": ".2%",
@@ -132,8 +133,17 @@ class Report:
     met : bool or None
         Whether the measured error is within ``tolerance``. From `verify` without a tolerance:
         whether it is not significantly worse than in the set's own report.
-    keeps : {"parameters", "boundary", "predictions", "scores", "probabilities"}
-        What the set was built to keep.
+    keeps : {"parameters", "boundary", "predictions", "scores", "probabilities", "training"}
+        What the set was built to keep. A condensed set keeps "training", and its target is the
+        learner fitted to the data.
+    stands_for : int or None
+        For a condensed set: how many rows went into it, over all updates and merges.
+    update_error : float or None
+        For a condensed set: the metric's error after the same drifted trial batch was added to the
+        set and to the data, and the learner was fitted to each. ``tolerance`` bounds it too.
+    random_error, random_update_error : float or None
+        The metric's error and ``update_error`` for as many random rows, which are weighted to
+        their classes' totals: medians of three draws.
     pinned : mapping of str to str
         Each setting of the learner that differs from the model's, and why.
     warnings : tuple of str
@@ -166,6 +176,10 @@ class Report:
     warnings: tuple[str, ...] = ()
     score_gap_p99: float | None = None
     probability_gap_p99: float | None = None
+    stands_for: int | None = None
+    update_error: float | None = None
+    random_error: float | None = None
+    random_update_error: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pinned", _FrozenDict(self.pinned))
@@ -201,6 +215,8 @@ def printed(report: Report, spelling: Spelling) -> str:
 def figures(report: Report) -> list[tuple[str, str]]:
     """Return the figures that apply, each as a name and a value in words."""
     lines = [("rows", f"{report.size:,}"), ("keeps", _KEPT[report.keeps])]
+    if report.stands_for is not None:
+        lines.insert(1, ("stands for", counted(report.stands_for, "row")))
     if report.n_eval:
         rows = f"{report.n_eval:,} rows"
         lines.append(("measured on", f"{rows}, in-sample" if report.in_sample else rows))
@@ -212,11 +228,22 @@ def figures(report: Report) -> list[tuple[str, str]]:
         if value is None or (implied and not aimed_at and value < 1e-4):
             continue
         asides = list(_asides(report, name))
+        if aimed_at and report.random_error is not None:
+            asides.append(f"weighted random rows give {report.random_error:{style}}")
         if aimed_at and report.baseline is not None:
             asides.append(f"a constant gives {report.baseline:{style}}")
         text = f"{value:{style}} ({'; '.join(asides)})" if asides else f"{value:{style}}"
         lines.append((name.replace("_", " "), text))
+    if report.update_error is not None:
+        text = f"{shown_error(report.update_error, report.metric)} after a drifted trial batch"
+        if (random := report.random_update_error) is not None:
+            text += f" (weighted random rows give {shown_error(random, report.metric)})"
+        lines.append(("update error", text))
     return lines + _verdict(report)
+
+
+def shown_error(error: float, metric: Metric | None) -> str:
+    return f"{error:{_STYLES[METRIC_FIELDS[metric or 'rmse']]}}"
 
 
 def _asides(report: Report, name: str) -> Iterator[str]:
@@ -251,6 +278,8 @@ def summary(report: Report) -> str:
     if report.worst_class and "worst_class" not in shown:
         shown.append("worst_class")
     parts = [counted(report.size, "row")]
+    if report.stands_for is not None:
+        parts[0] += f" for {report.stands_for:,}"
     parts += [f"{name.replace('_', ' ')} {getattr(report, name):{_STYLES[name]}}" for name in shown]
     if report.in_sample:
         parts.append("in-sample")

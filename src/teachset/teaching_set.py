@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from teachset._util.arrays import Floats, Ints
 from teachset._util.display import for_notebook
 from teachset._util.estimators import train
 from teachset.data.frames import Rows
-from teachset.errors import TeachingError
+from teachset.errors import NotTeachable, TeachingError
 from teachset.export import svm_train
 from teachset.report import Report, grids, summary
 from teachset.store import saved
@@ -28,7 +28,7 @@ from teachset.store.preview import first_rows
 class TeachingSet:
     """A tiny training set, the learner that it is meant for, and how well it teaches.
 
-    Made by `teach`, `curve` and `load`.
+    Made by `teach`, `curve`, `condense`, `merge` and `load`.
 
     Attributes
     ----------
@@ -38,7 +38,7 @@ class TeachingSet:
     y : ndarray of shape (n_rows,) or (n_rows, n_outputs)
         The user's own labels.
     sample_weight : ndarray of shape (n_rows,) or None
-        None unless ``weighted=True`` asked for weights.
+        A condensed set always has them. A taught one has None unless ``weighted=True``.
     indices : ndarray of shape (n_rows,) or None
         From `Select`: each row's position in the ``X`` that was given.
     report : Report
@@ -53,6 +53,8 @@ class TeachingSet:
     _label_name: str = "label"
     _zero_based: bool = False
     _folder: str | None = None
+    _method: Any = None
+    """How a condensed set was made, as its manifest holds it."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -95,6 +97,27 @@ class TeachingSet:
                 getattr(student, "predict_proba", student.predict)(copy.deepcopy(self.X[:2]))
                 student.predict(copy.deepcopy(self.X[:2]))
         return student
+
+    def update(
+        self, X: Any, y: Any, *, sample_weight: Any = None, size: int | None = None
+    ) -> TeachingSet:
+        """Return a new condensed set, which stands for this one's data and for these rows.
+
+        The learner and the teacher stay the same. This set is not changed.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The new rows, as for `condense`.
+        size : int, optional
+            A ceiling on the rows. By default, this set's own.
+
+        Raises
+        ------
+        NotTeachable
+            If this set is from `teach`, and so keeps a model and not its data.
+        """
+        raise not_condensed(self, "take new rows")
 
     def save(self, path: PathLike) -> None:
         """Write the set as a folder that `load` opens: ``rows.csv`` and ``manifest.json``.
@@ -189,6 +212,14 @@ class TeachingSet:
         Exporter(self.fit, self.X, self.report, dtype).write_onnx(Path(path))
 
 
+def not_condensed(teaching_set: TeachingSet, what: str) -> NotTeachable:
+    name = "A set" if teaching_set._folder is None else f"The set in {teaching_set._folder}"
+    return NotTeachable(
+        f"{name} that teach made keeps a model and not its data, so it cannot {what}.",
+        "Make it with condense, from the rows and their true labels.",
+    )
+
+
 @contextmanager
 def blaming_the_set(teaching_set: TeachingSet) -> Iterator[None]:
     """Report whatever goes wrong while a set's learner is fitted as a `TeachingError`."""
@@ -216,36 +247,6 @@ def save_folder(teaching_set: TeachingSet, path: PathLike, extras: Mapping[str, 
         _label_name=teaching_set._label_name,
         _zero_based=teaching_set._zero_based,
         _folder=teaching_set._folder,
+        _method=teaching_set._method,
     )
     saved.save(parts, path, extras)
-
-
-def load(path: PathLike, *, trusted: Iterable[str | type] = ()) -> TeachingSet:
-    """Open a folder that `TeachingSet.save` or the command wrote. No code in it is run.
-
-    Parameters
-    ----------
-    path : str or path-like
-    trusted : iterable of str or type, default=()
-        Your own classes and functions that the learner's steps may use, by full name. Without
-        them the rows and the report still open, and ``learner()`` says which are needed.
-
-    Returns
-    -------
-    TeachingSet
-        If cells of ``rows.csv`` or the learner in ``manifest.json`` were edited, the set holds
-        them, and its report's first note says that the figures describe another student.
-
-    Raises
-    ------
-    TeachingError
-        If the folder is missing, damaged or of a newer format.
-    """
-    if isinstance(trusted, bool | str):
-        raise TeachingError(
-            f"trusted must be a list of names, such as ['package.MyStep']; got {trusted!r}."
-        )
-    names = [
-        kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}" for kind in trusted
-    ]
-    return TeachingSet(**saved.load(path, names))

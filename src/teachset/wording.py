@@ -44,6 +44,18 @@ _TERMS = {
         Term("trusted", "trusted=['{}']", "', '"),
         Term("--trust", "--trust {}", " --trust "),
     ),
+    "like": (
+        Term("pass the first set's learner() to condense as the model"),
+        Term("pass --like and the first set's folder to teachset condense"),
+    ),
+    "fitted_elsewhere": (
+        Term("pass a model that was fitted to every class, such as another set's fit()"),
+        Term("pass --like and the folder of a set that has every class"),
+    ),
+    "every_category": (
+        Term("list them in the encoder's categories, and condense all the rows again"),
+        Term("condense the files together, with no --like or --model"),
+    ),
     "one_job": (Term("n_jobs=1"), Term("--jobs 1")),
 }
 """Each option in Python's words, and in the command's."""

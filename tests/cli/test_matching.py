@@ -23,8 +23,8 @@ from sklearn.svm import SVC
 import teachset
 from teachset import TeachingError
 from teachset.cli.fitting.cells import Column, match
-from teachset.cli.fitting.inputs import inputs_of
 from teachset.cli.fitting.matching import for_model
+from teachset.models.inputs import inputs_of
 from teachset.tables import TableOptions
 
 N = 90

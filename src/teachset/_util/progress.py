@@ -6,6 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from typing import Any
+
+from teachset.errors import TeachingError
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,22 @@ def progress_bar(stage: str, *, always: bool = False) -> AbstractContextManager[
     if sys.stderr is not None and sys.stderr.isatty():
         return _terminal_bar(stage, alone=not always)
     return nullcontext(_log_lines() if always and sys.stderr is not None else lambda step: None)
+
+
+@contextmanager
+def reporter(progress: Any, stage: str) -> Iterator[Callable[[str, int, int], None]]:
+    """Turn a user's ``progress`` argument into a function of each step."""
+    if progress is True:
+        with progress_bar(stage, always=True) as show:
+            yield lambda *step: show(Progress(*step))
+    elif progress is None or progress is False:
+        yield silent
+    elif callable(progress):
+        yield lambda *step: progress(Progress(*step))
+    else:
+        raise TeachingError(
+            f"progress must be True or a function of one Progress; got {progress!r}."
+        )
 
 
 def _in_notebook() -> bool:

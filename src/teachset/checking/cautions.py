@@ -30,7 +30,7 @@ def _harmed_classes(report: Report) -> Iterator[str]:
         rest = [one.label for one in harmed[1:]]
         also = f" The share is above {CLASS_LIMIT:.0%} for {listing(rest, 3)} too." if rest else ""
         remedy = "Allow more rows."
-        if report.metric == "disagreement":
+        if report.metric == "disagreement" and report.keeps != "training":
             remedy = Words("Ask for {metric:worst-class}, with more rows or a {tolerance}.")
         text = "The class {label!r:.40} {how}: the student {what}.{also} {remedy}"
         yield Words(text, label=worst.label, how=how, what=what, also=also, remedy=remedy)
@@ -48,6 +48,7 @@ def _no_better_than_a_constant(report: Report) -> Iterator[str]:
 def _few_rows(report: Report) -> Iterator[str]:
     # Equal parameters settle every class.
     settled = report.keeps in ("parameters", "boundary") and report.disagreement == 0
+    settled |= report.keeps == "training" and report.in_sample  # Those are all the rows there are.
     few = [one for one in report.classes if one.rows < _ENOUGH_ROWS]
     if few and not settled:
         counts = sorted({min(one.rows for one in few), max(one.rows for one in few)})

@@ -44,7 +44,8 @@ class Evaluator:
         classifier = is_classifier(student)
         probabilities = hasattr(student, "predict_proba") and hasattr(self.model, "predict_proba")
         if self.X is not None:
-            scores = report.metric in ("rmse", "max") or report.keeps in ("parameters", "scores")
+            has_scores = report.keeps in ("parameters", "scores", "training")
+            scores = report.metric in ("rmse", "max") or has_scores
             asked = {"scores": scores or is_perceptron(self.model), "probabilities": probabilities}
             if (key := (asked["scores"], probabilities)) not in self._target_outputs:
                 self._target_outputs[key] = ask_target(

@@ -79,7 +79,15 @@ def verify(
             Words("Teach again with {metric:probability}."),
         )
 
+    if saved.keeps == "training" and (X is None or (tolerance is None and not saved.n_eval)):
+        raise TeachingError(
+            "A condensed set is checked on rows, and against a tolerance if its report has no "
+            "figures.",
+            Words("Pass {measuring_rows} and {tolerance}."),
+        )
+
     blank = Report(size=len(teaching_set), metric=metric, keeps=saved.keeps, pinned=saved.pinned)
+    blank = replace(blank, stands_for=saved.stands_for)
     with expected_warnings():
         labels = true_labels(y, X, model, "y") if classifier else None
         report = Evaluator(model, X, labels, True, n_jobs)(teaching_set, blank, tolerance)

@@ -11,6 +11,7 @@ import click
 
 from teachset._util.version import __version__
 from teachset.cli.certify import certify
+from teachset.cli.condense import condense, merge, update
 from teachset.cli.export import export
 from teachset.cli.output import Failure, echo, interrupted, message
 from teachset.cli.reproduce import reproduce
@@ -55,17 +56,20 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[teach, verify, export, certify, reproduce],
+    commands=[teach, condense, update, merge, verify, export, certify, reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="teachset", message="%(prog)s %(version)s")
 def main() -> None:
     """Build a tiny training set from which an unchanged learner trains back to your model.
 
+    teach keeps a model. condense keeps the data, in a set that takes new rows and merges.
+
     \b
     Examples:
       teachset teach digits --size 50 -o out
       teachset teach data.csv --model model.skops --tolerance 0.01 -o out
+      teachset condense data.csv --fit logistic --size 200 -o out
       teachset verify out --model model.skops --data fresh.csv
 
     Exit status: 0 done; 1 not teachable, not within tolerance, or a check failed; 2 wrong usage or

@@ -140,6 +140,19 @@ libsvm_flags = together(
     _model("--epsilon", type=Number(), help="A LIBSVM model's tube, -p."),
     class_weight(_model, "A LIBSVM model's class weights, -w."),
 )
+output = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="FOLDER",
+    required=True,
+    help="A new or empty folder, or one that holds an earlier set.",
+)
+size = click.option("--size", type=click.IntRange(1), metavar="N", help="At most this many rows.")
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="By default 0."
+)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as one object.")
 metric = click.option(
     "--metric",

@@ -35,19 +35,13 @@ def _gamma(ctx: click.Context, param: click.Parameter, value: str | None) -> flo
 
 _flag = section("The learner")
 
-learner_flags = together(
-    _flag(
-        "--fit",
-        type=click.Choice(list(KINDS)),
-        metavar="NAME",
-        help=f"Fit this target to DATA: {', '.join(KINDS)}. By default svc.",
-    ),
-    _flag(
-        "--learner",
-        type=click.Choice(["auto", *KINDS]),
-        metavar="NAME",
-        help="Teach this one to imitate --model: auto, which needs no settings, or as for --fit.",
-    ),
+fit_flag = _flag(
+    "--fit",
+    type=click.Choice(list(KINDS)),
+    metavar="NAME",
+    help=f"Fit this target to DATA: {', '.join(KINDS)}. By default svc.",
+)
+setting_flags = together(
     _flag("--kernel", type=click.Choice(list(OF_KERNEL)), help="By default rbf, the Gaussian."),
     _flag(
         "--C",
@@ -72,4 +66,14 @@ learner_flags = together(
         help="How numbers are scaled. By default auto, and none for perceptron.",
     ),
     _flag("--classes", metavar="A,B", multiple=True, help="Keep only the rows of these classes."),
+)
+learner_flags = together(
+    fit_flag,
+    _flag(
+        "--learner",
+        type=click.Choice(["auto", *KINDS]),
+        metavar="NAME",
+        help="Teach this one to imitate --model: auto, which needs no settings, or as for --fit.",
+    ),
+    setting_flags,
 )

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,15 +17,14 @@ from teachset.cli.flags import flag_of
 from teachset.cli.learners import check_settings, learner_flags
 from teachset.cli.output import (
     Failure,
-    echo,
-    interrupted,
     message,
     print_report,
     say,
     with_warnings,
 )
+from teachset.cli.running import add_page, check_met, cluster, save, wait_for
 from teachset.cli.teachers import choose_teacher, make_teacher, teacher_flags
-from teachset.errors import TeachingError, ToleranceNotMet
+from teachset.errors import ToleranceNotMet
 
 if TYPE_CHECKING:
     from teachset.cli.fitting.target import Choices, Task
@@ -38,15 +33,8 @@ if TYPE_CHECKING:
 
 @click.command(cls=shared.Command, short_help="Build a teaching set, and save it in a folder.")
 @click.argument("data", required=False)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    metavar="FOLDER",
-    required=True,
-    help="A new or empty folder, or one that holds an earlier set.",
-)
-@click.option("--size", type=click.IntRange(1), metavar="N", help="At most this many rows.")
+@shared.output
+@shared.size
 @click.option("--tolerance", type=shared.Number(), help="The smallest set within this error.")
 @shared.metric
 @click.option("--eval-data", metavar="FILE", help="Fresh rows on which to measure --model.")
@@ -55,11 +43,9 @@ if TYPE_CHECKING:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write the set to this file, in LIBSVM's format.",
 )
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="By default 0."
-)
+@shared.seed
 @shared.jobs
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@shared.scheduler
 @shared.as_json
 @learner_flags
 @teacher_flags
@@ -92,24 +78,23 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
         _check_libsvm(libsvm, output, flags)
     request = Choices(flags["size"], flags["metric"], make_teacher(teacher, flags))
     with expected_warnings():
-        with _cluster(flags["scheduler"]):
+        with cluster(flags["scheduler"]):
             given = flags["model_path"]
             task = _given(flags, settings) if given else _fitted(flags, settings, request)
             lesson, shortfall = _teach(task, request, flags)
-        model_file = _save(lesson, task, output, with_model=not given)
-        written = ["rows.csv", "manifest.json", *_add_page(lesson, task, output), *model_file]
+        model_file, data = (
+            save(lesson, output, None if given else task.model),
+            task.data or task.test,
+        )
+        page = add_page(lesson, output, task.model, data and data.X)
+        written = ["rows.csv", "manifest.json", *page, *model_file]
         print_report(lesson.report, as_json)
         say(f"Wrote {', '.join(written)} in {output}.")
         if libsvm is not None:
             _export(lesson, libsvm)
     if shortfall:
         raise Failure(f"{shortfall} That set is in {output}.", 1)
-    if lesson.report.met is False:
-        raise Failure(
-            f"The set in {output} is not within the tolerance on the rows that it was measured "
-            "on. A lower --tolerance leaves more room.",
-            1,
-        )
+    check_met(lesson, output)
 
 
 def _check_usage(flags: dict[str, Any], settings: Settings) -> None:
@@ -161,13 +146,7 @@ def _fitted(flags: dict[str, Any], settings: Settings, request: Choices) -> Task
 
 
 def _wait_for(fit: Callable[[], object]) -> None:
-    """Run a fit on another thread, since LIBSVM is deaf to Ctrl-C."""
-    try:
-        with progress_bar("fitting the target"), ThreadPool(1) as pool:
-            pool.apply(fit)
-    except KeyboardInterrupt:
-        # A normal exit would unload BLAS under the running fit. Nothing has been written yet.
-        os._exit(interrupted())
+    wait_for("fitting the target", lambda _: fit())
 
 
 def _given(flags: dict[str, Any], settings: Settings) -> Task:
@@ -184,28 +163,6 @@ def _given(flags: dict[str, Any], settings: Settings) -> Task:
     if name in KINDS:
         learner = imitator(model, rows["data"].X, name, settings, flags["scale"], flags["seed"])
     return Task(model, rows.get("data"), rows.get("eval_data"), learner)
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[None]:
-    """Send joblib's work to a Dask scheduler, if one is named."""
-    if address is None:
-        yield
-        return
-    import joblib
-
-    try:
-        import distributed
-    except ImportError as error:
-        raise TeachingError(
-            "--scheduler needs Dask. Install teachset with its 'dask' extra."
-        ) from error
-    try:
-        client = distributed.Client(address)
-    except (OSError, ValueError) as error:
-        raise TeachingError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client, joblib.parallel_config(backend="dask"):
-        yield
 
 
 def _teach(task: Task, request: Choices, flags: dict[str, Any]) -> tuple[TeachingSet, str | None]:
@@ -239,36 +196,6 @@ def _teach(task: Task, request: Choices, flags: dict[str, Any]) -> tuple[Teachin
         _zero_based=lesson._zero_based or from_zero,
     )
     return scored(lesson, task), shortfall
-
-
-def _save(lesson: TeachingSet, task: Task, output: Path, with_model: bool) -> list[str]:
-    """Save the set, and return the names of any files beyond its own."""
-    from teachset.store.models import save_model
-    from teachset.teaching_set import save_folder
-
-    extras = {"model.skops": partial(save_model, task.model)} if with_model else {}
-    with progress_bar("writing the folder"):
-        save_folder(lesson, output, extras)
-    return list(extras)
-
-
-def _add_page(lesson: TeachingSet, task: Task, output: Path) -> list[str]:
-    """Write the page. The set is saved by now, so a failure costs only a warning."""
-    from teachset.teaching_set import save_folder
-
-    data = task.data or task.test
-
-    def page(path: Path) -> None:
-        teachset.write_report(path, lesson, task.model, data and data.X)
-
-    try:
-        with progress_bar("drawing the page"):
-            save_folder(lesson, output, {"report.html": page})
-    except Exception as error:  # Drawing calls the user's model, which can raise anything.
-        why = message(error) if isinstance(error, TeachingError) else repr(error)
-        echo(f"Warning: The set is saved, but report.html could not be written: {why}", err=True)
-        return []
-    return ["report.html"]
 
 
 def _export(lesson: TeachingSet, path: Path) -> None:

@@ -34,7 +34,7 @@ def choose_teacher(flags: dict[str, Any]) -> str | None:
 
 
 def _given(options: dict[str, str], flags: dict[str, Any]) -> list[str]:
-    return [flag for flag in options if flags[flag] is not None and flags[flag] is not False]
+    return [flag for flag in options if flags.get(flag) is not None and flags[flag] is not False]
 
 
 def make_teacher(name: str | None, flags: dict[str, Any]) -> Any:
@@ -68,6 +68,22 @@ def _decimals(ctx: click.Context, param: click.Parameter, value: str | None) -> 
 
 _flag = section("The teacher")
 
+_of_optimize = together(
+    _flag(
+        "--bounds",
+        metavar="data|none|LOW:HIGH",
+        callback=_bounds,
+        help="optimize: where rows may lie. By default within the data's range.",
+    ),
+    _flag("--max-iter", type=click.IntRange(1), metavar="N", help="optimize: a ceiling on steps."),
+    _flag("--restarts", type=click.IntRange(1), metavar="N", help="optimize: keep the best of N."),
+    _flag(
+        "--decimals",
+        metavar="N|data",
+        callback=_decimals,
+        help="optimize: round the rows, to N places or to as many as each column shows.",
+    ),
+)
 teacher_flags = together(
     _flag(
         "--teacher",
@@ -83,18 +99,13 @@ teacher_flags = together(
     _flag(
         "--anchors", type=click.IntRange(1, 2), metavar="N", help="taylor: rows off the boundary."
     ),
+    _of_optimize,
+)
+condensing_flags = together(
     _flag(
-        "--bounds",
-        metavar="data|none|LOW:HIGH",
-        callback=_bounds,
-        help="optimize: where rows may lie. By default within the data's range.",
+        "--teacher",
+        type=click.Choice(["exact", "optimize", "select"]),
+        help="select gives real rows, and the others made ones. By default the best that applies.",
     ),
-    _flag("--max-iter", type=click.IntRange(1), metavar="N", help="optimize: a ceiling on steps."),
-    _flag("--restarts", type=click.IntRange(1), metavar="N", help="optimize: keep the best of N."),
-    _flag(
-        "--decimals",
-        metavar="N|data",
-        callback=_decimals,
-        help="optimize: round the rows, to N places or to as many as each column shows.",
-    ),
+    _of_optimize,
 )

@@ -116,6 +116,12 @@ def column_type(column: Rows) -> ColumnType:
     return ColumnType(kind, listed, cells.to_numpy(float, na_value=np.nan), nan_gaps)
 
 
+def not_among(cells: NDArray[Any], known: Sequence[Any]) -> list[Any]:
+    """Return the cells that are neither missing nor known."""
+    series = pd.Series(cells, dtype=object).dropna()
+    return series[~series.isin(known)].tolist()
+
+
 def take(X: Rows, positions: Ints | slice) -> Rows:
     """Copy some rows, since a step with ``copy=False`` overwrites what it is given."""
     if isinstance(positions, slice):

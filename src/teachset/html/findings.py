@@ -13,7 +13,7 @@ from teachset.data.frames import Rows, take
 from teachset.errors import TeachingError
 from teachset.models.structure import split_pipeline
 from teachset.plot.scene import Scene
-from teachset.report import CLASS_HEADER, Report, class_line, error_of
+from teachset.report import CLASS_HEADER, Report, class_line, error_of, shown_error
 from teachset.store import classes
 from teachset.store.preview import cell_text
 from teachset.wording import counted
@@ -68,7 +68,7 @@ def rows_measured(report: Report) -> str:
 def verdict(scene: Scene, speed: Speed) -> str:
     report, size = scene.teaching_set.report, len(scene.teaching_set)
     rows = counted(size, "row")
-    if n_fitted := _n_training_rows(scene.model):
+    if n_fitted := report.stands_for or _n_training_rows(scene.model):
         rows += f" in place of {n_fitted:,}"
     if report.disagreement is not None and report.disagreement_bound is not None:
         share, least = _percent(1 - report.disagreement), _percent(1 - report.disagreement_bound)
@@ -112,6 +112,9 @@ def _kept(report: Report) -> str:
     if report.keeps == "probabilities" and report.probability_error is not None:
         mean, tail = report.probability_error, _tail(report.probability_gap_p99)
         return f", has its probabilities to a mean error of {mean:.2g}{tail}"
+    if report.update_error is not None:
+        error = shown_error(report.update_error, report.metric)
+        return f", has an error of {error} after a drifted batch"
     if report.keeps == "scores" and None not in (report.disagreement, report.rmse):
         tail = _tail(report.score_gap_p99)
         return f", has its scores to an RMSE of {report.rmse:.2g} of their standard deviation{tail}"

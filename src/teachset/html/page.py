@@ -112,7 +112,10 @@ def _pictures(scene: Scene) -> dict[str, str]:
         if lesson.X.shape[1] <= 2 and all(map(_is_numeric, (lesson.X, scene.rows))):
             pictures["boundary"] = _picture(lambda ax: draw_boundary(scene, ax))
     small = scene.sample is not None and len(lesson) <= min(_MOST_ROWS_TO_COMPARE, scene.n_rows / 2)
-    if small and curves.metric_of(lesson.report):
+    if lesson.report.keeps == "training":
+        if lesson.report.update_error is not None:
+            pictures["updates"] = _picture(lambda ax: curves.draw_updates(lesson.report, ax))
+    elif small and curves.metric_of(lesson.report):
         pictures["curve"] = _picture(lambda ax: curves.draw_curve([lesson], scene, ax))
     return pictures
 

@@ -18,7 +18,7 @@ from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import style
 from teachset.plot.scene import Scene, check_set, make_scene
-from teachset.report import Metric, Report, error_of
+from teachset.report import Metric, Report, error_of, shown_error
 from teachset.teaching_set import TeachingSet
 
 DRAWS = 5
@@ -128,6 +128,27 @@ def draw_curve(
     ax.set_axisbelow(True)
     if legend:
         style.legend_below(ax, handles)
+    return ax
+
+
+def draw_updates(report: Report, ax: Axes) -> Axes:
+    """Draw a condensed set's errors, alone and after the trial batch, beside random rows'."""
+    metric = report.metric or "rmse"
+    bars = {
+        "condensed set": (style.colour(0), error_of(report, metric), report.update_error),
+        "weighted random rows": (style.colour(5), report.random_error, report.random_update_error),
+    }
+    handles: list[Any] = []
+    for offset, (name, (colour, *errors)) in zip((-0.2, 0.2), bars.items(), strict=True):
+        if None not in errors:
+            heights = np.array(errors, dtype=float)
+            handles.append(ax.bar([offset, 1 + offset], heights, 0.38, color=colour, label=name))
+            ax.bar_label(handles[-1], [shown_error(error, metric) for error in heights], padding=2)
+    ax.set_xticks([0, 1], ["alone", "after a drifted batch"])
+    ax.set(ylabel=_NAMES[metric], ylim=(0, 1.08 * max(ax.get_ylim()[1], 1e-12)))
+    if metric in _SHARES:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    style.legend_below(ax, handles)
     return ax
 
 

@@ -25,7 +25,7 @@ from teachset.limits import MAX_FILE_BYTES, check_shape
 from teachset.report import EDITED, Report
 from teachset.store import containers, folder, learner, records, rows
 from teachset.store.folder import MANIFEST, ROWS, Manifest, PathLike, Writer
-from teachset.store.values import decode, encode
+from teachset.store.values import Json, decode, encode
 from teachset.wording import Words
 
 
@@ -41,6 +41,7 @@ class Parts(TypedDict):
     _label_name: str
     _zero_based: bool
     _folder: str | None
+    _method: Json
 
 
 _Column = TypedDict(
@@ -112,6 +113,7 @@ def save(parts: Parts, path: PathLike, extras: Mapping[str, Writer]) -> None:
         "indices": encode(parts["indices"]),
         "frozen": described.frozen,
         **({"zero_based": True} if parts["_zero_based"] else {}),
+        **({"condensed": parts["_method"]} if parts["_method"] else {}),
     }
     manifest["digest"] = _digest(manifest)
     contents = {ROWS: content, **described.files}
@@ -173,6 +175,7 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
         _label_name=label_name,
         _zero_based=manifest.get("zero_based") is True,
         _folder=str(place),
+        _method=manifest.get("condensed"),
     )
 
 

@@ -244,8 +244,16 @@ def _about_the_rows(split: Split) -> tuple[str, ...]:
 def _check_options(X_eval: Any, y_eval: Any, n_jobs: Any) -> None:
     if y_eval is not None and X_eval is None:
         raise TeachingError("y_eval holds the labels of X_eval.", "Pass both, or neither.")
+    check_jobs(n_jobs)
+
+
+def check_jobs(n_jobs: Any) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
         raise TeachingError(f"n_jobs must be None, a count, or -1 for all cores; got {n_jobs!r}.")
+
+
+def seed_of(random_state: Any) -> int:
+    return int(_generator(random_state).integers(2**53))
 
 
 def _generator(random_state: Any) -> np.random.Generator:

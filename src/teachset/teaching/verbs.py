@@ -1,12 +1,11 @@
 """`teach` and `curve`: read the request, pick a teacher, and measure what it makes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from statistics import median_high
 from typing import Any
 
-from teachset._util.progress import Progress, progress_bar, silent
+from teachset._util.progress import Progress, reporter
 from teachset._util.quiet import expected_warnings
 from teachset.checking.verify import checked_tolerance
 from teachset.errors import TeachingError
@@ -96,7 +95,7 @@ def teach(
     check_count(size, "size")
     tolerance = checked_tolerance(tolerance)
     _check_teacher(teacher)
-    with expected_warnings(), _reporter(progress) as callback:
+    with expected_warnings(), reporter(progress, "teaching") as callback:
         request = read_request(
             model,
             X,
@@ -183,7 +182,7 @@ def curve(
         check_count(size, "Each size")
     ceilings = list(map(int, ceilings))
     _check_teacher(teacher)
-    with expected_warnings(), _reporter(progress) as callback:
+    with expected_warnings(), reporter(progress, "teaching") as callback:
         request = read_request(
             model,
             X,
@@ -229,19 +228,4 @@ def _check_teacher(teacher: Any) -> None:
     if teacher is not None and not isinstance(teacher, Teacher):
         raise TeachingError(
             f"teacher must be None, Exact(), Taylor(), Optimize() or Select(); got {teacher!r:.60}."
-        )
-
-
-@contextmanager
-def _reporter(progress: Any) -> Iterator[Callable[[str, int, int], None]]:
-    if progress is True:
-        with progress_bar("teaching", always=True) as show:
-            yield lambda *step: show(Progress(*step))
-    elif progress is None or progress is False:
-        yield silent
-    elif callable(progress):
-        yield lambda *step: progress(Progress(*step))
-    else:
-        raise TeachingError(
-            f"progress must be True or a function of one Progress; got {progress!r}."
         )

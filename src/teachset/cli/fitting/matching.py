@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from teachset._util.arrays import Bools
 from teachset.cli.fitting.counting import count_alike
-from teachset.cli.fitting.inputs import Input, inputs_of
 from teachset.cli.fitting.labels import as_classes, guess_label, named_label
 from teachset.cli.fitting.readings import Readings, needed
 from teachset.cli.fitting.rows import Data, Say, is_text, left_out, open_table, say_label
@@ -17,6 +18,7 @@ from teachset.cli.fitting.trial import Refusal, explained, first_taken, forms_fo
 from teachset.data.frames import Rows
 from teachset.data.frames import columns as columns_of
 from teachset.errors import TeachingError
+from teachset.models.inputs import Input, inputs_of
 from teachset.models.libsvm.model import LibsvmModel, counting_doubts
 from teachset.models.structure import feature_names
 from teachset.tables import Table, TableOptions, find_column
@@ -68,6 +70,60 @@ def for_model(
         X, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
         found.append(replace(data, X=X, warnings=(*data.warnings, *warnings)))
     return model, found
+
+
+def for_training(
+    model: Any, table: Table, source: str, label: str | None, saved: Rows | None, say: Say
+) -> Data:
+    """Read the model's columns and the true labels. A class that the model lacks is kept."""
+    names, documents, _ = _outline(model, saved)
+    if documents:
+        columns, name, _ = _documents(table, model, label, getattr(saved, "name", ""), say)
+        inputs = [Input(columns[0], documents=True)]
+    else:
+        table, columns, name, _ = _columns(table, model, label, names, say)
+        inputs = inputs_of(model, names if names and len(names) == len(columns) else columns)
+    if name is None:
+        raise TeachingError("No column holds the labels.", Words("Name it with {label}."))
+    if not label:
+        say_label(name, say)
+    y, known = _true_labels(table, name, getattr(model, "classes_", None))
+    if not known.any():
+        raise TeachingError(f"The label {name!r} has no values.", Words("Check {label}."))
+    if not known.all():
+        say(left_out(table, ~known, "no label"))
+    wanted, lines = dict(zip(columns, inputs, strict=True)), table.lines[known]
+    X, warnings = _rows(model, table, source, wanted, pd.Index(lines), saved, documents)
+    return Data(X, y, name if table.has_header else "label", warnings, lines=lines)
+
+
+def _true_labels(table: Table, name: str, classes: Any) -> tuple[NDArray[Any], Bools]:
+    """Return the labels, in the type of the model's, and mark the rows that have one."""
+    cells = table.frame[name] if classes is None else table.classes(name)
+    positions = (
+        pd.Series(np.nan, cells.index) if classes is None else as_classes(table, name, classes)
+    )
+    known, new = (cells.notna() | positions.notna()).to_numpy(), positions.isna().to_numpy()
+    if classes is not None and isinstance(classes[0], str):
+        labels = cells.map(str).to_numpy(object, copy=True)
+    else:
+        labels = pd.to_numeric(table.frame[name], errors="coerce").to_numpy(float, copy=True)
+        wrong = known & new & ~np.isfinite(labels)
+        if classes is not None:
+            wrong |= known & new & (labels != np.nan_to_num(labels).astype(classes.dtype))
+        if wrong.any():
+            what = "a number" if classes is None else f"like the classes, {listing(classes, 4)}"
+            row = int(wrong.argmax())
+            place = f"Line {table.lines[row]}, column {name!r}: {str(cells.iloc[row])!r}"
+            raise TeachingError(f"{place} is not {what}.", Words("Correct it, or check {label}."))
+    if classes is None:
+        return labels[known], known
+    labels[~new] = classes[positions[~new].to_numpy(int)]
+    return labels[known].astype(str if classes.dtype.kind == "U" else classes.dtype), known
+
+
+def takes_prose(model: Any, saved: Rows | None) -> bool:
+    return _outline(model, saved)[2]
 
 
 def _outline(model: Any, saved: Rows | None) -> tuple[list[str] | None, bool, bool]:

@@ -16,23 +16,24 @@ from teachset.cli.fitting.rows import is_text
 from teachset.limits import check_shape
 
 SAMPLE = 5_000
-_MOST_CATEGORIES = 50
+MOST_CATEGORIES = 50
 
 Named = list[tuple[str, Any]]
 
 
 def preprocessing(
-    X: pd.DataFrame, scale: str, whole: pd.DataFrame, by_name: bool = True
+    X: pd.DataFrame, scale: str, whole: pd.DataFrame, by_name: bool = True, gaps: bool = False
 ) -> tuple[Named, list[str]]:
     """Choose unfitted steps for rows like ``X``, a part of ``whole``, and say what they do.
 
-    Without ``by_name`` they pick columns by position, and so take arrays too.
+    Without ``by_name`` they pick columns by position, and so take arrays too. With ``gaps``
+    they fill missing numbers even if ``whole`` has none.
     """
     text = [name for name in X.columns if is_text(X[name])]
     numeric = X.drop(columns=text)
     steps: Named = []
     words = []
-    if whole[numeric.columns].isna().any(axis=None):
+    if gaps or whole[numeric.columns].isna().any(axis=None):
         steps.append(("impute", SimpleImputer(strategy="median", keep_empty_features=True)))
         words.append("missing numbers set to the median")
     if scale == "auto":
@@ -42,10 +43,10 @@ def preprocessing(
     words.append(f"scale: {scale}")
     if not text:
         return steps, words
-    width = sum(min(X[name].nunique() + 1, _MOST_CATEGORIES) for name in text)
+    width = sum(min(X[name].nunique() + 1, MOST_CATEGORIES) for name in text)
     check_shape(len(whole), numeric.shape[1] + width, "With its text encoded, the table")
     encoder = OneHotEncoder(
-        handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
+        handle_unknown="ignore", max_categories=MOST_CATEGORIES, sparse_output=False
     )
     if any(getattr(X[name].dtype, "na_value", None) is pd.NA for name in text):
         # An encoder cannot sort pandas' NA among text.

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from teachset.cli.fitting.cells import Cell, Column, as_dates, as_numbers, is_missing, match, tidy
-from teachset.cli.fitting.inputs import Input
 from teachset.cli.fitting.rows import features, is_text
 from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
+from teachset.models.inputs import Input
 from teachset.tables import Table
 from teachset.tables.columns import split_unit
 from teachset.wording import Words

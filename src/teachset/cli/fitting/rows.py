@@ -39,6 +39,8 @@ class Data:
     """What a reader of figures that are measured on these rows must know."""
     zero_based: bool = False
     """Whether they came from a LIBSVM file that counts its features from 0."""
+    lines: NDArray[Any] | None = None
+    """Each row's line in the file, where that is needed."""
 
 
 def open_table(
@@ -70,8 +72,9 @@ def for_fitting(
     classes: Sequence[str],
     scale: str | None,
     say: Say,
+    every_column: bool = False,
 ) -> Data:
-    """Return the labelled rows, and the columns that a learner can use."""
+    """Return the labelled rows, and the columns that a learner can use, or ``every_column``."""
     if len(table.names) < 2:
         raise TeachingError(
             f"Fitting needs a label and a feature, but the columns are {listing(table.names)}.",
@@ -93,7 +96,7 @@ def for_fitting(
     X = features(table, [column for column in table.names if column != name], largest)[keep]
     if not classifies:
         features(table, [name])
-    X, y = _usable_columns(X, say), np.array(labels[keep].tolist())
+    X, y = X if every_column else usable_columns(X, say), np.array(labels[keep].tolist())
     y = _as_class_labels(y, say) if classifies else y
     warning = (
         "The column {name!r} looks like a row number, and is used as a feature. If the rows are in "
@@ -101,10 +104,12 @@ def for_fitting(
     )
     warnings = tuple(Words(warning, name=one) for one in X if _numbers_the_rows(table.frame[one]))
     title = name if table.has_header else "label"
-    return Data(X.reset_index(drop=True), y, title, warnings, table.first_index == 0)
+    return Data(
+        X.reset_index(drop=True), y, title, warnings, table.first_index == 0, table.lines[keep]
+    )
 
 
-def _usable_columns(X: pd.DataFrame, say: Say) -> pd.DataFrame:
+def usable_columns(X: pd.DataFrame, say: Say) -> pd.DataFrame:
     for column in list(X.columns):
         distinct = X[column].nunique()
         if not distinct or (is_text(X[column]) and distinct > max(20, len(X) // 2)):

@@ -61,7 +61,7 @@ def fit_target(
     """Fit to three quarters of the rows, and keep the rest for testing. ``run`` calls the fit."""
     assert data.y is not None
     kind = KINDS[name]
-    _check_labels(data.y, data.label, name)
+    check_labels(data.y, data.label, name)
     n_test = min(len(data.y) // 4, _MOST_TEST_ROWS)
     counts = np.unique(data.y, return_counts=True)[1]
     even = kind.classifies and counts.min() > 1 and len(counts) <= n_test
@@ -73,7 +73,7 @@ def fit_target(
     rows, labels = X.iloc[:n_fit], y[:n_fit]
     steps, words = preprocessing(rows, _scale(name, scale), data.X)
     spread = 1.0 if kind.classifies else float(labels.std()) or 1.0
-    settings = _by_class(settings, np.unique(labels))
+    settings = by_class(settings, np.unique(labels))
     learner = make_learner(name, settings, reach_of(seen(steps, rows)), spread, seed)
     model = Pipeline([*steps, ("learner", learner)]) if steps else learner
     _check_request(model, len(counts) if kind.classifies else 0, request)
@@ -114,7 +114,7 @@ def imitator(
         points = seen(steps, rows)
     spread = 1.0
     if hasattr(model, "classes_"):
-        settings = _by_class(settings, model.classes_)
+        settings = by_class(settings, model.classes_)
     elif name == "svr":
         spread = float(np.std(model.predict(sample))) or 1.0
     learner = make_learner(name, settings, reach_of(points), spread, seed)
@@ -142,7 +142,7 @@ def scored(lesson: TeachingSet, task: Task) -> TeachingSet:
     return replace(lesson, report=replace(lesson.report, notes=notes))
 
 
-def _by_class(settings: Settings, classes: NDArray[Any]) -> Settings:
+def by_class(settings: Settings, classes: NDArray[Any]) -> Settings:
     """Replace the class weights' labels, which were typed as text, by the classes themselves."""
     if not isinstance(typed := settings.class_weight, Mapping):
         return settings
@@ -166,7 +166,7 @@ def _check_request(model: Any, n_classes: int, request: Choices) -> None:
     choose_metric(request.metric, model, classifier=n_classes > 0, perceptrons=is_perceptron(model))
 
 
-def _check_labels(y: NDArray[Any], label: str, name: str) -> None:
+def check_labels(y: NDArray[Any], label: str, name: str) -> None:
     classes = np.unique(y).tolist()
     if len(y) < 4:
         raise TeachingError(f"Fitting and testing a target takes at least 4 rows; got {len(y)}.")

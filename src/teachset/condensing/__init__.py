@@ -1,0 +1,1 @@
+"""Weighted rows that stand for the data: `condense`, `merge` and `update`."""
