@@ -37,6 +37,8 @@ bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/compare.py $(DATA)
 	.venv-bench/bin/python benchmarks/checks.py $(DATA)
 	.venv-bench/bin/python benchmarks/pointwise.py $(DATA)
+	.venv-bench/bin/python benchmarks/condensing.py $(DATA)
+	.venv-bench/bin/python benchmarks/sites.py
 	.venv-bench/bin/python benchmarks/misuses.py $(DATA)
 	.venv-bench/bin/python benchmarks/imitation.py $(DATA)
 	.venv-bench/bin/python benchmarks/sgd.py $(DATA)

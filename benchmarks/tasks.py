@@ -75,7 +75,7 @@ def find(name: str, data_dir: str | Path) -> Path:
     raise SystemExit(f"{data_dir} has no {name}.csv or {name}.csv.gz. See docs/benchmarks.md.")
 
 
-def split(name: str, data_dir: str | Path) -> list[Any]:
+def split(name: str, data_dir: str | Path, *, whole: bool = False) -> list[Any]:
     """``X_train, X_test, y_train, y_test``, 75/25, with frames in the file's own units."""
     if name not in SIZES:
         raise ValueError(f"There is no task {name!r}. Choose from {', '.join(SIZES)}.")
@@ -84,19 +84,26 @@ def split(name: str, data_dir: str | Path) -> list[Any]:
         table = table.sample(10_000, random_state=0)
         X, y = table[["carat", "depth", "table", "x", "y", "z"]], np.log(table["price"].to_numpy())
         return train_test_split(X, y - y.mean(), test_size=0.25, random_state=0)
-    if name == "adult":
+    if name == "adult" and not whole:
         table = table.sample(12_000, random_state=0)
     X, y = table.drop(columns="label"), table["label"].to_numpy()
     return train_test_split(X, y, test_size=0.25, random_state=0, stratify=y)
 
 
-def load(name: str, data_dir: str | Path, learner: Any = None, *, units: bool = False) -> Task:
+def load(
+    name: str,
+    data_dir: str | Path,
+    learner: Any = None,
+    *,
+    units: bool = False,
+    whole: bool = False,
+) -> Task:
     """Fit the task's target, or ``learner`` in its place.
 
     The rows come scaled. With ``units``, and always for adult, they stay as the file has them and
-    the target is a pipeline.
+    the target is a pipeline. With ``whole``, adult keeps all its rows.
     """
-    X_train, X_test, y_train, y_test = split(name, data_dir)
+    X_train, X_test, y_train, y_test = split(name, data_dir, whole=whole)
     numeric = list(X_train.select_dtypes("number"))
     step = StandardScaler()
     if text := [column for column in X_train if column not in numeric]:

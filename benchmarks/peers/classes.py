@@ -16,9 +16,14 @@ def per_class(
     classes, totals = np.unique(y, return_counts=True)
     if not len(classes) <= size <= len(X):
         raise ValueError(f"size must be from {len(classes)} to {len(X)}; got {size}.")
-    wanted = np.full(len(classes), size / len(classes)) if even else size * totals / len(y)
-    counts = np.ones(len(classes), dtype=int)
-    for _ in range(size - len(classes)):
-        counts[np.where(counts < totals, wanted - counts, -np.inf).argmax()] += 1
+    counts = shares(totals, size, even=even)
     rows = [pick(X[y == label], int(count)) for label, count in zip(classes, counts, strict=True)]
     return np.vstack(rows), np.repeat(classes, counts)
+
+
+def shares(totals: Array, size: int, *, even: bool = False) -> Array:
+    wanted = np.full(len(totals), size / len(totals)) if even else size * totals / totals.sum()
+    counts = np.ones(len(totals), dtype=int)
+    for _ in range(size - len(totals)):
+        counts[np.where(counts < totals, wanted - counts, -np.inf).argmax()] += 1
+    return counts
