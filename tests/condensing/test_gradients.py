@@ -30,7 +30,7 @@ CASES = [
 def prepared(learner, kind):
     data = read_examples(*rows(kind, 80), None, classes=is_classifier(learner))[0]
     job = job_for(fit_to(learner, data), data, 0, silent)
-    return job, Neighbourhood.of(job, metrics_of(job, 10), Reach(6, 1, 0.1, 0.2))
+    return job, Neighbourhood.of(job, metrics_of(job, 10), Reach(6, 1, 0.2))
 
 
 @pytest.mark.parametrize(("learner", "kind"), CASES, ids=lambda case: str(case)[:12])

@@ -10,8 +10,6 @@ class Reach:
     count: int
     spread: float
     """As a multiple of the fit's sampling error."""
-    tilt: float
-    """Models also stretch their scores and shift their intercepts by this much, as drift does."""
     kink: float
     """The width over which a hinge is rounded."""
 
@@ -38,6 +36,8 @@ class Budget:
     # The nearby models
     scales: tuple[float, float] = 0.2, 1.5
     """The models' distances span this range, since a batch may be small or large."""
+    tilt: float = 0.1
+    """Models also stretch their scores and shift their intercepts by this much, as drift does."""
     sampling_error: tuple[float, float] = 0.15, 1.5
     """Limits on it. Drift moves a model however many rows it has."""
     largest_exponent: float = 2.0
@@ -46,12 +46,16 @@ class Budget:
     """The weight of the fitted model beside all the others together."""
     stepped_centre: float = 0.5
     """The same under a hinge, whose rounded slope there is only an estimate."""
+    quadratic_centre: float = 0.1
+    """The same under least squares, where the others test the Hessian, which holds everywhere."""
     student: float = 3.0
     """The weight of a model that an earlier draft trained, beside one that was drawn."""
     batch: float = 0.01
     """Every other student meets this share of the data too, as after an update."""
-    choosing: Reach = Reach(192, 0.8, 0.2, 0.15)
-    moving: Reach = Reach(48, 0.5, 0.03, 0.07)
+    choosing: Reach = Reach(192, 0.8, 0.15)
+    starting: Reach = Reach(96, 0.5, 0.1)
+    """For choosing rows that go on to move, and so should start near where they will end."""
+    moving: Reach = Reach(48, 0.5, 0.07)
     """Rows that move can match more closely, so they aim at nearer models, new in each stage."""
 
     # Choosing rows
@@ -59,16 +63,18 @@ class Budget:
     """Their overlaps are held as a square matrix."""
     made_candidates: int = 2000
     """Fewer will do for rows that go on to move."""
-    mixing: float = 0.5
+    mixing: float = 0.25
     """How far a made candidate lies from its row, as a share of the way to the neighbours."""
+    farthest: float = 0.15
+    """A limit on that distance, in widths of a Gaussian kernel."""
     regrowths: int = 10
     """Rows whose weights turn negative are dropped, so a choice may stop short of its size."""
     swap_cells: int = 1_500_000
     """Rounds of swaps, at most 4, times the square of the size."""
 
     # Moving rows
-    steps: int = 300
-    stage: int = 20
+    steps: int = 150
+    stage: int = 10
     """Steps after which the students and the nearby models are renewed."""
     most_groups: int = 30
     """An SVC with more pairs of classes than this takes fewer steps."""

@@ -28,6 +28,8 @@ class Gradients:
     """The data's gradients, at the landmarks."""
     coefficients: Floats
     """Their coefficients on the landmarks' kernel functions. Zero if there are no landmarks."""
+    beyond: Floats
+    """Their coefficients on the rest of the fitted model: shape (n_scores, 1, n_models)."""
 
     @classmethod
     def of(cls, models: Models, data: Sample) -> tuple["Gradients", Floats]:
@@ -36,14 +38,16 @@ class Gradients:
         probes = metric.whitening @ np.random.default_rng(0).normal(
             size=(len(metric.gram[0]), _PROBES)
         )
+        beyond = np.zeros(values[:, :1].shape)
         for rows, features, slopes in _slopes_in_blocks(models, data):
-            values += features.T @ (slopes * data.weights[rows, None])
+            values += features.T @ (duals := slopes * data.weights[rows, None])
+            beyond += metric.missed(features, metric.fitted[:, rows])[:, None] @ duals
             leverage = np.square(features @ probes).mean(axis=2)
             squares[rows] = np.einsum("si,sit,sit->i", leverage, slopes, slopes)
         coefficients = np.zeros(values.shape)
         if (basis := metric.features.orthonormal) is not None:
             coefficients[:, :-1] = basis @ (basis.T @ values[:, :-1])
-        return cls(models, values, coefficients), squares
+        return cls(models, values, coefficients, beyond / metric.remainder[:, None, None]), squares
 
     def overlaps(self, pool: Sample, data: Sample) -> tuple[Floats, Floats]:
         """Return the inner products of the pool's atoms with one another, and with the data's."""
@@ -71,13 +75,15 @@ class Gradients:
     def error(self, sample: Sample, rng: np.random.Generator | None) -> tuple[float, Gradient]:
         """Return half the squared error, and its gradient.
 
-        The data's gradients are taken to lie in the landmarks' span. Given ``rng``, noise takes
-        the residual's place, so that the gradient's square estimates the Gauss-Newton diagonal.
+        The data's gradients are taken to lie in the span of the landmarks and the fitted model,
+        since at that model the gradient is the model itself. Given ``rng``, noise takes the
+        residual's place, so that the gradient's square estimates the Gauss-Newton diagonal.
         """
         models, metric, points = self.models, self.models.metric, sample.points
         kernel, fitted = metric.features.kernel, metric.scores.model
         features, at_fitted = metric.features(points), kernel.gram(points, fitted.points)
-        scores = models.scores(features, (at_fitted @ fitted.weights + fitted.intercepts).T)
+        centre = (at_fitted @ fitted.weights + fitted.intercepts).T
+        scores = models.scores(features, centre)
         slopes = models.slopes(sample, scores)
         duals = slopes * sample.weights[:, None]
         residual = features.T @ duals - self.values
@@ -87,16 +93,25 @@ class Gradients:
         if rng is not None:
             pull = metric.whitening @ rng.normal(size=pull.shape)
         by_duals, by_points = features @ pull, np.zeros(points.shape)
+        by_missed = np.zeros(centre.shape)
         if metric.features.orthonormal is not None and rng is None:
             whole = (gram := kernel.gram(points, points)) @ duals
-            error, by_duals = error + np.vdot(duals, whole), by_duals + whole
+            shared = metric.missed(features, centre)[:, :, None] * self.beyond
+            error += np.vdot(duals, whole - 2 * shared)
+            error += metric.remainder @ np.square(self.beyond).sum(axis=(1, 2))
+            by_duals, by_missed = by_duals + whole - shared, -(duals * self.beyond).sum(axis=2)
             by_points += kernel.gradient(points, points, _joined(duals, duals), gram)
 
         y, costs = (part[:, :, None] for part in metric.scores.targets(sample))
         by_slopes = by_duals * (costs * sample.weights[:, None] * models.emphasis)
         by_scores = models.loss.hessian_times(y, scores, by_slopes)
-        by_features = (_joined(duals, pull) + _joined(by_scores, models.moves))[:, :-1]
-        by_fitted = (by_scores * models.stretch).sum(axis=2).T @ fitted.weights.T
+        by_features = _joined(
+            np.dstack([duals, by_scores, by_missed]),
+            np.dstack([pull, models.moves, -metric.coefficients])[:, :-1],
+        )
+        by_fitted = np.dot(
+            (by_scores * models.stretch).sum(axis=2).T + by_missed.T, fitted.weights.T
+        )
         landmarks = metric.features.landmarks
         by_points += kernel.gradient(landmarks, points, by_features.T, features[:, :-1].T)
         by_points += kernel.gradient(fitted.points, points, by_fitted.T, at_fitted.T)
@@ -116,7 +131,4 @@ def _slopes_in_blocks(models: Models, data: Sample) -> Iterator[tuple[slice, Flo
 
 def _joined(left: Floats, right: Floats) -> Floats:
     """Multiply two stacks of matrices, and sum over their scores and their models."""
-    product = left[0] @ right[0].T
-    for one, other in zip(left[1:], right[1:], strict=True):
-        product += one @ other.T
-    return product
+    return np.tensordot(left, right, ([0, 2], [0, 2]))

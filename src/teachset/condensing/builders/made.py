@@ -24,7 +24,7 @@ from teachset.teachers.optimize.box import Box
 
 def made_rows(job: Job, size: int, box: Box, options: Optimize) -> Draft:
     metrics = metrics_of(job, size)
-    wide = Neighbourhood.of(job, metrics, BUDGET.choosing)
+    wide = Neighbourhood.of(job, metrics, BUDGET.starting)
     rows = candidates(job, wide, max(BUDGET.made_candidates, 3 * size // 2))
     share = min(1.0, BUDGET.most_groups / len(metrics))
     n_steps = options.max_iter or max(round(BUDGET.steps * math.sqrt(share)), 2 * BUDGET.stage)
@@ -46,6 +46,10 @@ def _mixtures(job: Job, box: Box, rows: Ints, rng: np.random.Generator) -> tuple
     data, values = job.data, job.data.values
     made, _ = made_points(box.space, rows, data.classes, len(rows), rng, spread=BUDGET.mixing)
     own, others = made.parents[:, 0], made.parents[:, 1:-1]
+    # A row far from all others settles the model around it, so its stand-in must stay near.
+    away = np.linalg.norm(box.space.points(made.cells()) - data.points[own], axis=1) + 1e-300
+    share = np.minimum(BUDGET.farthest * job.risk.kernel.sigma, away) / away
+    made = replace(made, mixture=made.mixture * share[:, None].astype(np.float32))
     offsets = np.einsum("nk,nkv->nv", made.mixture, values[others] - values[own, None])
     mixed = (values[own] + offsets).clip(values.min(axis=0), values.max(axis=0))
     coordinates = box.enter(box.space.valid(box.space.mix(made.parents, made.mixture)))

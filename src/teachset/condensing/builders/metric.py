@@ -89,12 +89,18 @@ class Metric:
     """The model's scores at the rows that take part in them: shape (n_scores, n_rows)."""
     coefficients: Floats
     """Their projection on the features."""
+    remainder: Floats
+    """For each score: the squared length of what that projection misses."""
     unit: Floats
     """For each score: 1 for a margin or a logarithm, and else the size of the residuals."""
     noise: Floats
     """For each score: the standard deviation of its sampling error, in whitened coordinates."""
     n_parameters: float
     """The effective number, summed over the scores."""
+
+    def missed(self, features: Floats, fitted: Floats) -> Floats:
+        """Return what the projection misses of the scores at some rows: (n_scores, n_rows)."""
+        return fitted - self.coefficients @ features.T
 
 
 def metrics_of(job: Job, size: int) -> list[Metric]:
@@ -131,7 +137,18 @@ def _metric(job: Job, scores: Scores, n_landmarks: int, rng: np.random.Generator
     if (basis := features.orthonormal) is not None:
         gram[:, :-1, :-1] -= basis @ basis.T
     coefficients, count = features.coefficients(scores.model), float(n_parameters.sum())
-    return Metric(scores, features, whitening, gram, fitted, coefficients, unit, noise, count)
+    remainder = _remainder(scores.model, features, coefficients)
+    return Metric(
+        scores, features, whitening, gram, fitted, coefficients, remainder, unit, noise, count
+    )
+
+
+def _remainder(model: Expansion, features: Features, coefficients: Floats) -> Floats:
+    """Return it with a margin for rounding, so that it is safe to divide by."""
+    at_landmarks = model(features.landmarks) - model.intercepts
+    whole = np.sum(model.weights * (model(model.points) - model.intercepts), axis=0)
+    inside = np.sum(coefficients[:, :-1].T * at_landmarks, axis=0)
+    return (whole - inside).clip(0) + 1e-6 * whole + 1e-100
 
 
 def _residual_size(y: Floats, fitted: Floats, weights: Floats) -> Floats:

@@ -43,7 +43,7 @@ class Models:
             largest = np.max([np.abs(part @ moves).max(axis=1) for _, part in parts], axis=0)
             moves /= np.maximum(largest / BUDGET.largest_exponent, 1)[:, None]
 
-        tilts = reach.tilt * scales * rng.normal(size=(2, n_scores, 1, reach.count))
+        tilts = BUDGET.tilt * scales * rng.normal(size=(2, n_scores, 1, reach.count))
         stretch, shift = tilts[0, :1], tilts[1] * metric.unit[:, None, None]
         if data.values.shape[1]:
             # A regressor's scores may spread far more than its residuals do, about any mean.
@@ -51,6 +51,7 @@ class Models:
             stretch = stretch * share[:, None, None]
             shift -= stretch * metric.fitted.mean(axis=1)[:, None, None]
         centre = BUDGET.stepped_centre if loss.stepped else BUDGET.smooth_centre
+        centre = BUDGET.quadratic_centre if loss.quadratic else centre
         emphasis = np.append(centre, np.full(reach.count - 1, reach.count**-0.5))
         smooth = loss.smoothed(reach.kink * metric.unit[0])
         return cls(metric, smooth, moves, 1 + stretch, shift, emphasis)
