@@ -62,6 +62,10 @@ def test_a_page_that_fails_does_not_cost_the_set(run, monkeypatch):
 class TestFitting:
     @pytest.mark.parametrize("name", KINDS)
     def test_every_learner_is_taught_and_its_saved_target_verifies(self, run, name):
+        if name in ("poisson", "gamma"):
+            assert "takes no label" in run(f"teach amounts.csv --fit {name} -o out", 2).stderr
+            positive = pd.read_csv("amounts.csv").eval("amount = 1.2 ** amount")
+            positive.to_csv("amounts.csv", index=False)
         data = "classes.csv" if KINDS[name].classifies else "amounts.csv"
         steps = "--max-iter 15" if KINDS[name].kernels else ""
         report = json.loads(

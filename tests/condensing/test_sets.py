@@ -278,3 +278,8 @@ def test_only_condensed_sets_and_matching_rows_are_joined(sites):
     ]:
         with pytest.raises(TeachingError, match=cause):
             call()
+
+
+def test_a_count_below_zero_is_refused_by_name():
+    with pytest.raises(TeachingError, match=r"no label below 0, and there is one in 1 row, .* -2"):
+        condense(make_pipeline(StandardScaler(), PoissonRegressor()), X[:4], [0, 3, -2, 1])

@@ -12,7 +12,7 @@ from teachset.checking.trial import Trial
 from teachset.condensing.condensed_set import Condensation, CondensedSet
 from teachset.condensing.fitting import Fit, fit_to
 from teachset.condensing.method import Method, examples_of, job_for, natural_size, plan
-from teachset.data.examples import Examples, stacked
+from teachset.data.examples import Examples, check_label_range, stacked
 from teachset.data.frames import Rows
 from teachset.errors import ToleranceNotMet
 from teachset.limits import MAX_SIZE
@@ -98,6 +98,7 @@ def _leaf(read: Callable[[T], Examples], shrink: Callable[..., Examples], part: 
 def _shrunk(pilot: Fit, method: Method, data: Examples) -> Examples:
     """Condense rows around the pilot, and measure nothing."""
     assert method.size is not None
+    check_label_range(pilot.learner, data.y)
     with expected_warnings():
         job = job_for(pilot, data, method.seed, silent)
         return examples_of(plan(job, method).build(method.size), job, data)

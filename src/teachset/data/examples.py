@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.linear_model import GammaRegressor, PoissonRegressor
+from sklearn.pipeline import Pipeline
 
 from teachset._util.arrays import Floats, Ints, dense
 from teachset._util.estimators import train
@@ -16,7 +18,12 @@ from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.limits import check_shape
-from teachset.wording import listing
+from teachset.wording import counted, listing
+
+_UNFIT_LABELS = {
+    PoissonRegressor: (np.less, "below 0"),
+    GammaRegressor: (np.less_equal, "of 0 or less"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +40,7 @@ class Examples:
 
     def trained(self, estimator: Any) -> Any:
         """Fit ``estimator`` to the rows, and return it. Its own complaints become our errors."""
+        check_label_range(estimator, self.y)
         weights = None if np.all(self.weights == 1) else self.weights
         try:
             # A step with copy=False would overwrite the rows.
@@ -41,6 +49,19 @@ class Examples:
             raise
         except (ValueError, TypeError, KeyError) as error:
             raise TeachingError(f"The learner cannot be fitted to these rows: {error}") from error
+
+
+def check_label_range(estimator: Any, y: NDArray[Any]) -> None:
+    """Refuse labels that the learner's loss is not defined for."""
+    if isinstance(estimator, Pipeline):
+        return check_label_range(estimator[-1], y)
+    unfit, words = _UNFIT_LABELS.get(type(estimator), (None, ""))
+    if unfit and len(found := y[unfit(y, 0)]):
+        raise TeachingError(
+            f"{type(estimator).__name__} takes no label {words}, and there is one in "
+            f"{counted(len(found), 'row')}, such as {found[0]:g}.",
+            "Correct or drop those rows, or fit another regressor.",
+        )
 
 
 def read_examples(X: Any, y: Any, weights: Any, *, classes: bool) -> tuple[Examples, Ints]:

@@ -18,6 +18,7 @@ from teachset.cli.fitting.labels import find_class
 from teachset.cli.fitting.preprocessing import SAMPLE, Named, preprocessing, reach_of, seen
 from teachset.cli.fitting.rows import Data, Say, is_text
 from teachset.data import frames
+from teachset.data.examples import check_label_range
 from teachset.data.frames import Rows
 from teachset.errors import NotTeachable, TeachingError
 from teachset.limits import MAX_CLASSES
@@ -76,6 +77,7 @@ def fit_target(
     settings = by_class(settings, np.unique(labels))
     learner = make_learner(name, settings, reach_of(seen(steps, rows)), spread, seed)
     model = Pipeline([*steps, ("learner", learner)]) if steps else learner
+    check_label_range(learner, data.y)
     _check_request(model, len(counts) if kind.classifies else 0, request)
     try:
         run(lambda: model.fit(rows, labels))
