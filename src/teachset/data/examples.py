@@ -53,8 +53,8 @@ class Examples:
 
 def check_label_range(estimator: Any, y: NDArray[Any]) -> None:
     """Refuse labels that the learner's loss is not defined for."""
-    if isinstance(estimator, Pipeline):
-        return check_label_range(estimator[-1], y)
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
     unfit, words = _UNFIT_LABELS.get(type(estimator), (None, ""))
     if unfit and len(found := y[unfit(y, 0)]):
         raise TeachingError(
