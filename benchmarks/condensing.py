@@ -4,7 +4,7 @@ python benchmarks/condensing.py DATA_FOLDER [CHECK...]
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -189,6 +189,21 @@ def least_squares(data: Path) -> None:
         print(f"{name}, {len(lesson)} rows: no parameter is off by over {np.abs(gaps).max():.1g}")
 
 
+def other_learners(data: Path) -> None:
+    """One set, and learners that it was not made for."""
+    case = Case.named("phoneme, SVC", data)
+    svc, every = case.task.model, np.arange(len(case.task.y_train))
+    learners = {f"C={C}": clone(svc).set_params(C=C) for C in (0.1, 1, 10, 100)}
+    learners |= {f"{k} x gamma": clone(svc).set_params(gamma=k * svc.gamma) for k in (0.25, 4)}
+    learners["logistic"] = LogisticRegression()
+    builders = ours, random_rows
+    sets = [[build(case, every, seed) for seed in SEEDS] for build in builders]
+    for name, learner in learners.items():
+        other = Case(replace(case.task, model=fitted(learner, case.raw(every))), case.size)
+        own, random = (np.mean([other.figure(rows) for rows in seeds]) for seeds in sets)
+        print(f"{name}: agreement {own:.1f}%, and {random:.1f}% from random rows")
+
+
 def times(data: Path) -> None:
     case = Case.named("phoneme, SVC", data)
     teach = partial(teachset.teach, case.task.model, case.task.X_train, size=64)
@@ -210,4 +225,4 @@ def times(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_checks(__doc__, [settings, updates, least_squares, times])
+    run_checks(__doc__, [settings, updates, least_squares, other_learners, times])

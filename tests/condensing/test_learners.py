@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import make_moons
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
@@ -67,6 +68,17 @@ def test_a_set_and_drifted_rows_train_what_all_the_rows_would(learner, kind, lim
     else:
         np.testing.assert_array_equal(lesson.X, X[lesson.indices])
         np.testing.assert_array_equal(lesson.y, y[lesson.indices])
+
+
+def test_the_weight_far_beyond_the_margin_resists_rows_that_contradict_it():
+    gaps = []
+    for seed in range(12):
+        X, y = make_moons(600, noise=0.25, random_state=seed)
+        lesson = condense(SVC(C=10), X, y, size=40, teacher=QUICK, random_state=seed)
+        new = X[:200] + np.array([0, 1]), y[:200]
+        student, whole = (fit(lesson.learner(), old, new) for old in (part(lesson), (X, y)))
+        gaps.append(gap(student, whole, X))
+    assert np.mean(gaps) < 0.065
 
 
 @pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC])

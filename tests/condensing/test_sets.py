@@ -244,11 +244,11 @@ def test_other_learners_are_refused_by_name(model):
     [
         ({"y": None}, "true label of each of the 900 rows"),
         ({"y": Y[:-1]}, r"got shape \(899,\)"),
-        ({"y": [np.nan, *Y[1:]]}, "missing or infinite in 1 rows, the first at position 0"),
+        ({"y": [np.nan, *Y[1:]]}, "missing or infinite in 1 row, the first at position 0"),
         ({"y": np.r_[Y[1:], None]}, "position 899"),
         ({"y": np.r_[np.inf, X[1:, 0]], "model": Ridge()}, "missing or infinite"),
         ({"model": Ridge()}, "predicts a number"),
-        ({"y": X[:, 0], "model": PoissonRegressor()}, "cannot be fitted.*valid range"),
+        ({"y": X[:, 0], "model": PoissonRegressor()}, "takes no label below 0"),
         ({"y": X[:, 0]}, "900 classes"),
         ({"sample_weight": np.ones(5)}, "one number for each"),
         ({"sample_weight": X[:, 0]}, "negative, missing or infinite"),

@@ -88,7 +88,8 @@ def _labels(y: Any, n_rows: int, classes: bool) -> NDArray[Any]:
         labels, missing = numbers, np.isinf(numbers)
     if len(rows := np.flatnonzero(missing.reshape(n_rows, -1).any(axis=1))):
         raise TeachingError(
-            f"y is missing or infinite in {len(rows):,} rows, the first at position {rows[0]}.",
+            f"y is missing or infinite in {counted(len(rows), 'row')}, the first at position "
+            f"{rows[0]}.",
             "Drop those rows.",
         )
     return labels.ravel() if classes else labels
@@ -103,8 +104,8 @@ def _weights(given: Any, n_rows: int) -> Floats:
         )
     if len(rows := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         raise TeachingError(
-            f"sample_weight is negative, missing or infinite in {len(rows):,} rows: the first, at "
-            f"position {rows[0]}, is {weights[rows[0]]}.",
+            f"sample_weight is negative, missing or infinite in {counted(len(rows), 'row')}: the "
+            f"first, at position {rows[0]}, is {weights[rows[0]]}.",
             "Give those rows a weight of 0, which leaves them out.",
         )
     if not weights.any():

@@ -48,6 +48,9 @@ class Budget:
     """The same under a hinge, whose rounded slope there is only an estimate."""
     quadratic_centre: float = 0.1
     """The same under least squares, where the others test the Hessian, which holds everywhere."""
+    flat: float = 0.1
+    """The weight of a model that is inside every margin, beside one that was drawn. No other sees
+    the rows far beyond a hinge, which hold most of the weight and resist a large shift."""
     student: float = 3.0
     """The weight of a model that an earlier draft trained, beside one that was drawn."""
     batch: float = 0.01

@@ -53,6 +53,9 @@ class Models:
         centre = BUDGET.stepped_centre if loss.stepped else BUDGET.smooth_centre
         centre = BUDGET.quadratic_centre if loss.quadratic else centre
         emphasis = np.append(centre, np.full(reach.count - 1, reach.count**-0.5))
+        if loss.stepped and not data.values.shape[1]:  # The second model scores 0 everywhere.
+            moves[..., 1], stretch[..., 1], shift[..., 1] = 0, -1, 0
+            emphasis[1] *= BUDGET.flat
         smooth = loss.smoothed(reach.kink * metric.unit[0])
         return cls(metric, smooth, moves, 1 + stretch, shift, emphasis)
 

@@ -34,6 +34,8 @@ from teachset.wording import APPROXIMATE, Words
 class Exact(Options, Teacher):
     """Teach by a closed form. It needs no ``X``, and its rows can lie far outside the data.
 
+    For `condense` it serves linear least squares, and its options have no effect.
+
     Parameters
     ----------
     paired : bool, default=False

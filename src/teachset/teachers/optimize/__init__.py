@@ -24,7 +24,8 @@ class Optimize(SizedTeacher):
     """Teach by moving made rows until the learner's optimum predicts as the target does.
 
     What it keeps is set by `teach`'s ``metric``. In a table with categories or missing values,
-    every row is valid and has the table's own types.
+    every row is valid and has the table's own types. For `condense`, the rows and their weights
+    move to match the data.
 
     Parameters
     ----------
@@ -36,7 +37,7 @@ class Optimize(SizedTeacher):
     max_iter : int, optional
         The most gradient steps for one set, besides a few for each round of rounding. Fewer steps
         also use fewer reference points. By default 100 to 600 for a classifier, by the size of
-        the set, and 300 for a regressor.
+        the set, 300 for a regressor, and 150 for `condense`.
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.

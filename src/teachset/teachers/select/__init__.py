@@ -25,7 +25,8 @@ class Select(SizedTeacher):
 
     It works for every supported learner and any pipeline, and needs more rows than `Optimize` for
     the same error. A classifier's rows are distinct, and carry the target's predictions as labels.
-    A regressor's labels are solved for.
+    A regressor's labels are solved for. For `condense`, rows keep their true labels, and always
+    have weights.
 
     Parameters
     ----------
