@@ -14,8 +14,10 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteK
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
     ElasticNet,
+    ElasticNetCV,
     GammaRegressor,
     Lasso,
+    LassoCV,
     LinearRegression,
     LogisticRegression,
     LogisticRegressionCV,
@@ -115,6 +117,15 @@ CASES = [
     Case("PoissonRegressor", "", CLOSED, PoissonRegressor(alpha=0.1), "wave"),
     Case("GammaRegressor", "", CLOSED, GammaRegressor(alpha=0.1), "wave"),
     Case("LinearSVR", "either loss", CLOSED, LinearSVR(random_state=0), "wave"),
+    Case("LassoCV", "as `Lasso`", CLOSED, LassoCV(alphas=5), "wave", trains=Lasso),
+    Case(
+        "ElasticNetCV",
+        "as `ElasticNet`",
+        CLOSED,
+        ElasticNetCV(l1_ratio=[0.2, 0.9], alphas=5),
+        "wave",
+        trains=ElasticNet,
+    ),
     Case("RidgeCV", "as `Ridge`", CLOSED, RidgeCV(alpha_per_target=True), "waves", trains=Ridge),
     Case(
         "RidgeClassifierCV",

@@ -144,6 +144,11 @@ class Report:
     random_error, random_update_error : float or None
         The metric's error and ``update_error`` for as many random rows, which are weighted to
         their classes' totals: medians of three draws.
+    last_step : bool
+        For a condensed set: whether the figures cover only its last update or merge, because the
+        data were gone by then.
+    earlier_error : float or None
+        For such a set: the metric's largest error in any earlier step that was measured.
     pinned : mapping of str to str
         Each setting of the learner that differs from the model's, and why.
     warnings : tuple of str
@@ -180,6 +185,8 @@ class Report:
     update_error: float | None = None
     random_error: float | None = None
     random_update_error: float | None = None
+    last_step: bool = False
+    earlier_error: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "pinned", _FrozenDict(self.pinned))
@@ -219,7 +226,8 @@ def figures(report: Report) -> list[tuple[str, str]]:
         lines.insert(1, ("stands for", counted(report.stands_for, "row")))
     if report.n_eval:
         rows = f"{report.n_eval:,} rows"
-        lines.append(("measured on", f"{rows}, in-sample" if report.in_sample else rows))
+        rows += ", in-sample" if report.in_sample else ""
+        lines.append(("measured on", f"{rows}, for the last step" if report.last_step else rows))
     for name, style in _STYLES.items():
         value = getattr(report, name)
         aimed_at = report.metric is not None and METRIC_FIELDS[report.metric] == name
@@ -239,6 +247,8 @@ def figures(report: Report) -> list[tuple[str, str]]:
         if (random := report.random_update_error) is not None:
             text += f" (weighted random rows give {shown_error(random, report.metric)})"
         lines.append(("update error", text))
+    if report.earlier_error is not None:
+        lines.append(("earlier steps", f"up to {shown_error(report.earlier_error, report.metric)}"))
     return lines + _verdict(report)
 
 
@@ -281,6 +291,10 @@ def summary(report: Report) -> str:
     if report.stands_for is not None:
         parts[0] += f" for {report.stands_for:,}"
     parts += [f"{name.replace('_', ' ')} {getattr(report, name):{_STYLES[name]}}" for name in shown]
+    if report.last_step and shown:
+        parts[-1] += " in the last step"
+    if report.earlier_error is not None:
+        parts.append(f"up to {shown_error(report.earlier_error, report.metric)} in earlier steps")
     if report.in_sample:
         parts.append("in-sample")
     if report.met is False:

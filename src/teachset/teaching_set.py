@@ -110,7 +110,8 @@ class TeachingSet:
         X, y, sample_weight
             The new rows, as for `condense`.
         size : int, optional
-            A ceiling on the rows. By default, this set's own.
+            A ceiling on the rows. By default this set's own or, if it was given neither a size
+            nor a tolerance, as many as it has or as the model now calls for.
 
         Raises
         ------

@@ -49,12 +49,12 @@ _TERMS = {
         Term("pass --like and the first set's folder to teachset condense"),
     ),
     "fitted_elsewhere": (
-        Term("pass a model that was fitted to every class, such as another set's fit()"),
-        Term("pass --like and the folder of a set that has every class"),
+        Term("pass a model that was fitted to other rows, such as another set's fit()"),
+        Term("pass --like and the folder of another set"),
     ),
     "every_category": (
         Term("list them in the encoder's categories, and condense all the rows again"),
-        Term("condense the files together, with no --like or --model"),
+        Term("condense all the data's files together, with no --like or --model"),
     ),
     "one_job": (Term("n_jobs=1"), Term("--jobs 1")),
 }
@@ -66,6 +66,7 @@ _TERMS |= {
     for name in (
         *("C", "epsilon", "class_weight", "allow_pickle", "fit", "label", "classes", "scale"),
         *("format", "encoding", "delimiter", "decimal", "skip_rows", "sheet", "text", "drop"),
+        "weight",
     )
     for flag in ["--" + name.replace("_", "-")]
 }

@@ -14,12 +14,15 @@ from teachset._util.progress import silent
 from teachset.condensing.builders.budget import Reach
 from teachset.condensing.builders.metric import metrics_of
 from teachset.condensing.builders.nearby import Neighbourhood
+from teachset.condensing.builders.real import real_rows
 from teachset.condensing.fitting import fit_to
 from teachset.condensing.method import job_for
 from teachset.data.examples import read_examples
+from teachset.teachers.greedy import GreedyLeastSquares
 
 CASES = [
     (LogisticRegression(class_weight={5: 3}), "three"),
+    (LogisticRegression(class_weight="balanced"), "two"),
     (SVC(), "three"),
     (SVR(C=10, epsilon=1), "number"),
     (KernelRidge(kernel="poly", degree=2), "numbers"),
@@ -64,3 +67,14 @@ def test_the_metric_is_the_inverse_of_the_objectives_hessian(learner, alpha):
     plain = np.linalg.inv(design.T @ design + np.diag([alpha] * 3 + [0]))
     found = metrics_of(job, 10)[0].gram[0] * 2 * job.risk.costs[0, 0]
     np.testing.assert_allclose(found, plain, rtol=0.05, atol=1e-5)
+
+
+def test_a_step_that_drops_most_rows_does_not_lose_the_best_choice(monkeypatch):
+    job, _ = prepared(LogisticRegression(), "two")
+    grown = GreedyLeastSquares.grown
+
+    def collapsing(self, members, right, size, watch=id):
+        return self.solved(grown(self, members, right, size, watch).members[:2], right)
+
+    monkeypatch.setattr(GreedyLeastSquares, "grown", collapsing)
+    assert len(real_rows(job, 20).sample) > 10

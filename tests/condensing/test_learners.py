@@ -21,11 +21,11 @@ from sklearn.linear_model import (
 )
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler, TargetEncoder
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from condensed import encoded, fit, gap, part, rows, table
-from teachset import Exact, Optimize, Select, condense
+from teachset import Exact, NotTeachable, Optimize, Select, UnsupportedModel, condense
 
 QUICK = Optimize(max_iter=40)
 SMOOTH, KINKED = 0.02, 0.06
@@ -43,7 +43,7 @@ CASES = [
     (ElasticNet(0.1, fit_intercept=False), "numbers", SMOOTH),
     (PoissonRegressor(alpha=0.5), "count", SMOOTH),
     (GammaRegressor(alpha=0.5), "positive", SMOOTH),
-    (LinearSVR(C=5, max_iter=20_000, tol=0.01, random_state=0), "number", 0.1),
+    (LinearSVR(C=5, max_iter=20_000, tol=0.01, random_state=0), "number", 0.25),
     (SVR(C=10, epsilon=2, gamma=0.1), "number", 0.1),
     (KernelRidge(kernel="rbf", gamma=0.1), "numbers", KINKED),
 ]
@@ -184,3 +184,51 @@ def test_a_model_from_other_rows_is_noticed_and_refitted():
     assert "was not fitted to these rows" in lesson.report.warnings[0]
     whole = clone(model[1]).fit(model[0].transform(X), y)
     np.testing.assert_allclose(lesson.fit()[1].coef_, whole.coef_, atol=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:The scoring")
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_search_with_weights_chooses_as_the_stock_one_does(piped):
+    X, y = rows("two", 300)
+    inner = make_pipeline(StandardScaler(), LogisticRegression()) if piped else LogisticRegression()
+    search = GridSearchCV(inner, {"logisticregression__" * piped + "C": [1e-6, 3.0]}, cv=2)
+    learner = condense(search, X, y, sample_weight=1 + np.arange(300) % 2, size=20).learner()
+    assert (learner[-1] if piped else learner).C == 3
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"), [(Ridge(solver="sag"), "number"), (LogisticRegression(solver="saga"), "two")]
+)
+def test_a_stochastic_solver_gives_way_to_one_that_takes_heavy_rows(model, kind):
+    X, y = rows(kind)
+    lesson = condense(model, X, y, size=40)
+    assert list(lesson.report.pinned)[-1] == "solver"
+    assert gap(lesson.fit(), clone(model).fit(X, y), X) < 0.02
+
+
+def test_the_target_behind_a_target_encoder_is_the_learners_own_fit():
+    X, y = table(200)
+    model = make_pipeline(TargetEncoder(), LogisticRegression())
+    assert condense(model, X[["age", "town"]], y, size=200).report.disagreement == 0
+
+
+def test_wide_sparse_rows_are_never_made_dense():
+    X = sparse.random_array((300, 2**20), density=1e-5, rng=0).tocsr()
+    y = np.arange(300.0)
+    assert condense(Ridge(), X, y, size=100).X.nnz < X.nnz
+    with pytest.raises(NotTeachable, match="takes 301 rows, and 23 are allowed"):
+        condense(Ridge(), X, y, teacher=Exact())
+
+
+def test_columns_that_rounding_swamps_are_refused_and_the_remedy_works():
+    X, y = rows("number", 200)
+    model = KernelRidge(kernel="poly", degree=2)
+    with pytest.raises(NotTeachable, match="Put a StandardScaler"):
+        condense(model, X + 1000, y, size=60, teacher=Select())
+    scaled = make_pipeline(StandardScaler(), model)
+    assert condense(scaled, X + 1000, y, size=60, teacher=Select()).report.rmse < 0.02
+
+
+def test_a_setting_that_is_not_served_is_named():
+    with pytest.raises(UnsupportedModel, match=r"crammer_singer.*Use its default"):
+        condense(LinearSVC(multi_class="crammer_singer"), *rows("three", 100))

@@ -67,9 +67,10 @@ def test_merged_sets_train_what_the_pooled_data_would(sites, size):
     assert teachset.verify(merged, WHOLE, X, tolerance=0.02).met
 
 
-def test_a_set_with_no_figures_is_verified_only_against_a_tolerance(sites):
-    with pytest.raises(TeachingError, match="Pass X and tolerance"):
-        teachset.verify(merge(sites), WHOLE, X)
+def test_a_set_with_no_figure_against_its_data_is_verified_only_against_a_tolerance(sites):
+    for lesson in merge(sites), sites[0].update(X[:9], Y[:9]):
+        with pytest.raises(TeachingError, match="Pass tolerance"):
+            teachset.verify(lesson, WHOLE, X)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,9 @@ def test_a_site_with_one_class_is_condensed_around_another_sites_model():
         condense(first.learner(), X[lone], Y[lone], size=40)
     second = condense(first.fit(), X[lone], Y[lone], size=40)
     assert second.report.disagreement is None
+    for call in second.fit, lambda: second.update(X[lone], Y[lone]):
+        with pytest.raises(NotTeachable, match="First merge the set"):
+            call()
     assert gap(merge([first, second]).fit(), WHOLE, X) < 0.02
 
 

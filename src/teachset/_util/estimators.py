@@ -57,11 +57,22 @@ def fit(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
         seen = estimator[:-1].fit_transform(X, y) if len(estimator) > 1 else X
         fit(estimator[-1], seen, y, weights)
         return estimator
+    if is_search(estimator):
+        name, inner = "sample_weight", estimator.estimator
+        if isinstance(inner, Pipeline):
+            name = f"{inner.steps[-1][0]}__{name}"
+        with config_context(enable_metadata_routing=False):
+            return estimator.fit(X, y, **{name: weights})
     routed = needs_routing(estimator)
     with config_context(enable_metadata_routing=routed):
         for part in weighted_parts(estimator) if routed else ():
             part.set_fit_request(sample_weight=True)
         return estimator.fit(X, y, sample_weight=np.array(weights))
+
+
+def is_search(estimator: Any) -> bool:
+    """Recognise one by its settings, since scikit-learn keeps their base class private."""
+    return hasattr(estimator, "error_score") and hasattr(estimator, "estimator")
 
 
 def needs_routing(estimator: Any) -> bool:

@@ -11,11 +11,28 @@ from teachset.wording import Words, listing
 
 # With fewer rows than this, even no error at all leaves a class's bound above the limit.
 _ENOUGH_ROWS = 30
-_SMALL_CHANGE = 0.01
+_SMALL_CHANGE, _LARGE_ERROR = 0.01, 0.05
 
 
 def about_figures(report: Report) -> list[str]:
-    return [*_harmed_classes(report), *_no_better_than_a_constant(report), *_few_rows(report)]
+    return [*about_harm(report), *_few_rows(report)]
+
+
+def about_harm(report: Report) -> list[str]:
+    return [*_harmed_classes(report), *about_failure(report)]
+
+
+def about_failure(report: Report) -> list[str]:
+    return [*_no_better_than_a_constant(report), *_worse_than_random_rows(report)]
+
+
+def _worse_than_random_rows(report: Report) -> Iterator[str]:
+    error, random = error_of(report, report.metric), report.random_error
+    if error is not None and random is not None and error > max(random, _LARGE_ERROR):
+        yield Words(
+            "The set is worse than as many weighted random rows. Raise {size}, and check that the "
+            "columns are scaled."
+        )
 
 
 def _harmed_classes(report: Report) -> Iterator[str]:
@@ -48,7 +65,8 @@ def _no_better_than_a_constant(report: Report) -> Iterator[str]:
 def _few_rows(report: Report) -> Iterator[str]:
     # Equal parameters settle every class.
     settled = report.keeps in ("parameters", "boundary") and report.disagreement == 0
-    settled |= report.keeps == "training" and report.in_sample  # Those are all the rows there are.
+    # A condensed set may have been measured on all the rows that there are.
+    settled |= report.in_sample and (report.last_step or report.n_eval == report.stands_for)
     few = [one for one in report.classes if one.rows < _ENOUGH_ROWS]
     if few and not settled:
         counts = sorted({min(one.rows for one in few), max(one.rows for one in few)})

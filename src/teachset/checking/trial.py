@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from teachset._util.arrays import Bools, Floats, Ints
+from teachset.checking.cautions import about_harm
 from teachset.checking.evaluator import Evaluator
 from teachset.data.examples import Examples, stacked
 from teachset.data.frames import Rows, row_keys, take
@@ -30,6 +31,8 @@ class Trial:
     updated: Evaluator
     """Compares one with the learner fitted to the data and the batch."""
     seed: int
+    sample: Examples | None = None
+    """If the data are condensed already: some of the real rows that they stand for."""
 
     @classmethod
     def of(cls, learner: Any, model: Any, data: Examples, seed: int, n_jobs: int | None) -> "Trial":
@@ -40,18 +43,20 @@ class Trial:
         # To the learner, a second copy of a row is more weight on the first.
         heavier = data.weights + np.bincount(rows, weights, len(data))
         drifted = replace(data, weights=heavier).trained(copy.deepcopy(learner))
-        some = take(data.X, _draw(data.weights, _MOST_EVAL_ROWS, rng))
+        some = take(data.X, _draw(np.ones(len(data)), _MOST_EVAL_ROWS, rng))
         alone, updated = (Evaluator(one, some, None, False, n_jobs) for one in (model, drifted))
         return cls(data, replace(data[rows], weights=weights), alone, updated, seed)
 
     def on(self, X: Rows) -> "Trial":
         """Return the same trial, measured on other rows. Copies of the data's are not fresh."""
-        return self._on(X, ~np.isin(row_keys(X), row_keys(self.data.X), kind="sort"))
+        return self._on(
+            X, ~np.isin(row_keys(X), row_keys((self.sample or self.data).X), kind="sort")
+        )
 
     def within(self, sample: Examples) -> "Trial":
         """Return the same trial, measured on some of the rows that the data stand for."""
         rows = _draw(sample.weights, _MOST_EVAL_ROWS, np.random.default_rng([self.seed, 102]))
-        return self._on(take(sample.X, rows), False)
+        return replace(self._on(take(sample.X, rows), False), sample=sample)
 
     def _on(self, X: Rows, unseen: Bools | bool) -> "Trial":
         alone, updated = (replace(one, X=X, unseen=unseen) for one in (self.alone, self.updated))
@@ -75,18 +80,19 @@ class Trial:
         report = replace(report, update_error=(after := self._update_error(bare)))
         if tolerance is not None:
             report = replace(report, met=bool(report.met) and after <= largest_error(tolerance))
-        if len(lesson) >= len(self.data):
+        if len(lesson) >= len(self.sample or self.data):
             return report
         try:
             draws = [self.errors(self._random_rows(lesson, draw)) for draw in range(RANDOM_DRAWS)]
         except TeachingError:  # So few random rows may not train the learner at all.
             return report
         alone, updated = np.median(draws, axis=0).tolist()
-        return replace(report, random_error=alone, random_update_error=updated)
+        report = replace(report, random_error=alone, random_update_error=updated)
+        return replace(report, warnings=(*dict.fromkeys([*about_harm(report), *report.warnings]),))
 
     def _random_rows(self, lesson: TeachingSet, draw: int) -> TeachingSet:
         """Draw as many rows, with one of each class, and give them their classes' total weights."""
-        data, rng = self.data, np.random.default_rng([self.seed, 101, draw])
+        data, rng = self.sample or self.data, np.random.default_rng([self.seed, 101, draw])
         order = _draw(data.weights, len(data), rng)
         classes = np.zeros(len(data), dtype=int)
         if is_classifier(lesson._learner):

@@ -79,11 +79,12 @@ def verify(
             Words("Teach again with {metric:probability}."),
         )
 
-    if saved.keeps == "training" and (X is None or (tolerance is None and not saved.n_eval)):
+    if saved.keeps == "training" and X is None:
+        raise TeachingError("A condensed set is checked on rows.", Words("Pass {measuring_rows}."))
+    if saved.keeps == "training" and tolerance is None and (saved.last_step or not saved.n_eval):
         raise TeachingError(
-            "A condensed set is checked on rows, and against a tolerance if its report has no "
-            "figures.",
-            Words("Pass {measuring_rows} and {tolerance}."),
+            "The set's report has no figure against all its data to hold it to.",
+            Words("Pass {tolerance}."),
         )
 
     blank = Report(size=len(teaching_set), metric=metric, keeps=saved.keeps, pinned=saved.pinned)

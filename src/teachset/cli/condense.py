@@ -19,11 +19,15 @@ from teachset.cli.learners import check_settings, fit_flag, setting_flags
 from teachset.cli.output import Failure, message, print_report, say, with_warnings
 from teachset.cli.running import add_page, check_met, cluster, save, wait_for
 from teachset.cli.teachers import choose_teacher, condensing_flags, make_teacher
+from teachset.wording import COMMAND, spelt
 
 if TYPE_CHECKING:
+    from teachset.cli.fitting.survey import Survey
     from teachset.cli.fitting.training import Reader
+    from teachset.condensing.method import Method
     from teachset.teaching_set import TeachingSet
 
+_MOST_WARNINGS = 10
 _FOLDER = click.Path(path_type=Path)
 _weight = shared.section("Reading a table")(
     "--weight", metavar="COLUMN", help="The column of sample weights, as in a set's rows.csv."
@@ -44,7 +48,7 @@ _trust = click.option(
 @shared.jobs
 @shared.scheduler
 @shared.as_json
-@fit_flag
+@fit_flag([name for name, kind in KINDS.items() if kind.condenses])
 @setting_flags
 @condensing_flags
 @shared.model_flags(required=False)
@@ -68,22 +72,23 @@ def condense(data: tuple[str, ...], output: Path, as_json: bool, **flags: Any) -
 
     from teachset._util.quiet import expected_warnings
     from teachset.cli.fitting.files import condense_files
-    from teachset.condensing.method import Method
     from teachset.store.folder import check_destination
-    from teachset.teaching.request import seed_of
 
     check_destination(output)
-    method = Method(make_teacher(teacher, flags), flags["size"], seed_of(flags["seed"]))
-    method.check_size()
+    scheduler = flags["scheduler"]
+    n_jobs = flags["jobs"] or (-1 if scheduler else None)
+    if scheduler:  # Its workers have other working directories.
+        data = tuple(str(Path(one).resolve()) if Path(one).exists() else one for one in data)
     with expected_warnings():
-        reader, lines = _reader(flags), list[str]()
-        work = partial(condense_files, data, reader, settings, method, flags, lines.append)
-        try:
-            found = wait_for("condensing", partial(_on_cluster, flags["scheduler"], work))
-        finally:
-            for line in lines:
-                say(line)
-        lesson = replace(found.lesson, report=with_warnings(found.lesson.report, found.warnings))
+        reader = _reader(flags)
+        method = _method(make_teacher(teacher, flags), reader.like, flags)
+        survey, model = _survey(data, reader, settings, flags, n_jobs)
+        work = partial(condense_files, data, survey, model, method, flags, n_jobs)
+        found = wait_for("condensing", partial(_on_cluster, scheduler, work))
+        for line in found.said:
+            say(line)
+        warnings = survey.whole.warnings[:_MOST_WARNINGS]
+        lesson = replace(found.lesson, report=with_warnings(found.lesson.report, warnings))
         own = found.whole and reader.model is None
         _finish(lesson, output, as_json, found.model, found.X, with_model=own)
     if found.shortfall:
@@ -124,6 +129,7 @@ def update(folder: Path, data: str, output: Path, as_json: bool, **flags: Any) -
         lesson = wait_for("condensing", lambda _: old.update(new.X, new.y, **options))
         lesson = replace(lesson, report=with_warnings(lesson.report, part.warnings))
         rows = stacked([old.examples, new])
+        _before_replacing([folder], output, lesson)
         _finish(lesson, output, as_json, rows.trained(old.learner()), rows.X)
 
 
@@ -149,8 +155,12 @@ def merge(folders: tuple[Path, ...], output: Path, as_json: bool, **flags: Any) 
     with expected_warnings():
         sets = [teachset.load(folder, trusted=flags["trust"]) for folder in folders]
         lesson = wait_for("merging", lambda _: teachset.merge(sets, size=flags["size"]))
-        whole = teachset.merge(sets) if lesson.report.n_eval else None
-        _finish(lesson, output, as_json, whole and whole.fit(), whole and whole.X)
+        _before_replacing(folders, output, lesson)
+        if lesson.report.n_eval:
+            whole = teachset.merge(sets)
+            _finish(lesson, output, as_json, whole.fit(), whole.X)
+        else:
+            _finish(lesson, output, as_json, None, None)
 
 
 def _check_usage(flags: dict[str, Any], settings: Settings) -> None:
@@ -201,10 +211,60 @@ def _reader_like(lesson: TeachingSet, flags: dict[str, Any]) -> Reader:
     from teachset.cli.fitting.training import Reader
     from teachset.tables import TableOptions
 
-    reader = Reader(shared.gather(TableOptions, flags), flags["label"], flags["weight"])
-    model, label = lesson.fit(), lesson._label_name
-    classifies = hasattr(model, "classes_")
-    return replace(reader, model=model, classifies=classifies, saved=lesson.X, usual_label=label)
+    options, model = shared.gather(TableOptions, flags), lesson.fit()
+    if lesson._zero_based and options.zero_based is None:
+        options = replace(options, zero_based=True)
+    reader = Reader(options, flags["label"], flags["weight"], hasattr(model, "classes_"))
+    return replace(reader, model=model, like=lesson)
+
+
+def _method(teacher: Any, like: TeachingSet | None, flags: dict[str, Any]) -> Method:
+    from teachset.condensing.method import Method
+    from teachset.teaching.request import seed_of
+
+    # If the first site kept its records at home, so does this one.
+    own = None if like is None else Method.of(like._method).teacher
+    if teacher is None and isinstance(own, teachset.Optimize):
+        teacher = own
+    method = Method(teacher, flags["size"], seed_of(flags["seed"]))
+    method.check_size()
+    return method
+
+
+def _survey(
+    data: Sequence[str],
+    reader: Reader,
+    settings: Settings,
+    flags: dict[str, Any],
+    n_jobs: int | None,
+) -> tuple[Survey, Any]:
+    """Read the files, and say what was found before the long work starts. Return the model too."""
+    from teachset.cli.fitting.survey import most_rows_for, new_learner, surveyed
+
+    name, model = flags["fit"] or "svc", reader.model
+    most = KINDS[name].most_rows if model is None else most_rows_for(model)
+    work = partial(surveyed, data, reader, most, flags["seed"], n_jobs)
+    survey = wait_for("reading", partial(_on_cluster, flags["scheduler"], work))
+    for line in (whole := survey.whole).said:
+        say(line)
+    if model is not None:
+        return survey, model
+    how = name, settings, flags["scale"], flags["seed"], say
+    model, rows = new_learner(whole.rows, whole.label, *how)
+    return replace(survey, whole=replace(whole, rows=rows)), model
+
+
+def _before_replacing(folders: Sequence[Path], output: Path, lesson: TeachingSet) -> None:
+    """A set may be all that is left of its data, so a failed one must not take its place."""
+    from teachset.checking.cautions import about_failure
+
+    if output.resolve() not in map(Path.resolve, folders):
+        return
+    if faults := about_failure(lesson.report):
+        why = spelt(faults[0], COMMAND)
+        raise Failure(f"{why} {output} is left as it was. To keep the new set, name another -o.", 1)
+    if (output / "model.skops").exists():
+        say(f"{output / 'model.skops'} stays as it is: the fit to the first rows alone.")
 
 
 def _on_cluster(address: str | None, work: Any, progress: Any) -> Any:

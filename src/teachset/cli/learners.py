@@ -5,7 +5,7 @@ import math
 import click
 
 from teachset.cli.fitting.kinds import KINDS, OF_KERNEL, Settings
-from teachset.cli.flags import Number, class_weight, flag_of, section, together
+from teachset.cli.flags import Decorator, Number, class_weight, flag_of, section, together
 
 
 def check_settings(name: str, settings: Settings, also: tuple[str, ...] = ()) -> None:
@@ -35,12 +35,12 @@ def _gamma(ctx: click.Context, param: click.Parameter, value: str | None) -> flo
 
 _flag = section("The learner")
 
-fit_flag = _flag(
-    "--fit",
-    type=click.Choice(list(KINDS)),
-    metavar="NAME",
-    help=f"Fit this target to DATA: {', '.join(KINDS)}. By default svc.",
-)
+
+def fit_flag(names: list[str]) -> Decorator:
+    words = f"Fit this target to DATA: {', '.join(names)}. By default svc."
+    return _flag("--fit", type=click.Choice(names), metavar="NAME", help=words)
+
+
 setting_flags = together(
     _flag("--kernel", type=click.Choice(list(OF_KERNEL)), help="By default rbf, the Gaussian."),
     _flag(
@@ -68,7 +68,7 @@ setting_flags = together(
     _flag("--classes", metavar="A,B", multiple=True, help="Keep only the rows of these classes."),
 )
 learner_flags = together(
-    fit_flag,
+    fit_flag(list(KINDS)),
     _flag(
         "--learner",
         type=click.Choice(["auto", *KINDS]),

@@ -82,10 +82,8 @@ def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> Non
             given = flags["model_path"]
             task = _given(flags, settings) if given else _fitted(flags, settings, request)
             lesson, shortfall = _teach(task, request, flags)
-        model_file, data = (
-            save(lesson, output, None if given else task.model),
-            task.data or task.test,
-        )
+        model_file = save(lesson, output, None if given else task.model)
+        data = task.data or task.test
         page = add_page(lesson, output, task.model, data and data.X)
         written = ["rows.csv", "manifest.json", *page, *model_file]
         print_report(lesson.report, as_json)

@@ -7,23 +7,25 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from teachset._util.arrays import Ints
+from teachset._util.arrays import Floats, Ints
 from teachset._util.progress import silent
 from teachset._util.quiet import expected_warnings
-from teachset.checking.cautions import about_figures
 from teachset.checking.trial import Trial
 from teachset.condensing import sizes
-from teachset.condensing.fitting import Fit, fit_to
+from teachset.condensing.builders.job import Draft, Job
+from teachset.condensing.fitting import Fit, fit_to, untrainable
+from teachset.condensing.history import inheriting
 from teachset.condensing.method import Method, examples_of, job_for, natural_size, plan
 from teachset.data.examples import Examples, read_examples, stacked
-from teachset.data.frames import Rows
-from teachset.errors import ToleranceNotMet
+from teachset.data.frames import Rows, row_keys
+from teachset.errors import NotTeachable, ToleranceNotMet
 from teachset.limits import MAX_SIZE
-from teachset.report import Report, error_of, largest_error, shown_error
+from teachset.report import Report, largest_error
 from teachset.teaching_set import TeachingSet, not_condensed
-from teachset.wording import Words, counted, listing
+from teachset.wording import Words
 
-_MOST_INHERITED = 8
+_MERGE_FIRST = "First merge the set, with no size, with one whose rows have other labels."
+_REAL = Words("The rows are real: each is copied from the input. {optimize} makes new ones.")
 _IN_SAMPLE = Words(
     "The figures are in-sample: the set stands for every row, so none could be set aside. Pass "
     "fresh rows as {X_eval}."
@@ -40,14 +42,21 @@ class CondensedSet(TeachingSet):
 
     @property
     def examples(self) -> Examples:
-        return Examples(self.X, self.y, np.asarray(self.sample_weight, dtype=float))
+        """Its rows, checked like any others, since a folder may have been edited."""
+        classes = is_classifier(self.learner())
+        return read_examples(self.X, self.y, self.sample_weight, classes=classes)[0]
+
+    def fit(self) -> Any:
+        if why := untrainable(self.learner(), Examples(self.X, self.y, np.ones(len(self)))):
+            raise NotTeachable(why, _MERGE_FIRST)
+        return super().fit()
 
     def update(
         self, X: Any, y: Any, *, sample_weight: Any = None, size: int | None = None
     ) -> TeachingSet:
         learner, method = self.learner(), Method.of(self._method)
         replace(method, size=size).check_size()
-        method = replace(method, size=int(min(size or method.size or len(self), MAX_SIZE)))
+        method = replace(method, size=size or (method.size and min(method.size, MAX_SIZE)))
         batch = read_examples(X, y, sample_weight, classes=is_classifier(learner))[0]
         with expected_warnings():
             return recondensed([self], stacked([self.examples, batch]), method, batch)
@@ -64,6 +73,11 @@ class Condensation:
     progress: Callable[[str, int, int], None] = silent
     positions: Ints | None = None
     """Of the rows, in the user's ``X``."""
+    records: Examples | None = None
+    """If some of the data are condensed already: real rows, which made ones should not equal."""
+    least: int = 0
+    """The size of a set that is being updated, which is kept if none is given."""
+    last_step: bool = False
 
     def result(
         self, tolerance: float | None = None, X_eval: Rows | None = None, trial: Trial | None = None
@@ -75,15 +89,13 @@ class Condensation:
 
         def built(size: int) -> CondensedSet:
             draft = how.build(size)
-            rows, method = examples_of(draft, job, data), replace(self.method, teacher=how.teacher)
-            lesson = self._assembled(rows, replace(method, size=size), draft.notes, draft.warnings)
-            if draft.indices is None or self.positions is None:
-                return lesson
-            return replace(lesson, indices=self.positions[draft.indices])
+            method = replace(self.method, teacher=how.teacher)
+            method = method if tolerance is None else replace(method, size=size)
+            return self._assembled(draft, job, method)
 
-        if fit.model is None:  # One class trains nothing, so nothing can be measured.
+        if fit.model is None:
             lesson = built(ceiling or natural_size(job))
-            return noted(lesson, "The set has one class, so it trains nothing until it is merged.")
+            return noted(lesson, "The set trains nothing until it is merged, so it has no figures.")
         self.progress("fitting the trial batch", 0, 1)
         judge = trial or Trial.of(fit.learner, fit.model, data, job.seed, self.n_jobs)
 
@@ -96,8 +108,10 @@ class Condensation:
         elif tolerance is not None:
             first = min(max(natural_size(job) // 8, least), most)
             lesson, error = sizes.smallest(attempt, largest_error(tolerance), first, most)
+        elif ceiling is None and self.least:
+            lesson = built(min(max(self.least, natural_size(job)), MAX_SIZE))
         elif ceiling is None:
-            lesson = sizes.good(attempt, natural_size(job), most // 2)
+            lesson = sizes.good(attempt, natural_size(job), most)
         else:
             lesson = built(ceiling)
 
@@ -115,23 +129,31 @@ class Condensation:
             raise ToleranceNotMet(words, lesson, Words("Raise {tolerance}, or any {size}."))
         return lesson
 
-    def _assembled(
-        self, rows: Examples, method: Method, notes: Sequence[str], warnings: Sequence[str]
-    ) -> CondensedSet:
-        fit = self.fit
+    def _assembled(self, draft: Draft, job: Job, method: Method) -> CondensedSet:
+        fit, rows = self.fit, examples_of(draft, job, self.data)
+        notes, warnings, indices = [*draft.notes, *fit.notes], list(fit.warnings), None
+        if draft.indices is not None:
+            notes.insert(0, _REAL)
+            indices = None if self.positions is None else self.positions[draft.indices]
+        elif self.records:
+            warnings += _copies(draft, job.learner.steps.transform(self.records.X), False)
+        elif not self.last_step:
+            warnings += _copies(draft, job.data.points, True)
         report = Report(
             size=len(rows),
             keeps="training",
             stands_for=len(self.data),
             metric="disagreement" if is_classifier(fit.learner) else "rmse",
             pinned=fit.pinned,
-            notes=(*notes, *fit.notes),
-            warnings=(*fit.warnings, *warnings),
+            notes=tuple(notes),
+            warnings=tuple(warnings),
+            last_step=self.last_step,
         )
         return CondensedSet(
             X=rows.X,
             y=rows.y,
             sample_weight=rows.weights,
+            indices=indices,
             report=report,
             _learner=fit.learner,
             _method=method.record(),
@@ -152,54 +174,24 @@ def recondensed(
     sets: Sequence[CondensedSet], rows: Examples, method: Method, batch: Examples | None = None
 ) -> CondensedSet:
     """Condense ``rows``, which are those of the sets and of any new batch."""
-    fit = fit_to(sets[0].learner(), rows)
-    lesson = Condensation(fit, rows, method).result()
+    if why := untrainable(learner := sets[0].learner(), rows):
+        raise NotTeachable(why, _MERGE_FIRST)
+    fit, least = fit_to(learner, rows), max(map(len, sets))
+    lesson = Condensation(fit, rows, method, records=batch, least=least, last_step=True).result()
     whose = "the set's rows and the new ones" if batch else "the sets' rows side by side"
     scope = (
         f"The figures are of this step alone. They compare the set with {whose}, on those rows, "
-        "since the earlier data are gone. Errors add up over steps"
+        "since the earlier data are gone. Errors add up over steps."
     )
     own = [note for note in lesson.report.notes if note != _IN_SAMPLE]
-    lesson = replace(lesson, report=replace(lesson.report, notes=(scope + _before(sets), *own)))
-    return inheriting(lesson, sets, len(batch) if batch else 0)
+    lesson = replace(lesson, report=replace(lesson.report, notes=(scope, *own)))
+    return inheriting(lesson, sets, batch)
 
 
-def inheriting(lesson: CondensedSet, sets: Sequence[CondensedSet], n_new: int = 0) -> CondensedSet:
-    """Give a set what it takes over from the sets that it was made of."""
-    report, first = lesson.report, sets[0]
-    # What was said of their data still holds, and what was said of their figures does not.
-    earlier = [
-        text
-        for one in sets
-        for text in one.report.warnings
-        if text not in about_figures(one.report)
-    ][:_MOST_INHERITED]
-    report = replace(
-        report,
-        stands_for=n_new + sum(one.report.stands_for or len(one) for one in sets),
-        pinned=first.report.pinned,
-        warnings=tuple(dict.fromkeys([*_late_classes(lesson, sets), *report.warnings, *earlier])),
-    )
-    names = {"_label_name": first._label_name, "_zero_based": first._zero_based}
-    return replace(lesson, report=report, indices=None, _folder=None, **names)  # type: ignore[arg-type]
-
-
-def _before(sets: Sequence[CondensedSet]) -> str:
-    """End a sentence with the largest error of the step before."""
-    errors = [error_of(one.report, one.report.metric) for one in sets]
-    if None in errors:
-        return "."
-    largest = shown_error(max(np.asarray(errors)), sets[0].report.metric)
-    return f": the one before had {'up to ' if sets[1:] else ''}{largest}."
-
-
-def _late_classes(lesson: CondensedSet, sets: Sequence[CondensedSet]) -> Iterator[str]:
-    if not is_classifier(lesson._learner):
-        return
-    classes, held = np.unique(lesson.y).tolist(), [set(one.y.tolist()) for one in sets]
-    if late := [label for label in classes if not all(label in own for own in held)]:
-        n_sets = sum(len(own) < len(classes) for own in held)
+def _copies(draft: Draft, records: Floats, every: bool) -> Iterator[str]:
+    """Warn of made rows that equal one of the ``records``, which may not be ``every`` one."""
+    if count := np.isin(row_keys(draft.sample.points), row_keys(records)).sum():
         yield (
-            f"The rows of {listing(late, 3)} are kept, but {counted(n_sets, 'set')} had none. Such "
-            "a set may lack the rows that tell its own classes from those."
+            f"{'' if every else 'At least '}{count:,} of the {len(draft.sample):,} made rows equal "
+            "a row of the data, in every column that the learner sees."
         )

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import PoissonRegressor, RidgeClassifier
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from teachset._util.arrays import Floats, spread_of
+from teachset._util.estimators import is_search, parts_of
 from teachset.checking.measure import outputs_of
 from teachset.data import frames
 from teachset.data.examples import Examples
@@ -27,6 +29,14 @@ from teachset.wording import IMITATE, Words, counted, listing
 # Of the scores' spread. Solvers that stop at their default tolerances differ by less.
 _SAME_MODEL = 0.02
 _ROWS_COMPARED = 500
+_SETTINGS = {
+    "LinearSVC": (
+        "with multi_class='crammer_singer', or with loss='hinge' and over two classes",
+        "Use its default loss and multi_class, or SVC(kernel='linear').",
+    ),
+    "RidgeClassifier": ("with an alpha for each class", "Give it one alpha."),
+}
+"""For learners that are served but for some settings: those, and the remedy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +49,7 @@ class Fit:
     """Unfitted, with its steps frozen and its settings pinned."""
     pinned: dict[str, str]
     model: Any | None
-    """That learner fitted to the data, or None if they hold only one class."""
+    """That learner fitted to the data, or None if they are `untrainable`."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -51,59 +61,83 @@ def check_condensable(model: Any) -> None:
             f"The model must be a scikit-learn estimator, such as SVC(); got {model!r:.60}."
         )
     final = split_pipeline(model)[1]
-    if hasattr(final, "n_splits_") or "refit" not in getattr(final, "get_params", dict)():
-        if type(final) not in FAMILIES:
-            raise _unsupported(type(final).__name__)
-    elif hasattr(final, "estimator"):  # A search that has yet to choose.
-        check_condensable(final.estimator)
+    if is_search(final) and not final.refit:
+        cause = f"The {type(final).__name__} has refit=False, so it holds no model."
+        raise UnsupportedModel(cause, "Pass its estimator, with the settings that you want.")
+    if is_search(final):
+        check_condensable(getattr(final, "best_estimator_", final.estimator))
+    elif type(final) not in FAMILIES:
+        raise _unsupported(type(final).__name__)
 
 
 def fit_to(model: Any, data: Examples, *, borrowed: bool = False) -> Fit:
-    """Fit ``model`` if it is not fitted, and else find out whether it was fitted to ``data``.
+    """Take the model's steps and settings, fitting it first if need be, and fit those to ``data``.
 
-    A ``borrowed`` model is known to come from other rows, and so draws no warning.
+    A ``borrowed`` model is known to come from other rows, and so draws no warning for that.
     """
     classes = _classes(data) if is_classifier(model) else []
     if not (given := _is_fitted(model)):
-        if len(classes) == 1:
-            raise NotTeachable(
-                f"Every row has the label {classes[0]!r:.40}, and a classifier needs two classes.",
-                Words("To condense one class of a larger whole, {fitted_elsewhere}."),
-            )
+        if why := untrainable(model, data):
+            remedy = Words("To condense such a part of a larger whole, {fitted_elsewhere}.")
+            raise NotTeachable(why, remedy)
         model = data.trained(clone(model))
     model = fitted_to_width(model, data.X)
     centre = _read(model, data)
     student = centre.student({}, "scores")
-    notes = list(centre.core.notes)
+    notes, warnings = list(centre.core.notes), list(_unknown_categories(model, data))
     if hasattr(model, "predict_proba") and not hasattr(student.estimator, "predict_proba"):
         notes.append("The student gives no probabilities, which a small set cannot calibrate.")
-    warnings = list(_unknown_categories(model, data))
+
+    refit = model
+    if untrainable(student.estimator, data):
+        refit = None
+    elif given or "solver" in centre.core.pins or _is_cross_fitted(model):
+        refit = data.trained(copy.deepcopy(student.estimator))
 
     known = [] if centre.core.classes is None else centre.core.classes.tolist()
-    if given:
-        refit = None if len(classes) == 1 else data.trained(copy.deepcopy(student.estimator))
-        if set(classes) < set(known):
-            # The rows that matter against the missing classes show only at this model.
-            model, absent = refit, [label for label in known if label not in classes]
-            warnings.append(
-                f"These rows hold no {listing(absent, 3)}. The set is built around the model as "
-                "it was given, for stacking with rows of those classes."
-            )
-        elif refit is None:
-            raise TeachingError(
-                f"Every row has the label {classes[0]!r:.40}, which is not one of the model's "
-                f"classes, {listing(known, 4)}.",
-                "Pass the labels as the model was given them.",
-            )
-        elif difference := _difference(model, refit, data):
-            model, centre = refit, _read(refit, data)
-            if not borrowed:
-                warnings.append(
-                    f"The model was not fitted to these rows and weights: {difference}. The set "
-                    "stands for the rows, and the figures compare it with that refit."
-                )
+    new = sorted(set(classes) - set(known))
+    if refit is None and new:
+        raise TeachingError(
+            f"Every row has the label {new[0]!r:.40}, which is not one of the model's classes, "
+            f"{listing(known, 4)}.",
+            "Pass the labels as the model was given them.",
+        )
+    if refit is None or set(classes) < set(known):
+        # The rows that matter against what is missing show only at the given model.
+        absent = listing([label for label in known if label not in classes], 3) or "count above 0"
+        notes.append(
+            f"These rows hold no {absent}. The set is built around the model as it was given, for "
+            "stacking with rows that do."
+        )
+    elif refit is not model:
+        centre = _read(refit, data)
+        if given and (new or not borrowed):
+            warnings += _not_its_rows(model, refit, data)
     totals = _totals(centre, data)
-    return Fit(centre, totals, student.estimator, student.pinned, model, (*notes,), (*warnings,))
+    return Fit(centre, totals, student.estimator, student.pinned, refit, (*notes,), (*warnings,))
+
+
+def untrainable(learner: Any, data: Examples) -> str | None:
+    """Say why these labels by themselves give the learner no optimum, if that is so."""
+    if is_classifier(learner) and (data.y == data.y[0]).all():
+        return f"Every row has the label {data.y.tolist()[0]!r:.40}, and a classifier needs two."
+    if isinstance(split_pipeline(learner)[1], PoissonRegressor) and not data.y.any():
+        return "Every count is 0, and a Poisson model needs at least one event."
+    return None
+
+
+def _is_cross_fitted(model: Any) -> bool:
+    """Tell whether its learner was fitted to other numbers than its steps now give."""
+    return any(isinstance(part, TargetEncoder) for part in parts_of(model))
+
+
+def _not_its_rows(model: Any, refit: Any, data: Examples) -> Iterator[str]:
+    if difference := _difference(model, refit, data):
+        also = ", or its TargetEncoder was cross-fitted" if _is_cross_fitted(model) else ""
+        yield (
+            f"The model was not fitted to these rows and weights{also}: {difference}. The set "
+            "stands for the rows, and the figures compare it with that refit."
+        )
 
 
 def _classes(data: Examples) -> list[Any]:
@@ -130,15 +164,16 @@ def _read(model: Any, data: Examples) -> Learner:
         learner = read(model)
     except UnsupportedModel as error:
         remedies = [remedy for remedy in error.remedies if remedy != IMITATE]
-        raise UnsupportedModel(
-            error.cause.replace("teach a", "condense for a"), *remedies
-        ) from None
+        raise UnsupportedModel(error.cause, *remedies) from None
     core, classes = learner.core, learner.core.classes
-    wrapped = any(not isinstance(head, Column) for head in learner.heads) or learner.imitates
-    if wrapped or core.risk(np.ones(1 if classes is None else len(classes))) is None:
+    if any(not isinstance(head, Column) for head in learner.heads) or learner.imitates:
         raise _unsupported(type(split_pipeline(model)[1]).__name__)
+    if core.risk(np.ones(1 if classes is None else len(classes))) is None:
+        raise _unsupported(type(core.fitted).__name__)
     # The set gives the solver the data's own problem, which takes no more steps.
     pins = {name: pin for name, pin in core.pins.items() if name != "max_iter"}
+    if getattr(core.base, "solver", None) in ("sag", "saga"):
+        pins["solver"] = type(core.base)().solver, "a stochastic one fails on rows that weigh much"
     if isinstance(core.base, RidgeClassifier) and core.base.class_weight == "balanced":
         own = np.unique(data.y)
         weights = compute_class_weight("balanced", classes=own, y=data.y).tolist()
@@ -150,6 +185,9 @@ def _read(model: Any, data: Examples) -> Learner:
 
 
 def _unsupported(name: str) -> UnsupportedModel:
+    if name in _SETTINGS:
+        what, remedy = _SETTINGS[name]
+        return UnsupportedModel(f"teachset cannot condense rows for a {name} {what}.", remedy)
     return UnsupportedModel(
         f"teachset cannot condense rows for this {name}. It condenses for learners that minimise a "
         "weighted sum over rows: LogisticRegression, LinearSVC, SVC, RidgeClassifier, "
@@ -196,9 +234,8 @@ def _unknown_categories(model: Any, data: Examples) -> Iterator[str]:
         known = [*np.concatenate(column.categories, dtype=object), *column.marks]
         if len(new := frames.not_among(cells, known)):
             yield Words(
-                "The encoder does not know {new}, in the column {name!r} of {rows}, so the learner "
-                "cannot use them. To keep them, {every_category}.",
+                "The encoder does not know {new}, in the column {name!r}. Such rows count, but the "
+                "learner cannot see their category. For that, {every_category}.",
                 new=listing(list(dict.fromkeys(new)), 3),
                 name=column.name,
-                rows=counted(len(new), "row"),
             )

@@ -21,7 +21,7 @@ from teachset.data.examples import Examples
 from teachset.data.inference import infer_row_space
 from teachset.data.space import LinearSpace, is_wide
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
-from teachset.limits import MAX_SIZE, check_count
+from teachset.limits import MAX_SIZE, MAX_WIDE_EXACT_CELLS, check_count
 from teachset.store.values import Json, decode_all, encode_all
 from teachset.teachers.base import check_size
 from teachset.teachers.exact import Exact
@@ -39,7 +39,7 @@ _ANY_TEACHER = Words("Or {no_teacher}.")
 class Method:
     teacher: Condenser | None
     size: int | None
-    """A ceiling on the rows. A set that was given none remembers the one that was found."""
+    """A ceiling on the rows. A set that was given a tolerance remembers the size that met it."""
     seed: int
 
     def __post_init__(self) -> None:
@@ -56,10 +56,9 @@ class Method:
 
     def record(self) -> Json:
         """Return it as the manifest holds it."""
-        name, options = self.teacher and type(self.teacher).__name__, vars(self.teacher or Select())
-        options = encode_all(options) if isinstance(self.teacher, Optimize) else {}
+        options = encode_all(vars(self.teacher)) if isinstance(self.teacher, Optimize) else {}
         return {
-            "teacher": name,
+            "teacher": self.teacher and type(self.teacher).__name__,
             "options": options,
             "size": self.size and int(self.size),
             "seed": self.seed,
@@ -114,8 +113,10 @@ def plan(job: Job, method: Method) -> Plan:
     if isinstance(teacher, Optimize):
         return _made(job, teacher)
     if teacher is None:
-        with suppress(NotTeachable, UnsupportedModel):
-            return _exact(job, size, None)
+        # Exact rows are dense, and so would be far larger than wide, sparse data.
+        if has_simplex(job) and not is_wide(job.data.points):
+            with suppress(NotTeachable):
+                return _exact(job, size, None)
         # With a smooth loss of few features, real rows match as closely and are found sooner.
         if job.risk.loss.stepped or not job.risk.kernel.is_affine:
             with suppress(NotTeachable):
@@ -144,17 +145,21 @@ def _unless_all_fit(job: Job, build: Callable[[int], Draft], size: int) -> Draft
 def _exact(job: Job, size: int | None, teacher: Exact | None) -> Plan:
     if not has_simplex(job):
         raise UnsupportedModel(
-            "Exact condenses only for linear least squares: LinearRegression, Ridge, Lasso and "
-            f"ElasticNet. This {job.learner.core.name} depends on more than a covariance.",
+            "Exact condenses only for linear least squares, such as Ridge and Lasso. This "
+            f"{job.learner.core.name} depends on more than a covariance.",
             Words("Use {select}."),
             _ANY_TEACHER,
         )
-    if (needed := simplex_size(job)) > (size or MAX_SIZE):
-        cause = "The exact set takes {n:,} rows, and {most:,} are allowed."
-        raise NotTeachable(Words(cause, n=needed, most=size or MAX_SIZE), Words("Use {select}."))
+    most = min(size or MAX_SIZE, MAX_WIDE_EXACT_CELLS // job.data.points.shape[1])
+    if (needed := simplex_size(job)) > most:
+        cause = f"The exact set takes {needed:,} rows, and {most:,} are allowed."
+        raise NotTeachable(cause, Words("Use {select}."))
     # The steps are probed on a few rows, spread over all, since no range of the data is needed.
     some = frames.take(job.X, slice(None, None, len(job.data) // 20_000 + 1))
-    draft = simplex(job, infer_row_space(some, job.learner.steps))
+    try:
+        draft = simplex(job, infer_row_space(some, job.learner.steps))
+    except NotTeachable as error:
+        raise NotTeachable(error.cause, Words("Use {select}."), _ANY_TEACHER) from None
     if job.learner.core.needs_sparse or hasattr(job.X, "nnz"):
         draft = replace(draft, X=frames.as_sparse(draft.X))
     return Plan(

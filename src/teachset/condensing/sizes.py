@@ -15,8 +15,8 @@ _HALVINGS = 2
 def good(attempt: Attempt[T], size: int, most: int) -> T:
     """Double ``size`` a few times while the error is large, and return the best set."""
     found = [attempt(size)]
-    while found[-1][1] > BUDGET.good and len(found) <= BUDGET.doublings and 2 * size <= most:
-        found.append(attempt(size := 2 * size))
+    while found[-1][1] > BUDGET.good and len(found) <= BUDGET.doublings and size < most:
+        found.append(attempt(size := min(2 * size, most)))
     return min(found, key=lambda pair: pair[1])[0]
 
 

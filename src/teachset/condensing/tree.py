@@ -12,7 +12,7 @@ from teachset.checking.trial import Trial
 from teachset.condensing.condensed_set import Condensation, CondensedSet
 from teachset.condensing.fitting import Fit, fit_to
 from teachset.condensing.method import Method, examples_of, job_for, natural_size, plan
-from teachset.data.examples import Examples, check_label_range, stacked
+from teachset.data.examples import Examples, stacked
 from teachset.data.frames import Rows
 from teachset.errors import ToleranceNotMet
 from teachset.limits import MAX_SIZE
@@ -47,11 +47,15 @@ class Tree:
         while len(sets) > _BRANCHES:
             groups = [stacked(sets[at : at + _BRANCHES]) for at in range(0, len(sets), _BRANCHES)]
             sets = self._each("merging", shrink, groups)
-        rows = stacked(sets)
-        fit = self.pilot
-        if fit.model is not None:  # One class has no fit of its own.
-            fit = replace(fit_to(fit.learner, rows), pinned=fit.pinned, warnings=fit.warnings)
-        return Condensation(fit, rows, method, self.n_jobs, self.progress)
+        rows, fit = stacked(sets), self.pilot
+        if fit.model is not None:
+            own = fit_to(fit.learner, rows)
+            fit = replace(fit, model=own.model)
+            # A pilot that knows more classes stays the centre.
+            if len(own.totals) == len(fit.totals):
+                fit = replace(fit, centre=own.centre, totals=own.totals)
+        root = Condensation(fit, rows, method, self.n_jobs, self.progress, records=self.sample)
+        return replace(root, last_step=len(self.sample) < self.n_rows)
 
     def target(self, root: Condensation) -> Any:
         """Return the fit to all the data if the sample holds them all, and else to the root's."""
@@ -98,7 +102,6 @@ def _leaf(read: Callable[[T], Examples], shrink: Callable[..., Examples], part: 
 def _shrunk(pilot: Fit, method: Method, data: Examples) -> Examples:
     """Condense rows around the pilot, and measure nothing."""
     assert method.size is not None
-    check_label_range(pilot.learner, data.y)
     with expected_warnings():
         job = job_for(pilot, data, method.seed, silent)
         return examples_of(plan(job, method).build(method.size), job, data)

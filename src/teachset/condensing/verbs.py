@@ -14,18 +14,21 @@ from teachset.condensing.condensed_set import (
     Condensation,
     CondensedSet,
     as_condensed,
-    inheriting,
     recondensed,
 )
 from teachset.condensing.fitting import check_condensable, fit_to
+from teachset.condensing.history import inheriting, names_of
 from teachset.condensing.method import Condenser, Method
-from teachset.data.examples import read_examples, stacked
+from teachset.data.examples import check_stackable, read_examples, stacked
 from teachset.data.frames import as_rows
 from teachset.errors import TeachingError
 from teachset.models.structure import fitted_to_width
-from teachset.report import Report, error_of, shown_error
+from teachset.report import Report
+from teachset.teachers.optimize import Optimize
 from teachset.teaching.request import Seed, check_jobs, seed_of
 from teachset.teaching_set import TeachingSet
+
+_SIDE_BY_SIDE = "The sets stand side by side. Their data are gone, so nothing was measured here."
 
 
 def condense(
@@ -124,19 +127,22 @@ def merge(sets: Iterable[TeachingSet], *, size: int | None = None) -> TeachingSe
     """
     parts = _condensed_sets(sets)
     methods = [Method.of(part._method) for part in parts]
-    # Rows that were made to keep records at home are never traded for real ones.
+    # If any site kept its records at home by making rows, later updates make theirs too.
+    made = [method.teacher for method in methods if isinstance(method.teacher, Optimize)]
     agreed = len({type(method.teacher) for method in methods}) == 1
-    method = Method(methods[0].teacher if agreed else None, size, methods[0].seed)
+    teacher = made[0] if made else methods[0].teacher if agreed else None
+    method = Method(teacher, size, methods[0].seed)
     method.check_size()
     with expected_warnings():
-        rows = stacked([part.examples for part in parts])
-        names = [part._folder or f"set {number}" for number, part in enumerate(parts, start=1)]
+        names, tables = names_of(parts), [part.examples for part in parts]
+        check_stackable(tables, names)
+        rows = stacked(tables)
         check_alike([part.learner() for part in parts], rows.X, names)
         if size is not None and size < len(rows):
             return recondensed(parts, rows, method)
     method = replace(method, size=size or len(rows))
     report = Report(size=len(rows), keeps="training", metric=parts[0].report.metric)
-    report = replace(report, notes=(_side_by_side(parts),))
+    report = replace(report, notes=(_SIDE_BY_SIDE,))
     whole = replace(parts[0], X=rows.X, y=rows.y, sample_weight=rows.weights, report=report)
     return inheriting(replace(whole, _method=method.record()), parts)
 
@@ -149,12 +155,3 @@ def _condensed_sets(sets: Any) -> list[CondensedSet]:
             "Make them with condense, or open their folders with load.",
         )
     return [as_condensed(part, "be merged") for part in parts]
-
-
-def _side_by_side(parts: list[CondensedSet]) -> str:
-    text = "The sets stand side by side. Their data are gone, so nothing was measured here."
-    errors = [error_of(part.report, part.report.metric) for part in parts]
-    if known := [error for error in errors if error is not None]:
-        largest = shown_error(max(known), parts[0].report.metric)
-        return f"{text} The largest error in their own reports is {largest}."
-    return text

@@ -18,8 +18,9 @@ from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.errors import TeachingError
 from teachset.limits import check_shape
-from teachset.wording import counted, listing
+from teachset.wording import Words, counted, listing
 
+_LIST_THEM = Words("Leave those rows out or, to keep them, {every_category}.")
 _UNFIT_LABELS = {
     PoissonRegressor: (np.less, "below 0"),
     GammaRegressor: (np.less_equal, "of 0 or less"),
@@ -48,7 +49,10 @@ class Examples:
         except TeachingError:
             raise
         except (ValueError, TypeError, KeyError) as error:
-            raise TeachingError(f"The learner cannot be fitted to these rows: {error}") from error
+            remedies = [_LIST_THEM] if "unknown categories" in str(error) else []
+            why = str(error).removesuffix(".")
+            cause = f"The learner cannot be fitted to these rows: {why}."
+            raise TeachingError(cause, *remedies) from error
 
 
 def check_label_range(estimator: Any, y: NDArray[Any]) -> None:
@@ -119,6 +123,15 @@ def stacked(parts: Sequence[Examples]) -> Examples:
     return Examples(_rows([part.X for part in parts]), _joined([p.y for p in parts]), weights)
 
 
+def check_stackable(parts: Sequence[Examples], names: Sequence[str]) -> None:
+    """Refuse, by name, a part whose columns or kind of labels are not the first one's."""
+    for part, name in zip(parts, names, strict=True):
+        try:
+            stacked([parts[0][np.arange(1)], part[np.arange(1)]])
+        except TeachingError as error:
+            raise TeachingError(f"{names[0]} and {name} do not match. {error.cause}") from error
+
+
 def _joined(labels: Sequence[NDArray[Any]]) -> NDArray[Any]:
     first = labels[0]
     for other in labels:
@@ -135,9 +148,11 @@ def _joined(labels: Sequence[NDArray[Any]]) -> NDArray[Any]:
 
 
 def _rows(parts: Sequence[Rows]) -> Rows:
-    first, names = parts[0], frames.columns(parts[0])
+    first = parts[0]
+    named = next((part for part in parts if frames.columns(part)), first)
     for other in parts:
-        _check_columns(first, other)
+        _check_columns(named, other)
+    names = frames.columns(named)
     if len(first.shape) == 1:
         return np.concatenate([np.asarray(part, dtype=object) for part in parts])
     if any(map(sparse.issparse, parts)):
@@ -146,12 +161,15 @@ def _rows(parts: Sequence[Rows]) -> Rows:
     if names is None:
         return np.concatenate([np.asarray(part) for part in parts])
     if isinstance(first, pd.DataFrame) or len(set(map(type, parts))) > 1:
-        return pd.concat([_in_pandas(part, names) for part in parts], ignore_index=True)
+        whole = pd.concat([_in_pandas(part, names) for part in parts], ignore_index=True)
+        return whole if first is named else whole.to_numpy()
     tables = [nw.from_native(part, eager_only=True).select(names) for part in parts]
-    mixed = [name for name in names if len({table.schema[name] for table in tables}) > 1]
+    types = {name: {table.schema[name] for table in tables} for name in names}
+    text = {nw.String, nw.Categorical, nw.Enum}
     common = [
-        nw.col(name).cast(nw.Float64 if tables[0].schema[name].is_numeric() else nw.String)
-        for name in mixed
+        nw.col(name).cast(nw.String if any(type(one) in text for one in own) else nw.Float64)
+        for name, own in types.items()
+        if len(own) > 1
     ]
     return nw.concat([table.with_columns(*common) for table in tables]).to_native()
 

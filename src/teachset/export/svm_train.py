@@ -78,6 +78,6 @@ def _shared(weights: Floats | None) -> float:
     if np.ptp(weights) > 0:
         raise TeachingError(
             "svm-train cannot give rows of one class different weights.",
-            "Teach the model again without weights.",
+            "Only a set that teach made without weights can be written for it.",
         )
     return float(weights[0])

@@ -85,13 +85,24 @@ def verdict(scene: Scene, speed: Speed) -> str:
         closeness = f"has the target's {what} to a relative error of {report.parameter_error:.2g}"
     else:
         closeness = "has not been measured against the target"
+    opening = f"Fitted to {rows}, the {trained_in(scene.student)} {closeness}{_kept(report)}"
+    faults = _shortfall(report)
+    if report.keeps == "training":  # It is for training, so its student's speed is no news.
+        return opening + (f", but {faults}." if faults else ".") + _scope(report)
     ratio = speed.target / speed.student
     factor = f"{float(f'{max(ratio, 1 / ratio):.2g}'):,g}"
     pace = f"predicts {factor} times as fast" if ratio > 1 else f"takes {factor} times as long"
     # Timings of one model differ by this much from run to run.
     pace = "predicts about as fast" if 2 / 3 < ratio < 1.5 else pace
-    ending = f", but {faults}. It {pace}" if (faults := _shortfall(report)) else f", and {pace}"
-    return f"Fitted to {rows}, the {trained_in(scene.student)} {closeness}{_kept(report)}{ending}."
+    return opening + (f", but {faults}. It {pace}." if faults else f", and {pace}.")
+
+
+def _scope(report: Report) -> str:
+    text = " That covers only the last update or merge." if report.last_step else ""
+    if report.earlier_error is None:
+        return text
+    largest = shown_error(report.earlier_error, report.metric)
+    return f"{text} Earlier steps had errors of up to {largest}."
 
 
 def _n_training_rows(model: Any) -> int | None:
@@ -114,7 +125,7 @@ def _kept(report: Report) -> str:
         return f", has its probabilities to a mean error of {mean:.2g}{tail}"
     if report.update_error is not None:
         error = shown_error(report.update_error, report.metric)
-        return f", has an error of {error} after a drifted batch"
+        return f", with an error of {error} after a drifted batch"
     if report.keeps == "scores" and None not in (report.disagreement, report.rmse):
         tail = _tail(report.score_gap_p99)
         return f", has its scores to an RMSE of {report.rmse:.2g} of their standard deviation{tail}"

@@ -25,7 +25,7 @@ class Gaussian(DotKernel):
 
     @property
     def sigma(self) -> float:
-        return 1 / math.sqrt(2 * self.gamma)
+        return 1 / math.sqrt(2 * self.gamma) if self.gamma else math.inf
 
     def left(self, X: Floats) -> Floats:
         return np.column_stack([X, -self.gamma * np.einsum("ij,ij->i", X, X), np.ones(len(X))])

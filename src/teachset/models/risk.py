@@ -23,6 +23,8 @@ class Risk:
     takes no part. A regressor has one class."""
     intercept_scale: float
     """What the intercept is divided by in the penalty: infinity if it is free, 0 if absent."""
+    balanced: bool = False
+    """Whether the costs follow the classes' total weights, and so change as rows are added."""
 
     def groups(self) -> list[tuple[Ints, Ints]]:
         """Split the scores into groups that share their rows. Return each with its classes."""

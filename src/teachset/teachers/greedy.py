@@ -24,6 +24,13 @@ class Terms:
     lower: Floats
     """The Cholesky factor of the members' overlaps."""
 
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def gain(self, right: Floats) -> float:
+        """Return how much of the squared error they remove."""
+        return float(np.vdot(self.weights, right[self.members]))
+
 
 def forward_selection(
     normal: Floats,
@@ -126,9 +133,9 @@ class GreedyLeastSquares:
         return worth * np.einsum("...k,...k->...", slopes, slopes) / lengths
 
     def grown(
-        self, members: Ints, right: Floats, size: int, progress: Callable[[int], object]
+        self, members: Ints, right: Floats, size: int, watch: Callable[[Terms], object] = id
     ) -> Terms:
-        """Add members up to ``size``, in batches that grow with the set."""
+        """Add members up to ``size``, in batches that grow with the set. ``watch`` sees each."""
         terms, stalls = self.solved(members, right), 0
         while (have := len(terms.members)) < size and stalls < (2 if have > 300 else 8):
             count = min(1 + have // (16 if have < 200 else 2), size - have)
@@ -139,7 +146,7 @@ class GreedyLeastSquares:
             normal = self.normal[np.ix_(short, short)]
             normal -= within.T @ within
             del within
-            least = 1e-12 * np.vdot(terms.weights, right[terms.members])
+            least = 1e-12 * terms.gain(right)
 
             def gains_of(
                 slopes: Floats, lengths: Floats, signs: Floats = self.signs[short]
@@ -155,7 +162,7 @@ class GreedyLeastSquares:
             del normal, terms
             terms = self.solved(members, right)
             stalls += len(terms.members) < have + count / 2
-            progress(len(terms.members))
+            watch(terms)
         return terms
 
     def pruned(self, terms: Terms, right: Floats, size: int) -> Terms:
@@ -178,10 +185,10 @@ class GreedyLeastSquares:
         for _ in range(n_rounds):
             kept = rng.permutation(terms.members)[rng.integers(size // 10 + 2) :]
             extra = 1 + int(rng.integers(size // 2 + 2))
-            found = self.pruned(self.grown(kept, right, size + extra, int), right, size)
+            found = self.pruned(self.grown(kept, right, size + extra), right, size)
             if len(found.members) < size:
-                found = self.grown(found.members, right, size, int)
-            terms = max(terms, found, key=lambda t: np.vdot(t.weights, right[t.members]))
+                found = self.grown(found.members, right, size)
+            terms = max(terms, found, key=lambda one: one.gain(right))
         return terms
 
 

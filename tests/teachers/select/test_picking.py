@@ -94,7 +94,7 @@ def test_the_pursuit_finds_a_planted_sum(constant):
     values = forces @ features[planted] + (5.0 if np.isinf(constant) else 0.0)
     pursuit = GreedyLeastSquares.of(overlap(features, weight), constant)
     right = pursuit.right(features, (weight * values)[:, None])
-    terms = pursuit.improved(pursuit.grown(np.arange(0), right, 3, int), right, 3, 10, rng)
+    terms = pursuit.improved(pursuit.grown(np.arange(0), right, 3), right, 3, 10, rng)
     order = np.argsort(terms.members)
     assert terms.members[order].tolist() == planted
     np.testing.assert_allclose(terms.weights[order, 0], forces, atol=1e-6)

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from teachset.errors import TeachingError
+from teachset.store.rows import guard
 from teachset.tables.columns import MISSING, number
 from teachset.wording import listing
 
@@ -191,6 +192,8 @@ class _Known:
             return found
         if is_missing(cell):
             return self.gaps or empty
+        if cell[1:] in self.exact and guard(cell[1:]) == cell:  # as in a set's rows.csv
+            return [self.exact[cell[1:]]]
         return list(dict.fromkeys(one for m in meant for one in self.alike.get(_key(m), [])))
 
     def stranger(self, cell: Cell, meant: list[Any], blank: Any) -> Any:

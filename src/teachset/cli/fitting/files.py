@@ -1,29 +1,23 @@
 """Condense the files that the command names: one at once, or many in a tree."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from teachset._util.parallel import run
-from teachset.cli.fitting.kinds import KINDS, Settings
 from teachset.cli.fitting.matching import for_model
-from teachset.cli.fitting.rows import Say
-from teachset.cli.fitting.training import Part, Reader, joined, new_learner
+from teachset.cli.fitting.rows import is_text
+from teachset.cli.fitting.survey import Survey
+from teachset.cli.fitting.training import Reader, naming
 from teachset.condensing.condensed_set import Condensation, CondensedSet
-from teachset.condensing.fitting import check_condensable, fit_to
+from teachset.condensing.fitting import fit_to
 from teachset.condensing.method import Method
 from teachset.condensing.tree import Tree
-from teachset.data.frames import Rows, take
+from teachset.data.examples import Examples, check_label_range
+from teachset.data.frames import Rows
 from teachset.errors import ToleranceNotMet
-from teachset.models.structure import split_pipeline
-
-_PILOT_ROWS = 100_000
-_MOST_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -34,60 +28,50 @@ class Outcome:
     X: Rows
     whole: bool
     """Whether that was fitted to all the rows."""
-    warnings: tuple[str, ...]
+    said: Sequence[str]
     shortfall: ToleranceNotMet | None
 
 
 def condense_files(
     sources: Sequence[str],
-    reader: Reader,
-    settings: Settings,
+    survey: Survey,
+    model: Any,
     method: Method,
     flags: dict[str, Any],
-    say: Say,
+    n_jobs: int | None,
     progress: Callable[[str, int, int], None],
 ) -> Outcome:
-    name, model = flags["fit"] or "svc", reader.model
-    n_jobs = flags["jobs"] or (-1 if flags["scheduler"] else None)
-    if flags["scheduler"]:  # Its workers have other working directories.
-        sources = [str(Path(one).resolve()) if Path(one).exists() else one for one in sources]
-    most = KINDS[name].most_rows if model is None else _most_rows(model)
-    quota = most if len(sources) == 1 else math.ceil(min(most, _PILOT_ROWS) / len(sources))
-    parts: list[Part] = []
-    for part in run(partial(reader.part, most=quota, seed=flags["seed"]), sources, n_jobs):
-        parts.append(part)
-        progress("reading the files", len(parts), len(sources))
-    for line in dict.fromkeys(line for part in parts for line in part.said):
-        say(line)
-    rows, n_rows, label = joined(parts, sources), sum(p.n_rows for p in parts), parts[0].label
-    if model is None:
-        model, rows = new_learner(rows, label, name, settings, flags["scale"], flags["seed"], say)
-        reader = replace(reader, saved=take(rows.X, slice(1)))
-    check_condensable(model)
-
+    rows, n_rows, reader = survey.whole.rows, survey.whole.n_rows, survey.reader
     progress("fitting the learner", 0, 1)
     whole = len(rows) == n_rows
-    fit = fit_to(model, rows, borrowed=bool(flags["like"]) or not whole)
-    X_eval, warnings = None, [text for part in parts for text in part.warnings]
-    if flags["eval_data"]:
-        fresh = [flags["eval_data"]], reader.options, None, say, reader.saved
-        X_eval = for_model(fit.model or model, *fresh)[1][0].X
-
-    target, shortfall = fit.model, None
+    fit = fit_to(model, rows, borrowed=reader.like is not None or not whole)
+    target, shortfall, X_eval, said = fit.model, None, None, list[str]()
+    if path := flags["eval_data"]:
+        _, (fresh,) = for_model(
+            fit.model or model, [path], reader.options, None, said.append, rows.X
+        )
+        X_eval = fresh.X
     if whole and len(sources) == 1:
         result = Condensation(fit, rows, method, n_jobs, progress, np.arange(n_rows)).result
     else:
-        tree = Tree(fit, rows, n_rows, method, n_jobs, progress)
-        root = tree.root(reader.examples, sources)
+        tree, texts = Tree(fit, rows, n_rows, method, n_jobs, progress), {}
+        if reader.model is None:
+            reader = replace(reader, columns=list(rows.X))
+            texts = {name: object for name in rows.X if is_text(rows.X[name])}
+        root = tree.root(partial(_read, reader, texts, fit.learner), sources)
         target, result = tree.target(root), partial(tree.result, root)
     try:
         lesson = result(flags["tolerance"], X_eval)
     except ToleranceNotMet as error:
         lesson, shortfall = error.best, error
-    shown = tuple(dict.fromkeys(warnings))[:_MOST_WARNINGS]
-    return Outcome(replace(lesson, _label_name=label), target, rows.X, whole, shown, shortfall)
+    zero_based = survey.whole.first_index == 0
+    lesson = replace(lesson, _label_name=survey.whole.label, _zero_based=zero_based)
+    return Outcome(lesson, target, rows.X, whole, said, shortfall)
 
 
-def _most_rows(model: Any) -> float:
-    name = type(split_pipeline(model)[1]).__name__
-    return next((k.most_rows for k in KINDS.values() if k.path.endswith(f".{name}")), math.inf)
+def _read(reader: Reader, texts: dict[str, Any], learner: Any, source: str) -> Examples:
+    """Read a file again. A column of text in which it has no values would read as numbers."""
+    rows = reader.part(source).rows
+    with naming(source):
+        check_label_range(learner, rows.y)
+    return replace(rows, X=rows.X.astype(texts)) if texts else rows

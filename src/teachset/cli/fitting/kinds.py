@@ -17,6 +17,7 @@ class Kind:
     classifies: bool = True
     most_rows: float = math.inf
     """Rows beyond which its fit takes too long or too much memory, so that a sample is used."""
+    condenses: bool = True
 
 
 _KERNELS = ("rbf", "linear", "poly")
@@ -34,11 +35,13 @@ _SLIGHT = {"alpha": 1e-4, "max_iter": 10_000}
 
 KINDS = {
     "svc": Kind("sklearn.svm.SVC", ("C", "class_weight"), {"C": 10.0}, _KERNELS, most_rows=50_000),
-    "perceptron": Kind("teachset.KernelPerceptron", ("C",), {}, _KERNELS, most_rows=20_000),
+    "perceptron": Kind(
+        "teachset.KernelPerceptron", ("C",), {}, _KERNELS, most_rows=20_000, condenses=False
+    ),
     "linear-svc": Kind("sklearn.svm.LinearSVC", ("C", "class_weight"), {"max_iter": 10_000}),
     "logistic": Kind(_LINEAR + "LogisticRegression", ("C", "class_weight"), {"max_iter": 10_000}),
     "ridge-classifier": Kind(_LINEAR + "RidgeClassifier", ("alpha", "class_weight")),
-    "online-perceptron": Kind(_LINEAR + "Perceptron", ("class_weight",)),
+    "online-perceptron": Kind(_LINEAR + "Perceptron", ("class_weight",), condenses=False),
     "ridge": Kind(_LINEAR + "Ridge", ("alpha",), classifies=False),
     "lasso": Kind(_LINEAR + "Lasso", ("alpha",), _SLIGHT, classifies=False),
     "elastic-net": Kind(_LINEAR + "ElasticNet", ("alpha",), _SLIGHT, classifies=False),
@@ -60,6 +63,7 @@ KINDS = {
         ("rbf",),
         classifies=False,
         most_rows=5_000,
+        condenses=False,
     ),
 }
 

@@ -85,6 +85,8 @@ def for_training(
         inputs = inputs_of(model, names if names and len(names) == len(columns) else columns)
     if name is None:
         raise TeachingError("No column holds the labels.", Words("Name it with {label}."))
+    if name in columns:
+        raise TeachingError(f"{name!r} is one of the model's features.", Words("Check {label}."))
     if not label:
         say_label(name, say)
     y, known = _true_labels(table, name, getattr(model, "classes_", None))
@@ -104,6 +106,12 @@ def _true_labels(table: Table, name: str, classes: Any) -> tuple[NDArray[Any], B
         pd.Series(np.nan, cells.index) if classes is None else as_classes(table, name, classes)
     )
     known, new = (cells.notna() | positions.notna()).to_numpy(), positions.isna().to_numpy()
+    if classes is not None and new.all() and cells.nunique() > 1:
+        raise TeachingError(
+            f"The labels in {name!r} are {listing(cells.dropna().unique().tolist(), 4)}, and none "
+            f"is one of the model's classes, {listing(classes, 4)}.",
+            "Write them alike. If they are new classes, add some rows of a known one.",
+        )
     if classes is not None and isinstance(classes[0], str):
         labels = cells.map(str).to_numpy(object, copy=True)
     else:

@@ -18,7 +18,7 @@ class Reach:
 class Budget:
     # The metric
     landmarks: tuple[int, int] = 500, 1500
-    """Limits on two for each row of the set. Fewer miss detail, and a step costs their square."""
+    """Two for each row of the set, within these. Fewer miss detail; a step costs their square."""
     landmark_cells: int = 1_500_000
     """With many scores each gets fewer landmarks, so that their squares sum to about this."""
     fewest_landmarks: int = 24
@@ -38,6 +38,8 @@ class Budget:
     """The models' distances span this range, since a batch may be small or large."""
     tilt: float = 0.1
     """Models also stretch their scores and shift their intercepts by this much, as drift does."""
+    rebalancing: float = 0.5
+    """Under "balanced" class weights, models also move each class's log cost by this much."""
     sampling_error: tuple[float, float] = 0.15, 1.5
     """Limits on it. Drift moves a model however many rows it has."""
     largest_exponent: float = 2.0

@@ -41,7 +41,7 @@ class Gradients:
         beyond = np.zeros(values[:, :1].shape)
         for rows, features, slopes in _slopes_in_blocks(models, data):
             values += features.T @ (duals := slopes * data.weights[rows, None])
-            beyond += metric.missed(features, metric.fitted[:, rows])[:, None] @ duals
+            beyond += metric.unprojected(features, metric.fitted[:, rows])[:, None] @ duals
             leverage = np.square(features @ probes).mean(axis=2)
             squares[rows] = np.einsum("si,sit,sit->i", leverage, slopes, slopes)
         coefficients = np.zeros(values.shape)
@@ -87,6 +87,7 @@ class Gradients:
         slopes = models.slopes(sample, scores)
         duals = slopes * sample.weights[:, None]
         residual = features.T @ duals - self.values
+        # This is the whitened residual's square, less what the kernel's own norm adds below.
         pull = metric.gram @ residual - self.coefficients
         error = np.vdot(residual, pull) - np.vdot(residual + self.values, self.coefficients)
 
@@ -95,15 +96,17 @@ class Gradients:
         by_duals, by_points = features @ pull, np.zeros(points.shape)
         by_missed = np.zeros(centre.shape)
         if metric.features.orthonormal is not None and rng is None:
+            # Add the residual's square in that norm: set with set, set with data, data with data.
             whole = (gram := kernel.gram(points, points)) @ duals
-            shared = metric.missed(features, centre)[:, :, None] * self.beyond
+            shared = metric.unprojected(features, centre)[:, :, None] * self.beyond
             error += np.vdot(duals, whole - 2 * shared)
             error += metric.remainder @ np.square(self.beyond).sum(axis=(1, 2))
             by_duals, by_missed = by_duals + whole - shared, -(duals * self.beyond).sum(axis=2)
             by_points += kernel.gradient(points, points, _joined(duals, duals), gram)
 
+        # Go back from the duals, through the slopes and the scores, to the points and the labels.
         y, costs = (part[:, :, None] for part in metric.scores.targets(sample))
-        by_slopes = by_duals * (costs * sample.weights[:, None] * models.emphasis)
+        by_slopes = by_duals * (costs * sample.weights[:, None] * models.emphasis[sample.classes])
         by_scores = models.loss.hessian_times(y, scores, by_slopes)
         by_features = _joined(
             np.dstack([duals, by_scores, by_missed]),

@@ -69,4 +69,3 @@ class Draft:
     indices: Ints | None = None
     """The rows' positions in the job's, if they are real ones."""
     notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()

@@ -14,7 +14,6 @@ from teachset.condensing.builders.job import Draft, Job, Sample
 from teachset.condensing.builders.metric import Metric, metrics_of
 from teachset.condensing.builders.nearby import Neighbourhood
 from teachset.condensing.builders.real import candidates, choose
-from teachset.data.frames import row_keys
 from teachset.errors import NotTeachable
 from teachset.models.expansions import Expansion
 from teachset.teachers.mixtures import made_points
@@ -37,8 +36,7 @@ def made_rows(job: Job, size: int, box: Box, options: Optimize) -> Draft:
         made = box.rows(coordinates)
         sample = replace(sample, points=job.learner.steps.transform(made, "a made row"))
         drafts.append(Draft(made, sample.with_totals(job.totals), notes=box.notes))
-    best = min(drafts, key=lambda draft: wide.error(draft.sample)[0]) if drafts[1:] else drafts[0]
-    return replace(best, warnings=tuple(_copies_of_real_rows(job, best)))
+    return min(drafts, key=lambda draft: wide.error(draft.sample)[0]) if drafts[1:] else drafts[0]
 
 
 def _mixtures(job: Job, box: Box, rows: Ints, rng: np.random.Generator) -> tuple[Floats, Sample]:
@@ -87,11 +85,3 @@ def _students(job: Job, sample: Sample, rng: np.random.Generator) -> Iterator[Ex
         with suppress(NotTeachable):
             fitted = job.learner.refit(rows.points, rows.labels, {}, rows.weights)
             yield job.learner.core.expansion_of(fitted)
-
-
-def _copies_of_real_rows(job: Job, draft: Draft) -> Iterator[str]:
-    if count := np.isin(row_keys(draft.sample.points), row_keys(job.data.points)).sum():
-        yield (
-            f"{count:,} of the {len(draft.sample):,} made rows equal a row of the data, in every "
-            "column that the learner sees."
-        )

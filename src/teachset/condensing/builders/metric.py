@@ -29,6 +29,7 @@ class Scores:
     loss: Loss
     costs: Floats
     """Signed, of shape (n_scores, n_classes)."""
+    balanced: bool
 
     def members(self, sample: Sample) -> Ints:
         return np.flatnonzero(self.costs[0, sample.classes])
@@ -98,7 +99,7 @@ class Metric:
     n_parameters: float
     """The effective number, summed over the scores."""
 
-    def missed(self, features: Floats, fitted: Floats) -> Floats:
+    def unprojected(self, features: Floats, fitted: Floats) -> Floats:
         """Return what the projection misses of the scores at some rows: (n_scores, n_rows)."""
         return fitted - self.coefficients @ features.T
 
@@ -112,7 +113,9 @@ def metrics_of(job: Job, size: int) -> list[Metric]:
     for number, (own, classes) in enumerate(groups):
         job.progress("reading the data", number, len(groups))
         if job.totals[classes].any():
-            scores = Scores(own, expansion.of_scores(own), risk.loss, risk.costs[own])
+            scores = Scores(
+                own, expansion.of_scores(own), risk.loss, risk.costs[own], risk.balanced
+            )
             found.append(_metric(job, scores, most, job.rng(1, number)))
     return found
 
@@ -124,7 +127,7 @@ def _metric(job: Job, scores: Scores, n_landmarks: int, rng: np.random.Generator
     unit = np.ones(len(y)) if on_a_scale else _residual_size(y, fitted, data.weights)
     loss = scores.loss.smoothed(BUDGET.kink * unit[0])
     curvature = loss.curvature(y, fitted) * data.weights
-    typical = curvature.sum(axis=1) / data.weights.sum() + 1e-6 / unit
+    typical = curvature.sum(axis=1) / data.weights.sum() + 1e-6 / unit**scores.loss.stepped
     curvature += BUDGET.least_curvature * typical[:, None] * data.weights
 
     pull = np.abs(loss.slope(y, fitted)).sum(axis=0) * data.weights + unit @ curvature

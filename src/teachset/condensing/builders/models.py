@@ -27,7 +27,7 @@ class Models:
     stretch: Floats
     shift: Floats
     emphasis: Floats
-    """Each model's weight in the error."""
+    """Each model's weight in the error, for each class: shape (n_classes, n_models)."""
 
     @classmethod
     def drawn(
@@ -56,6 +56,9 @@ class Models:
         if loss.stepped and not data.values.shape[1]:  # The second model scores 0 everywhere.
             moves[..., 1], stretch[..., 1], shift[..., 1] = 0, -1, 0
             emphasis[1] *= BUDGET.flat
+        emphasis = np.tile(emphasis, (metric.scores.costs.shape[1], 1))
+        if metric.scores.balanced:
+            emphasis *= np.exp(BUDGET.rebalancing * scales * rng.normal(size=emphasis.shape))
         smooth = loss.smoothed(reach.kink * metric.unit[0])
         return cls(metric, smooth, moves, 1 + stretch, shift, emphasis)
 
@@ -67,12 +70,13 @@ class Models:
         found = [features.coefficients(one.of_scores(scores.positions)) for one in students]
         moves = np.stack(found, axis=2) - self.metric.coefficients[:, :, None]
         after = [(0, 0), (0, 0), (0, len(students))]
+        own = np.full((len(self.emphasis), len(students)), emphasis / self.moves.shape[2] ** 0.5)
         return replace(
             self,
             moves=np.concatenate([self.moves, moves], axis=2),
             stretch=np.pad(self.stretch, after, constant_values=1),
             shift=np.pad(self.shift, after),
-            emphasis=np.append(self.emphasis, [emphasis * self.emphasis[-1]] * len(students)),
+            emphasis=np.hstack([self.emphasis, own]),
         )
 
     def scores(self, features: Floats, fitted: Floats) -> Floats:
@@ -81,5 +85,5 @@ class Models:
 
     def slopes(self, sample: Sample, scores: Floats) -> Floats:
         """Return each row's slopes at a weight of 1, times its cost and each model's emphasis."""
-        y, costs = self.metric.scores.targets(sample)
-        return self.loss.slope(y[:, :, None], scores) * (costs[:, :, None] * self.emphasis)
+        (y, costs), emphasis = self.metric.scores.targets(sample), self.emphasis[sample.classes]
+        return self.loss.slope(y[:, :, None], scores) * (costs[:, :, None] * emphasis)

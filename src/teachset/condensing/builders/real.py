@@ -10,7 +10,8 @@ from teachset.condensing.builders.job import Draft, Job, Sample
 from teachset.condensing.builders.metric import by_priority, metrics_of
 from teachset.condensing.builders.nearby import Neighbourhood
 from teachset.data.frames import take
-from teachset.teachers.greedy import GreedyLeastSquares
+from teachset.errors import NotTeachable
+from teachset.teachers.greedy import GreedyLeastSquares, Terms
 
 
 def real_rows(job: Job, size: int) -> Draft:
@@ -34,22 +35,42 @@ def choose(
 ) -> tuple[Ints, Sample]:
     """Return the positions of at most ``size`` rows of the pool, and those rows reweighted."""
     normal, right = nearby.normal_equations(pool, job.data)
+    if not (normal.diagonal() > 0).all():
+        raise _lost_in_rounding()
     lengths, size = np.sqrt(normal.diagonal()), min(size, len(pool))
     normal /= lengths
     normal /= lengths[:, None]
-    right = (right / lengths)[:, None]
     greedy = GreedyLeastSquares(normal, np.zeros(len(pool)), 0.0, 1.0, np.ones(len(pool)))
-
-    def progress(done: int) -> None:
-        job.progress(f"choosing {size:,} rows", done, size)
-
-    terms = greedy.grown(np.arange(0), right, size, progress)
-    for _ in range(BUDGET.regrowths):
-        terms = greedy.grown(terms.members, right, size, progress)
-    terms = greedy.improved(terms, right, size, n_swaps, job.rng(4))
+    try:
+        terms = _best_terms(job, greedy, (right / lengths)[:, None], size, n_swaps)
+    except np.linalg.LinAlgError:
+        raise _lost_in_rounding() from None
     found = terms.weights[:, 0] / lengths[terms.members]
     chosen, weights = _with_every_class(pool, terms.members[found > 0], found[found > 0], size)
     return chosen, replace(pool[chosen], weights=weights).with_totals(job.totals)
+
+
+def _best_terms(
+    job: Job, greedy: GreedyLeastSquares, right: Floats, size: int, n_swaps: int
+) -> Terms:
+    """Keep the best terms on the way, since a step that drops many rows can lose much."""
+    terms = best = greedy.solved(np.arange(0), right)
+
+    def watch(found: Terms) -> None:
+        nonlocal best
+        best = max(best, found, key=lambda one: one.gain(right))
+        job.progress(f"choosing {size:,} rows", len(found), size)
+
+    for _ in range(1 + BUDGET.regrowths):
+        terms = greedy.grown(terms.members, right, size, watch)
+    return greedy.improved(best, right, size, n_swaps, job.rng(4))
+
+
+def _lost_in_rounding() -> NotTeachable:
+    return NotTeachable(
+        "The columns are so large, or so far from 0, that rounding hides how the rows differ.",
+        "Put a StandardScaler in front of the learner.",
+    )
 
 
 def _with_every_class(

@@ -9,8 +9,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.linear_model import (
     ElasticNet,
+    ElasticNetCV,
     GammaRegressor,
     Lasso,
+    LassoCV,
     LinearRegression,
     LogisticRegression,
     LogisticRegressionCV,
@@ -150,6 +152,8 @@ _FORMS: dict[type, Callable[[Any, Any], Form]] = {
 """Each gives a fitted model's parameters, with the objective that the unfitted estimator has."""
 
 _PLAIN = {
+    ElasticNetCV: ElasticNet,
+    LassoCV: Lasso,
     LogisticRegressionCV: LogisticRegression,
     RidgeClassifierCV: RidgeClassifier,
     RidgeCV: Ridge,
@@ -201,7 +205,7 @@ class Linear(Core, reads=(*_FORMS, *_PLAIN)):
                 if form.balanced:
                     form = replace(form, class_weights=totals.mean() / totals)
                 own = replace(self, form=form).class_loss(np.arange(len(totals)))
-                return self._risk(own.loss, own.limits)
+                return replace(self._risk(own.loss, own.limits), balanced=form.balanced)
             case RidgeForm():
                 costs = 0.5 / np.maximum(form.alpha, 1e-300)
             case GlmForm():  # Its loss is a mean over the rows, and not a sum.
@@ -236,8 +240,11 @@ def _pins(fitted: Any, settings: dict[str, Any], form: Form) -> Pins:
 def _plain(fitted: Any) -> tuple[Any, Pins]:
     """Return the plain learner behind a cross-validated one, and the penalty that it chose."""
     own, plain = fitted.get_params(deep=False), _PLAIN[type(fitted)]()
-    # The plain learners have no folds to spread over jobs.
+    # The plain learners have no folds to spread over jobs, or to share a Gram matrix.
     own.pop("n_jobs", None)
+    own.pop("precompute", None)
+    if isinstance(fitted, ElasticNetCV):
+        own["l1_ratio"] = float(fitted.l1_ratio_)
     plain.set_params(**{name: own[name] for name in plain.get_params() if name in own})
     if isinstance(fitted, LogisticRegressionCV):
         # With refit=False this is the mean of the folds' choices, as the model's is.

@@ -54,9 +54,10 @@ class RegressorSelector(Selector):
         for stage in range(BUDGET.regressor_stages if size <= BUDGET.few_rows else 1):
             kernel, greedy, right = self._prepared(count, weight) if stage else even
             for terms in self._choices(kernel, greedy, right, members, size, run.progress):
-                for draft in self._drafts(kernel, greedy, terms, weight):
+                chosen = self._enough(terms.members, size)
+                for draft in self._drafts(kernel, terms, chosen, weight):
                     with nullcontext() if attempt is None else suppress(NotTeachable):
-                        attempt, student = self.attempt(draft, terms.members)
+                        attempt, student = self.attempt(draft, chosen)
                         yield attempt
             focus = self.job.objective.focus(self.reference.target, student, weight)
             if np.ndim(focus) == 0:
@@ -79,7 +80,7 @@ class RegressorSelector(Selector):
             limit = problem.limit * scaled.height * (BUDGET.most_weight if self.weighted else 1)
         for ridge in (greedy.ridge, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
             greedy = replace(greedy, ridge=ridge)
-            terms = greedy.grown(members, right, size, lambda done: progress(done, size))
+            terms = greedy.grown(members, right, size, lambda done: progress(len(done), size))
             if not len(terms.members):
                 terms = greedy.solved(np.arange(1), right)
             over = np.mean(np.abs(terms.weights * self.reference.spread) > limit)
@@ -90,10 +91,10 @@ class RegressorSelector(Selector):
             members = terms.members if size > BUDGET.few_rows else members
 
     def _drafts(
-        self, scaled: ScaledKernel, greedy: GreedyLeastSquares, terms: Terms, weight: Floats
+        self, scaled: ScaledKernel, terms: Terms, members: Ints, weight: Floats
     ) -> Iterator[Draft]:
         problem, form, reference = self.problem, self.job.core.form, self.reference
-        rows, kernel = self.job.points[self.positions[terms.members]], self.job.core.problem.kernel
+        rows, kernel = self.job.points[self.positions[members]], self.job.core.problem.kernel
         few = rows.shape[0] <= BUDGET.few_rows
         if isinstance(form, RidgeForm):
             fit = self._as_found(scaled, rows, terms, weight, np.inf)
@@ -121,12 +122,25 @@ class RegressorSelector(Selector):
                     fit = self._as_found(scaled, rows, terms, weight, eased.limit)
                 yield labelled(self.job, problem, rows, fit, reference.spread, self.weighted)
         else:
-            real = take(self.job.space.real, self.positions[terms.members])
+            real = take(self.job.space.real, self.positions[members])
             own = self.job.target.outputs(query_of(real, self.job.learner.steps))
             weights = np.ones(rows.shape[0]) if self.weighted else None
             yield Draft(rows, self.job.learner.from_user(own), weights)
             if few:
                 yield Draft(rows, self._probed_labels(rows), weights, notes=(SOLVED,))
+
+    def _enough(self, members: Ints, size: int) -> Ints:
+        """Add rows until their labels can offset the penalty: under a log link each has a floor."""
+        form = self.job.core.form
+        if not (isinstance(form, GlmForm) and form.loss.log_link):
+            return members
+        order = np.append(members, np.setdiff1d(np.arange(size), members))[:size]
+        while len(members) < len(order):
+            rows = self.job.points[self.positions[members]]
+            if form.is_optimal(rows, form.labels(rows)):
+                break
+            members = order[: 2 * len(members)]
+        return members
 
     def _as_found(
         self, scaled: ScaledKernel, rows: Floats, terms: Terms, weight: Floats, limit: float

@@ -68,8 +68,8 @@ class WeightedSelector(Selector):
         goal, best = shares * problem.ideal()[0], None
         for step in range(1, n_steps + 1):
             right = greedy.right(problem.features, goal[:, None])
-            tick = silent if step > 1 else lambda done: run.progress(done, total)
-            terms = greedy.grown(members, right, room, tick)
+            watch = silent if step > 1 else lambda found: run.progress(len(found), total)
+            terms = greedy.grown(members, right, room, watch)
             terms = greedy.improved(terms, right, room, n_swaps, run.rng)
             found = _polished(problem, greedy, terms, goal.sum(), weight)
             del terms
