@@ -38,7 +38,7 @@ Weighted = tuple[Any, Any, Any]
 @dataclass(frozen=True)
 class Case:
     task: tasks.Task
-    size: int
+    size: int | None = None
 
     @classmethod
     def named(cls, name: str, data: Path) -> "Case":
@@ -173,7 +173,7 @@ def updates(data: Path) -> None:
 
 def least_squares(data: Path) -> None:
     """A set made at one penalty meets new rows at others."""
-    case = Case(tasks.load("diamonds", data, Ridge()), 8)
+    case = Case(tasks.load("diamonds", data, Ridge()))
     for learner in Ridge(), Lasso(tol=1e-13, max_iter=1_000_000):
         gaps = []
         for seed in SEEDS:

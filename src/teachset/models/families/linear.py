@@ -240,11 +240,13 @@ def _pins(fitted: Any, settings: dict[str, Any], form: Form) -> Pins:
 def _plain(fitted: Any) -> tuple[Any, Pins]:
     """Return the plain learner behind a cross-validated one, and the penalty that it chose."""
     own, plain = fitted.get_params(deep=False), _PLAIN[type(fitted)]()
-    # The plain learners have no folds to spread over jobs, or to share a Gram matrix.
-    own.pop("n_jobs", None)
-    own.pop("precompute", None)
+    own.pop("n_jobs", None)  # The plain learners have no folds to spread over jobs.
+    chosen: Pins = {}
+    if "precompute" in own:
+        chosen["precompute"] = False, "there are no folds to share a Gram matrix"
     if isinstance(fitted, ElasticNetCV):
-        own["l1_ratio"] = float(fitted.l1_ratio_)
+        chosen["l1_ratio"] = float(fitted.l1_ratio_), "the ElasticNetCV chose it"
+    own |= {name: value for name, (value, _) in chosen.items()}
     plain.set_params(**{name: own[name] for name in plain.get_params() if name in own})
     if isinstance(fitted, LogisticRegressionCV):
         # With refit=False this is the mean of the folds' choices, as the model's is.
@@ -260,4 +262,4 @@ def _plain(fitted: Any) -> tuple[Any, Pins]:
         f"the {type(fitted).__name__} chose it, and a tiny set cannot be cross-validated: the "
         f"learner is a {type(plain).__name__}"
     )
-    return plain.set_params(**{setting: value}), {setting: (value, why)}
+    return plain.set_params(**{setting: value}), {setting: (value, why), **chosen}
