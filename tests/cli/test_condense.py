@@ -116,6 +116,42 @@ def test_later_files_are_read_in_the_first_ones_columns():
     assert teachset.load("s").report.stands_for == 400
 
 
+def test_files_that_each_lack_a_column_are_taken_once_it_is_added_empty():
+    DATA[:200].assign(ward=["a", "b"] * 100).to_csv("0.csv", index=False)
+    (other := DATA[200:400].assign(visit=1)).to_csv("1.csv", index=False)
+    line = "condense 0.csv 1.csv --label outcome --fit logistic --size 30 -o s"
+    refusal = " ".join(run(line, 2).output.split())
+    assert "with empty cells" in refusal
+    assert "name this file first" not in refusal
+    other.assign(ward="").to_csv("1.csv", index=False)
+    run(line)
+
+
+def test_labels_that_one_file_tells_apart_by_case_are_classes():
+    DATA[:200].assign(outcome=[*Y[:180], *["NO"] * 20]).to_csv("0.csv", index=False)
+    run("condense 0.csv 1.csv --text outcome --fit logistic --size 30 -o s")
+    assert set(teachset.load("s").y) == {"NO", "no", "yes"}
+
+
+def test_files_with_no_header_keep_their_label_where_it_was():
+    numbers = pd.DataFrame({"y": Y == "yes", "x2": X["dose"], "x3": X["age"] > 50}).astype(float)
+    for k in range(4):
+        numbers[200 * k : 200 * k + 200].to_csv(f"{k}.csv", index=False, header=False)
+    run("condense 0.csv 1.csv 2.csv --label 1 --fit logistic --size 30 -o s")
+    run("update s 3.csv -o s")
+    assert off_the_pooled_fit("s", numbers[["x2", "x3"]], (Y == "yes").astype(int)) < 0.02
+    numbers.assign(spare=1).to_csv("wide.csv", index=False, header=False)
+    assert "No header says" in run("update s wide.csv -o s", 2).output
+
+
+def test_a_feature_named_weight_is_not_taken_for_the_weights():
+    DATA.rename(columns={"age": "weight"}).to_csv("0.csv", index=False)
+    run("condense 0.csv --fit logistic --size 30 -o s")
+    assert "Pass --weight weight_2." in run("condense s/rows.csv --like s -o t", 2).output
+    run("condense s/rows.csv --like s --weight weight_2 --size 30 -o t")
+    assert teachset.load("t").sample_weight.sum() == pytest.approx(800)
+
+
 def test_libsvm_files_may_end_at_different_features():
     points = np.column_stack([X["dose"], X["age"] / 50, X.index >= 400])
     for k, own in enumerate(np.split(np.arange(800), 2)):
@@ -187,3 +223,13 @@ def test_a_failed_set_does_not_replace_the_one_that_it_came_from(monkeypatch):
     assert "is left as it was" in " ".join(run("update s 1.csv -o s", 1).output.split())
     assert Path("s/rows.csv").read_bytes() == before
     assert "worse than as many weighted random rows" in run("update s 1.csv -o t").output
+
+
+def test_a_set_that_loses_a_class_does_not_replace_the_one_that_it_came_from(monkeypatch):
+    run("condense 0.csv --fit logistic --size 30 -o s")
+    lesson = teachset.load("s")
+    lost = replace(lesson.report.classes[0], missed=0.8)
+    worse = replace(lesson, report=replace(lesson.report, classes=(lost,)))
+    monkeypatch.setattr(type(lesson), "update", lambda *rows, **options: worse)
+    assert "is mostly lost" in run("update s 1.csv -o s", 1).output
+    assert teachset.load("s").report == lesson.report

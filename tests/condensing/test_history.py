@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 import teachset
@@ -71,7 +73,31 @@ def test_sites_with_no_class_in_common_are_warned_of():
 def test_pinned_class_weights_that_no_longer_balance_are_warned_of():
     first = condense(SVC(class_weight="balanced"), X[::3], Y[::3], size=30, teacher=Select())
     assert not warns(first.update(X[1::3], Y[1::3]), "no longer balance")
-    assert warns(first.update(X[Y == "yes"], Y[Y == "yes"]), "no longer balance")
+    assert warns(skewed := first.update(X[Y == "yes"], Y[Y == "yes"]), "no longer balance")
+    assert not warns(skewed.update(X[Y == "no"], Y[Y == "no"]), "no longer balance")
+    weights = np.where(Y == "yes", 3, 1)
+    model = RidgeClassifier(class_weight="balanced")
+    assert not warns(merge([condense(model, X, Y, sample_weight=weights, size=20)]), "no longer")
+
+
+def test_the_default_size_makes_no_row_for_every_record():
+    made = condense(SVC(C=100, gamma=3), X[::15], Y[::15], teacher=Optimize(max_iter=5))
+    assert len(made) <= 30
+
+
+def test_an_update_does_not_call_made_rows_real():
+    made = condense(SVC(), X[::9], Y[::9], size=6)
+    notes = " ".join(made.update(X[:4], Y[:4], size=10).report.notes)
+    assert "any that were real still are" in notes
+    assert "The rows are real" not in notes
+
+
+def test_weights_reach_a_search_over_nested_pipelines():
+    weights = np.where(Y == "yes", 3.0, 1.0)
+    nested = Pipeline([("outer", Pipeline([("inner", LOGISTIC)]))])
+    search = GridSearchCV(nested, {"outer__inner__C": [1.0]}, cv=2)
+    lesson = condense(search, X, Y, sample_weight=weights, size=40)
+    assert gap(lesson.fit(), fit(LOGISTIC, (X, Y, weights)), X) < 0.02
 
 
 def test_sites_with_unlike_shares_of_the_classes_are_balanced_together():

@@ -58,11 +58,11 @@ def fit(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
         fit(estimator[-1], seen, y, weights)
         return estimator
     if is_search(estimator):
-        name, inner = "sample_weight", estimator.estimator
-        if isinstance(inner, Pipeline):
-            name = f"{inner.steps[-1][0]}__{name}"
+        path, inner = "", estimator.estimator
+        while isinstance(inner, Pipeline):
+            path, inner = f"{path}{inner.steps[-1][0]}__", inner[-1]
         with config_context(enable_metadata_routing=False):
-            return estimator.fit(X, y, **{name: weights})
+            return estimator.fit(X, y, **{f"{path}sample_weight": weights})
     routed = needs_routing(estimator)
     with config_context(enable_metadata_routing=routed):
         for part in weighted_parts(estimator) if routed else ():

@@ -11,7 +11,7 @@ from teachset.wording import Words, listing
 
 # With fewer rows than this, even no error at all leaves a class's bound above the limit.
 _ENOUGH_ROWS = 30
-_SMALL_CHANGE, _LARGE_ERROR = 0.01, 0.05
+_SMALL_CHANGE, _LARGE_ERROR, _MOST = 0.01, 0.05, 0.5
 
 
 def about_figures(report: Report) -> list[str]:
@@ -19,11 +19,12 @@ def about_figures(report: Report) -> list[str]:
 
 
 def about_harm(report: Report) -> list[str]:
-    return [*_harmed_classes(report), *about_failure(report)]
+    return list(dict.fromkeys([*_harmed_classes(report), *about_failure(report)]))
 
 
 def about_failure(report: Report) -> list[str]:
-    return [*_no_better_than_a_constant(report), *_worse_than_random_rows(report)]
+    lost = _harmed_classes(report) if any(c.missed > _MOST for c in report.classes) else ()
+    return [*lost, *_no_better_than_a_constant(report), *_worse_than_random_rows(report)]
 
 
 def _worse_than_random_rows(report: Report) -> Iterator[str]:
@@ -40,9 +41,9 @@ def _harmed_classes(report: Report) -> Iterator[str]:
     harmed = sorted((one for one in shares if shares[one] > CLASS_LIMIT), key=lambda c: -shares[c])
     if harmed:
         worst = harmed[0]
-        how = "is mostly lost" if worst.missed > 0.5 else "is poorly kept"
+        how = "is mostly lost" if worst.missed > _MOST else "is poorly kept"
         what = f"misses {worst.missed:.0%} of the {worst.rows:,} rows that the target gives it"
-        if worst.added > worst.missed and worst.missed <= 0.5:
+        if worst.added > worst.missed and worst.missed <= _MOST:
             what = f"adds rows to it, so that {worst.added:.0%} of those it gets are wrong"
         rest = [one.label for one in harmed[1:]]
         also = f" The share is above {CLASS_LIMIT:.0%} for {listing(rest, 3)} too." if rest else ""

@@ -108,7 +108,7 @@ def condense(data: tuple[str, ...], output: Path, as_json: bool, **flags: Any) -
 def update(folder: Path, data: str, output: Path, as_json: bool, **flags: Any) -> None:
     """Condense the set in FOLDER and the rows of DATA into one set that stands for both.
 
-    The size stays as it is, unless --size is given. The output may be FOLDER itself.
+    A size that the set was given is kept, unless --size is. The output may be FOLDER itself.
 
     \b
     Example:

@@ -21,11 +21,13 @@ from teachset.data.frames import Rows, row_keys
 from teachset.errors import NotTeachable, ToleranceNotMet
 from teachset.limits import MAX_SIZE
 from teachset.report import Report, largest_error
+from teachset.teachers.optimize import Optimize
 from teachset.teaching_set import TeachingSet, not_condensed
 from teachset.wording import Words
 
 _MERGE_FIRST = "First merge the set, with no size, with one whose rows have other labels."
 _REAL = Words("The rows are real: each is copied from the input. {optimize} makes new ones.")
+_COPIED = "The rows are copied from those that went in, so any that were real still are."
 _IN_SAMPLE = Words(
     "The figures are in-sample: the set stands for every row, so none could be set aside. Pass "
     "fresh rows as {X_eval}."
@@ -48,7 +50,7 @@ class CondensedSet(TeachingSet):
 
     def fit(self) -> Any:
         if why := untrainable(self.learner(), Examples(self.X, self.y, np.ones(len(self)))):
-            raise NotTeachable(why, _MERGE_FIRST)
+            raise NotTeachable(f"The set trains nothing by itself. {why}", _MERGE_FIRST)
         return super().fit()
 
     def update(
@@ -111,6 +113,8 @@ class Condensation:
         elif ceiling is None and self.least:
             lesson = built(min(max(self.least, natural_size(job)), MAX_SIZE))
         elif ceiling is None:
+            # With over half as many rows as the data, made ones would be close copies of records.
+            most = min(most, len(data) // 2) if isinstance(how.teacher, Optimize) else most
             lesson = sizes.good(attempt, natural_size(job), most)
         else:
             lesson = built(ceiling)
@@ -183,7 +187,7 @@ def recondensed(
         f"The figures are of this step alone. They compare the set with {whose}, on those rows, "
         "since the earlier data are gone. Errors add up over steps."
     )
-    own = [note for note in lesson.report.notes if note != _IN_SAMPLE]
+    own = [_COPIED if note == _REAL else note for note in lesson.report.notes if note != _IN_SAMPLE]
     lesson = replace(lesson, report=replace(lesson.report, notes=(scope, *own)))
     return inheriting(lesson, sets, batch)
 

@@ -1,6 +1,6 @@
 """What a set takes over from the sets that it was made of, and what joining them may hide."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -19,6 +19,11 @@ T = TypeVar("T", bound=TeachingSet)
 _MOST_INHERITED = 12
 _MORE = "The sets that went into this one had more warnings, which are in their own reports."
 _UNBALANCED = 1.5
+_NOT_BALANCED = (
+    "The weights of class_weight='balanced' were fixed by the first rows, and no longer "
+    "balance the classes. To keep them balanced as rows come, use LogisticRegression or "
+    "LinearSVC; or else condense all the data again."
+)
 
 
 def inheriting(lesson: T, sets: Sequence[TeachingSet], batch: Examples | None = None) -> T:
@@ -26,7 +31,6 @@ def inheriting(lesson: T, sets: Sequence[TeachingSet], batch: Examples | None = 
     pinned = {name: why for one in sets for name, why in one.report.pinned.items()}
     earlier = list(dict.fromkeys(text for one in sets for text in _lasting(one.report)))
     earlier = [*earlier[:_MOST_INHERITED], _MORE] if earlier[_MOST_INHERITED:] else earlier
-    joining = [*_unlike_classes(lesson, sets, batch), *_no_longer_balanced(lesson, pinned)]
     errors = [one.report.earlier_error for one in sets]
     errors += [error_of(one.report, one.report.metric) for one in sets]
     report = replace(
@@ -34,8 +38,9 @@ def inheriting(lesson: T, sets: Sequence[TeachingSet], batch: Examples | None = 
         stands_for=len(batch or ()) + sum(one.report.stands_for or len(one) for one in sets),
         pinned=pinned,
         earlier_error=max((error for error in errors if error is not None), default=None),
-        warnings=tuple(dict.fromkeys([*joining, *report.warnings, *earlier])),
     )
+    joining = [*_unlike_classes(lesson, sets, batch), *_unbalanced(replace(lesson, report=report))]
+    report = replace(report, warnings=(*dict.fromkeys([*joining, *report.warnings, *earlier]),))
     lesson = replace(lesson, _label_name=first._label_name, _zero_based=first._zero_based)
     return replace(lesson, report=report, indices=None, _folder=None)
 
@@ -44,13 +49,19 @@ def names_of(sets: Sequence[TeachingSet]) -> list[str]:
     return [one._folder or f"set {number}" for number, one in enumerate(sets, start=1)]
 
 
+def was_weighted(lesson: TeachingSet) -> bool:
+    """Tell whether the set's data had sample weights."""
+    return not np.isclose(np.asarray(lesson.sample_weight).sum(), lesson.report.stands_for or 0)
+
+
 def _lasting(report: Report) -> Iterator[str]:
     """Yield the warnings that still hold. Harm lasts, though its figures no longer apply."""
     if about_harm(report):
         yield "An earlier step kept a class or the model poorly, and no later one can mend that."
     if set(EDITED.values()) & set(report.notes):
         yield "An earlier set was edited after it was saved, so its error is not known."
-    yield from (text for text in report.warnings if text not in about_figures(report))
+    passing = _NOT_BALANCED, *about_figures(report)
+    yield from (text for text in report.warnings if text not in passing)
 
 
 def _unlike_classes(
@@ -73,16 +84,13 @@ def _unlike_classes(
             )
 
 
-def _no_longer_balanced(lesson: TeachingSet, names: Collection[str]) -> Iterator[str]:
+def _unbalanced(lesson: TeachingSet) -> Iterator[str]:
     """Warn if class weights that were pinned in place of "balanced" no longer suit the classes."""
-    if "class_weight" not in names:
+    # "Balanced" counts rows, and a set knows its classes' counts only if each row weighed 1.
+    if "class_weight" not in lesson.report.pinned or was_weighted(lesson):
         return
     pinned = split_pipeline(lesson._learner)[1].class_weight
     classes, codes = np.unique(lesson.y, return_inverse=True)
     costs = np.bincount(codes, lesson.sample_weight) * [pinned.get(c, 1) for c in classes.tolist()]
     if costs.max() > _UNBALANCED * costs.min():
-        yield (
-            "The weights of class_weight='balanced' were fixed by the first rows, and no longer "
-            "balance the classes. To keep them balanced as rows come, use LogisticRegression or "
-            "LinearSVC; or else condense all the data again."
-        )
+        yield _NOT_BALANCED

@@ -6,6 +6,7 @@ import hashlib
 import json
 import platform
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -177,6 +178,15 @@ def load(path: PathLike, trusted: Iterable[str]) -> Parts:
         _folder=str(place),
         _method=manifest.get("condensed"),
     )
+
+
+def weight_column(file: Path) -> str | None:
+    """Name the column of weights, if this file is the rows of a saved set that has them."""
+    if file.name == ROWS:
+        with suppress(TeachingError), folder.reading(file.parent, MANIFEST):
+            if "sample_weight" in (manifest := folder.read_manifest(file.parent)):
+                return str(manifest["rows"]["columns"][manifest["X"]["width"]]["header"])
+    return None
 
 
 def _digest(manifest: Manifest) -> str:

@@ -1,6 +1,7 @@
 """The first pass over many files: sample them all, for one learner that they can share."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -117,12 +118,14 @@ def _spellings(tables: Sequence[Examples], sources: Sequence[str]) -> Iterator[s
 
 
 def _respelt(columns: Sequence[pd.Series], sources: Sequence[str]) -> str | None:
+    """Find a word that files spell differently. A file that has both spellings tells them apart."""
+    files = [sorted(set(cells.dropna().map(str))) if is_text(cells) else [] for cells in columns]
+    apart = {key for words in files for key, n in Counter(map(fold, words)).items() if n > 1}
     earlier: dict[str, tuple[str, str]] = {}
-    for cells, source in zip(columns, sources, strict=True):
-        words = set(cells.dropna().map(str)) if is_text(cells) else set()
-        for word in sorted(words):
+    for words, source in zip(files, sources, strict=True):
+        for word in words:
             other, place = earlier.setdefault(fold(word), (word, source))
-            if other not in words:
+            if other != word and fold(word) not in apart:
                 return f"{place} has {other!r} and {source} has {word!r}"
     return None
 

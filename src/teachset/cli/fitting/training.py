@@ -13,9 +13,11 @@ from teachset._util.arrays import Floats
 from teachset.cli.fitting.labels import named_label
 from teachset.cli.fitting.matching import for_training, takes_prose
 from teachset.cli.fitting.rows import Data, Say, for_fitting, open_table
+from teachset.condensing.history import was_weighted
 from teachset.data.examples import Examples
 from teachset.errors import TeachingError
-from teachset.store.folder import MANIFEST, ROWS
+from teachset.store.rows import feature_names
+from teachset.store.saved import weight_column
 from teachset.tables import Table, TableOptions, find_column
 from teachset.tables.table import lookup
 from teachset.teaching_set import TeachingSet
@@ -67,7 +69,7 @@ class Reader:
                 raise TeachingError("No row has both a label and a weight above 0.")
         rows, warnings = Examples(data.X, np.asarray(data.y), weights), data.warnings
         rows = rows if weights.all() else rows[np.flatnonzero(weights)]
-        if self.like is not None and self.weight is None and _was_weighted(self.like):
+        if self.like is not None and self.weight is None and was_weighted(self.like):
             warnings += (_UNWEIGHTED,)
         return Part(rows, len(rows), data.label, table.first_index, tuple(said), warnings)
 
@@ -77,11 +79,10 @@ class Reader:
         else:
             prose = takes_prose(self.model, getattr(self.like, "X", None))
             table = open_table(source, replace(self.options, documents=prose), say, ())
-        of_a_set = Path(source).name == ROWS and Path(source).with_name(MANIFEST).exists()
-        if of_a_set and self.weight is None and "weight" in table.names:
+        if self.weight is None and (name := weight_column(Path(source))) in table.names:
             raise TeachingError(
                 "These are a set's rows, which mean nothing without their weights.",
-                Words("Pass {weight:weight}, or merge its folder."),
+                Words("Pass {weight:{name}}.", name=name),
             )
         return table
 
@@ -89,9 +90,9 @@ class Reader:
         if self.model is not None:
             saved = getattr(self.like, "X", None)
             return for_training(self.model, table, source, self._label_in(table), saved, say)
-        # In a table with no header, the label has no name to be found by.
-        label = self.label if table.has_header or self.label in table.names else None
-        how = label if self.columns else self.label, self.classifies, self.classes, self.scale
+        # If the first file had no header, "label" only stands in for its label's name.
+        unnamed = self.columns and self.label == "label" and not table.has_header
+        how = None if unnamed else self.label, self.classifies, self.classes, self.scale
         data = for_fitting(table, *how, say, every_column=True)
         if self.columns is None:
             return data
@@ -101,14 +102,18 @@ class Reader:
 
     def _label_in(self, table: Table) -> str | None:
         """Find a set's label by name. A wrong guess would spoil the set for good."""
-        if self.label or self.like is None or not table.has_header:
+        if self.label or self.like is None or table.first_index is not None:
             return self.label
+        advice = Words("Name the label with {label}.")
+        if not table.has_header:
+            spare = set(table.names) - set(feature_names(self.like.X))
+            if len(spare) != 1:
+                raise TeachingError("No header says which column is the set's label.", advice)
+            return spare.pop()
         if found := lookup(table.names, usual := self.like._label_name) or named_label(table):
             return found
-        raise TeachingError(
-            f"The set's label is {usual!r}, and the columns are {listing(table.names)}.",
-            Words("Name the label with {label}."),
-        )
+        cause = f"The set's label is {usual!r}, and the columns are {listing(table.names)}."
+        raise TeachingError(cause, advice)
 
 
 @contextmanager
@@ -123,18 +128,16 @@ def naming(source: str) -> Iterator[None]:
         raise type(error)(cause, *error.remedies) from error
 
 
-def _was_weighted(lesson: TeachingSet) -> bool:
-    return not np.isclose(np.asarray(lesson.sample_weight).sum(), lesson.report.stands_for or 0)
-
-
 def _in_columns(X: pd.DataFrame, columns: Sequence[str], say: Say) -> pd.DataFrame:
     found = [lookup(list(X.columns), name) for name in columns]
+    spare = [name for name in X.columns if name not in found]
     if absent := [name for name, own in zip(columns, found, strict=True) if own is None]:
         raise TeachingError(
             f"The first file has {listing(absent)}, and this one does not.",
-            "To do without, name this file first.",
+            "Add it here, with empty cells if need be.",
+            *([] if spare else ["Or, to do without, name this file first."]),
         )
-    if spare := [name for name in X.columns if name not in found]:
+    if spare:
         say(f"Left out {listing(spare)}, which the first file does not have.")
     return X[found].set_axis(list(columns), axis=1)
 

@@ -241,7 +241,7 @@ def _plain(fitted: Any) -> tuple[Any, Pins]:
     """Return the plain learner behind a cross-validated one, and the penalty that it chose."""
     own, plain = fitted.get_params(deep=False), _PLAIN[type(fitted)]()
     own.pop("n_jobs", None)  # The plain learners have no folds to spread over jobs.
-    chosen: Pins = {}
+    chosen: dict[str, tuple[Any, str]] = {}
     if "precompute" in own:
         chosen["precompute"] = False, "there are no folds to share a Gram matrix"
     if isinstance(fitted, ElasticNetCV):
