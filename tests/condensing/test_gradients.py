@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR
 from condensed import rows
 from teachset._util.progress import silent
 from teachset.condensing.builders.budget import Reach
-from teachset.condensing.builders.metric import metrics_of
+from teachset.condensing.builders.metric import by_priority, metrics_of
 from teachset.condensing.builders.nearby import Neighbourhood
 from teachset.condensing.builders.real import real_rows
 from teachset.condensing.fitting import fit_to
@@ -78,3 +78,12 @@ def test_a_step_that_drops_most_rows_does_not_lose_the_best_choice(monkeypatch):
 
     monkeypatch.setattr(GreedyLeastSquares, "grown", collapsing)
     assert len(real_rows(job, 20).sample) > 10
+
+
+def test_rows_of_high_priority_are_always_candidates_and_the_rest_in_proportion():
+    # Of 50 draws the first ten rows take 10, and the others share 40 as 1 to 3.
+    priority, rng = np.repeat([20.0, 1, 3], [10, 100, 100]), np.random.default_rng(0)
+    drawn = np.concatenate([by_priority(priority, 50, rng) for _ in range(400)])
+    shares = np.bincount(drawn) / 400
+    assert (shares[:10] == 1).all()
+    assert shares[10:].reshape(2, 100).mean(axis=1) == pytest.approx([0.1, 0.3], abs=0.01)

@@ -66,8 +66,8 @@ class Budget:
     # Choosing rows
     candidates: int = 4000
     """Their overlaps are held as a square matrix."""
-    made_candidates: int = 2000
-    """Fewer will do for rows that go on to move."""
+    stepped_candidates: int = 2000
+    """Fewer will do for made rows under a hinge, where no single row can pull far."""
     mixing: float = 0.25
     """How far a made candidate lies from its row, as a share of the way to the neighbours."""
     farthest: float = 0.15

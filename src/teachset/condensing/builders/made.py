@@ -24,7 +24,8 @@ from teachset.teachers.optimize.box import Box
 def made_rows(job: Job, size: int, box: Box, options: Optimize) -> Draft:
     metrics = metrics_of(job, size)
     wide = Neighbourhood.of(job, metrics, BUDGET.starting)
-    rows = candidates(job, wide, max(BUDGET.made_candidates, 3 * size // 2))
+    count = BUDGET.stepped_candidates if job.risk.loss.stepped else BUDGET.candidates
+    rows = candidates(job, wide, max(count, 3 * size // 2))
     share = min(1.0, BUDGET.most_groups / len(metrics))
     n_steps = options.max_iter or max(round(BUDGET.steps * math.sqrt(share)), 2 * BUDGET.stage)
 

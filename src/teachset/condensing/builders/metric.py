@@ -213,5 +213,9 @@ def _inverse(lower: Floats) -> Floats:
 
 
 def by_priority(priority: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Draw positions without replacement, with chances in proportion to ``priority``."""
-    return np.argsort(rng.exponential(size=len(priority)) / (priority + 1e-300))[:count]
+    """Draw positions by priority sampling (Duffield, Lund and Thorup, 2007).
+
+    Chances are in proportion to ``priority`` until they reach 1, so a row that nothing else can
+    stand for is not lost by bad luck.
+    """
+    return np.argsort(rng.random(size=len(priority)) / (priority + 1e-300))[:count]
