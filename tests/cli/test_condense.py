@@ -131,6 +131,8 @@ def test_labels_that_one_file_tells_apart_by_case_are_classes():
     DATA[:200].assign(outcome=[*Y[:180], *["NO"] * 20]).to_csv("0.csv", index=False)
     run("condense 0.csv 1.csv --text outcome --fit logistic --size 30 -o s")
     assert set(teachset.load("s").y) == {"NO", "no", "yes"}
+    DATA.assign(outcome=np.char.replace(Y, "no", "No")).to_csv("1.csv", index=False)
+    assert "1.csv has 'No'" in run("condense 0.csv 1.csv --text outcome -o t", 2).output
 
 
 def test_files_with_no_header_keep_their_label_where_it_was():
@@ -142,6 +144,7 @@ def test_files_with_no_header_keep_their_label_where_it_was():
     assert off_the_pooled_fit("s", numbers[["x2", "x3"]], (Y == "yes").astype(int)) < 0.02
     numbers.assign(spare=1).to_csv("wide.csv", index=False, header=False)
     assert "No header says" in run("update s wide.csv -o s", 2).output
+    run("update s wide.csv --label 1 --drop 4 -o s")
 
 
 def test_a_feature_named_weight_is_not_taken_for_the_weights():
@@ -233,3 +236,5 @@ def test_a_set_that_loses_a_class_does_not_replace_the_one_that_it_came_from(mon
     monkeypatch.setattr(type(lesson), "update", lambda *rows, **options: worse)
     assert "is mostly lost" in run("update s 1.csv -o s", 1).output
     assert teachset.load("s").report == lesson.report
+    worse = replace(lesson, report=replace(lesson.report, classes=(replace(lost, rows=1),)))
+    run("update s 1.csv -o s")

@@ -75,7 +75,8 @@ def test_pinned_class_weights_that_no_longer_balance_are_warned_of():
     assert not warns(first.update(X[1::3], Y[1::3]), "no longer balance")
     assert warns(skewed := first.update(X[Y == "yes"], Y[Y == "yes"]), "no longer balance")
     assert not warns(skewed.update(X[Y == "no"], Y[Y == "no"]), "no longer balance")
-    weights = np.where(Y == "yes", 3, 1)
+    assert warns(skewed.update(X[:1], Y[:1], sample_weight=[2]), "no longer balance")
+    weights = (uneven := np.where(Y == "yes", 3, 1)) / uneven.mean()
     model = RidgeClassifier(class_weight="balanced")
     assert not warns(merge([condense(model, X, Y, sample_weight=weights, size=20)]), "no longer")
 

@@ -11,6 +11,8 @@ from teachset.wording import Words, listing
 
 # With fewer rows than this, even no error at all leaves a class's bound above the limit.
 _ENOUGH_ROWS = 30
+# A class that the target gives fewer rows than this may be missed by chance.
+_FEW_ROWS = 5
 _SMALL_CHANGE, _LARGE_ERROR, _MOST = 0.01, 0.05, 0.5
 
 
@@ -23,8 +25,9 @@ def about_harm(report: Report) -> list[str]:
 
 
 def about_failure(report: Report) -> list[str]:
-    lost = _harmed_classes(report) if any(c.missed > _MOST for c in report.classes) else ()
-    return [*lost, *_no_better_than_a_constant(report), *_worse_than_random_rows(report)]
+    lost = any(one.missed > _MOST and one.rows >= _FEW_ROWS for one in report.classes)
+    harmed = _harmed_classes(report) if lost else ()
+    return [*harmed, *_no_better_than_a_constant(report), *_worse_than_random_rows(report)]
 
 
 def _worse_than_random_rows(report: Report) -> Iterator[str]:

@@ -31,6 +31,9 @@ def inheriting(lesson: T, sets: Sequence[TeachingSet], batch: Examples | None = 
     pinned = {name: why for one in sets for name, why in one.report.pinned.items()}
     earlier = list(dict.fromkeys(text for one in sets for text in _lasting(one.report)))
     earlier = [*earlier[:_MOST_INHERITED], _MORE] if earlier[_MOST_INHERITED:] else earlier
+    joining = list(_unlike_classes(lesson, sets, batch))
+    if "class_weight" in pinned and not _is_balanced(lesson) and any(map(_was_balanced, sets)):
+        joining.append(_NOT_BALANCED)
     errors = [one.report.earlier_error for one in sets]
     errors += [error_of(one.report, one.report.metric) for one in sets]
     report = replace(
@@ -38,20 +41,14 @@ def inheriting(lesson: T, sets: Sequence[TeachingSet], batch: Examples | None = 
         stands_for=len(batch or ()) + sum(one.report.stands_for or len(one) for one in sets),
         pinned=pinned,
         earlier_error=max((error for error in errors if error is not None), default=None),
+        warnings=tuple(dict.fromkeys([*joining, *report.warnings, *earlier])),
     )
-    joining = [*_unlike_classes(lesson, sets, batch), *_unbalanced(replace(lesson, report=report))]
-    report = replace(report, warnings=(*dict.fromkeys([*joining, *report.warnings, *earlier]),))
     lesson = replace(lesson, _label_name=first._label_name, _zero_based=first._zero_based)
     return replace(lesson, report=report, indices=None, _folder=None)
 
 
 def names_of(sets: Sequence[TeachingSet]) -> list[str]:
     return [one._folder or f"set {number}" for number, one in enumerate(sets, start=1)]
-
-
-def was_weighted(lesson: TeachingSet) -> bool:
-    """Tell whether the set's data had sample weights."""
-    return not np.isclose(np.asarray(lesson.sample_weight).sum(), lesson.report.stands_for or 0)
 
 
 def _lasting(report: Report) -> Iterator[str]:
@@ -84,13 +81,14 @@ def _unlike_classes(
             )
 
 
-def _unbalanced(lesson: TeachingSet) -> Iterator[str]:
-    """Warn if class weights that were pinned in place of "balanced" no longer suit the classes."""
-    # "Balanced" counts rows, and a set knows its classes' counts only if each row weighed 1.
-    if "class_weight" not in lesson.report.pinned or was_weighted(lesson):
-        return
+def _is_balanced(lesson: TeachingSet) -> bool:
+    """Tell whether the class weights that were pinned in place of "balanced" suit the classes."""
     pinned = split_pipeline(lesson._learner)[1].class_weight
     classes, codes = np.unique(lesson.y, return_inverse=True)
     costs = np.bincount(codes, lesson.sample_weight) * [pinned.get(c, 1) for c in classes.tolist()]
-    if costs.max() > _UNBALANCED * costs.min():
-        yield _NOT_BALANCED
+    return bool(costs.max() <= _UNBALANCED * costs.min())
+
+
+def _was_balanced(lesson: TeachingSet) -> bool:
+    """Under sample weights the classes may never have been, since "balanced" counts rows."""
+    return _NOT_BALANCED in lesson.report.warnings or _is_balanced(lesson)

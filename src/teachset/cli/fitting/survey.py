@@ -1,7 +1,6 @@
 """The first pass over many files: sample them all, for one learner that they can share."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -119,13 +118,12 @@ def _spellings(tables: Sequence[Examples], sources: Sequence[str]) -> Iterator[s
 
 def _respelt(columns: Sequence[pd.Series], sources: Sequence[str]) -> str | None:
     """Find a word that files spell differently. A file that has both spellings tells them apart."""
-    files = [sorted(set(cells.dropna().map(str))) if is_text(cells) else [] for cells in columns]
-    apart = {key for words in files for key, n in Counter(map(fold, words)).items() if n > 1}
+    files = [set(cells.dropna().map(str)) if is_text(cells) else set() for cells in columns]
     earlier: dict[str, tuple[str, str]] = {}
     for words, source in zip(files, sources, strict=True):
-        for word in words:
+        for word in sorted(words):
             other, place = earlier.setdefault(fold(word), (word, source))
-            if other != word and fold(word) not in apart:
+            if other != word and not any({other, word} <= own for own in files):
                 return f"{place} has {other!r} and {source} has {word!r}"
     return None
 

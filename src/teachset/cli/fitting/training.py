@@ -13,7 +13,6 @@ from teachset._util.arrays import Floats
 from teachset.cli.fitting.labels import named_label
 from teachset.cli.fitting.matching import for_training, takes_prose
 from teachset.cli.fitting.rows import Data, Say, for_fitting, open_table
-from teachset.condensing.history import was_weighted
 from teachset.data.examples import Examples
 from teachset.errors import TeachingError
 from teachset.store.rows import feature_names
@@ -69,7 +68,7 @@ class Reader:
                 raise TeachingError("No row has both a label and a weight above 0.")
         rows, warnings = Examples(data.X, np.asarray(data.y), weights), data.warnings
         rows = rows if weights.all() else rows[np.flatnonzero(weights)]
-        if self.like is not None and self.weight is None and was_weighted(self.like):
+        if self.like is not None and self.weight is None and _was_weighted(self.like):
             warnings += (_UNWEIGHTED,)
         return Part(rows, len(rows), data.label, table.first_index, tuple(said), warnings)
 
@@ -104,16 +103,18 @@ class Reader:
         """Find a set's label by name. A wrong guess would spoil the set for good."""
         if self.label or self.like is None or table.first_index is not None:
             return self.label
-        advice = Words("Name the label with {label}.")
         if not table.has_header:
             spare = set(table.names) - set(feature_names(self.like.X))
             if len(spare) != 1:
-                raise TeachingError("No header says which column is the set's label.", advice)
+                raise TeachingError(
+                    "No header says which column is the set's label.",
+                    Words("Name it with {label}, and any that the set does not use with {drop}."),
+                )
             return spare.pop()
         if found := lookup(table.names, usual := self.like._label_name) or named_label(table):
             return found
         cause = f"The set's label is {usual!r}, and the columns are {listing(table.names)}."
-        raise TeachingError(cause, advice)
+        raise TeachingError(cause, Words("Name the label with {label}."))
 
 
 @contextmanager
@@ -126,6 +127,10 @@ def naming(source: str) -> Iterator[None]:
             raise
         cause = Words("In {source}: {why}", source=source, why=error.cause)
         raise type(error)(cause, *error.remedies) from error
+
+
+def _was_weighted(lesson: TeachingSet) -> bool:
+    return not np.isclose(np.asarray(lesson.sample_weight).sum(), lesson.report.stands_for or 0)
 
 
 def _in_columns(X: pd.DataFrame, columns: Sequence[str], say: Say) -> pd.DataFrame:

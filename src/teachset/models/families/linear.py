@@ -242,9 +242,9 @@ def _plain(fitted: Any) -> tuple[Any, Pins]:
     own, plain = fitted.get_params(deep=False), _PLAIN[type(fitted)]()
     own.pop("n_jobs", None)  # The plain learners have no folds to spread over jobs.
     chosen: dict[str, tuple[Any, str]] = {}
-    if "precompute" in own:
+    if own.get("precompute", False) is not False:
         chosen["precompute"] = False, "there are no folds to share a Gram matrix"
-    if isinstance(fitted, ElasticNetCV):
+    if isinstance(fitted, ElasticNetCV) and np.ndim(fitted.l1_ratio):
         chosen["l1_ratio"] = float(fitted.l1_ratio_), "the ElasticNetCV chose it"
     own |= {name: value for name, (value, _) in chosen.items()}
     plain.set_params(**{name: own[name] for name in plain.get_params() if name in own})
@@ -260,6 +260,6 @@ def _plain(fitted: Any) -> tuple[Any, Pins]:
     value = value if value.size > 1 else float(value.item())
     why = (
         f"the {type(fitted).__name__} chose it, and a tiny set cannot be cross-validated: the "
-        f"learner is a {type(plain).__name__}"
+        f"learner is a plain {type(plain).__name__}"
     )
     return plain.set_params(**{setting: value}), {setting: (value, why), **chosen}
