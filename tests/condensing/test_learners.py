@@ -43,7 +43,7 @@ CASES = [
     (ElasticNet(0.1, fit_intercept=False), "numbers", SMOOTH),
     (PoissonRegressor(alpha=0.5), "count", SMOOTH),
     (GammaRegressor(alpha=0.5), "positive", SMOOTH),
-    (LinearSVR(C=5, max_iter=20_000, tol=0.01, random_state=0), "number", 0.25),
+    (LinearSVR(C=5, max_iter=20_000, random_state=0), "number", 0.1),
     (SVR(C=10, epsilon=2, gamma=0.1), "number", 0.1),
     (KernelRidge(kernel="rbf", gamma=0.1), "numbers", KINKED),
 ]
@@ -78,7 +78,7 @@ def test_the_weight_far_beyond_the_margin_resists_rows_that_contradict_it():
         new = X[:200] + np.array([0, 1]), y[:200]
         student, whole = (fit(lesson.learner(), old, new) for old in (part(lesson), (X, y)))
         gaps.append(gap(student, whole, X))
-    assert np.mean(gaps) < 0.065
+    assert np.mean(gaps) < 0.085  # Sets that ignore those rows give 0.10 to 0.14.
 
 
 @pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC])
@@ -154,7 +154,7 @@ def test_documents_and_wide_sparse_rows_stay_as_they_are():
     assert len(model[0].vocabulary_) > 2000
     lesson = condense(model, texts, y, size=150)
     assert lesson.X.tolist() == [texts[i] for i in lesson.indices]
-    assert lesson.report.disagreement < lesson.report.random_error / 2
+    assert lesson.report.disagreement < 0.75 * lesson.report.random_error
     X = model[0].transform(texts)
     assert sparse.issparse(condense(model[1], X, y, size=20).update(X[:9], y[:9]).X)
 

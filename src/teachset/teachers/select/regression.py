@@ -130,16 +130,17 @@ class RegressorSelector(Selector):
                 yield Draft(rows, self._probed_labels(rows), weights, notes=(SOLVED,))
 
     def _enough(self, members: Ints, size: int) -> Ints:
-        """Add rows until their labels can offset the penalty: under a log link each has a floor."""
-        form = self.job.core.form
-        if not (isinstance(form, GlmForm) and form.loss.log_link):
+        """Add rows, as far as the size allows, until their labels can offset the penalty.
+
+        Rows that barely span the columns stall the solver. Under a log link, labels have a floor.
+        """
+        if not isinstance(form := self.job.core.form, GlmForm):
             return members
         order = np.append(members, np.setdiff1d(np.arange(size), members))[:size]
         while len(members) < len(order):
-            rows = self.job.points[self.positions[members]]
-            if form.is_optimal(rows, form.labels(rows)):
+            rows = self.job.points[self.positions[members := order[: 2 * len(members)]]]
+            if not form.loss.log_link or form.is_optimal(rows, form.labels(rows)):
                 break
-            members = order[: 2 * len(members)]
         return members
 
     def _as_found(

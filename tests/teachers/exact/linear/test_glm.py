@@ -41,9 +41,11 @@ def test_real_rows_teach_it_behind_an_encoder(learner):
     table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "c": np.digitize(X[:, 2], [-0.5, 0.5])})
     steps = make_column_transformer((StandardScaler(), ["a", "b"]), (OneHotEncoder(), ["c"]))
     model = make_pipeline(steps, clone(learner)).fit(table, Y)
-    lesson = teach(model, table)
-    assert lesson.indices is not None
-    assert np.std(lesson.fit().predict(table) - model.predict(table)) < 0.02 * Y.std()
+    # One choice in five barely spans the columns, which stalls a lasso's solver.
+    for seed in range(10 if isinstance(learner, Lasso) else 1):
+        lesson = teach(model, table, random_state=seed)
+        assert lesson.indices is not None
+        assert np.std(lesson.fit().predict(table) - model.predict(table)) < 0.02 * Y.std()
 
 
 def test_several_outputs_keep_their_link():
