@@ -18,6 +18,10 @@ from teachset.wording import Words
 # Inert types, which cover every model that the command fits, and a plain grid search.
 _TRUSTED = (
     *ORDINARY_TYPES,
+    "sklearn._loss.link.Interval",
+    "sklearn._loss.link.LogLink",
+    "sklearn._loss.loss.HalfGammaLoss",
+    "sklearn._loss.loss.HalfPoissonLoss",
     "sklearn.gaussian_process.kernels.RBF",
     "sklearn.metrics._scorer._PassthroughScorer",
     "sklearn.utils._metadata_requests.MetadataRequest",
