@@ -17,7 +17,8 @@ from teachset._util.estimators import train
 from teachset.data.frames import Rows
 from teachset.errors import NotTeachable, TeachingError
 from teachset.export import svm_train
-from teachset.report import Report, grids, summary
+from teachset.report import Report
+from teachset.report.text import grids, summary
 from teachset.store import saved
 from teachset.store.folder import PathLike, Writer
 from teachset.store.learner import Unopened

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from teachset.errors import TeachingError
-from teachset.report import Report, printed
+from teachset.report import Report
+from teachset.report.text import printed
 from teachset.wording import COMMAND, spelt
 
 

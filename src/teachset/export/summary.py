@@ -12,7 +12,8 @@ from teachset._util.version import __version__
 from teachset.export.categories import Gap, canonical
 from teachset.export.columns import Inputs
 from teachset.export.student import Program
-from teachset.report import Report, figures
+from teachset.report import Report
+from teachset.report.text import figures
 
 _WIDTH = 96
 

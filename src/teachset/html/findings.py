@@ -13,7 +13,8 @@ from teachset.data.frames import Rows, take
 from teachset.errors import TeachingError
 from teachset.models.structure import split_pipeline
 from teachset.plot.scene import Scene
-from teachset.report import CLASS_HEADER, Report, class_line, error_of, shown_error
+from teachset.report import Report, error_of
+from teachset.report.text import CLASS_HEADER, class_line, shown_error
 from teachset.store import classes
 from teachset.store.preview import cell_text
 from teachset.wording import counted

@@ -24,7 +24,8 @@ from teachset.plot import curves, tables
 from teachset.plot.boundaries import draw_boundary
 from teachset.plot.scene import Scene, make_scene
 from teachset.plot.scores import draw_scores
-from teachset.report import EDITED, figures
+from teachset.report import EDITED
+from teachset.report.text import figures
 from teachset.store.containers import is_documents
 from teachset.store.folder import PathLike, writing
 from teachset.store.preview import first_rows

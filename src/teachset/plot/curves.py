@@ -18,7 +18,8 @@ from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import style
 from teachset.plot.scene import Scene, check_set, make_scene
-from teachset.report import Metric, Report, error_of, shown_error
+from teachset.report import Metric, Report, error_of
+from teachset.report.text import shown_error
 from teachset.teaching_set import TeachingSet
 
 DRAWS = 5
