@@ -236,5 +236,8 @@ def test_a_set_that_loses_a_class_does_not_replace_the_one_that_it_came_from(mon
     monkeypatch.setattr(type(lesson), "update", lambda *rows, **options: worse)
     assert "is mostly lost" in run("update s 1.csv -o s", 1).output
     assert teachset.load("s").report == lesson.report
-    worse = replace(lesson, report=replace(lesson.report, classes=(replace(lost, rows=1),)))
+    one_row = replace(lesson.report, classes=(replace(lost, rows=1),))
+    worse = replace(lesson, report=replace(one_row, n_eval=10))  # Each stands for 20.
+    assert "is mostly lost" in run("update s 1.csv -o s", 1).output
+    worse = replace(lesson, report=one_row)
     run("update s 1.csv -o s")

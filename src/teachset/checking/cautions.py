@@ -25,7 +25,9 @@ def about_harm(report: Report) -> list[str]:
 
 
 def about_failure(report: Report) -> list[str]:
-    lost = any(one.missed > _MOST and one.rows >= _FEW_ROWS for one in report.classes)
+    # After an update, a few measured rows may stand for many.
+    each = max((report.stands_for or 0) / (report.n_eval or 1), 1)
+    lost = any(one.missed > _MOST and one.rows * each >= _FEW_ROWS for one in report.classes)
     harmed = _harmed_classes(report) if lost else ()
     return [*harmed, *_no_better_than_a_constant(report), *_worse_than_random_rows(report)]
 

@@ -107,7 +107,7 @@ class Reader:
             spare = set(table.names) - set(feature_names(self.like.X))
             if len(spare) != 1:
                 raise TeachingError(
-                    "No header says which column is the set's label.",
+                    f"No header says which of {listing(table.names)} is the set's label.",
                     Words("Name it with {label}, and any that the set does not use with {drop}."),
                 )
             return spare.pop()
