@@ -241,9 +241,13 @@ class Core(ABC):
             if name in ("C", "alpha") and np.isfinite(value).all()
         }
 
-    def remarks(self, dual_coef: Floats, spread: Floats | float) -> tuple[Pins, tuple[str, ...]]:
-        """Return the pins and notes for a regressor's set that teaches these coefficients."""
-        return {}, ()
+    def reaching(self, dual_coef: Floats) -> Pins:
+        """Return a pin of a round ``C`` that is above all these dual coefficients."""
+        return self.stronger(float(f"{1.6 * np.abs(dual_coef).max():.1g}") / self.base.C)
+
+    def pins_for_outputs(self, spread: Floats | float) -> Pins:
+        """Return the pins that a regressor's set needs, given the spread of its outputs."""
+        return {}
 
 
 def family(estimator: Any) -> type[Core]:

@@ -59,4 +59,6 @@ def tighter_settings(core: Core, n_rows: int, n_features: int) -> Iterator[Pins]
                 yield tight(tol, 1_000) | {"solver": (solver, _OTHER_SOLVER)}
     else:
         yield {} if learner.solver in ("auto", "cholesky", "svd") else tight(1e-12, passes)
-        yield {"solver": ("svd", _OTHER_SOLVER)}
+        # A student that is fitted to sparse rows, as the model was, cannot use this one.
+        if getattr(core.fitted, "solver_", None) != "sparse_cg":
+            yield {"solver": ("svd", _OTHER_SOLVER)}

@@ -59,6 +59,8 @@ class Attempt:
     error: float
     state: Any = None
     """What its builder needs to grow it."""
+    capped: bool = False
+    """Whether the learner's ``C`` may be what keeps the error from being lower."""
 
     def __len__(self) -> int:
         return len(self.draft)

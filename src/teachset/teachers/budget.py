@@ -27,6 +27,18 @@ class Budget:
     clustered_points: int = 3000
     """Enough for k-means to place rows that the descent will move anyway."""
 
+    # The learner's C
+    close_enough: float = 0.01
+    """A set with less error than this keeps the learner's own C, whatever a larger would give."""
+    worth_a_pin: float = 2.0
+    """How many times smaller a larger C must make the error."""
+    most_strength: float = 100.0
+    """How far a pin or a sample weight may lift an SVR's C. More would stall LIBSVM."""
+    ample_penalty: float = 10.0
+    """A C, over the kernel's height, at which a few rows reach an SVC's margins."""
+    least_reach: float = 1.9
+    """An SVC whose scores span less than this, of the 2 between its margins, needs balance."""
+
     # Judging a set
     judging_points: int = 15_000
     """A few hundred rows cannot tell 1% from 2%, so made points bring the count up."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
@@ -12,9 +13,10 @@ from joblib import effective_n_jobs
 from teachset._util.parallel import n_workers, run
 from teachset._util.progress import silent
 from teachset.data.space import query_of
-from teachset.errors import TeachingError
+from teachset.errors import NotTeachable, TeachingError
 from teachset.limits import MAX_SIZE
 from teachset.teachers.base import Attempt, Draft, Job, check_size
+from teachset.teachers.budget import BUDGET
 from teachset.teachers.judge import Judge, Verdict
 from teachset.teachers.search import smallest
 from teachset.teachers.teacher import Teacher
@@ -74,6 +76,21 @@ class Builder(ABC):
     @abstractmethod
     def build(self, run: Run) -> Attempt: ...
 
+    def stronger(self) -> "Builder":
+        """Return a builder whose sets pin a larger ``C``, for when an attempt is capped."""
+        return self
+
+    def best(self, run: Run) -> Attempt:
+        """Build a set, and pin ``C`` only if the learner's own is clearly what stops it."""
+        attempt = self.build(run)
+        if not attempt.capped or attempt.error < BUDGET.close_enough:
+            return attempt
+        with suppress(NotTeachable):
+            pinned = self.stronger().build(replace(run, progress=silent))
+            if BUDGET.worth_a_pin * pinned.error < attempt.error:
+                return pinned
+        return attempt
+
     def support_set(self) -> Attempt | None:
         """Return the model's own support vectors as a set: the last resort."""
         return None
@@ -100,7 +117,10 @@ class SizedTeacher(Teacher):
         return self._build_each(job, [job.size or MAX_SIZE])[0]
 
     def _smallest(self, job: Job, judge: Judge) -> Draft:
-        builder, ceiling = self._prepared(job), job.size or np.inf
+        return self._search(self._prepared(job), job, judge)
+
+    def _search(self, builder: Builder, job: Job, judge: Judge) -> Draft:
+        ceiling = job.size or np.inf
         most = int(min(ceiling, MAX_SIZE, max(builder.n_support - 1, builder.least)))
 
         def judged(size: int, start: Attempt | None) -> tuple[Attempt, Verdict]:
@@ -176,14 +196,14 @@ class SizedTeacher(Teacher):
         ]
         if len(runs) > 1 and effective_n_jobs(job.n_jobs) > 1:
             job.progress("building sets", 0, len(runs))
-            for attempt in run(builder.build, runs, job.n_jobs):
+            for attempt in run(builder.best, runs, job.n_jobs):
                 attempts.append(attempt)
                 job.progress("building sets", len(attempts), len(runs))
         else:
             for one in runs:
                 progress = partial(job.progress, f"building {one.size:,} rows")
                 one = replace(one, n_threads=n_workers(job.n_jobs), progress=progress)
-                attempts.append(builder.build(one))
+                attempts.append(builder.best(one))
         return [
             min(attempts[first : first + restarts], key=lambda attempt: attempt.error)
             for first in range(0, len(runs), restarts)

@@ -5,6 +5,7 @@ from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact import Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
+from teachset.teachers.select.repeats import SelectOrRepeat
 from teachset.teachers.select.sequence import is_sum_of_rows
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
@@ -44,4 +45,4 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
         hint = "{select_weighted} comes closer with as few."
     else:
         hint = "{select_weighted} can give a linear model back exactly."
-    return Select(), (*notes, Words(f"{real} {hint}"))
+    return SelectOrRepeat(), (*notes, Words(f"{real} {hint}"))

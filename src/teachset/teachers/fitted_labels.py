@@ -26,10 +26,15 @@ def labelled(
     spread: Floats | float,
     weighted: bool = False,
 ) -> Draft:
-    """Solve for the labels from which the learner returns this expansion."""
+    """Solve for the labels from which the learner returns this expansion.
+
+    Where a weight is above the learner's ``C``, a sample weight or else a pin lifts that.
+    """
     outputs = problem.kernel.expand(points, points, fit.weights) + fit.intercepts
-    pins, notes = job.core.remarks(fit.weights, spread)
+    pins, own = job.core.pins_for_outputs(spread), job.core.problem
     if weighted:
         labels, weights = problem.weighted_labels(outputs, fit.weights, spread)
         return Draft(points, labels, weights, pins=pins, notes=(SOLVED,))
-    return Draft(points, problem.labels(outputs, fit.weights), pins=pins, notes=(*notes, SOLVED))
+    if isinstance(own, Regression) and np.abs(fit.weights).max() > own.limit * (1 + 1e-9):
+        pins = {**pins, **job.core.reaching(fit.weights)}
+    return Draft(points, problem.labels(outputs, fit.weights), pins=pins, notes=(SOLVED,))

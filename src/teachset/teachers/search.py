@@ -68,7 +68,9 @@ def _hopeless(verdicts: list[Verdict], size: int, most: int) -> bool:
     """Tell whether growing has ceased to pay, since large sets are slow to build."""
     if size < 128 or len(verdicts) < 3:
         return False
-    errors = [verdict.worst_ratio for verdict in verdicts]
+    # Until a set is within the tolerance, a few unlucky selection rows must not hide its progress.
+    within = any(verdict.within_tolerance for verdict in verdicts)
+    errors = [verdict.worst_ratio if within else verdict.error for verdict in verdicts]
     stalled = min(errors[-2:]) > 0.85 * min(errors[:-2])
     # Even an error that fell as the square of the size would not get there.
     return stalled or math.pow(most / size, 2) < min(verdict.worst_ratio for verdict in verdicts)

@@ -111,8 +111,8 @@ class SharedRows(Core, reads=(OneVsRestClassifier, MultiOutputRegressor)):
     def stronger(self, factor: float) -> Pins:
         return self.inner.stronger(factor)
 
-    def remarks(self, dual_coef: Floats, spread: Floats | float) -> tuple[Pins, tuple[str, ...]]:
-        return replace(self.inner, problem=self.problem).remarks(dual_coef, spread)
+    def pins_for_outputs(self, spread: Floats | float) -> Pins:
+        return self.inner.pins_for_outputs(spread)
 
 
 def _with_objective_of(trained: Core, part: Core) -> Form:

@@ -167,17 +167,10 @@ class SVRCore(_Machine, reads=(SVR, NuSVR, LibsvmRegressor)):
     def support(self) -> Support:
         return Support(*self.problem.support(self.expansion()))
 
-    def remarks(self, dual_coef: Floats, spread: Floats | float) -> tuple[Pins, tuple[str, ...]]:
+    def pins_for_outputs(self, spread: Floats | float) -> Pins:
         tight = float(f"{1e-4 * np.min(spread):.1g}")
         why = "the solver's tolerance is in the labels' units, and would show"
-        pins = {"tol": (tight, why)} if self.estimator.tol > tight else {}
-        raised = self.problem.C > self.estimator.C
-        if raised or np.mean(np.abs(dual_coef) >= self.problem.C) <= 0.5:
-            return pins, ()
-        return pins, (
-            "Most rows weigh as much as C allows. To do with fewer, teach an SVR with the model's "
-            "kernel and a larger C to imitate it.",
-        )
+        return {"tol": (tight, why)} if self.estimator.tol > tight else {}
 
 
 def _has_nu(fitted: Any) -> bool:

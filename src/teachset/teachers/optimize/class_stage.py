@@ -11,6 +11,7 @@ from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Scheme
 from teachset.objectives import Objective, Surrogate
+from teachset.teachers import balance
 from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
@@ -27,6 +28,15 @@ class Setting:
     scheme: Scheme
     objective: Objective
     box: Box
+
+    def needs_balance(self, coordinates: Floats, labels: Ints) -> bool:
+        if not self.problem.intercept:
+            return False
+        rows, signs = self.box.lift(coordinates), self.scheme.signs(labels).astype(float)
+        duals = Duals(signs, self.problem.penalties[labels], intercept=True)
+        gram = self.problem.kernel.gram(rows, rows)
+        scores = duals.spread(duals.solve(gram, BUDGET.barrier[1]).weights) @ gram
+        return balance.needs_balance(scores, signs)
 
 
 class ClassifierStage(Stage):

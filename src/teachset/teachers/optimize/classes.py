@@ -1,9 +1,11 @@
 """Move labelled rows until the classifier that they train does as the target does."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from teachset.models import family
 from teachset.models.learner import unresolved
 from teachset.models.problems import Hinge
 from teachset.objectives import Predictions
+from teachset.teachers import balance
 from teachset.teachers.base import Attempt, Draft, Job
 from teachset.teachers.builders import Builder, Run
 from teachset.teachers.optimize import placing, rounding
@@ -33,6 +36,14 @@ class _State:
     """The logarithm of a free factor on each score, for a loss whose width is 1."""
     typical: float = 0.0
     """A share of a typical dual coefficient, which scales the barrier once it is known."""
+
+    def __getitem__(self, rows: Bools) -> "_State":
+        return replace(self, coordinates=self.coordinates[rows], labels=self.labels[rows])
+
+    def within(self, most: int) -> "_State":
+        """Keep at most this many rows of each class."""
+        earlier = np.tril(self.labels[:, None] == self.labels, -1).sum(axis=1)
+        return self[earlier < most]
 
 
 @dataclass(frozen=True)
@@ -92,6 +103,13 @@ class ClassifierOptimizer(Builder):
         if (support := job.learner.support()) is not None:
             self.n_support = support.points.shape[0]
 
+    def stronger(self) -> Builder:
+        other, strength = copy.copy(self), balance.strength_for(self.job)
+        problem = replace(self.setting.problem, penalties=strength * self.setting.problem.penalties)
+        other.setting = replace(self.setting, problem=problem)
+        other.pins = {**self.pins, **self.job.core.stronger(strength)}
+        return other
+
     def support_set(self) -> Attempt | None:
         job, support = self.job, self.job.learner.support()
         rows = None if support is None else self.box.admit(support.points)
@@ -128,7 +146,7 @@ class ClassifierOptimizer(Builder):
             if rounds:
                 refit = self._round_rows(refit, state, iter(rounds), run.rng, tick, mapper)
         tick(total)
-        return refit.attempt
+        return replace(refit.attempt, capped=balance.is_out_of_reach(self.job, run.size))
 
     def _steps(self, size: int) -> int:
         usual = float(np.interp(size * len(self.box.low), *BUDGET.steps_by_coordinates))
@@ -202,7 +220,12 @@ class ClassifierOptimizer(Builder):
         # Rows near the boundary end better, but take many steps to sort themselves out.
         width = self.job.objective.width(self.reference.target, self.reference.margin, 0)
         width *= 1.6 if self.steps >= BUDGET.steps_a_stage else 16
-        return _State(*placing.first_rows(self.reference, self.box, size, width, self.effort, rng))
+        place = partial(placing.first_rows, self.reference, self.box, size, width, self.effort, rng)
+        state = _State(*place(balanced=False))
+        return _State(*place(balanced=True)) if self._needs_balance(state) else state
+
+    def _needs_balance(self, state: _State) -> bool:
+        return self.setting.needs_balance(state.coordinates, state.labels)
 
     def _stage(
         self,
@@ -307,7 +330,7 @@ class ClassifierOptimizer(Builder):
         busy = influence >= 0.8 * math.sqrt(stage.barrier) * np.median(influence)
         for label in range(self.least):
             busy[np.argmax(np.where(state.labels == label, influence, -1))] = True
-        return replace(state, coordinates=state.coordinates[busy], labels=state.labels[busy])
+        return state[busy]
 
     def _refit(
         self, state: _State, mapper: Mapper, last: _Refit | None = None, *, relaxed: bool = False
@@ -344,9 +367,12 @@ class ClassifierOptimizer(Builder):
     ) -> _State:
         """Fill the set up to ``size``, with rows where they should help most."""
         reference, setting, student = self.reference, self.setting, refit.student
+        balanced = self._needs_balance(state)
+        if balanced:
+            state, size = state.within(size // self.least), size - size % self.least
         if not (count := size - len(state.labels)):
             return state
-        if self.hard:
+        if self.hard and not balanced:
             rows = self.box.lift(state.coordinates) + self.box.origin
             residuals = setting.objective.class_residuals(setting.scheme, reference.target, student)
             kernel = setting.problem.kernel
@@ -356,7 +382,7 @@ class ClassifierOptimizer(Builder):
             labels = student.labels[at]
         else:
             at, labels = placing.at_the_errors(
-                reference, student, refit.errors, state.labels, size, rng
+                reference, student, refit.errors, state.labels, size, rng, balanced=balanced
             )
         coordinates = np.vstack([state.coordinates, self.box.enter(reference.mixtures[at].cells())])
         return replace(state, coordinates=coordinates, labels=np.append(state.labels, labels))

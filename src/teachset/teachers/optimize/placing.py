@@ -19,12 +19,14 @@ def first_rows(
     width: float,
     effort: float,
     rng: np.random.Generator,
+    *,
+    balanced: bool,
 ) -> tuple[Floats, Ints]:
     """Place rows at k-means centres of the points near the boundary, nearly evenly by class."""
     near, placed = reference.closeness(width) * reference.weight, []
     members = [reference.members(label) for label in range(len(reference.classes))]
     need = np.array([(near * reference.emphasis)[own].sum() for own in members]) ** 0.25
-    counts = share_out(size, need, np.ones(len(members), int))
+    counts = _counts(size, need, np.ones(len(members), int), balanced)
     for own, n_rows in zip(members, counts, strict=True):
         n_drawn = max(int(3000 * effort) // len(counts), min(20 * n_rows, 8000))
         cells = reference.mixtures[rng.choice(own, n_drawn, p=near[own] / near[own].sum())].cells()
@@ -39,6 +41,8 @@ def at_the_errors(
     labels: Ints,
     size: int,
     rng: np.random.Generator,
+    *,
+    balanced: bool,
 ) -> tuple[Ints, Ints]:
     """Choose points where the student errs, in the classes that err most, with their labels."""
     errors, n_classes = errors / (errors.max() + 1e-300), len(reference.classes)
@@ -51,7 +55,7 @@ def at_the_errors(
         axis=0,
     )
     have = np.bincount(labels, minlength=n_classes)
-    extra = share_out(size, by_class + 1e-12, have) - have
+    extra = _counts(size, by_class + 1e-12, have, balanced) - have
     need, chosen = errors + 1e-3 * reference.closeness(0.25 * reference.margin).astype(float), []
     for label in np.flatnonzero(extra).tolist():
         own = reference.members(label)
@@ -99,3 +103,7 @@ def on_the_margin(
 
     floor = 1e-3 * np.median(lengths := overlap.diagonal()) + 1e-300
     return near[forward_selection(overlap, features.T @ left, lengths, gains_of, count, floor)]
+
+
+def _counts(size: int, need: Floats, have: Ints, balanced: bool) -> Ints:
+    return np.full(len(have), size // len(have)) if balanced else share_out(size, need, have)

@@ -1,5 +1,6 @@
 """Move a regressor's rows by variable projection: at every step the weights are the best ones."""
 
+import copy
 import math
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,7 @@ from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit
 from teachset.objectives import Predictions
 from teachset.teachers.base import Attempt, Draft, Job
+from teachset.teachers.budget import BUDGET as SHARED
 from teachset.teachers.builders import Builder, Run
 from teachset.teachers.fitted_labels import copies, labelled
 from teachset.teachers.optimize import curvature, rounding
@@ -107,12 +109,17 @@ class RegressorOptimizer(Builder):
         if not job.learner.imitates:
             self.n_support = job.core.expansion().points.shape[0]
 
+    def stronger(self) -> Builder:
+        other = copy.copy(self)
+        other.problem = self.problem.eased(SHARED.most_strength)[-1]
+        return other
+
     def support_set(self) -> Attempt | None:
         learner, support = self.job.learner, self.job.learner.support()
         rows = None if support is None else self.box.admit(support.points)
         if support is None or rows is None:
             return None
-        pins = learner.core.remarks(learner.core.expansion().weights, self.reference.spread)[0]
+        pins = learner.core.pins_for_outputs(self.reference.spread)
         draft = self.job.with_made_rows(Draft(support.points, support.labels, pins=pins), rows)
         with suppress(NotTeachable):
             return self.reference.compare(draft)[0]
@@ -163,7 +170,8 @@ class RegressorOptimizer(Builder):
         fit = replace(fit, weights=fit.weights[used])
         draft = labelled(self.job, self.problem, points[used], fit, whole.spread)
         draft = self.job.with_made_rows(draft, box.rows(coordinates[used])).with_notes(*box.notes)
-        return replace(whole.compare(draft)[0], state=coordinates[used])
+        capped = self.problem.absorbs(fit) < 1
+        return replace(whole.compare(draft)[0], state=coordinates[used], capped=capped)
 
     def _seeded(self, size: int, start: Attempt | None, rng: np.random.Generator) -> Floats:
         whole, box = self.reference, self.box

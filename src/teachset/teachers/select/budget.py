@@ -19,6 +19,12 @@ class Budget:
     """Real refits, after each of which the points are weighted afresh."""
     rounds_a_row: int = 5
     """Rounds of swaps, so that each place is offered several times."""
+    rungs: tuple[int, ...] = 1, 2, 3, 4, 6, 8, 12, 16
+    """Rows of each class at which a growing set stops to swap: a poor start is hard to undo."""
+    highest_rung: int = 40
+    """A set with more rows than this has enough to spare for mending its start."""
+    rounds_a_rung: int = 8
+    """Rounds of swaps at each of those stops."""
     sketch_share: float = 0.4
     """The share of those for each size of a search, most of which are thrown away."""
     places: int = 12
@@ -66,6 +72,22 @@ class Budget:
     useful: float = 0.2
     """With a larger error in the scores, a set that was chosen for its size does better."""
 
+    # Repeated rows, for a linear classifier
+    offers_to_repeat: int = 6000
+    """Rows under labels that each place is offered. Their overlaps with the set are held."""
+    hessians: int = 3
+    """Times that the set's Hessian is worked out afresh, since swaps change it."""
+    sweeps: int = 6
+    """Passes over the set with each. Later ones find next to no swaps."""
+    penalty_share: float = 0.4
+    """Of the strongest penalty that a random set could outweigh. The rest leaves room to choose."""
+    anchor_share: int = 4
+    """One row in this many is a copy of an anchor, which gives each room to take up errors."""
+    anchor_gap: float = 0.02
+    """A row this near a hinge's margin is taken to lie on it."""
+    anchor_curvature: float = 0.3
+    """What stands for the infinite curvature there. With more, the swaps overload the anchors."""
+
     # A regressor
     regressor_points: int = 8000
     """Reference points. Each candidate's kernel is held at all of them."""
@@ -73,8 +95,6 @@ class Budget:
     """Choices of rows for metric="max", each with more weight where the last one erred."""
     few_rows: int = 300
     """Beyond this many rows, the learner's own constrained fit takes too long."""
-    most_weight: float = 100.0
-    """How far a weight may lift an SVR's C. More would stall LIBSVM."""
     linear_points: int = 2000
     """Reference points for a linear model, which has few parameters to overfit."""
 

@@ -1,5 +1,6 @@
 """Choose a classifier's rows: a model of the loss proposes moves, and refits decide."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,8 +10,10 @@ from sklearn import config_context
 
 from teachset._util.arrays import Floats, Ints
 from teachset._util.progress import silent
+from teachset.objectives import Predictions
+from teachset.teachers import balance
 from teachset.teachers.base import Attempt, Draft, Job
-from teachset.teachers.builders import LastResult, Run
+from teachset.teachers.builders import Builder, LastResult, Run
 from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.problem import SelectionProblem, n_made_points
 from teachset.teachers.select.selector import Selector
@@ -22,6 +25,13 @@ class ClassifierSelector(Selector):
     def __init__(self, job: Job, *, weighted: bool) -> None:
         super().__init__(job, weighted, n_made_points(job.n_rows), near_boundary=True)
         self._gains = LastResult[SwapGains]()
+        self.strength = BUDGET.first_strength if job.objective.pins() else 1.0
+        """The factor on C that a set starts with."""
+
+    def stronger(self) -> Builder:
+        other = copy.copy(self)
+        other.strength = balance.strength_for(self.job)
+        return other
 
     def attempts(self, run: Run) -> Iterator[Attempt]:
         size = min(run.size, count := self.n_candidates(run.size))
@@ -36,21 +46,36 @@ class ClassifierSelector(Selector):
         run.progress(0, total := size + n_stages * n_rounds)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             gains = self._gains.get(count, partial(self._prepared, count))
+            if run.start is None and size <= BUDGET.highest_rung:
+                yield from self._smaller_sets(gains, size)
             search = _Search(gains, self._first(run.start), run.rng)
             for stage in range(n_stages):
-                search.grow(size, silent if stage else lambda done: run.progress(done, total))
+                tick = silent if stage else lambda done: run.progress(done, total)
+                search.grow(size, tick, afresh=not stage)
                 search.tune(evenly=stage < n_even)
                 for step in range(1, n_rounds + 1):
                     search.swap(BUDGET.heat * max(1 - (stage + step / n_rounds) / n_even, 0))
                     run.progress(size + stage * n_rounds + step, total)
                 subset = search.settled(evenly=stage < n_even)
-                draft = self._draft(subset, gains.fitter)
-                attempt, student = self.attempt(draft, subset.members, (subset, size))
+                attempt, student = self._measured(subset, gains.fitter, size)
                 yield attempt
                 if attempt.error == 0:
                     break
                 search.refocus(self.reference.focus(student)[search.problem.chosen])
         run.progress(total, total)
+
+    def _smaller_sets(self, gains: SwapGains, size: int) -> Iterator[Attempt]:
+        """Yield sets to beat. Every size draws the same ones, so none does worse than they do.
+
+        They are no start for a larger set, since the swaps cannot undo their shape.
+        """
+        search = _Search(gains, self._first(None), self.job.rng(6))
+        for rung in [each * self.least for each in BUDGET.rungs if each * self.least <= size]:
+            search.grow(rung, silent, afresh=True)
+            search.tune(evenly=True)
+            for _ in range(BUDGET.rounds_a_rung):
+                search.swap(BUDGET.heat)
+            yield self._measured(search.settled(evenly=True), gains.fitter, size)[0]
 
     def _prepared(self, count: int) -> SwapGains:
         problem = SelectionProblem(self, count, free=False)
@@ -67,17 +92,24 @@ class ClassifierSelector(Selector):
 
     def _first(self, start: Attempt | None) -> Subset:
         if start is not None:
-            return start.state[0]
-        members = np.unique(self.labels, return_index=True)[1]
-        strength = BUDGET.first_strength if self.job.objective.pins() else 1.0
+            subset = start.state[0]
+            return (
+                subset
+                if self.weighted or self.job.objective.pins()
+                else replace(subset, strength=self.strength)
+            )
+        members, strength = np.unique(self.labels, return_index=True)[1], self.strength
         if self.weighted:
             return Subset(members, np.full(len(members), strength), 1.0)
         return Subset(members, np.ones(len(members)), strength)
 
-    def _draft(self, subset: Subset, fitter: Fitter) -> Draft:
+    def _measured(self, subset: Subset, fitter: Fitter, size: int) -> tuple[Attempt, Predictions]:
         rows, labels = fitter.problem.rows[subset.members], self.labels[subset.members]
         weights = subset.weights if self.weighted else None
-        return Draft(rows, self.reference.classes[labels], weights, pins=fitter.pins(subset))
+        draft = Draft(rows, self.reference.classes[labels], weights, pins=fitter.pins(subset))
+        attempt, student = self.attempt(draft, subset.members, (subset, size))
+        capped = not self.weighted and balance.is_out_of_reach(self.job, size)
+        return replace(attempt, capped=capped), student
 
 
 class _Search:
@@ -94,19 +126,37 @@ class _Search:
     def _others(self) -> Ints:
         return np.delete(np.arange(len(self.problem.labels)), self.fit.subset.members)
 
-    def grow(self, size: int, progress: Callable[[int], None]) -> None:
+    def grow(self, size: int, progress: Callable[[int], None], *, afresh: bool) -> None:
+        """Add rows up to ``size``, or as near to it as the classes' balance allows.
+
+        With ``afresh``, the smaller sets are forgotten: new rows need swaps before they gain.
+        """
         while (have := len(self.fit.subset)) < size:
-            count = min(max(2, have // (8 if have < 200 else 3)), size - have)
-            offered, labels = self._others(), self.problem.labels
-            if not self.problem.class_loss.loss.stepped and have < 100:
-                # A class's lone row takes a large coefficient, which no single swap can share out.
-                counts = np.bincount(labels[self.fit.subset.members])[labels[offered]]
-                fair = counts <= 1.3 * counts.min()
-                offered = offered[fair]
-                count = min(count if fair.all() else -(-count // 2), fair.sum())
-            new = self.gains.additions(self.fit, self.weight, offered, count)
-            self._take(self.fitter(self.fit.subset.plus(new), self.weight))
-            progress(have + count)
+            if not len(new := self._batch(size)):
+                return
+            found = self.fitter(self.fit.subset.plus(new), self.weight)
+            self.best = found if afresh else self.best
+            self._take(found)
+            progress(have + len(new))
+
+    def _batch(self, size: int) -> Ints:
+        labels, members, offered = self.problem.labels, self.fit.subset.members, self._others()
+        have, counts = len(members), np.bincount(labels[members])
+        count = min(max(2, have // (8 if have < 200 else 3)), size - have)
+        additions = partial(self.gains.additions, self.fit, self.weight)
+        if self.fitter.needs_balance(self.fit):
+            each = min(-(-(have + count) // len(counts)), size // len(counts))
+            lacking = np.minimum(each, np.bincount(labels).min()) - counts
+            parts = [
+                additions(offered[labels[offered] == k], n) for k, n in enumerate(lacking) if n > 0
+            ]
+            return np.concatenate([members[:0], *parts])[: size - have]
+        if not self.problem.class_loss.loss.stepped and have < 100:
+            # A class's lone row takes a large coefficient, which no single swap can share out.
+            fair = counts[labels[offered]] <= 1.3 * counts[labels[offered]].min()
+            offered = offered[fair]
+            count = min(count if fair.all() else -(-count // 2), fair.sum())
+        return additions(offered, count)
 
     def swap(self, heat: float) -> None:
         """Try the swaps that promise most. With ``heat``, one may raise the loss a little."""

@@ -1,5 +1,6 @@
 """Choose a regressor's rows by least squares, and solve for their labels."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -16,7 +17,8 @@ from teachset.models.forms import GlmForm, RidgeForm
 from teachset.models.problems import Regression
 from teachset.models.problems.regression import Fit, weighted_ridge
 from teachset.teachers.base import Attempt, Draft, Job
-from teachset.teachers.builders import LastResult, Run, Tick
+from teachset.teachers.budget import BUDGET as SHARED
+from teachset.teachers.builders import Builder, LastResult, Run, Tick
 from teachset.teachers.fitted_labels import SOLVED, copies, labelled
 from teachset.teachers.greedy import GreedyLeastSquares, Terms, n_rounds
 from teachset.teachers.select.budget import BUDGET
@@ -31,6 +33,12 @@ class RegressorSelector(Selector):
         super().__init__(job, weighted, count, near_boundary=False)
         self.problem = job.core.problem if isinstance(job.core.problem, Regression) else None
         self._even = LastResult[tuple[ScaledKernel, GreedyLeastSquares, Floats]]()
+
+    def stronger(self) -> Builder:
+        assert self.problem is not None
+        other = copy.copy(self)
+        other.problem = self.problem.eased(SHARED.most_strength)[-1]
+        return other
 
     def _prepared(
         self, count: int, weight: Floats
@@ -49,6 +57,7 @@ class RegressorSelector(Selector):
             size = min(size, len(problem.useful(problem.kernel.gram(rows, rows))))
         weight = np.full(len(self.reference), 1 / len(self.reference))
         members = np.arange(0) if run.start is None else run.start.state
+        capped = problem is not None and problem.limit < np.inf and not self.weighted
         run.progress(0, size)
         even = self._even.get(count, partial(self._prepared, count, weight))
         for stage in range(BUDGET.regressor_stages if size <= BUDGET.few_rows else 1):
@@ -58,7 +67,7 @@ class RegressorSelector(Selector):
                 for draft in self._drafts(kernel, terms, chosen, weight):
                     with nullcontext() if attempt is None else suppress(NotTeachable):
                         attempt, student = self.attempt(draft, chosen)
-                        yield attempt
+                        yield replace(attempt, capped=capped)
             focus = self.job.objective.focus(self.reference.target, student, weight)
             if np.ndim(focus) == 0:
                 break
@@ -77,7 +86,7 @@ class RegressorSelector(Selector):
         """Yield the best rows and, while an SVR cannot give their weights, ones that need less."""
         problem, limit = self.problem, np.inf
         if problem is not None:
-            limit = problem.limit * scaled.height * (BUDGET.most_weight if self.weighted else 1)
+            limit = problem.limit * scaled.height * (SHARED.most_strength if self.weighted else 1)
         for ridge in (greedy.ridge, 1e-7, 1e-5, 1e-3, 1e-2, 1e-1, 1.0):
             greedy = replace(greedy, ridge=ridge)
             terms = greedy.grown(members, right, size, lambda done: progress(len(done), size))
@@ -111,7 +120,7 @@ class RegressorSelector(Selector):
             yield Draft(rows, form.labels(rows), weights, notes=(SOLVED,))
         elif problem is not None:
             for eased in (
-                [problem, *problem.eased(BUDGET.most_weight)] if self.weighted else [problem]
+                [problem, *problem.eased(SHARED.most_strength)] if self.weighted else [problem]
             ):
                 # A Gaussian process's intercept ties its weights in a way of its own.
                 if few or (problem.intercept and np.isinf(problem.limit)):

@@ -66,7 +66,7 @@ def exact_set(job: Job, most: int) -> Draft | None:
     learner = job.learner
     check_size(job.size, len(np.unique(job.split.labels)))
     job.progress("solving for weights", 0, 1)
-    if (span := _span(job)) is None or span.coordinates.shape[1] > 2 * most:
+    if (span := span_of(job)) is None or span.coordinates.shape[1] > 2 * most:
         return None
     if isinstance(learner.core.form, RidgeForm):
         options = iter([_regression(span, learner.core.form)])
@@ -109,7 +109,7 @@ def _with_what_it_keeps(learner: Learner, draft: Draft) -> Draft:
     return replace(draft, keeps="scores", notes=(*draft.notes, note))
 
 
-def _span(job: Job) -> Span | None:
+def span_of(job: Job) -> Span | None:
     parameters, scale = job.core.parameters, job.core.intercept_scale
     assert parameters is not None
     positions = np.unique(copies(job.points))

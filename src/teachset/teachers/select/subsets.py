@@ -11,6 +11,7 @@ from teachset._util.arrays import Floats, Ints, sums
 from teachset.models import Learner, Pins, family
 from teachset.models.expansions import LINEAR, Affine, Expansion
 from teachset.models.problems.duals import Duals
+from teachset.teachers import balance
 from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.problem import SelectionProblem
 
@@ -61,6 +62,8 @@ class Fitter:
         """Whether Newton's method solves the learner's own problem."""
         self.drifts = problem.objective.free_scale and not own.loss.stepped
         """Whether a swap may change the scores' scale. A hinge does better if it must hold it."""
+        self.sums_to_zero = own.loss.stepped and bool(np.isinf(problem.kernel.constant))
+        """Whether it is an SVC, whose intercept can be anywhere in a range if no row is free."""
         dtype = np.float32 if len(problem.labels) > 2000 else float
         self.gram = problem.kernel.to(problem.rows, dtype)
         """Among the candidates, with a last line of ones."""
@@ -73,6 +76,13 @@ class Fitter:
     def limits(self, subset: Subset) -> Floats:
         """Return the factor on each member's C, for the scaled kernel."""
         return self.problem.kernel.height * subset.strength * subset.weights
+
+    def needs_balance(self, fit: SubsetFit) -> bool:
+        if self.weighted or not self.sums_to_zero:
+            return False
+        members = fit.subset.members
+        signs = self.problem.class_loss.limits[:, self.problem.labels[members]]
+        return balance.needs_balance(fit.dual_coef @ self.gram[np.ix_(members, members)], signs)
 
     def at_rows(self, fit: SubsetFit, scores: Ints) -> Floats:
         """Return some of the student's scores at every candidate."""

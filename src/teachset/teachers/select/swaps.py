@@ -168,6 +168,8 @@ class Effect:
         self.giving = np.argsort(-own_curvature)[
             : min(np.sum(own_curvature > 1e-9), BUDGET.most_giving)
         ]
+        self.floats = fitter.sums_to_zero and not len(self.giving) and self.dual_coef.all()
+        """Whether no free row holds the intercept."""
         self.members, self.offered, self.gram, self.score = members, offered, gram, score
 
         self.basis = basis = np.append(members[self.giving], len(limit))
@@ -238,7 +240,31 @@ class Effect:
         change = dual_coef * (
             new_slopes + dual_coef * own * np.float32(self.curvature / 2) + amounts * crossed
         )
-        return alone, -change - amounts * (slopes + amounts * curvatures / 2)
+        change += amounts * (slopes + amounts * curvatures / 2)
+        if self.floats:
+            shift = self._midpoint_shifts(leaving)
+            moved = self.dual_coef[leaving, None] * (self.mixed[-1] - self._overlaps(gone, basis))
+            change += shift * (self.all_slopes[-1] + self.curvature * (moved + shift / 2))
+        return alone, -change
+
+    def _midpoint_shifts(self, leaving: Ints) -> Floats:
+        """Return how each swap within a class moves an intercept that no free row holds.
+
+        LIBSVM then puts it midway between the two rows that are farthest on their own sides.
+        """
+        members, offered, gram, dual_coef = self.members, self.offered, self.gram, self.dual_coef
+        signs, shifts = np.sign(dual_coef), np.zeros((len(leaving), len(offered)))
+        across = gram[members].take(offered, axis=1)
+        at_members = gram[np.ix_(members, members)] @ dual_coef
+        before = (at_members[signs > 0].max() + at_members[signs < 0].min()) / 2
+        for line, place in enumerate(leaving):
+            own, coef = signs == signs[place], dual_coef[place]
+            scores = at_members[:, None] + coef * (across - gram[members, members[place], None])
+            scores[place] = dual_coef @ across + coef * (gram[offered, offered] - across[place])
+            scores *= signs[place]
+            after = signs[place] * (scores[own].max(axis=0) + scores[~own].min(axis=0)) / 2
+            shifts[line] = before - after
+        return shifts
 
 
 def _single(*arrays: Floats) -> list[Floats]:

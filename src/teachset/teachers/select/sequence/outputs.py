@@ -1,5 +1,6 @@
 """Choose a regressor's rows and their dual coefficients, which their labels then bring about."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +14,7 @@ from scipy.optimize import lsq_linear
 from teachset._util.arrays import Floats, Ints, dense
 from teachset.models.forms import SequenceForm, TubeForm
 from teachset.teachers.base import Attempt, Draft, Job
-from teachset.teachers.builders import Run, Tick
+from teachset.teachers.builders import Builder, Run, Tick
 from teachset.teachers.fitted_labels import SOLVED
 from teachset.teachers.greedy import forward_selection
 from teachset.teachers.rehearsal import best_rehearsal, rehearse
@@ -62,7 +63,10 @@ class _DualSelector(Selector):
         if miss <= 1e-6 * np.linalg.norm(self.form.parameters):
             draft = replace(draft, keeps="parameters")
         run.progress(run.size, run.size)
-        yield self.attempt(draft, members)[0]
+        yield replace(self.attempt(draft, members)[0], capped=self.is_capped(dual_coef))
+
+    def is_capped(self, dual_coef: Floats) -> bool:
+        return False
 
     def weights(self, loads: Floats) -> Floats:
         """Return sample weights for dual coefficients that are ``loads`` times their bound."""
@@ -129,6 +133,20 @@ def _gains(most: float, slopes: Floats, lengths: Floats) -> Floats:
 
 class LinearSVRSelector(_DualSelector):
     form: TubeForm
+    may_pin = False
+    """Whether a larger ``C`` lifts the bound on the dual coefficients."""
+
+    def stronger(self) -> Builder:
+        other = copy.copy(self)
+        other.may_pin = True
+        return other
+
+    @property
+    def unbound(self) -> bool:
+        return self.weighted or self.may_pin
+
+    def is_capped(self, dual_coef: Floats) -> bool:
+        return not self.unbound and np.abs(dual_coef).max() > 0.999 * self.form.most
 
     def effects(self, n_rows: int) -> tuple[Floats, Floats, Floats]:
         ones = np.ones(n_rows)
@@ -137,7 +155,8 @@ class LinearSVRSelector(_DualSelector):
     def draft(self, rows: Floats, dual_coef: Floats, weights: Floats | None) -> Draft:
         intercept = self.form.intercept_scale**2 * dual_coef.sum(axis=0)
         labels = self.form.labels(rows, dual_coef, (rows.T @ dual_coef).T, intercept)
-        draft = Draft(rows, labels, weights, notes=(SOLVED,))
+        pins = self.job.core.reaching(dual_coef) if self.may_pin else {}
+        draft = Draft(rows, labels, weights, pins=pins, notes=(SOLVED,))
         return best_rehearsal(self.job.learner, [draft], self.miss, 0.0, exact=False).draft
 
 
