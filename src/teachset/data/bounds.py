@@ -1,5 +1,6 @@
 """The spellings of `Optimize`'s ``bounds``."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,17 @@ from teachset.errors import TeachingError
 from teachset.wording import listing
 
 
-def read_bounds(bounds: Any, n_features: int, names: list[Any] | None, numbers: Ints) -> Floats:
-    """Return the least and the greatest value of the columns at ``numbers``, as two lines."""
+def read_bounds(bounds: Any, names: list[Any] | None, usual: Floats) -> Floats:
+    """Return the least and the greatest value of each column, as two lines.
+
+    ``usual`` holds the default limits in that form, with NaN for columns that hold no numbers.
+    """
+    n_features, numbers = usual.shape[1], np.flatnonzero(~np.isnan(usual[0]))
     if bounds is None:
-        return np.array([[-np.inf], [np.inf]]).repeat(len(numbers), axis=1)
-    if names is not None:
+        return np.array([[-np.inf], [np.inf]]).repeat(n_features, axis=1)
+    if isinstance(bounds, Mapping):
+        bounds = _with_the_rest(bounds, names or list(range(n_features)), usual)
+    elif names is not None:
         bounds = _in_column_order(bounds, names, numbers)
     pairs = bounds
     try:
@@ -25,8 +32,9 @@ def read_bounds(bounds: Any, n_features: int, names: list[Any] | None, numbers: 
         limits = np.empty((2, 0))
     if limits.shape[1] != n_features:
         raise TeachingError(
-            f"bounds must be 'data', None, a tuple (low, high) of numbers or of {n_features} "
-            f"numbers each, or a list of {n_features} pairs (low, high); got {bounds!r:.80}."
+            f"bounds must be 'data', None, a dict of pairs (low, high) by name, a tuple "
+            f"(low, high) of numbers or of {n_features} numbers each, or a list of {n_features} "
+            f"pairs (low, high); got {bounds!r:.80}."
         )
     limits = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
     if (limits[0] > limits[1]).any():
@@ -34,10 +42,30 @@ def read_bounds(bounds: Any, n_features: int, names: list[Any] | None, numbers: 
         name = column if names is None else names[column]
         raise TeachingError(
             f"bounds give column {name!r} a low of {limits[0, column]:g}, above its high of "
-            f"{limits[1, column]:g}. A tuple is read as (lows, highs), and a list as one pair for "
-            "each column."
+            f"{limits[1, column]:g}. A tuple is read as (lows, highs), and a list or a dict as "
+            "pairs (low, high)."
         )
-    return limits[:, numbers]
+    return limits
+
+
+def _with_the_rest(bounds: Mapping[Any, Any], names: list[Any], usual: Floats) -> list[Floats]:
+    """Return a pair for each column: the one that ``bounds`` names, or else the usual one."""
+    pairs = dict(zip(names, usual.T, strict=True))
+    numbers = [name for name, pair in pairs.items() if not np.isnan(pair[0])]
+    if unknown := [name for name in bounds if name not in numbers]:
+        raise TeachingError(
+            f"bounds name {listing(unknown)}, but the columns of numbers are {listing(numbers)}.",
+            "Name only those.",
+        )
+    for name, pair in bounds.items():
+        try:
+            pairs[name] = np.array(pair, dtype=float).reshape(2)
+        except (TypeError, ValueError):
+            raise TeachingError(
+                f"bounds must give {name!r} a pair (low, high), with None for no limit; got "
+                f"{pair!r:.60}."
+            ) from None
+    return list(pairs.values())
 
 
 def _in_column_order(bounds: Any, names: list[Any], numbers: Ints) -> Any:

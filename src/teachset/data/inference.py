@@ -10,7 +10,7 @@ from scipy import sparse
 
 from teachset._util.arrays import Floats, dense, same_points
 from teachset.data import frames
-from teachset.data.columns import KINDS, Columns, Numbers
+from teachset.data.columns import KINDS, Category, Columns, Numbers
 from teachset.data.columns.warps import Warp
 from teachset.data.frames import Rows
 from teachset.data.space import LinearSpace, RowSpace, TableSpace, is_wide
@@ -121,7 +121,7 @@ def _unwarped(X: Rows, parts: Sequence[Columns]) -> list[Columns]:
         own = frames.numbers(frames.column(X, position))
         return values[:, None] if own is not None and np.any(own % 1 > 0) else None
 
-    loose = [int(part.positions[0]) for part in parts if part.discrete]
+    loose = [int(part.positions[0]) for part in parts if type(part) is Category]
     numbers = Numbers.claim(X, loose, straight)
     taken = {position for part in numbers for position in part.positions}
     return [*numbers, *(part for part in parts if part.positions[0] not in taken)]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from teachset._util.arrays import Floats, Ints, spread_of
+from teachset._util.arrays import Bools, Floats, Ints, spread_of
 from teachset._util.parallel import Mapper
 from teachset.data.space import at_points
 from teachset.models import family
@@ -95,6 +95,11 @@ class ReferencePoints:
         """Return a factor on each point's weight in the next stage, given how this one ended."""
         return np.ones(len(self)) * self.job.objective.focus(self.target, student, self.weight)
 
+    def every(self, count: int) -> Bools:
+        """Mark one made point in ``count``."""
+        positions = np.arange(len(self))
+        return (positions >= self.n_real) & (positions % count == 0)
+
     def closeness(self, width: float) -> Floats:
         return closeness(self.target.rivals, width)
 
@@ -107,9 +112,11 @@ class ReferencePoints:
         lead = target.rivals[rival_classes(target.labels, len(self.classes)) == label]
         return np.argsort(-lead)[: len(lead) // 50 + 1]
 
-    def draw(self, interest: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    def draw(
+        self, interest: Floats, count: int, rng: np.random.Generator, among: Bools | bool = True
+    ) -> tuple[Ints, Floats]:
         """Draw about ``count`` points by their ``interest``, with weights that undo the bias."""
-        weight = self.weight * self.emphasis
+        weight = self.weight * self.emphasis * among
         weight /= weight.sum()
         chosen, chance = _thinned(weight * (interest / (interest @ weight) + 0.15), count, rng)
         return chosen, weight[chosen] / chance

@@ -2,9 +2,10 @@
 
 from teachset.data.columns.base import Columns, Reader
 from teachset.data.columns.categories import Category
+from teachset.data.columns.linked import Linked
 from teachset.data.columns.numbers import Numbers
 
-__all__ = ["KINDS", "Columns", "Numbers", "Reader"]
+__all__ = ["KINDS", "Category", "Columns", "Numbers", "Reader"]
 
-KINDS: tuple[type[Columns], ...] = (Numbers, Category)
+KINDS: tuple[type[Columns], ...] = (Linked, Numbers, Category)
 """Each is offered the columns that those before it did not claim."""

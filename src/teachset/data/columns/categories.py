@@ -22,23 +22,25 @@ class Category(Columns):
 
     def __init__(self, X: frames.Rows, position: int, seen: Reader) -> None:
         values = frames.column(X, position)
-        first, codes, counts = np.unique(
-            frames.copies(np.asarray(values, dtype=object)), return_inverse=True, return_counts=True
+        self.firsts, codes = codes_of(values)
+        self.positions, self.levels = np.array([position]), [frames.take(values, self.firsts)]
+        self.cells = codes[:, None].astype(float)
+        self.numbers: dict[int, Floats] = {}
+        """For each of its columns that holds numbers, the value at each level."""
+        points, n_levels = (
+            seen(position, frames.take(values, self.firsts[:_MOST_LEVELS])),
+            len(self.firsts),
         )
-        order = np.argsort(-counts, kind="stable")
-        self.positions, self.levels = np.array([position]), frames.take(values, first[order])
-        self.cells = np.argsort(order)[codes, None].astype(float)
-        points = seen(position, frames.take(self.levels, slice(_MOST_LEVELS)))
         # A column that the steps drop, such as a name, may have a level for every row.
-        dropped = points is not None and len(first) > _MOST_LEVELS and (points == points[0]).all()
-        self.width = 1 if dropped else len(first)
+        dropped = points is not None and n_levels > _MOST_LEVELS and (points == points[0]).all()
+        self.width = 1 if dropped else n_levels
 
     @classmethod
     def claim(cls, X: frames.Rows, positions: Sequence[int], seen: Reader) -> list[Self]:
         return [cls(X, position, seen) for position in positions]
 
     def decode(self, cells: Floats) -> list[frames.Rows]:
-        return [frames.take(self.levels, _codes(cells))]
+        return [frames.take(levels, _codes(cells)) for levels in self.levels]
 
     def mix(self, parents: Ints, mixture: Floats) -> Floats:
         luck = hash_uniform(mixture, 1000 + int(self.positions[0]), 1)[:, 0]
@@ -46,13 +48,13 @@ class Category(Columns):
         return self.cells[parents[np.arange(len(parents)), choice]]
 
     def relax(self, cells: Floats) -> Floats:
-        return (cells.clip(0, self.width - 1) == np.arange(self.width)).astype(float)
+        return (cells[:, :1].clip(0, self.width - 1) == np.arange(self.width)).astype(float)
 
     def project(self, coordinates: Floats) -> Floats:
-        return coordinates.argmax(axis=1)[:, None].astype(float)
+        return self._cells(coordinates.argmax(axis=1))
 
     def probes(self) -> tuple[Floats, Floats]:
-        return np.zeros(1), np.arange(self.width, dtype=float)[:, None]
+        return np.zeros(len(self.positions)), self._cells(np.arange(self.width))
 
     def slopes(self, changes: Floats) -> Floats:
         return changes
@@ -62,6 +64,18 @@ class Category(Columns):
 
     def movable(self) -> Ints:
         return np.arange(min(self.width, _MOST_LEVELS))
+
+    def _cells(self, codes: Ints) -> Floats:
+        return np.outer(codes, np.ones(len(self.positions)))
+
+
+def codes_of(values: frames.Rows) -> tuple[Ints, Ints]:
+    """Number a column's levels from the commonest. Return each one's first row, and each row's."""
+    first, codes, counts = np.unique(
+        frames.copies(np.asarray(values, dtype=object)), return_inverse=True, return_counts=True
+    )
+    order = np.argsort(-counts, kind="stable")
+    return first[order], np.argsort(order)[codes]
 
 
 def _codes(cells: Floats) -> Ints:

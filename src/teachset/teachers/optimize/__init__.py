@@ -29,11 +29,13 @@ class Optimize(SizedTeacher):
 
     Parameters
     ----------
-    bounds : "data", None, tuple or list, default="data"
+    bounds : "data", None, dict, tuple or list, default="data"
         Where rows may lie, in the user's units. "data" is the range of each column of ``X``, and
-        None is anywhere. A tuple is ``(low, high)``, each one number or one for each column. A list
-        or an array of shape (n_features, 2) holds a pair ``(low, high)`` for each column.
-        pandas objects are matched to a data frame's columns by name.
+        None is anywhere. A dict, such as ``{"age": (18, 90)}``, gives pairs by name, or for an
+        array by position, with None for no limit, and the other columns keep their range. A tuple
+        is ``(low, high)``, each one number or one for each column. A list or an array of shape
+        (n_features, 2) holds a pair for each column. pandas objects are matched to a data frame's
+        columns by name.
     max_iter : int, optional
         The most gradient steps for one set, besides a few for each round of rounding. Fewer steps
         also use fewer reference points. By default 100 to 600 for a classifier, by the size of

@@ -1,17 +1,20 @@
 """The coordinates in which rows move, and the box that holds them."""
 
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from teachset._util.arrays import Floats
+from teachset._util.arrays import Floats, Ints
 from teachset.data.bounds import read_bounds
-from teachset.data.columns import Numbers
+from teachset.data.columns import Category, Columns, Numbers
 from teachset.data.columns.warps import Warp
 from teachset.data.frames import Rows, column, columns
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError
+from teachset.teachers.optimize.budget import BUDGET
+from teachset.teachers.optimize.combinations import Conflicts
 from teachset.wording import Words
 
 
@@ -26,16 +29,17 @@ class Box:
         self.space, self.origin, self.given = space, origin, not isinstance(bounds, str)
         none = Numbers(np.zeros((1, 0)), np.arange(0), Warp(), np.zeros(0, dtype=bool))
         self.numbers = numbers = next((p for p in space.parts if isinstance(p, Numbers)), none)
-        self.discrete = [part for part in space.parts if part.discrete]
-        own = zip(space.parts, space.coordinate_spans(), strict=True)
-        self.movable = np.concatenate([span.start + part.movable() for part, span in own])
-        ends = np.cumsum([len(numbers.positions), *(len(p.movable()) for p in self.discrete)])
+        self.discrete = [part for part in space.parts if isinstance(part, Category)]
+        limits = self._limits(bounds)
+        self.limits = limits[:, numbers.positions]
+        self.levels = [_levels_within(part, limits, columns(space.real)) for part in self.discrete]
+        """Those that each group's amounts stand for."""
+        starts = dict(zip(space.parts, space.coordinate_spans(), strict=True))
+        own = [(numbers, numbers.movable()), *zip(self.discrete, self.levels, strict=True)]
+        self.movable = np.concatenate([starts[part].start + at for part, at in own if len(at)])
+        ends = np.cumsum([len(at) for _, at in own])
         self.n_numbers, self.groups = ends[0], [slice(*pair) for pair in pairwise(ends)]
 
-        self.limits = numbers.extent
-        if self.given:
-            n_features = sum(len(part.positions) for part in space.parts)
-            self.limits = read_bounds(bounds, n_features, columns(space.real), numbers.positions)
         self.decimals = np.full(self.n_numbers, np.inf)
         if decimals is not None:
             self.decimals[:] = numbers.decimals() if decimals == "data" else decimals
@@ -57,6 +61,39 @@ class Box:
         self.low, self.high = np.hstack(
             [(self._warped_limits() - self.shift) * self.stretch, shares]
         )
+
+    def _limits(self, bounds: Any) -> Floats:
+        """Return the least and the greatest value of every column that holds numbers."""
+        usual = np.full((2, sum(len(part.positions) for part in self.space.parts)), np.nan)
+        usual[:, self.numbers.positions] = self.numbers.extent
+        for part in self.discrete:
+            usual[:, list(part.numbers)] = [[-np.inf], [np.inf]]
+        return read_bounds(bounds, columns(self.space.real), usual) if self.given else usual
+
+    @cached_property
+    def conflicts(self) -> Conflicts | None:
+        """Return what the rows of a mixed table should not combine, if there is any such pair."""
+        if not self.groups:
+            return None
+        cells = np.hstack([part.cells[: BUDGET.rows_for_conflicts] for part in self.space.parts])
+        found = Conflicts.of(self.enter(cells), self.n_numbers, self.groups)
+        return found if found.pairs.any() else None
+
+    def impurity(self, coordinates: Floats, pressure: float) -> tuple[float, Floats]:
+        """Price mixed shares and conflicts, as a share of the loss. Return the gradient too.
+
+        At a ``pressure`` of 1, the price would be the whole loss if all groups were fully mixed.
+        """
+        shares = self.shares(coordinates)
+        amounts, each = shares * (np.arange(len(self.low)) >= self.n_numbers), 1 / len(shares)
+        pressure *= each / len(self.groups)
+        price = pressure * (len(self.groups) * len(shares) - np.vdot(amounts, amounts))
+        gradient = -2 * pressure * amounts
+        if self.conflicts:
+            count, slopes = self.conflicts.count(shares)
+            price += BUDGET.conflict_price * each * count
+            gradient += BUDGET.conflict_price * each * slopes
+        return float(price), self.through_shares(coordinates, gradient)
 
     def _warped_limits(self) -> Floats:
         finite = np.isfinite(self.limits)
@@ -136,10 +173,14 @@ class Box:
 
     def rows(self, coordinates: Floats) -> Rows:
         """Return the nearest valid rows."""
-        columns = [list(self.rounded(self.values(coordinates)).T)] if self.n_numbers else []
-        for part, group in zip(self.discrete, self.groups, strict=True):
-            columns.append(part.decode(part.project(coordinates[:, group])))
-        return self.space.table(columns)
+        decoded: dict[Columns, list[Rows]] = {
+            self.numbers: list(self.rounded(self.values(coordinates)).T)
+        }
+        for part, levels, group in zip(self.discrete, self.levels, self.groups, strict=True):
+            decoded[part] = part.decode(
+                levels[coordinates[:, group].argmax(axis=1), None].astype(float)
+            )
+        return self.space.table([decoded[part] for part in self.space.parts])
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -156,4 +197,20 @@ class Box:
         values = values.reshape(len(points), -1)
         # The range of `X` does not bind the model's own rows, which are data too.
         within = not self.given or np.allclose(values, values.clip(*self.limits))
+        pairs = zip(self.discrete, self.levels, strict=True)
+        within &= all(len(levels) == len(part.movable()) for part, levels in pairs)
         return rows if within and not np.isfinite(self.decimals).any() else None
+
+
+def _levels_within(part: Category, limits: Floats, names: list[Any] | None) -> Ints:
+    """Return the levels that a made row may take, given the limits on any numbers among them."""
+    levels = part.movable()
+    for at, values in part.numbers.items():
+        levels = levels[~((values[levels] < limits[0, at]) | (values[levels] > limits[1, at]))]
+        if not len(levels):
+            raise TeachingError(
+                f"bounds leave the column {names[at] if names else at!r} none of its values in X. "
+                "It moves with other columns, and so can take no new one.",
+                "Widen them.",
+            )
+    return levels

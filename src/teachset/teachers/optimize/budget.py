@@ -10,21 +10,18 @@ class Budget:
     # A classifier's steps
     steps: int = 360
     """The usual descent. Fewer steps cannot overfit, so they get fewer reference points too."""
-    steps_by_coordinates: tuple[tuple[int, ...], tuple[int, ...]] = (
-        (0, 30, 100, 520, 640, 30_000, 60_000),
-        (100, 480, 600, 600, 360, 360, 240),
-    )
-    """Small sets settle early, middling ones gain from cheap steps, and huge ones overfit."""
-    category_slowdown: float = 1.5
-    """More steps for a table with categories, whose shares are slow to settle."""
-    hard_slowdown: float = 1.7
-    """More steps where the scores are kept, since a hard margin converges slowly."""
-    steps_a_row: float = 2.5
-    """The most for each row of X: a tiny table cannot tell a polished set from a rough one."""
-    sketch_share: float = 0.3
-    """The share of the steps for each size of a search, most of which are thrown away."""
-    resumed_share: float = 0.7
-    """The share for a set that is grown from a sketch, which has taken the rest."""
+    held_back: int = 8
+    """One made point in this many takes no part in the steps, and tells when they stop paying."""
+    least_gain: float = 0.06
+    """The share of those points' loss that a stage must remove to count as a gain."""
+    setback: float = 1.2
+    stages_to_gain: int = 1
+    early_lateness: tuple[float, ...] = 0.0, 0.25, 0.5
+    steady_lateness: float = 0.7
+    most_stages: int = 20
+    """A limit on the time, where every stage gains."""
+    sketch_steps: int = 120
+    """For each size of a search, most of which are thrown away."""
     most_growth: float = 1.4
     """A set that must grow by more than this factor is a worse start than none."""
     steps_a_stage: int = 60
@@ -111,6 +108,20 @@ class Budget:
     """The penalty on mixed categories rises, so that they settle before they are fixed."""
     negligible: float = 3e-4
     """Rounding that moves a row by less than this share of the spread needs no making up for."""
+
+    # Combinations that the data never show
+    rows_for_conflicts: int = 20_000
+    """Real rows in which they are sought."""
+    least_expected: float = 10.0
+    """A pair that chance alone would give fewer rows than this may be absent by chance."""
+    stray_share: float = 0.02
+    """Of those rows, the share that a pair may have all the same: data hold a few mistakes."""
+    floor_share: float = 0.2
+    """With this share of the rows on its least value, a number is either there or absent."""
+    halfway: float = 0.15
+    """In standard deviations above that value: where the number counts as half there."""
+    conflict_price: float = 1.0
+    """A conflict stays only if it saves this many rows' even shares of the loss."""
 
 
 BUDGET = Budget()

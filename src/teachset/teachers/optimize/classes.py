@@ -24,6 +24,7 @@ from teachset.teachers.optimize import placing, rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.class_stage import ClassifierStage, Setting
+from teachset.teachers.optimize.schedule import Fixed, Schedule, WhileImproving
 from teachset.teachers.reference import closeness, for_classifier
 
 
@@ -97,6 +98,7 @@ class ClassifierOptimizer(Builder):
             self.job, n_points if self.steps >= 20 else 0, n_real
         )
         self.least = len(reference.classes)
+        self.held_back = reference.every(BUDGET.held_back) & (steps is None)
         penalties = np.minimum(penalties, BUDGET.hard_margin / height)[reference.classes]
         problem = replace(problem, penalties=penalties)
         self.setting = Setting(problem, job.core.scheme(self.least), objective, box)
@@ -124,55 +126,60 @@ class ClassifierOptimizer(Builder):
 
     def build(self, run: Run) -> Attempt:
         """Descend, and then round the rows to valid ones if the table needs that."""
-        steps: float = self._steps(run.size)
-        if run.rough:
-            steps = max(BUDGET.sketch_share * steps, min(self.steps, BUDGET.steps_a_stage))
-            if run.start is not None and run.size > BUDGET.most_growth * len(run.start):
-                run = replace(run, start=None)
-        elif run.start is not None:
-            steps *= BUDGET.resumed_share
-        steps = math.ceil(steps)
-        per_round = int(
-            np.clip(BUDGET.steps_a_round * steps // BUDGET.steps, 3, BUDGET.steps_a_round)
-        )
+        if run.rough and run.start is not None and run.size > BUDGET.most_growth * len(run.start):
+            run = replace(run, start=None)
+        schedule = self._schedule(run)
+        steps, usual = schedule.most_steps, min(schedule.most_steps, BUDGET.steps)
+        per_round = max(BUDGET.steps_a_round * usual // BUDGET.steps, 3)
         total = steps + per_round * rounding.n_rounds(self.box)
         rounds = [range(at, at + per_round) for at in range(steps, total, per_round)]
 
         def tick(done: int) -> None:
-            run.progress(done, total)
+            run.progress(schedule.shown(done) if done <= steps else done, total)
 
         with thread_map(run.n_threads) as mapper:
-            refit, state = self._descend(run, steps, bool(rounds), tick, mapper)
+            refit, state = self._descend(run, schedule, bool(rounds), tick, mapper)
             if rounds:
                 refit = self._round_rows(refit, state, iter(rounds), run.rng, tick, mapper)
-        tick(total)
+        run.progress(total, total)
         return replace(refit.attempt, capped=balance.is_out_of_reach(self.job, run.size))
 
-    def _steps(self, size: int) -> int:
-        usual = float(np.interp(size * len(self.box.low), *BUDGET.steps_by_coordinates))
-        usual *= BUDGET.category_slowdown if self.box.groups and usual == BUDGET.steps else 1
-        usual = min(usual * BUDGET.hard_slowdown, 600) if self.hard else usual
-        return self.max_iter or int(min(usual, BUDGET.steps_a_row * max(self.job.n_rows, 32)))
+    def _schedule(self, run: Run) -> Schedule:
+        each, first = BUDGET.steps_a_stage // (1 + self.hard), 0.0 if run.start is None else 0.25
+        if run.rough:
+            return Fixed(min(self.steps, BUDGET.sketch_steps), each, first)
+        return Fixed(self.max_iter, each, first) if self.max_iter else WhileImproving(each, first)
 
     def _descend(
-        self, run: Run, steps: int, relaxed: bool, tick: Callable[[int], None], mapper: Mapper
+        self,
+        run: Run,
+        schedule: Schedule,
+        relaxed: bool,
+        tick: Callable[[int], None],
+        mapper: Mapper,
     ) -> tuple[_Refit, _State]:
         """Return the best stage's end. With ``relaxed``, its rows are not yet valid ones."""
-        n_stages = steps // BUDGET.steps_a_stage * (2 if self.hard else 1)
-        n_stages = int(np.clip(n_stages, 2 if steps >= 16 else 1, 24))
-        ends = np.linspace(0, steps, n_stages + 1).astype(int)
         best: tuple[_Refit, _State] | None = None
+        stage = kept = None
         if run.start is None:
             refit, state = None, self._first_rows(run.size, run.rng)
         else:
             refit = self._refit(state := self._resumed(run.start), mapper)
             best = None if relaxed else (refit, state)
-            state = self._add_rows(state, refit, run.size, run.rng)
-        for number in range(n_stages):
-            lateness = number / (n_stages - 1) if n_stages > 1 else 0.3
-            lateness = lateness if run.start is None else 0.25 + 0.75 * lateness
-            stage, width = self._stage(state, refit, lateness, run.rng, mapper)
-            state = self._move_rows(stage, width, state, range(*ends[number : number + 2]), tick)
+
+        def held_back_error() -> float:
+            assert refit is not None
+            weight = self.reference.weight * self.reference.emphasis
+            if __import__("os").environ.get("DBG"):
+                print(f"{100*np.average(refit.errors, weights=weight * self.held_back):.3f}", end=" ")
+            return float(refit.errors @ (weight * self.held_back))
+
+        for leg in schedule.legs(held_back_error):
+            if refit is not None and leg.may_add:
+                state = state if stage is None else self._drop_idle_rows(stage, state, refit)
+                state = self._add_rows(state, refit, run.size, run.rng)
+            stage, width = self._stage(state, refit, leg.lateness, run.rng, mapper)
+            state = self._move_rows(stage, width, state, leg.steps, tick)
             try:
                 refit = self._refit(state, mapper, refit, relaxed=relaxed)
             except NotTeachable:
@@ -180,14 +187,11 @@ class ClassifierOptimizer(Builder):
                     raise
                 break
             if best is None or refit.attempt.error <= best[0].attempt.error:
-                best = refit, state
+                best, kept = (refit, state), stage
+            elif refit.attempt.error > BUDGET.setback * best[0].attempt.error and kept is not None:
+                (refit, state), stage = best, kept
             if not refit.errors.any():
                 break
-            # A new row needs two stages to settle.
-            if number < n_stages - 2:
-                state = self._add_rows(
-                    self._drop_idle_rows(stage, state, refit), refit, run.size, run.rng
-                )
         assert best is not None
         return best
 
@@ -250,7 +254,7 @@ class ClassifierOptimizer(Builder):
             interest += closeness(rivals, 1.5 * width) + np.minimum(refit.errors / mean, 1)
         most = np.clip(BUDGET.sample_a_coordinate * state.coordinates.size, *BUDGET.sample_points)
         count = int(share * most * max(self.effort, 0.25))
-        chosen, weight = reference.draw(interest * focus, count, rng)
+        chosen, weight = reference.draw(interest * focus, count, rng, ~self.held_back)
         weight = weight * focus[chosen] / (focus @ reference.weight)
         surrogate = objective.surrogate(reference.target[chosen], weight, width)
         competition = objective.hessian_diagonal(surrogate)

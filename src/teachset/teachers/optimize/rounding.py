@@ -32,11 +32,20 @@ def made_valid(box: Box, coordinates: Floats, move: Mover) -> Floats:
     pressures = np.geomspace(*BUDGET.pressure, len(BUDGET.category_rounds))
     for left, pressure in zip(_category_rounds(box), pressures, strict=False):
         _fix_categories(box, coordinates, fixed, left)
+        if not left:
+            _end_slight_conflicts(box, coordinates, fixed)
         coordinates = move(coordinates, fixed, pressure)
     for left in _number_rounds(box):
         _fix_numbers(box, coordinates, fixed, left)
         coordinates = coordinates if fixed.all() else move(coordinates, fixed, 0.0)
+    _end_slight_conflicts(box, coordinates, fixed)
     return coordinates
+
+
+def _end_slight_conflicts(box: Box, coordinates: Floats, fixed: Bools) -> None:
+    if box.conflicts:
+        rows, numbers = np.nonzero(box.conflicts.slight(coordinates))
+        coordinates[rows, numbers], fixed[rows, numbers] = box.conflicts.floors[numbers], True
 
 
 def _grain(box: Box) -> Floats:

@@ -50,25 +50,23 @@ class Stage(ABC):
     ) -> tuple[Floats, Floats]:
         """Take the numbered ``steps``, or fewer if the loss stalls. ``tick`` hears each number.
 
-        ``pressure`` penalises mixed shares: at 1, by as much as the loss if all were fully mixed.
+        ``pressure`` is on mixed shares, as for `Box.impurity`.
         """
         box, size = self.box, coordinates.size
         x = np.concatenate([coordinates.ravel(), log_scales])
         low = np.append(np.where(fixed, coordinates, box.low), log_scales - scale_room)
         high = np.append(np.where(fixed, coordinates, box.high), log_scales + scale_room)
         losses: list[float] = []
-        if pressure:
-            excess = self.loss(coordinates, log_scales)[0] - self.floor
-            pressure *= excess / (len(box.groups) * len(coordinates))
+        priced = bool(pressure or box.conflicts)
+        excess = self.loss(coordinates, log_scales)[0] - self.floor if priced else 0.0
 
         def landscape(x: Floats) -> tuple[float, Floats]:
             own = x[:size].reshape(self.shape)
             loss, d_rows, d_log_scales = self.loss(own, x[size:])
             gradient = box.backward(own, d_rows)
-            if pressure:
-                shares = box.shares(own) * (np.arange(self.shape[1]) >= box.n_numbers)
-                loss += pressure * (len(box.groups) * len(own) - np.vdot(shares, shares))
-                gradient = gradient + box.through_shares(own, -2 * pressure * shares)
+            if priced:
+                price, slopes = box.impurity(own, pressure)
+                loss, gradient = loss + excess * price, gradient + excess * slopes
             return loss, np.concatenate([gradient.ravel(), d_log_scales])
 
         def preconditioned(x: Floats, free: Bools) -> tuple[Preconditioner, int]:

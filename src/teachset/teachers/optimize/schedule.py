@@ -1,0 +1,84 @@
+"""How a descent is cut into stages, and when it ends.
+
+A stage's *lateness* runs from 0 to 1, and sets its barrier, its temperature and its sample.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+
+import numpy as np
+
+from teachset.teachers.optimize.budget import BUDGET
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One stage's part of a descent."""
+
+    steps: range
+    lateness: float
+    may_add: bool
+    """Whether new rows may come in first. They need two stages to settle."""
+
+
+class Schedule(ABC):
+    most_steps: int
+
+    @abstractmethod
+    def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
+        """Yield the stages. ``held_back_error`` is asked, if at all, once one has been run."""
+
+    def shown(self, step: int) -> int:
+        """Return how many of ``most_steps`` a progress bar should show as done."""
+        return step
+
+
+@dataclass(frozen=True)
+class Fixed(Schedule):
+    """A given number of steps."""
+
+    most_steps: int
+    steps_a_stage: int
+    first_lateness: float = 0.0
+
+    def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
+        fewest = 2 if self.most_steps >= 16 else 1
+        count = int(np.clip(self.most_steps // self.steps_a_stage, fewest, 24))
+        ends = np.linspace(0, self.most_steps, count + 1).astype(int)
+        latenesses = np.linspace(self.first_lateness, 1, count) if count > 1 else [0.3]
+        for number, lateness in enumerate(latenesses):
+            yield Leg(range(*ends[number : number + 2]), lateness, number < max(count - 1, 1))
+
+
+@dataclass(frozen=True)
+class WhileImproving(Schedule):
+    """Stages for as long as points that take no part in them gain.
+
+    The lateness stays put meanwhile, since a change in it would pass for a gain.
+    """
+
+    steps_a_stage: int
+    first_lateness: float = 0.0
+
+    @property
+    def most_steps(self) -> int:  # type: ignore[override]
+        return BUDGET.most_stages * self.steps_a_stage
+
+    def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
+        starts = range(0, self.most_steps, self.steps_a_stage)
+        *spans, last = (range(start, start + self.steps_a_stage) for start in starts)
+        early = [own for own in BUDGET.early_lateness if own >= self.first_lateness]
+        errors = []
+        for steps, lateness in zip(spans, chain(early, repeat(BUDGET.steady_lateness))):
+            yield Leg(steps, lateness, True)
+            errors.append(held_back_error())
+            before, since = errors[: -BUDGET.stages_to_gain], errors[-BUDGET.stages_to_gain :]
+            if len(errors) > len(early) and before and min(since) >= (1 - BUDGET.least_gain) * min(before):
+                break
+        yield Leg(range(steps.stop, steps.stop + len(last)), 1.0, False)
+
+    def shown(self, step: int) -> int:
+        return round(self.most_steps * -math.expm1(-step / BUDGET.steps))
