@@ -10,15 +10,15 @@ class Budget:
     # A classifier's steps
     steps: int = 360
     """The usual descent. Fewer steps cannot overfit, so they get fewer reference points too."""
-    held_back: int = 8
+    held_back: int = 4
     """One made point in this many takes no part in the steps, and tells when they stop paying."""
     least_gain: float = 0.06
     """The share of those points' loss that a stage must remove to count as a gain."""
     setback: float = 1.2
-    stages_to_gain: int = 1
+    steps_to_gain: int = 120
     early_lateness: tuple[float, ...] = 0.0, 0.25, 0.5
     steady_lateness: float = 0.7
-    most_stages: int = 20
+    most_steps: int = 1200
     """A limit on the time, where every stage gains."""
     sketch_steps: int = 120
     """For each size of a search, most of which are thrown away."""
@@ -56,6 +56,12 @@ class Budget:
     """Under a hard margin the dual coefficients grow, and the barrier keeps to this share."""
     hard_margin: float = 1e6
     """A C this far above a typical dual coefficient stands in for an infinite one."""
+    well_used: float = 0.85
+    """A set with less than this share of its allowance is built again with a smaller pinned C."""
+    softening: float = 20.0
+    """How many times smaller. More rows then lie inside the margin, where each has a weight."""
+    most_softenings: int = 2
+    """By then every row does."""
     wrong_side_cost: float = 0.2
     """The share of the loss that is given up so that rows do not seem mislabelled."""
     margin_candidates: int = 600

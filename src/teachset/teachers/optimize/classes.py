@@ -11,9 +11,11 @@ import numpy as np
 
 from teachset._util.arrays import Bools, Floats, Ints
 from teachset._util.parallel import Mapper, thread_map
+from teachset._util.progress import silent
 from teachset.data.space import at_points
 from teachset.errors import NotTeachable
 from teachset.models import family
+from teachset.models.core import Pins
 from teachset.models.learner import unresolved
 from teachset.models.problems import Hinge
 from teachset.objectives import Predictions
@@ -106,10 +108,31 @@ class ClassifierOptimizer(Builder):
             self.n_support = support.points.shape[0]
 
     def stronger(self) -> Builder:
-        other, strength = copy.copy(self), balance.strength_for(self.job)
-        problem = replace(self.setting.problem, penalties=strength * self.setting.problem.penalties)
-        other.setting = replace(self.setting, problem=problem)
-        other.pins = {**self.pins, **self.job.core.stronger(strength)}
+        return self._pinned(self.job.core.stronger(balance.strength_for(self.job)))
+
+    def best(self, run: Run) -> Attempt:
+        """Soften a hard margin for as long as it leaves much of the allowance unused."""
+        if not (self.hard and "C" in self.pins):
+            return super().best(run)
+        builder = self if run.start is None else self._pinned(run.start.draft.pins)
+        attempts = [builder.build(run)]
+        while len(attempts) <= BUDGET.most_softenings and len(attempts[-1]) < BUDGET.well_used * run.size:
+            why = "at a larger one, many rows would lie beyond the margin and have no effect"
+            builder = builder._pinned({"C": (builder.pins["C"][0] / BUDGET.softening, why)})
+            if __import__("os").environ.get("SOFT"): builder.hard = False
+            try:
+                attempts.append(builder.build(replace(run, progress=silent)))
+            except NotTeachable:
+                break
+        if __import__("os").environ.get("DBG2"): print([(len(a),round(a.error,5)) for a in attempts],builder.pins["C"][0])
+        return min(attempts, key=lambda attempt: attempt.error)
+
+    def _pinned(self, pins: Pins) -> "ClassifierOptimizer":
+        """Return a copy that works at the ``C`` among these pins."""
+        other, problem = copy.copy(self), self.setting.problem
+        own = self.pins["C"][0] if "C" in self.pins else self.job.core.base.C
+        problem = replace(problem, penalties=problem.penalties * pins["C"][0] / own)
+        other.setting, other.pins = replace(self.setting, problem=problem), {**self.pins, **pins}
         return other
 
     def support_set(self) -> Attempt | None:
@@ -145,7 +168,7 @@ class ClassifierOptimizer(Builder):
         return replace(refit.attempt, capped=balance.is_out_of_reach(self.job, run.size))
 
     def _schedule(self, run: Run) -> Schedule:
-        each, first = BUDGET.steps_a_stage // (1 + self.hard), 0.0 if run.start is None else 0.25
+        each, first = BUDGET.steps_a_stage // (1 + (self.hard and not __import__("os").environ.get("LONG"))), 0.0 if run.start is None else 0.25
         if run.rough:
             return Fixed(min(self.steps, BUDGET.sketch_steps), each, first)
         return Fixed(self.max_iter, each, first) if self.max_iter else WhileImproving(each, first)

@@ -65,17 +65,17 @@ class WhileImproving(Schedule):
 
     @property
     def most_steps(self) -> int:  # type: ignore[override]
-        return BUDGET.most_stages * self.steps_a_stage
+        return BUDGET.most_steps
 
     def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
         starts = range(0, self.most_steps, self.steps_a_stage)
         *spans, last = (range(start, start + self.steps_a_stage) for start in starts)
         early = [own for own in BUDGET.early_lateness if own >= self.first_lateness]
-        errors = []
+        errors, window = [], BUDGET.steps_to_gain // self.steps_a_stage
         for steps, lateness in zip(spans, chain(early, repeat(BUDGET.steady_lateness))):
             yield Leg(steps, lateness, True)
             errors.append(held_back_error())
-            before, since = errors[: -BUDGET.stages_to_gain], errors[-BUDGET.stages_to_gain :]
+            before, since = errors[:-window], errors[-window:]
             if len(errors) > len(early) and before and min(since) >= (1 - BUDGET.least_gain) * min(before):
                 break
         yield Leg(range(steps.stop, steps.stop + len(last)), 1.0, False)
