@@ -180,9 +180,7 @@ def _made(job: Job, teacher: Optimize | None) -> Plan:
     if teacher is None and not box.n_numbers:
         raise NotTeachable("There is no number to move.")
     if teacher is not None and box.given:
-        limits: Any = np.full((job.X.shape[1], 2), np.nan)
-        limits[box.numbers.positions] = box.limits.T
-        teacher = replace(teacher, bounds=limits.tolist())
+        teacher = replace(teacher, bounds=box.column_limits.T.tolist())
     return Plan(partial(_made_like, job, box, options), teacher)
 
 

@@ -30,7 +30,7 @@ class Box:
         none = Numbers(np.zeros((1, 0)), np.arange(0), Warp(), np.zeros(0, dtype=bool))
         self.numbers = numbers = next((p for p in space.parts if isinstance(p, Numbers)), none)
         self.discrete = [part for part in space.parts if isinstance(part, Category)]
-        limits = self._limits(bounds)
+        self.column_limits = limits = self._limits(bounds)
         self.limits = limits[:, numbers.positions]
         self.levels = [_levels_within(part, limits, columns(space.real)) for part in self.discrete]
         """Those that each group's amounts stand for."""

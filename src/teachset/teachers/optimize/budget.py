@@ -26,7 +26,7 @@ class Budget:
     """A set that must grow by more than this factor is a worse start than none."""
     steps_a_stage: int = 60
     """Between real refits, each of which also draws a fresh sample against overfitting."""
-    steps_a_round: int = 30
+    steps_a_round: int = 15
     """After each round of rounding, for the free cells to make up for it."""
 
     # A classifier's reference points
@@ -90,6 +90,8 @@ class Budget:
     """In kernel widths. A longer step can throw a row where it has no gradient to return by."""
     scale_reach: float = 0.5
     """The same for the logarithm of a score's scale, which could saturate the loss."""
+    near_a_bound: float = 1e-5
+    """A variable that presses on a bound from within this share of its range goes to it."""
     patience: int = 10
     """Steps with next to no gain that end a stage."""
     first_damping: float = 0.3
@@ -114,6 +116,26 @@ class Budget:
     """The penalty on mixed categories rises, so that they settle before they are fixed."""
     negligible: float = 3e-4
     """Rounding that moves a row by less than this share of the spread needs no making up for."""
+
+    # A classifier's flips
+    rounds_before_flips: tuple[float, ...] = 0.45, 0.2, 0.0
+    """In place of ``category_rounds``. Flips mend what so quick a rounding loses."""
+    flip_rounds: int = 16
+    """A limit on the time. Each round flips at most one cell of each row."""
+    least_flip_gain: float = 0.005
+    """They end when a round promises less than this share of the loss."""
+    flip_caution: float = 1.2
+    """A flip must gain this many times its second-order cost, since the model of it is rough."""
+    flip_damping: float = 0.2
+    """A share of the numbers' mean curvature. With less, they go too far to make up for flips."""
+    flips_a_cell: int = 3
+    """The other levels that are weighed for each cell."""
+    most_flips: int = 1500
+    """Those that a round weighs in all."""
+    most_nudges: int = 500
+    """Numbers that it counts on to make up for them. The cost is their square."""
+    flip_points: int = 2500
+    """Points on which it does so, which must outnumber those well."""
 
     # Combinations that the data never show
     rows_for_conflicts: int = 20_000

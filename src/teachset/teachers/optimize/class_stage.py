@@ -7,6 +7,7 @@ import numpy as np
 from teachset._util.arrays import Bools, Floats, Ints, sums
 from teachset._util.parallel import Mapper
 from teachset.kernels import DotKernel
+from teachset.models.core import Pins
 from teachset.models.problems import Hinge
 from teachset.models.problems.duals import Duals
 from teachset.models.schemes import Scheme
@@ -16,7 +17,7 @@ from teachset.teachers.optimize import curvature
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.descent import Preconditioner
-from teachset.teachers.optimize.outer import OuterLoss, jacobian
+from teachset.teachers.optimize.outer import Evaluation, OuterLoss, jacobian, response
 from teachset.teachers.optimize.stage import Stage
 
 
@@ -28,6 +29,11 @@ class Setting:
     scheme: Scheme
     objective: Objective
     box: Box
+    pins: Pins
+    effort: float
+    """The share of the usual steps that the user allows. Fewer steps need fewer points too."""
+    hard: bool
+    """Whether the margin is hard, or nearly."""
 
     def needs_balance(self, coordinates: Floats, labels: Ints) -> bool:
         if not self.problem.intercept:
@@ -48,6 +54,7 @@ class ClassifierStage(Stage):
         surrogate: Surrogate,
         competition: Floats,
         *,
+        log_width: float,
         barrier: float,
         typical: float,
         precise: bool,
@@ -58,7 +65,7 @@ class ClassifierStage(Stage):
         problem, scheme, objective = setting.problem, setting.scheme, setting.objective
         assert isinstance(problem.kernel, DotKernel)
         super().__init__(problem.kernel, setting.box, len(labels), points)
-        self.kernel, self.surrogate = problem.kernel, surrogate
+        self.kernel, self.surrogate, self.log_width = problem.kernel, surrogate, log_width
         self.barrier, self.rng, self.mapper = barrier, rng, mapper
 
         groups = range(surrogate.groups.max() + 1)
@@ -130,18 +137,11 @@ class ClassifierStage(Stage):
         rows, duals = self.box.lift(coordinates), self.duals
         solution = duals.solve(gram := self.kernel.gram(rows, rows), self.barrier)
         scales = self.outer.scales(solution, gram, log_scales[self.scale_of])
-        count = min(plan.n_points, max(len(self.points), 100))
-        each = self.cumulative_curvature[-1] / count
-        drawn = np.searchsorted(
-            self.cumulative_curvature[:-1], (np.arange(count) + self.rng.random()) * each
-        )
-        point, term = np.divmod(drawn, self.lines.shape[1])
-        left = self.kernel.left(self.points[point]).astype(self.outer.dtype)
-        # A term of two scores is taken as two, which leaves out how they interact.
-        which, dual = self.outer.map[self.lines[self.surrogate.groups[point], term]].nonzero()
+        left, each, tasks = self.drawn(plan.n_points)
 
-        def slice_of(task: tuple[int, Ints]) -> curvature.Slice:
-            own, members = task
+        # A term of two scores is taken as two, which leaves out how they interact.
+        def slice_of(task: tuple[int, Ints, Floats]) -> curvature.Slice:
+            own, members, _ = task
             used = duals.rows[own, : np.count_nonzero(duals.signs[own])]
             scores, found = jacobian(
                 self.kernel, rows[duals.rows[own]], solution, own, left[members]
@@ -149,13 +149,97 @@ class ClassifierStage(Stage):
             found = self.box.backward(coordinates[used], found[:, : len(used)])
             return curvature.Slice(used, found, self.scale_of[own], scores, each * scales[own] ** 2)
 
-        tasks = [
-            (int(own), members)
-            for own in np.unique(dual)
-            for members in np.array_split(which[dual == own], 1 + (len(scales) == 1))
-            if len(members)
-        ]
         return curvature.preconditioner(slice_of, tasks, self.shape, free, plan, self.mapper)
+
+    def drawn(self, count: int) -> tuple[Floats, float, list[tuple[int, Ints, Floats]]]:
+        """Draw terms in proportion to the curvature that they add.
+
+        Returns the kernel's ``left`` of their points, and the curvature that each adds. Then come
+        the duals, each with the terms that it has a part in, and its coefficient in those.
+        """
+        count = min(count, max(len(self.points), 100))
+        each = self.cumulative_curvature[-1] / count
+        drawn = np.searchsorted(
+            self.cumulative_curvature[:-1], (np.arange(count) + self.rng.random()) * each
+        )
+        point, term = np.divmod(drawn, self.lines.shape[1])
+        left = self.kernel.left(self.points[point]).astype(self.outer.dtype)
+        parts = self.outer.map[self.lines[self.surrogate.groups[point], term]].tocoo()
+        # A single dual is halved, so that two threads can share it.
+        halves = 1 + (len(self.duals.rows) == 1)
+        tasks = [
+            (int(dual), parts.row[at], parts.data[at])
+            for dual in np.unique(parts.col)
+            for at in np.array_split(np.flatnonzero(parts.col == dual), halves)
+            if len(at)
+        ]
+        return left, each, tasks
+
+    def around(self, coordinates: Floats, log_scales: Floats) -> "Replacements":
+        rows, log_scales = self.box.lift(coordinates), log_scales[self.scale_of]
+        found = self.outer(rows, log_scales, self.barrier, self.mapper)
+        gram = self.kernel.gram(rows, rows)
+        return Replacements(self, rows, gram, found, self.outer.scales(found.solution, gram, log_scales))
+
+
+@dataclass(frozen=True)
+class Replacements:
+    """A stage's loss near some rows, as a `flips.Quadratic`.
+
+    A flip is too long a move for a derivative in the row, so it uses differences of the kernel.
+    """
+
+    stage: ClassifierStage
+    rows: Floats
+    gram: Floats
+    found: Evaluation
+    scales: Floats
+
+    @property
+    def loss(self) -> float:
+        return self.found.loss
+
+    def slopes(self, others: Floats) -> Floats:
+        right = self.stage.kernel.right
+        d_gram = self.found.d_gram + self.found.d_gram.T
+        changes = self._gram_changes(np.arange(len(others)), others)
+        direct = self.found.d_right * (right(others) - right(self.rows))
+        return direct.sum(axis=1) + (d_gram * changes).sum(axis=0)
+
+    def effects(self, rows: Ints, others: Floats) -> Floats:
+        stage, solution, kernel = self.stage, self.found.solution, self.stage.kernel
+        left, each, tasks = stage.drawn(BUDGET.flip_points)
+        weights, changes = stage.duals.spread(solution.weights), self._gram_changes(rows, others)
+        old, new = (kernel.right(own).astype(left.dtype) for own in (self.rows, others))
+
+        def part(task: tuple[int, Ints, Floats]) -> Floats:
+            dual, terms, coefficients = task
+            members, own = stage.duals.rows[dual], weights[dual]
+            values = kernel.link(left[terms] @ old.T)
+            found = kernel.link(left[terms] @ new.T) - values[:, rows]
+            found *= own[rows].astype(left.dtype)
+            # How the score changes at each row, to which the learner's weights then respond.
+            forcing = changes * own[rows]
+            forcing[rows, np.arange(len(rows))] += own @ changes
+            forcing = forcing[members] * np.abs(stage.duals.signs[dual, :, None])
+            found -= response(solution, dual, values[:, members]) @ forcing.astype(left.dtype)
+            return found * (coefficients * self.scales[dual] * each**0.5).astype(left.dtype)[:, None]
+
+        effects = np.zeros((len(left), len(rows)), dtype=left.dtype)
+        for (_, terms, _), found in zip(tasks, stage.mapper(part, tasks), strict=True):
+            effects[terms] += found
+        return effects
+
+    def _gram_changes(self, rows: Ints, others: Floats) -> Floats:
+        """Return the change in each replaced row's column of the Gram matrix.
+
+        Its own entry is halved, since the same change in the row's line makes up the rest.
+        """
+        kernel = self.stage.kernel
+        changes = kernel.gram(self.rows, others) - self.gram[:, rows]
+        heights = kernel.link(np.einsum("ij,ij->i", kernel.left(others), kernel.right(others)))
+        changes[rows, np.arange(len(rows))] = (heights - self.gram[rows, rows]) / 2
+        return changes
 
 
 def _competing(mass: Floats) -> Ints:

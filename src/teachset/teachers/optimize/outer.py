@@ -42,6 +42,10 @@ class Evaluation:
     d_log_scales: Floats
     """One for each dual."""
     solution: DualSolution
+    d_right: Floats
+    """The part of ``d_rows`` that goes through the points' kernel values, in the kernel's ``right``."""
+    d_gram: Floats
+    """The part that goes through the rows' own."""
 
 
 class OuterLoss:
@@ -132,7 +136,7 @@ class OuterLoss:
         d_gram += duals.backward(solution, gram, d_own, d_intercepts)
         d_rows = kernel.through_right(rows, d_right)
         d_rows += kernel.gradient(rows, rows, d_gram + d_gram.T, gram)
-        return Evaluation(loss, d_rows, d_log_scales, solution)
+        return Evaluation(loss, d_rows, d_log_scales, solution, d_right, d_gram)
 
 
 def block_pass(
@@ -164,9 +168,17 @@ def jacobian(
 
     dtype = left.dtype
     values, slope = kernel.link_and_slope(left @ right.T.astype(dtype))
-    basis = np.column_stack([values, np.ones(len(left))])
-    response = np.linalg.solve(solution.newton[dual], basis.T)[:-1].T.astype(dtype)
     moved = (slope * weights.astype(dtype))[:, :, None] * left[:, None, :]
     found = kernel.through_right(rows.astype(dtype), moved)
-    found -= (response @ forcing.reshape(width, -1).astype(dtype)).reshape(found.shape)
+    forced = response(solution, dual, values) @ forcing.reshape(width, -1).astype(dtype)
+    found -= forced.reshape(found.shape)
     return values @ weights + solution.intercepts[dual], found
+
+
+def response(solution: DualSolution, dual: int, values: Floats) -> Floats:
+    """Return how far the learner lowers the score at each point as that at each row is raised.
+
+    ``values`` are the kernel's, between the points and the dual's rows.
+    """
+    basis = np.column_stack([values, np.ones(len(values))])
+    return np.linalg.solve(solution.newton[dual], basis.T)[:-1].T.astype(values.dtype)

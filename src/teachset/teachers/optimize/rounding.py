@@ -13,29 +13,35 @@ from teachset.teachers.optimize.budget import BUDGET
 
 Mover = Callable[[Floats, Bools, float], Floats]
 """Descends from some coordinates, but for the fixed ones, under a pressure against mixed shares."""
+Flipper = Callable[[Floats, Bools], Floats]
+"""Improves rows by giving them other levels. Their categories are fixed, and each has one level."""
 
 
-def n_rounds(box: Box) -> int:
-    return len(_category_rounds(box)) + len(_number_rounds(box))
+def n_rounds(box: Box, *, flips: bool) -> int:
+    flip_rounds = BUDGET.flip_rounds if flips and box.groups else 0
+    return len(_category_rounds(box, flips)) + flip_rounds + len(_number_rounds(box))
 
 
-def _category_rounds(box: Box) -> tuple[float, ...]:
-    return BUDGET.category_rounds if box.groups else ()
+def _category_rounds(box: Box, flips: bool) -> tuple[float, ...]:
+    if not box.groups:
+        return ()
+    return BUDGET.rounds_before_flips if flips else BUDGET.category_rounds
 
 
 def _number_rounds(box: Box) -> tuple[float, ...]:
     return BUDGET.number_rounds if _coarse(box).any() else ()
 
 
-def made_valid(box: Box, coordinates: Floats, move: Mover) -> Floats:
+def made_valid(box: Box, coordinates: Floats, move: Mover, flip: Flipper | None = None) -> Floats:
     coordinates, fixed = coordinates.copy(), np.zeros(coordinates.shape, dtype=bool)
-    pressures = np.geomspace(*BUDGET.pressure, len(BUDGET.category_rounds))
-    for left, pressure in zip(_category_rounds(box), pressures, strict=False):
+    rounds = _category_rounds(box, flip is not None)
+    for left, pressure in zip(rounds, np.geomspace(*BUDGET.pressure, len(rounds)), strict=True):
         _fix_categories(box, coordinates, fixed, left)
-        if not left:
-            _end_slight_conflicts(box, coordinates, fixed)
         coordinates = move(coordinates, fixed, pressure)
+    if flip and box.groups:
+        coordinates = flip(coordinates, fixed)
     for left in _number_rounds(box):
+        _end_slight_conflicts(box, coordinates, fixed)
         _fix_numbers(box, coordinates, fixed, left)
         coordinates = coordinates if fixed.all() else move(coordinates, fixed, 0.0)
     _end_slight_conflicts(box, coordinates, fixed)

@@ -22,6 +22,8 @@ class Leg:
     lateness: float
     may_add: bool
     """Whether new rows may come in first. They need two stages to settle."""
+    holds_back: bool = False
+    """Whether the held-back points must take no part."""
 
 
 class Schedule(ABC):
@@ -71,14 +73,15 @@ class WhileImproving(Schedule):
         starts = range(0, self.most_steps, self.steps_a_stage)
         *spans, last = (range(start, start + self.steps_a_stage) for start in starts)
         early = [own for own in BUDGET.early_lateness if own >= self.first_lateness]
+        latenesses = chain(early, repeat(BUDGET.steady_lateness))
         errors, window = [], BUDGET.steps_to_gain // self.steps_a_stage
-        for steps, lateness in zip(spans, chain(early, repeat(BUDGET.steady_lateness))):
-            yield Leg(steps, lateness, True)
+        for steps, lateness in zip(spans, latenesses, strict=False):
+            yield Leg(steps, lateness, may_add=True, holds_back=True)
             errors.append(held_back_error())
-            before, since = errors[:-window], errors[-window:]
-            if len(errors) > len(early) and before and min(since) >= (1 - BUDGET.least_gain) * min(before):
+            aim = (1 - BUDGET.least_gain) * min(errors[:-window], default=math.inf)
+            if len(errors) > len(early) and min(errors[-window:]) >= aim:
                 break
-        yield Leg(range(steps.stop, steps.stop + len(last)), 1.0, False)
+        yield Leg(range(steps.stop, steps.stop + len(last)), 1.0, may_add=False)
 
     def shown(self, step: int) -> int:
         return round(self.most_steps * -math.expm1(-step / BUDGET.steps))
