@@ -40,6 +40,8 @@ class Box:
         ends = np.cumsum([len(at) for _, at in own])
         self.n_numbers, self.groups = ends[0], [slice(*pair) for pair in pairwise(ends)]
 
+        self.is_level = np.arange(ends[-1]) >= ends[0]
+
         self.decimals = np.full(self.n_numbers, np.inf)
         if decimals is not None:
             self.decimals[:] = numbers.decimals() if decimals == "data" else decimals
@@ -85,7 +87,7 @@ class Box:
         At a ``pressure`` of 1, the price would be the whole loss if all groups were fully mixed.
         """
         shares = self.shares(coordinates)
-        amounts, each = shares * (np.arange(len(self.low)) >= self.n_numbers), 1 / len(shares)
+        amounts, each = shares * self.is_level, 1 / len(shares)
         pressure *= each / len(self.groups)
         price = pressure * (len(self.groups) * len(shares) - np.vdot(amounts, amounts))
         gradient = -2 * pressure * amounts
@@ -116,6 +118,13 @@ class Box:
         for group in self.groups:
             found[:, group] += 1e-9
             found[:, group] /= found[:, group].sum(axis=1, keepdims=True)
+        return found
+
+    def with_leading_levels(self, coordinates: Floats) -> Floats:
+        """Give each group's whole share to its largest amount."""
+        found = coordinates.copy()
+        for own in (found[:, group] for group in self.groups):
+            own[:] = np.arange(own.shape[1]) == own.argmax(axis=1)[:, None]
         return found
 
     def through_shares(self, coordinates: Floats, gradient: Floats) -> Floats:

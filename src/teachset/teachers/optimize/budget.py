@@ -118,15 +118,13 @@ class Budget:
     """Rounding that moves a row by less than this share of the spread needs no making up for."""
 
     # A classifier's flips
-    rounds_before_flips: tuple[float, ...] = 0.45, 0.2, 0.0
-    """In place of ``category_rounds``. Flips mend what so quick a rounding loses."""
+    flip_lateness: tuple[float, float] = 0.1, 0.8
+    flip_tail: int = 3
     flip_rounds: int = 16
     """A limit on the time. Each round flips at most one cell of each row."""
-    least_flip_gain: float = 0.005
-    """They end when a round promises less than this share of the loss."""
-    flip_caution: float = 1.2
-    """A flip must gain this many times its second-order cost, since the model of it is rough."""
-    flip_damping: float = 0.2
+    flip_caution: float = 0.5
+    """The share of the bound on a flip's second-order cost that it must gain."""
+    flip_damping: float = 0.1
     """A share of the numbers' mean curvature. With less, they go too far to make up for flips."""
     flips_a_cell: int = 3
     """The other levels that are weighed for each cell."""

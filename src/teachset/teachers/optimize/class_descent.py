@@ -1,9 +1,10 @@
 """One descent of a classifier's rows: its stages, and the real refits between them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from teachset.models import family
 from teachset.objectives import Predictions
 from teachset.teachers.base import Attempt, Draft
 from teachset.teachers.optimize import placing, rounding
+from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.class_stage import ClassifierStage, Setting
 from teachset.teachers.optimize.flips import flipped
-from teachset.teachers.optimize.schedule import Schedule
+from teachset.teachers.optimize.schedule import Rounds, Schedule
 from teachset.teachers.reference import ReferencePoints, closeness
 
 
@@ -54,6 +56,11 @@ class Refit:
     """By how much the student leads at a typical one of its rows."""
 
 
+def n_rounds(box: Box) -> int:
+    """Count the rounds that make a classifier's rows valid."""
+    return BUDGET.flip_rounds * bool(box.groups) + len(rounding.number_rounds(box))
+
+
 @dataclass(frozen=True)
 class Descent:
     """Places rows, and then improves them in stages, of which it keeps the best.
@@ -69,33 +76,64 @@ class Descent:
     mapper: Mapper
     tick: Callable[[int], None]
 
-    def run(self, schedule: Schedule, start: Attempt | None, relaxed: bool) -> tuple[Refit, State]:
+    def run(self, schedule: Schedule, start: Attempt | None, per_round: int) -> Attempt:
+        """Descend, and then make the rows valid in rounds of ``per_round`` steps, if they need it."""
+        box, done = self.setting.box, schedule.most_steps
+        relaxed = n_rounds(box) > 0
+        state = self._first_rows() if start is None else self._resumed(start)
+        refit = None if start is None else self._refit(state)
+        refit, state = self._stages(schedule, state, refit, relaxed=relaxed)
+        if box.groups:
+            flipping = Rounds(done, done := done + BUDGET.flip_rounds * per_round, per_round)
+            state = replace(state, coordinates=box.with_leading_levels(state.coordinates))
+            refit = self._refit(state, refit, relaxed=True)
+            refit, state = self._stages(flipping, state, refit, relaxed=True, flips=True)
+        if not relaxed:
+            return refit.attempt
+        rounds = (range(first, first + per_round) for first in count(done, per_round))
+
+        def move(coordinates: Floats, fixed: Bools) -> Floats:
+            nonlocal state
+            state = replace(state, coordinates=coordinates)
+            state = self._move_rows(self._stage(state, refit, 1.0), state, next(rounds), fixed)
+            return state.coordinates
+
+        valid = rounding.with_round_numbers(box, state.coordinates, move)
+        return self._refit(replace(state, coordinates=valid)).attempt
+
+    def _stages(
+        self,
+        schedule: Schedule,
+        state: State,
+        refit: Refit | None,
+        *,
+        relaxed: bool,
+        flips: bool = False,
+    ) -> tuple[Refit, State]:
         """Return the best stage's end. With ``relaxed``, its rows are not yet valid ones."""
-        best: tuple[Refit, State] | None = None
+        best = None if refit is None or relaxed else (refit, state)
         stage = kept = None
-        if start is None:
-            refit, state = None, self._first_rows()
-        else:
-            refit = self._refit(state := self._resumed(start))
-            best = None if relaxed else (refit, state)
-        held_back = self.reference.every(BUDGET.held_back)
+        box, reference = self.setting.box, self.reference
+        held_back = reference.every(BUDGET.held_back)
 
         def held_back_error() -> float:
             assert refit is not None
-            return float(refit.errors @ (self.reference.weight * self.reference.emphasis * held_back))
+            return float(refit.errors @ (reference.weight * reference.emphasis * held_back))
 
         for leg in schedule.legs(held_back_error):
             if refit is not None and leg.may_add:
                 state = state if stage is None else self._drop_idle_rows(stage, state, refit)
                 state = self._add_rows(state, refit)
             stage = self._stage(state, refit, leg.lateness, ~(held_back & leg.holds_back))
-            state = self._move_rows(stage, state, leg.steps)
+            state = self._flipped(stage, state) if flips else state
+            state = self._move_rows(stage, state, leg.steps, box.is_level & flips)
             try:
                 refit = self._refit(state, refit, relaxed=relaxed)
             except NotTeachable:
                 if best is None:
                     raise
                 break
+            if __import__("os").environ.get("V"): print(f"{100*refit.attempt.error:.2f}/{len(refit.attempt)}",end=" ")
             if best is None or refit.attempt.error <= best[0].attempt.error:
                 best, kept = (refit, state), stage
             elif refit.attempt.error > BUDGET.setback * best[0].attempt.error and kept is not None:
@@ -105,50 +143,12 @@ class Descent:
         assert best is not None
         return best
 
-    def rounded(self, refit: Refit, state: State, rounds: Iterator[range]) -> Refit:
-        """Round cells a few at a time, and move the others to make up for it."""
-
-        def move(coordinates: Floats, fixed: Bools, pressure: float) -> Floats:
-            nonlocal state
-            state = replace(state, coordinates=coordinates)
-            stage = self._stage(state, refit, BUDGET.steady_lateness if pressure else 1.0)
-            state = self._move_rows(stage, state, next(rounds), fixed, pressure)
-            return state.coordinates
-
-        def flip(coordinates: Floats, fixed: Bools) -> Floats:
-            nonlocal state
-            state = self._flip(replace(state, coordinates=coordinates), refit, fixed, rounds)
-            return state.coordinates
-
-        valid = rounding.made_valid(self.setting.box, state.coordinates, move, flip)
-        return self._refit(replace(state, coordinates=valid))
-
-    def _flip(self, state: State, refit: Refit, fixed: Bools, rounds: Iterator[range]) -> State:
-        """Flip levels and move the numbers in turn. Undo a round that does not pay."""
-        box, caution = self.setting.box, BUDGET.flip_caution
-        for _, steps in zip(range(BUDGET.flip_rounds), rounds, strict=False):
-            stage = self._stage(state, refit, BUDGET.steady_lateness)
-            model = stage.around(state.coordinates, self._log_scales(stage, state))
-            excess = model.loss - stage.floor
-            coordinates, gain = flipped(
-                model,
-                box,
-                state.coordinates,
-                nudge=stage.reach / 10,
-                conflict_price=excess * BUDGET.conflict_price / len(state.labels),
-                caution=caution,
-                rng=self.rng,
-            )
-            if gain <= BUDGET.least_flip_gain * excess:
-                break
-            trial = self._move_rows(stage, replace(state, coordinates=coordinates), steps, fixed)
-            loss = stage.loss(trial.coordinates, self._log_scales(stage, trial))[0]
-            before, after = (box.impurity(own.coordinates, 0.0)[0] for own in (state, trial))
-            if loss + excess * after < model.loss + excess * before:
-                state = trial
-            else:
-                caution *= 1.5
-        return state
+    def _flipped(self, stage: ClassifierStage, state: State) -> State:
+        box = self.setting.box
+        coordinates = box.with_leading_levels(state.coordinates)
+        loss = stage.around(coordinates, self._log_scales(stage, state))
+        price = BUDGET.conflict_price * (loss.value - stage.floor) / len(coordinates)
+        return replace(state, coordinates=flipped(loss, box, coordinates, stage.reach / 10, price, self.rng))
 
     def _resumed(self, attempt: Attempt) -> State:
         return State(attempt.state, np.searchsorted(self.reference.classes, attempt.draft.labels))
@@ -181,8 +181,8 @@ class Descent:
             mean = refit.errors @ reference.weight + 1e-300
             interest += closeness(rivals, 1.5 * width) + np.minimum(refit.errors / mean, 1)
         most = np.clip(BUDGET.sample_a_coordinate * state.coordinates.size, *BUDGET.sample_points)
-        count = int(share * most * max(setting.effort, 0.25))
-        chosen, weight = reference.draw(interest * focus, count, self.rng, among)
+        n_points = int(share * most * max(setting.effort, 0.25))
+        chosen, weight = reference.draw(interest * focus, n_points, self.rng, among)
         weight = weight * focus[chosen] / (focus @ reference.weight)
         surrogate = objective.surrogate(reference.target[chosen], weight, width)
         competition = objective.hessian_diagonal(surrogate)
@@ -220,14 +220,9 @@ class Descent:
         return log_scales + np.log(0.3 * expected / (stage.typical_term(state.coordinates) + 1e-30))
 
     def _move_rows(
-        self,
-        stage: ClassifierStage,
-        state: State,
-        steps: range,
-        fixed: Bools | bool = False,
-        pressure: float = 0.0,
+        self, stage: ClassifierStage, state: State, steps: range, fixed: Bools
     ) -> State:
-        """Take a stage's gradient steps. ``fixed`` and ``pressure`` are as for `Stage.run`."""
+        """Take a stage's gradient steps, in the coordinates that are not ``fixed``."""
         setting, free_scale = self.setting, self.setting.objective.free_scale
         known = state.log_scales
         log_scales = self._first_log_scales(stage, state) if known is None else known.copy()
@@ -240,8 +235,7 @@ class Descent:
             steps,
             self.tick,
             scale_room=10.0 * free_scale,
-            fixed=fixed,
-            pressure=pressure,
+            fixed=fixed
         )
         weights = stage.weights(coordinates)[0] if setting.hard else np.zeros(1)
         typical = float(np.sqrt(weights).mean() ** 2)
@@ -296,14 +290,14 @@ class Descent:
         balanced = setting.needs_balance(state.coordinates, state.labels)
         if balanced:
             state, size = state.within(size // n_classes), size - size % n_classes
-        if not (count := size - len(state.labels)):
+        if not (n_new := size - len(state.labels)):
             return state
         if setting.hard and not balanced:
             rows = box.lift(state.coordinates) + box.origin
             residuals = setting.objective.class_residuals(setting.scheme, reference.target, student)
             kernel = setting.problem.kernel
             at = placing.on_the_margin(
-                kernel, reference, student, residuals, rows, refit.level, count, self.rng
+                kernel, reference, student, residuals, rows, refit.level, n_new, self.rng
             )
             labels = student.labels[at]
         else:

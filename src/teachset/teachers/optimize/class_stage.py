@@ -9,7 +9,7 @@ from teachset._util.parallel import Mapper
 from teachset.kernels import DotKernel
 from teachset.models.core import Pins
 from teachset.models.problems import Hinge
-from teachset.models.problems.duals import Duals
+from teachset.models.problems.duals import Duals, DualSolution
 from teachset.models.schemes import Scheme
 from teachset.objectives import Objective, Surrogate
 from teachset.teachers import balance
@@ -100,9 +100,8 @@ class ClassifierStage(Stage):
         for group, (terms, end) in enumerate(zip(kept, np.cumsum([*map(len, kept)]), strict=True)):
             lines[group, terms] = np.arange(end - len(terms), end)
         self.lines = lines
-        self.cumulative_curvature = np.cumsum(
-            objective.hessian_diagonal(surrogate) * (lines >= 0)[surrogate.groups]
-        )
+        self.hessian = objective.hessian_diagonal(surrogate) * (lines >= 0)[surrogate.groups]
+        self.free_scale = objective.free_scale
         self.floor = objective.least_loss(surrogate)
 
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
@@ -124,12 +123,22 @@ class ClassifierStage(Stage):
 
     def typical_term(self, coordinates: Floats) -> float:
         """Return the mean size of the student's terms, before any scale."""
-        rows, points = self.box.lift(coordinates), self.points[self.probes]
+        rows = self.box.lift(coordinates)
         solution = self.duals.solve(self.kernel.gram(rows, rows), self.barrier)
-        scores = self.kernel.expand(points, rows, self.duals.spread(solution.weights).T)
-        terms = (scores + solution.intercepts) @ self.outer.transposed
-        lines = self.lines[self.surrogate.groups[self.probes]]
-        return float(np.abs(np.take_along_axis(terms, lines, axis=1))[lines >= 0].mean())
+        return float(np.nanmean(np.abs(self.terms(rows, solution, 1.0, self.probes))))
+
+    def terms(
+        self, rows: Floats, solution: DualSolution, scales: Floats | float, points: slice
+    ) -> Floats:
+        """Return the student's terms at some of the points. Those that are left out are NaN."""
+        scores = self.kernel.expand(self.points[points], rows, self.duals.spread(solution.weights).T)
+        scores = scales * (scores + solution.intercepts)
+        groups = self.surrogate.groups[points]
+        found = np.full((len(groups), self.lines.shape[1]), np.nan)
+        for group, lines in enumerate(self.lines):
+            own = self.outer.transposed[:, lines[lines >= 0]]
+            found[np.ix_(groups == group, lines >= 0)] = scores[groups == group] @ own
+        return found
 
     def curvature(
         self, coordinates: Floats, log_scales: Floats, free: Bools, plan: curvature.Plan
@@ -137,7 +146,7 @@ class ClassifierStage(Stage):
         rows, duals = self.box.lift(coordinates), self.duals
         solution = duals.solve(gram := self.kernel.gram(rows, rows), self.barrier)
         scales = self.outer.scales(solution, gram, log_scales[self.scale_of])
-        left, each, tasks = self.drawn(plan.n_points)
+        left, each, tasks = self.drawn(self.hessian, plan.n_points)
 
         # A term of two scores is taken as two, which leaves out how they interact.
         def slice_of(task: tuple[int, Ints, Floats]) -> curvature.Slice:
@@ -151,17 +160,16 @@ class ClassifierStage(Stage):
 
         return curvature.preconditioner(slice_of, tasks, self.shape, free, plan, self.mapper)
 
-    def drawn(self, count: int) -> tuple[Floats, float, list[tuple[int, Ints, Floats]]]:
+    def drawn(self, hessian: Floats, count: int) -> tuple[Floats, float, list[tuple[int, Ints, Floats]]]:
         """Draw terms in proportion to the curvature that they add.
 
         Returns the kernel's ``left`` of their points, and the curvature that each adds. Then come
         the duals, each with the terms that it has a part in, and its coefficient in those.
         """
         count = min(count, max(len(self.points), 100))
-        each = self.cumulative_curvature[-1] / count
-        drawn = np.searchsorted(
-            self.cumulative_curvature[:-1], (np.arange(count) + self.rng.random()) * each
-        )
+        cumulative = np.cumsum(hessian)
+        each = cumulative[-1] / count
+        drawn = np.searchsorted(cumulative[:-1], (np.arange(count) + self.rng.random()) * each)
         point, term = np.divmod(drawn, self.lines.shape[1])
         left = self.kernel.left(self.points[point]).astype(self.outer.dtype)
         parts = self.outer.map[self.lines[self.surrogate.groups[point], term]].tocoo()
@@ -196,19 +204,26 @@ class Replacements:
     scales: Floats
 
     @property
-    def loss(self) -> float:
+    def value(self) -> float:
         return self.found.loss
 
-    def slopes(self, others: Floats) -> Floats:
+    def rough_slopes(self, others: Floats) -> Floats:
         right = self.stage.kernel.right
-        d_gram = self.found.d_gram + self.found.d_gram.T
-        changes = self._gram_changes(np.arange(len(others)), others)
         direct = self.found.d_right * (right(others) - right(self.rows))
-        return direct.sum(axis=1) + (d_gram * changes).sum(axis=0)
+        return direct.sum(axis=1) + self._through_the_learner(np.arange(len(others)), others)
+
+    def slopes(self, rows: Ints, others: Floats) -> Floats:
+        outer, solution = self.stage.outer, self.found.solution
+        direct = outer.slopes(self.rows, solution, self.scales, rows, others, self.stage.mapper)
+        return direct + self._through_the_learner(rows, others)
+
+    def _through_the_learner(self, rows: Ints, others: Floats) -> Floats:
+        d_gram = self.found.d_gram + self.found.d_gram.T
+        return (d_gram[:, rows] * self._gram_changes(rows, others)).sum(axis=0)
 
     def effects(self, rows: Ints, others: Floats) -> Floats:
         stage, solution, kernel = self.stage, self.found.solution, self.stage.kernel
-        left, each, tasks = stage.drawn(BUDGET.flip_points)
+        left, each, tasks = stage.drawn(self._hessian(), BUDGET.flip_points)
         weights, changes = stage.duals.spread(solution.weights), self._gram_changes(rows, others)
         old, new = (kernel.right(own).astype(left.dtype) for own in (self.rows, others))
 
@@ -229,6 +244,17 @@ class Replacements:
         for (_, terms, _), found in zip(tasks, stage.mapper(part, tasks), strict=True):
             effects[terms] += found
         return effects
+
+    def _hessian(self) -> Floats:
+        """Bound the curvature on the way from the student's terms to the target's."""
+        stage, surrogate = self.stage, self.stage.surrogate
+        if not stage.free_scale:
+            return stage.hessian
+        # A cross-entropy's curvature changes by less than its slope does.
+        terms = stage.terms(self.rows, self.found.solution, self.scales, slice(None))
+        known = np.nan_to_num(terms, nan=-30.0)
+        slopes = stage.outer.loss(known.T, surrogate.target.T, surrogate.weight)[1].T
+        return stage.hessian + np.abs(slopes) * np.isfinite(terms)
 
     def _gram_changes(self, rows: Ints, others: Floats) -> Floats:
         """Return the change in each replaced row's column of the Gram matrix.

@@ -15,10 +15,9 @@ from teachset.models.problems import Hinge
 from teachset.teachers import balance
 from teachset.teachers.base import Attempt, Draft, Job
 from teachset.teachers.builders import Builder, Run
-from teachset.teachers.optimize import rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
-from teachset.teachers.optimize.class_descent import Descent
+from teachset.teachers.optimize.class_descent import Descent, n_rounds
 from teachset.teachers.optimize.class_stage import Setting
 from teachset.teachers.optimize.schedule import Fixed, Schedule, WhileImproving
 from teachset.teachers.reference import ReferencePoints, for_classifier
@@ -109,8 +108,7 @@ class ClassifierOptimizer(Builder):
         schedule = self._schedule(run)
         steps, effort = schedule.most_steps, self.setting.effort / (1 + run.rough)
         per_round = max(round(BUDGET.steps_a_round * effort), 3)
-        total = steps + per_round * rounding.n_rounds(self.setting.box, flips=True)
-        rounds = [range(at, at + per_round) for at in range(steps, total, per_round)]
+        total = steps + per_round * n_rounds(self.setting.box)
 
         def tick(done: int) -> None:
             run.progress(schedule.shown(done) if done <= steps else done, total)
@@ -118,13 +116,11 @@ class ClassifierOptimizer(Builder):
         try:
             with thread_map(run.n_threads) as mapper:
                 descent = Descent(self.setting, self.reference, run.size, run.rng, mapper, tick)
-                refit, state = descent.run(schedule, run.start, relaxed=bool(rounds))
-                if rounds:
-                    refit = descent.rounded(refit, state, iter(rounds))
+                attempt = descent.run(schedule, run.start, per_round)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
         run.progress(total, total)
-        return replace(refit.attempt, capped=balance.is_out_of_reach(self.job, run.size))
+        return replace(attempt, capped=balance.is_out_of_reach(self.job, run.size))
 
     def _schedule(self, run: Run) -> Schedule:
         box, first = self.setting.box, 0.0 if run.start is None else 0.25

@@ -19,8 +19,11 @@ from teachset.teachers.optimize.budget import BUDGET
 class Quadratic(Protocol):
     """A loss near some lifted rows, as a function of which of them are replaced by others."""
 
-    def slopes(self, others: Floats) -> Floats:
-        """Return the first-order change as each row alone gives way to the one in its place."""
+    def slopes(self, rows: Ints, others: Floats) -> Floats:
+        """Return the loss's first-order change with each replacement."""
+
+    def rough_slopes(self, others: Floats) -> Floats:
+        """Estimate `slopes` cheaply, with one replacement for every row. Small steps are exact."""
 
     def effects(self, rows: Ints, others: Floats) -> Floats:
         """Return a column for each replacement. Their products are the loss's second derivatives."""
@@ -43,21 +46,13 @@ def flipped(
     loss: Quadratic,
     box: Box,
     coordinates: Floats,
-    *,
     nudge: float,
     conflict_price: float,
-    caution: float,
     rng: np.random.Generator,
-) -> tuple[Floats, float]:
-    """Flip at most one level of each row. Return the coordinates, and the gain that is expected.
-
-    ``nudge`` is a step over which the loss is nearly linear in a number. ``caution`` multiplies a
-    flip's second-order cost.
-    """
+) -> Floats:
+    """Flip at most one level of each row. Over a ``nudge`` of a number, the loss is nearly linear."""
     flips = _flips(loss, box, coordinates, conflict_price)
     nudges = _nudges(loss, box, coordinates, nudge, rng)
-    if not len(flips.rows):
-        return coordinates, 0.0
     rows = np.concatenate([flips.rows, nudges.rows])
     others = box.lift(coordinates[rows] + np.vstack([flips.steps, nudges.steps]))
     effects, helpers = np.hsplit(loss.effects(rows, others), [len(flips.rows)])
@@ -69,12 +64,11 @@ def flipped(
     made_up = solve_triangular(root.astype(effects.dtype), helpers.T @ effects, lower=True)
     pull = solve_triangular(root, nudges.slopes, lower=True)
     slopes = flips.slopes - pull @ made_up
-    costs = caution / 2 * (np.square(effects).sum(axis=0) - np.square(made_up).sum(axis=0))
+    costs = BUDGET.flip_caution / 2 * (np.square(effects).sum(axis=0) - np.square(made_up).sum(axis=0))
 
-    found, gain = coordinates.copy(), 0.0
+    found = coordinates.copy()
     while (gains := -slopes - costs).max() > 0:
         best = gains.argmax()
-        gain += gains[best]
         found[flips.rows[best]] += flips.steps[best]
         slopes += effects[:, best] @ effects - made_up[:, best] @ made_up
         pull += made_up[:, best]
@@ -82,33 +76,35 @@ def flipped(
         costs[flips.rows == flips.rows[best]] = np.inf
     amounts = -solve_triangular(root.T, pull)
     np.add.at(found, nudges.rows, amounts[:, None] * nudges.steps)
-    return found.clip(box.low, box.high), gain
+    return found.clip(box.low, box.high)
 
 
 def _flips(loss: Quadratic, box: Box, coordinates: Floats, conflict_price: float) -> _Moves:
     """Return the flips that lead most steeply downhill, a few for each cell."""
     slopes = np.full(coordinates.shape, np.inf)
-    against = box.conflicts.against(coordinates) if box.conflicts else np.zeros(slopes.shape)
+    prices = np.zeros(coordinates.shape)
+    if box.conflicts:
+        prices += conflict_price * box.conflicts.against(coordinates)
     for group in box.groups:
         shares, own = coordinates[:, group], slopes[:, group]
         others = coordinates.copy()
         for level, indicator in enumerate(np.eye(shares.shape[1])):
             others[:, group] = indicator
-            own[:, level] = loss.slopes(box.lift(others))
-        conflicts = against[:, group]
-        own += conflict_price * (conflicts - (conflicts * shares).sum(axis=1, keepdims=True))
+            own[:, level] = loss.rough_slopes(box.lift(others))
+        own += prices[:, group] - (prices[:, group] * shares).sum(axis=1, keepdims=True)
         own[shares > 0.5] = np.inf
         # Rare levels all do about the same, and would crowd out the other categories.
         own[own.argsort(axis=1).argsort(axis=1) >= BUDGET.flips_a_cell] = np.inf
 
     steepest = np.argsort(slopes, axis=None)[: min(BUDGET.most_flips, np.isfinite(slopes).sum())]
-    rows, levels = np.unravel_index(steepest, slopes.shape)
+    rows, levels = np.divmod(steepest, slopes.shape[1])
     steps = np.zeros((len(rows), slopes.shape[1]))
     for group in box.groups:
         within = (group.start <= levels) & (levels < group.stop)
         steps[within, group] = -coordinates[rows[within], group]
     steps[np.arange(len(rows)), levels] += 1
-    return _Moves(rows, steps, slopes[rows, levels])
+    exact = loss.slopes(rows, box.lift(coordinates[rows] + steps))
+    return _Moves(rows, steps, exact + (prices[rows] * steps).sum(axis=1))
 
 
 def _nudges(
@@ -122,5 +118,5 @@ def _nudges(
     rows, numbers = rng.permutation(np.argwhere(free))[: BUDGET.most_nudges].T
     steps, slopes = size * np.eye(coordinates.shape[1]), np.zeros(coordinates.shape)
     for number in np.unique(numbers):
-        slopes[:, number] = loss.slopes(box.lift(coordinates + steps[number]))
+        slopes[:, number] = loss.rough_slopes(box.lift(coordinates + steps[number]))
     return _Moves(rows, steps[numbers], slopes[rows, numbers])

@@ -101,8 +101,7 @@ class OuterLoss:
         solution = duals.solve(gram, barrier)
         weights, scales = duals.spread(solution.weights), self.scales(solution, gram, log_scales)
         right = kernel.right(rows).astype(self.dtype)
-        coef = (self.map @ (scales[:, None] * weights)).astype(self.dtype)
-        offset = (self.map @ (scales * solution.intercepts)).astype(self.dtype)
+        coef, offset = self._terms(solution, scales)
 
         def one(block: Block) -> tuple[float, Floats, Floats, Floats]:
             own = coef[block.terms][:, block.rows]
@@ -137,6 +136,36 @@ class OuterLoss:
         d_rows = kernel.through_right(rows, d_right)
         d_rows += kernel.gradient(rows, rows, d_gram + d_gram.T, gram)
         return Evaluation(loss, d_rows, d_log_scales, solution, d_right, d_gram)
+
+    def slopes(
+        self,
+        rows: Floats,
+        solution: DualSolution,
+        scales: Floats,
+        replaced: Ints,
+        others: Floats,
+        mapper: Mapper,
+    ) -> Floats:
+        """Return the loss's first-order change as each of ``others`` takes a row's place and weight."""
+        coef, offset = self._terms(solution, scales)
+        old, new = (self.kernel.right(own).astype(self.dtype) for own in (rows, others))
+
+        def one(block: Block) -> Floats:
+            values = self.kernel.link(old @ block.left)
+            terms = coef[block.terms] @ values + offset[block.terms, None]
+            d_values = coef[block.terms].T @ self.loss(terms, block.expected, block.weight)[1]
+            found = np.zeros(len(others))
+            for row in np.intersect1d(replaced, block.rows):
+                own = replaced == row
+                found[own] = (self.kernel.link(new[own] @ block.left) - values[row]) @ d_values[row]
+            return found
+
+        return np.sum(list(mapper(one, self.blocks)), axis=0)
+
+    def _terms(self, solution: DualSolution, scales: Floats) -> tuple[Floats, Floats]:
+        """Return each term's coefficients on the rows' kernel functions, and its constant."""
+        coef = self.map @ (scales[:, None] * self.duals.spread(solution.weights))
+        return coef.astype(self.dtype), (self.map @ (scales * solution.intercepts)).astype(self.dtype)
 
 
 def block_pass(

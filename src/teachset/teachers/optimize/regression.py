@@ -129,7 +129,7 @@ class RegressorOptimizer(Builder):
         steps, rng = math.ceil(self.steps / 2) if run.rough else self.steps, run.rng
         n_stages, per_round = max(steps // BUDGET.regressor_steps_a_stage, 1), max(3, steps // 15)
         ends = np.linspace(0, steps, n_stages + 1).astype(int).tolist()
-        ends += [steps + per_round * (i + 1) for i in range(rounding.n_rounds(self.box, flips=False))]
+        ends += [steps + per_round * (i + 1) for i in range(rounding.n_rounds(self.box))]
         parts = map(range, ends, ends[1:])
         weight: Floats = np.ones(len(self.reference))
 

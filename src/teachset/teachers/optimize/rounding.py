@@ -13,37 +13,38 @@ from teachset.teachers.optimize.budget import BUDGET
 
 Mover = Callable[[Floats, Bools, float], Floats]
 """Descends from some coordinates, but for the fixed ones, under a pressure against mixed shares."""
-Flipper = Callable[[Floats, Bools], Floats]
-"""Improves rows by giving them other levels. Their categories are fixed, and each has one level."""
 
 
-def n_rounds(box: Box, *, flips: bool) -> int:
-    flip_rounds = BUDGET.flip_rounds if flips and box.groups else 0
-    return len(_category_rounds(box, flips)) + flip_rounds + len(_number_rounds(box))
+def n_rounds(box: Box) -> int:
+    return len(_category_rounds(box)) + len(number_rounds(box))
 
 
-def _category_rounds(box: Box, flips: bool) -> tuple[float, ...]:
-    if not box.groups:
-        return ()
-    return BUDGET.rounds_before_flips if flips else BUDGET.category_rounds
+def _category_rounds(box: Box) -> tuple[float, ...]:
+    return BUDGET.category_rounds if box.groups else ()
 
 
-def _number_rounds(box: Box) -> tuple[float, ...]:
+def number_rounds(box: Box) -> tuple[float, ...]:
     return BUDGET.number_rounds if _coarse(box).any() else ()
 
 
-def made_valid(box: Box, coordinates: Floats, move: Mover, flip: Flipper | None = None) -> Floats:
+def made_valid(box: Box, coordinates: Floats, move: Mover) -> Floats:
     coordinates, fixed = coordinates.copy(), np.zeros(coordinates.shape, dtype=bool)
-    rounds = _category_rounds(box, flip is not None)
+    rounds = _category_rounds(box)
     for left, pressure in zip(rounds, np.geomspace(*BUDGET.pressure, len(rounds)), strict=True):
         _fix_categories(box, coordinates, fixed, left)
         coordinates = move(coordinates, fixed, pressure)
-    if flip and box.groups:
-        coordinates = flip(coordinates, fixed)
-    for left in _number_rounds(box):
+    return with_round_numbers(box, coordinates, lambda own, fixed: move(own, fixed, 0.0))
+
+
+def with_round_numbers(
+    box: Box, coordinates: Floats, move: Callable[[Floats, Bools], Floats]
+) -> Floats:
+    """Round the numbers of rows whose categories are valid already."""
+    coordinates, fixed = coordinates.copy(), np.tile(box.is_level, (len(coordinates), 1))
+    for left in number_rounds(box):
         _end_slight_conflicts(box, coordinates, fixed)
         _fix_numbers(box, coordinates, fixed, left)
-        coordinates = coordinates if fixed.all() else move(coordinates, fixed, 0.0)
+        coordinates = coordinates if fixed.all() else move(coordinates, fixed)
     _end_slight_conflicts(box, coordinates, fixed)
     return coordinates
 
@@ -71,9 +72,8 @@ def _fix_categories(box: Box, coordinates: Floats, fixed: Bools, left: float) ->
     leads = np.column_stack([coordinates[:, group].max(axis=1) for group in box.groups])
     done = np.column_stack([fixed[:, group.start] for group in box.groups])
     for group, chosen in zip(box.groups, _first(-leads - done, left).T, strict=True):
-        own = coordinates[chosen, group]
-        coordinates[chosen, group] = np.arange(own.shape[1]) == own.argmax(axis=1)[:, None]
         fixed[chosen, group] = True
+    coordinates[fixed] = box.with_leading_levels(coordinates)[fixed]
 
 
 def _fix_numbers(box: Box, coordinates: Floats, fixed: Bools, left: float) -> None:

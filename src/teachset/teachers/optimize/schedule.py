@@ -56,6 +56,20 @@ class Fixed(Schedule):
 
 
 @dataclass(frozen=True)
+class Rounds(Schedule):
+    """Short stages that follow another schedule's."""
+
+    first_step: int
+    most_steps: int
+    steps_a_stage: int
+
+    def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
+        starts = range(self.first_step, self.most_steps, self.steps_a_stage)
+        for start, lateness in zip(starts, np.linspace(*BUDGET.flip_lateness, len(starts)), strict=True):
+            yield Leg(range(start, start + self.steps_a_stage), lateness, start in starts[:-BUDGET.flip_tail])
+
+
+@dataclass(frozen=True)
 class WhileImproving(Schedule):
     """Stages for as long as points that take no part in them gain.
 
