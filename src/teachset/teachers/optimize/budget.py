@@ -10,14 +10,12 @@ class Budget:
     # A classifier's steps
     steps: int = 360
     """The usual descent. Fewer steps cannot overfit, so they get fewer reference points too."""
-    held_back: int = 4
+    held_back: int = 8
     """One made point in this many takes no part in the steps, and tells when they stop paying."""
-    least_gain: float = 0.06
+    least_gain: float = 0.08
     """The share of those points' loss that a stage must remove to count as a gain."""
     setback: float = 1.2
-    steps_to_gain: int = 120
-    early_lateness: tuple[float, ...] = 0.0, 0.25, 0.5
-    steady_lateness: float = 0.7
+    latenesses: tuple[float, ...] = 0.0, 0.3, 0.6, 0.85
     most_steps: int = 1200
     """A limit on the time, where every stage gains."""
     sketch_steps: int = 120
@@ -110,7 +108,7 @@ class Budget:
     # Rounding
     category_rounds: tuple[float, ...] = (*np.geomspace(1, 0.02, 13), 0.01, 0.005, 0.0)
     """The share of the categories that is still free after each round. The last are hardest."""
-    number_rounds: tuple[float, ...] = 0.6, 0.35, 0.18, 0.08, 0.03, 0.0
+    number_rounds: tuple[float, ...] = 0.5, 0.2, 0.05, 0.0
     """The same for numbers, which move less when they are rounded."""
     pressure: tuple[float, float] = 0.1, 3.0
     """The penalty on mixed categories rises, so that they settle before they are fixed."""

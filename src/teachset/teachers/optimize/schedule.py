@@ -7,7 +7,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, repeat
 
 import numpy as np
 
@@ -71,10 +70,7 @@ class Rounds(Schedule):
 
 @dataclass(frozen=True)
 class WhileImproving(Schedule):
-    """Stages for as long as points that take no part in them gain.
-
-    The lateness stays put meanwhile, since a change in it would pass for a gain.
-    """
+    """Each lateness in turn, for as long as points that take no part in the steps gain by it."""
 
     steps_a_stage: int
     first_lateness: float = 0.0
@@ -85,17 +81,17 @@ class WhileImproving(Schedule):
 
     def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
         starts = range(0, self.most_steps, self.steps_a_stage)
-        *spans, last = (range(start, start + self.steps_a_stage) for start in starts)
-        early = [own for own in BUDGET.early_lateness if own >= self.first_lateness]
-        latenesses = chain(early, repeat(BUDGET.steady_lateness))
-        errors, window = [], BUDGET.steps_to_gain // self.steps_a_stage
-        for steps, lateness in zip(spans, latenesses, strict=False):
-            yield Leg(steps, lateness, may_add=True, holds_back=True)
-            errors.append(held_back_error())
-            aim = (1 - BUDGET.least_gain) * min(errors[:-window], default=math.inf)
-            if len(errors) > len(early) and min(errors[-window:]) >= aim:
-                break
-        yield Leg(range(steps.stop, steps.stop + len(last)), 1.0, may_add=False)
+        spans = [range(start, start + self.steps_a_stage) for start in starts]
+        left = [own for own in BUDGET.latenesses if own >= self.first_lateness]
+        done, least = 0, math.inf
+        while left:
+            yield Leg(spans[done], left[0], may_add=True, holds_back=True)
+            done, error = done + 1, held_back_error()
+            gains = error < (1 - BUDGET.least_gain) * least < math.inf
+            if not gains or done + len(left) >= len(spans):
+                del left[0]
+            least = min(least, error)
+        yield Leg(spans[done], 1.0, may_add=False)
 
     def shown(self, step: int) -> int:
         return round(self.most_steps * -math.expm1(-step / BUDGET.steps))
