@@ -15,7 +15,9 @@ class Budget:
     least_gain: float = 0.08
     """The share of those points' loss that a stage must remove to count as a gain."""
     setback: float = 1.2
-    latenesses: tuple[float, ...] = 0.0, 0.3, 0.6, 0.85
+    early_lateness: tuple[float, ...] = 0.0, 0.25, 0.5
+    steady_lateness: float = 0.75
+    stages_to_gain: tuple[int, int] = 2, 4
     most_steps: int = 1200
     """A limit on the time, where every stage gains."""
     sketch_steps: int = 120
@@ -54,11 +56,12 @@ class Budget:
     """Under a hard margin the dual coefficients grow, and the barrier keeps to this share."""
     hard_margin: float = 1e6
     """A C this far above a typical dual coefficient stands in for an infinite one."""
+    most_new: float = 0.3
     well_used: float = 0.85
     """A set with less than this share of its allowance is built again with a smaller pinned C."""
-    softening: float = 20.0
+    softening: float = 8.0
     """How many times smaller. More rows then lie inside the margin, where each has a weight."""
-    most_softenings: int = 2
+    most_softenings: int = 3
     """By then every row does."""
     wrong_side_cost: float = 0.2
     """The share of the loss that is given up so that rows do not seem mislabelled."""

@@ -121,8 +121,9 @@ class Descent:
             return float(refit.errors @ (reference.weight * reference.emphasis * held_back))
 
         for leg in schedule.legs(held_back_error):
+            if refit is not None and stage is not None and (leg.may_add or self.setting.hard):
+                state = self._drop_idle_rows(stage, state, refit)
             if refit is not None and leg.may_add:
-                state = state if stage is None else self._drop_idle_rows(stage, state, refit)
                 state = self._add_rows(state, refit)
             stage = self._stage(state, refit, leg.lateness, ~(held_back & leg.holds_back))
             state = self._flipped(stage, state) if flips else state
@@ -293,6 +294,7 @@ class Descent:
         if not (n_new := size - len(state.labels)):
             return state
         if setting.hard and not balanced:
+            n_new = min(n_new, math.ceil(BUDGET.most_new * len(state.labels)))
             rows = box.lift(state.coordinates) + box.origin
             residuals = setting.objective.class_residuals(setting.scheme, reference.target, student)
             kernel = setting.problem.kernel

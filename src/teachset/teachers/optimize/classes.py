@@ -73,7 +73,6 @@ class ClassifierOptimizer(Builder):
                 break
             why = "at a larger one, many rows would lie beyond the margin and have no effect"
             builder = builder._pinned({"C": (builder.setting.pins["C"][0] / BUDGET.softening, why)})
-            if __import__("os").environ.get("SOFT"): builder.setting = replace(builder.setting, hard=False)
             try:
                 attempts.append(builder.build(replace(run, progress=silent)))
             except NotTeachable:
@@ -124,11 +123,13 @@ class ClassifierOptimizer(Builder):
 
     def _schedule(self, run: Run) -> Schedule:
         box, first = self.setting.box, 0.0 if run.start is None else 0.25
-        each = BUDGET.steps_a_stage // (1 + (self.setting.hard and not __import__("os").environ.get("LONG")))
+        each = BUDGET.steps_a_stage
         # Where most coordinates are levels, what a long descent gained would be lost in rounding.
         if run.rough or (self.max_iter is None and 2 * box.n_numbers < len(box.low)):
             return Fixed(min(self.max_iter or BUDGET.steps, BUDGET.sketch_steps), each, first)
-        return Fixed(self.max_iter, each, first) if self.max_iter else WhileImproving(each, first)
+        if self.max_iter:
+            return Fixed(self.max_iter, each, first)
+        return WhileImproving(each, first, BUDGET.stages_to_gain[self.setting.hard])
 
 
 def _reference_points(job: Job, box: Box, effort: float) -> ReferencePoints:

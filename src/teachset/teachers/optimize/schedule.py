@@ -7,6 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -70,10 +71,12 @@ class Rounds(Schedule):
 
 @dataclass(frozen=True)
 class WhileImproving(Schedule):
-    """Each lateness in turn, for as long as points that take no part in the steps gain by it."""
+    """Stages for as long as points that take no part in them gain, and then one with all points."""
 
     steps_a_stage: int
-    first_lateness: float = 0.0
+    first_lateness: float
+    patience: int
+    """Stages in a row without a gain that end it."""
 
     @property
     def most_steps(self) -> int:  # type: ignore[override]
@@ -82,16 +85,16 @@ class WhileImproving(Schedule):
     def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
         starts = range(0, self.most_steps, self.steps_a_stage)
         spans = [range(start, start + self.steps_a_stage) for start in starts]
-        left = [own for own in BUDGET.latenesses if own >= self.first_lateness]
-        done, least = 0, math.inf
-        while left:
-            yield Leg(spans[done], left[0], may_add=True, holds_back=True)
-            done, error = done + 1, held_back_error()
-            gains = error < (1 - BUDGET.least_gain) * least < math.inf
-            if not gains or done + len(left) >= len(spans):
-                del left[0]
-            least = min(least, error)
-        yield Leg(spans[done], 1.0, may_add=False)
+        early = [own for own in BUDGET.early_lateness if own >= self.first_lateness]
+        latenesses = chain(early, repeat(BUDGET.steady_lateness))
+        errors = []
+        for steps, lateness in zip(spans[:-1], latenesses, strict=False):
+            yield Leg(steps, lateness, may_add=True, holds_back=True)
+            errors.append(held_back_error())
+            aim = (1 - BUDGET.least_gain) * min(errors[: -self.patience], default=math.inf)
+            if len(errors) > len(early) and min(errors[-self.patience :]) >= aim:
+                break
+        yield Leg(spans[len(errors)], 1.0, may_add=False)
 
     def shown(self, step: int) -> int:
         return round(self.most_steps * -math.expm1(-step / BUDGET.steps))
