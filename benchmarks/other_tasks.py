@@ -1,4 +1,4 @@
-"""Tasks that no default was chosen on. They show whether a tuning number holds on other data."""
+"""Tasks beside the benchmark's own, which show whether a tuning number holds on other data."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +10,7 @@ from sklearn import datasets
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
@@ -85,10 +86,23 @@ TASKS: dict[str, tuple[Callable[[Path], Data], int, Any, int]] = {
 """For each name: its data, the rows that train its target, its learner, and the size of its set."""
 
 
-def load(name: str, data: Path) -> tasks.Task:
-    """Fit the target to the first rows. The others, at least 15,000, are the test part."""
+def load(name: str, data: Path, variant: str = "") -> tasks.Task:
+    """Fit the target to the first rows. The others, at least 15,000, are the test part.
+
+    Each word of ``variant`` changes the task: "mixed" turns every other column into five
+    categories, "regressor" fits a kernel ridge to one class's indicator, "linear" a logistic
+    regression to the classes, and "sgd" an `SGDClassifier`.
+    """
     read, n, learner, size = TASKS[name]
     X, y = read(data)
+    if "mixed" in variant:
+        X = pd.DataFrame(X).rename(columns=str)
+        for column in X.select_dtypes("number").columns[1::2]:
+            X[column] = "level " + pd.qcut(X[column], 5, False, duplicates="drop").astype(str)
+    if "regressor" in variant:
+        y, learner = (y == y[0]).astype(float), KernelRidge(kernel="rbf")
+    linear = {"linear": LogisticRegression(), "sgd": SGDClassifier(random_state=0)}
+    learner = linear.get(variant, learner)
     step = StandardScaler()
     if isinstance(X, pd.DataFrame) and X.select_dtypes(exclude="number").shape[1]:
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)

@@ -38,8 +38,8 @@ class Optimize(SizedTeacher):
         columns by name.
     max_iter : int, optional
         The most gradient steps for one set, besides a few for each round of rounding. Fewer steps
-        also use fewer reference points. By default 100 to 600 for a classifier, by the size of
-        the set, 300 for a regressor, and 150 for `condense`.
+        also use fewer reference points. By default a classifier's go on while held-back points
+        gain, up to 1,200. A regressor takes 300, and `condense` 150.
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.

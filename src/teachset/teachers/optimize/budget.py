@@ -9,25 +9,29 @@ import numpy as np
 class Budget:
     # A classifier's steps
     steps: int = 360
-    """The usual descent. Fewer steps cannot overfit, so they get fewer reference points too."""
+    """About a usual descent. Fewer steps cannot overfit, so they get fewer reference points too."""
     held_back: int = 8
     """One made point in this many takes no part in the steps, and tells when they stop paying."""
     least_gain: float = 0.08
-    """The share of those points' loss that a stage must remove to count as a gain."""
-    setback: float = 1.2
-    early_lateness: tuple[float, ...] = 0.0, 0.25, 0.5
-    steady_lateness: float = 0.75
+    """The share of those points' error that must go, for stages to count as a gain."""
     stages_to_gain: tuple[int, int] = 2, 4
+    """How many stages have to do so: for a soft margin, and for a hard one, which gains by fits."""
+    early_lateness: tuple[float, ...] = 0.0, 0.25, 0.5
+    """The first stages are smooth, so that rows can travel."""
+    steady_lateness: float = 0.75
+    """The others stay at this, since a change of lateness would pass for a gain."""
+    setback: float = 1.2
+    """A stage that multiplies the error by more than this is undone."""
     most_steps: int = 1200
     """A limit on the time, where every stage gains."""
     sketch_steps: int = 120
-    """For each size of a search, most of which are thrown away."""
+    """For each size of a search, most of which are thrown away, and before categories are fixed."""
     most_growth: float = 1.4
     """A set that must grow by more than this factor is a worse start than none."""
     steps_a_stage: int = 60
     """Between real refits, each of which also draws a fresh sample against overfitting."""
     steps_a_round: int = 15
-    """After each round of rounding, for the free cells to make up for it."""
+    """After each round of flips or of rounding, for the free cells to make up for it."""
 
     # A classifier's reference points
     points_a_column: int = 4000
@@ -57,6 +61,7 @@ class Budget:
     hard_margin: float = 1e6
     """A C this far above a typical dual coefficient stands in for an infinite one."""
     most_new: float = 0.3
+    """Rows that a hard margin takes at once, over those it has. The barrier leans on idle ones."""
     well_used: float = 0.85
     """A set with less than this share of its allowance is built again with a smaller pinned C."""
     softening: float = 8.0
@@ -110,7 +115,7 @@ class Budget:
 
     # Rounding
     category_rounds: tuple[float, ...] = (*np.geomspace(1, 0.02, 13), 0.01, 0.005, 0.0)
-    """The share of the categories that is still free after each round. The last are hardest."""
+    """The share of a regressor's categories that each round leaves free. The last are hardest."""
     number_rounds: tuple[float, ...] = 0.5, 0.2, 0.05, 0.0
     """The same for numbers, which move less when they are rounded."""
     pressure: tuple[float, float] = 0.1, 3.0
@@ -119,10 +124,10 @@ class Budget:
     """Rounding that moves a row by less than this share of the spread needs no making up for."""
 
     # A classifier's flips
-    flip_lateness: tuple[float, float] = 0.1, 0.8
-    flip_tail: int = 3
     flip_rounds: int = 16
-    """A limit on the time. Each round flips at most one cell of each row."""
+    """Each flips at most one cell of each row."""
+    flip_lateness: tuple[float, float] = 0.1, 0.8
+    """Rounding undoes much of the descent, so these rounds start nearly afresh."""
     flip_caution: float = 0.5
     """The share of the bound on a flip's second-order cost that it must gain."""
     flip_damping: float = 0.1

@@ -134,7 +134,6 @@ class Descent:
                 if best is None:
                     raise
                 break
-            if __import__("os").environ.get("V"): print(f"{100*refit.attempt.error:.2f}/{len(refit.attempt)}",end=" ")
             if best is None or refit.attempt.error <= best[0].attempt.error:
                 best, kept = (refit, state), stage
             elif refit.attempt.error > BUDGET.setback * best[0].attempt.error and kept is not None:
@@ -149,7 +148,9 @@ class Descent:
         coordinates = box.with_leading_levels(state.coordinates)
         loss = stage.around(coordinates, self._log_scales(stage, state))
         price = BUDGET.conflict_price * (loss.value - stage.floor) / len(coordinates)
-        return replace(state, coordinates=flipped(loss, box, coordinates, stage.reach / 10, price, self.rng))
+        return replace(
+            state, coordinates=flipped(loss, box, coordinates, stage.reach / 10, price, self.rng)
+        )
 
     def _resumed(self, attempt: Attempt) -> State:
         return State(attempt.state, np.searchsorted(self.reference.classes, attempt.draft.labels))
@@ -220,9 +221,7 @@ class Descent:
         expected = np.abs(np.sort(self.reference.target.rivals[:2000])[:, -10:]).mean() + 1e-30
         return log_scales + np.log(0.3 * expected / (stage.typical_term(state.coordinates) + 1e-30))
 
-    def _move_rows(
-        self, stage: ClassifierStage, state: State, steps: range, fixed: Bools
-    ) -> State:
+    def _move_rows(self, stage: ClassifierStage, state: State, steps: range, fixed: Bools) -> State:
         """Take a stage's gradient steps, in the coordinates that are not ``fixed``."""
         setting, free_scale = self.setting, self.setting.objective.free_scale
         known = state.log_scales
@@ -231,12 +230,7 @@ class Descent:
         if free_scale and setting.box.for_reading:
             stage.prefer_true_labels(state.coordinates, own)
         coordinates, own = stage.run(
-            state.coordinates,
-            own,
-            steps,
-            self.tick,
-            scale_room=10.0 * free_scale,
-            fixed=fixed
+            state.coordinates, own, steps, self.tick, scale_room=10.0 * free_scale, fixed=fixed
         )
         weights = stage.weights(coordinates)[0] if setting.hard else np.zeros(1)
         typical = float(np.sqrt(weights).mean() ** 2)

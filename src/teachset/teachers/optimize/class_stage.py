@@ -131,7 +131,9 @@ class ClassifierStage(Stage):
         self, rows: Floats, solution: DualSolution, scales: Floats | float, points: slice
     ) -> Floats:
         """Return the student's terms at some of the points. Those that are left out are NaN."""
-        scores = self.kernel.expand(self.points[points], rows, self.duals.spread(solution.weights).T)
+        scores = self.kernel.expand(
+            self.points[points], rows, self.duals.spread(solution.weights).T
+        )
         scores = scales * (scores + solution.intercepts)
         groups = self.surrogate.groups[points]
         found = np.full((len(groups), self.lines.shape[1]), np.nan)
@@ -160,7 +162,9 @@ class ClassifierStage(Stage):
 
         return curvature.preconditioner(slice_of, tasks, self.shape, free, plan, self.mapper)
 
-    def drawn(self, hessian: Floats, count: int) -> tuple[Floats, float, list[tuple[int, Ints, Floats]]]:
+    def drawn(
+        self, hessian: Floats, count: int
+    ) -> tuple[Floats, float, list[tuple[int, Ints, Floats]]]:
         """Draw terms in proportion to the curvature that they add.
 
         Returns the kernel's ``left`` of their points, and the curvature that each adds. Then come
@@ -187,7 +191,9 @@ class ClassifierStage(Stage):
         rows, log_scales = self.box.lift(coordinates), log_scales[self.scale_of]
         found = self.outer(rows, log_scales, self.barrier, self.mapper)
         gram = self.kernel.gram(rows, rows)
-        return Replacements(self, rows, gram, found, self.outer.scales(found.solution, gram, log_scales))
+        return Replacements(
+            self, rows, gram, found, self.outer.scales(found.solution, gram, log_scales)
+        )
 
 
 @dataclass(frozen=True)
@@ -238,7 +244,9 @@ class Replacements:
             forcing[rows, np.arange(len(rows))] += own @ changes
             forcing = forcing[members] * np.abs(stage.duals.signs[dual, :, None])
             found -= response(solution, dual, values[:, members]) @ forcing.astype(left.dtype)
-            return found * (coefficients * self.scales[dual] * each**0.5).astype(left.dtype)[:, None]
+            return (
+                found * (coefficients * self.scales[dual] * each**0.5).astype(left.dtype)[:, None]
+            )
 
         effects = np.zeros((len(left), len(rows)), dtype=left.dtype)
         for (_, terms, _), found in zip(tasks, stage.mapper(part, tasks), strict=True):

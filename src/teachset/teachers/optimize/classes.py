@@ -63,22 +63,23 @@ class ClassifierOptimizer(Builder):
         return self._pinned(self.job.core.stronger(balance.strength_for(self.job)))
 
     def best(self, run: Run) -> Attempt:
-        """Soften a hard margin for as long as it leaves much of the allowance unused."""
+        """Soften a hard margin that leaves much of the allowance unused, while that helps."""
         if not (self.setting.hard and "C" in self.setting.pins):
             return super().best(run)
         builder = self if run.start is None else self._pinned(run.start.draft.pins)
-        attempts = [builder.build(run)]
-        for _ in range(BUDGET.most_softenings):
-            if len(attempts[-1]) >= BUDGET.well_used * run.size:
-                break
-            why = "at a larger one, many rows would lie beyond the margin and have no effect"
-            builder = builder._pinned({"C": (builder.setting.pins["C"][0] / BUDGET.softening, why)})
-            try:
-                attempts.append(builder.build(replace(run, progress=silent)))
-            except NotTeachable:
-                break
-        if __import__("os").environ.get("DBG2"): print([(len(a),round(a.error,5)) for a in attempts],builder.setting.pins["C"][0])
-        return min(attempts, key=lambda attempt: attempt.error)
+        attempt = builder.build(run)
+        why = "at a larger one, many rows would lie beyond the margin and have no effect"
+        with suppress(NotTeachable):
+            for _ in range(BUDGET.most_softenings):
+                if len(attempt) >= BUDGET.well_used * run.size:
+                    break
+                strength = builder.setting.pins["C"][0] / BUDGET.softening
+                builder = builder._pinned({"C": (strength, why)})
+                softer = builder.build(replace(run, progress=silent))
+                if softer.error >= attempt.error:
+                    break
+                attempt = softer
+        return attempt
 
     def _pinned(self, pins: Pins) -> "ClassifierOptimizer":
         """Return a copy that works at the ``C`` among these pins."""

@@ -165,7 +165,9 @@ class OuterLoss:
     def _terms(self, solution: DualSolution, scales: Floats) -> tuple[Floats, Floats]:
         """Return each term's coefficients on the rows' kernel functions, and its constant."""
         coef = self.map @ (scales[:, None] * self.duals.spread(solution.weights))
-        return coef.astype(self.dtype), (self.map @ (scales * solution.intercepts)).astype(self.dtype)
+        return coef.astype(self.dtype), (self.map @ (scales * solution.intercepts)).astype(
+            self.dtype
+        )
 
 
 def block_pass(

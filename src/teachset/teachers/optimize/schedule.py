@@ -21,7 +21,7 @@ class Leg:
     steps: range
     lateness: float
     may_add: bool
-    """Whether new rows may come in first. They need two stages to settle."""
+    """Whether new rows may come in first. They need some tens of steps to settle."""
     holds_back: bool = False
     """Whether the held-back points must take no part."""
 
@@ -65,8 +65,9 @@ class Rounds(Schedule):
 
     def legs(self, held_back_error: Callable[[], float]) -> Iterator[Leg]:
         starts = range(self.first_step, self.most_steps, self.steps_a_stage)
-        for start, lateness in zip(starts, np.linspace(*BUDGET.flip_lateness, len(starts)), strict=True):
-            yield Leg(range(start, start + self.steps_a_stage), lateness, start in starts[:-BUDGET.flip_tail])
+        latenesses = np.linspace(*BUDGET.flip_lateness, len(starts))
+        for start, lateness in zip(starts, latenesses, strict=True):
+            yield Leg(range(start, start + self.steps_a_stage), lateness, start in starts[:-3])
 
 
 @dataclass(frozen=True)

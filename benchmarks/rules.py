@@ -1,0 +1,190 @@
+"""What each rule of the teachers' budgets is worth, on eight tasks beside the benchmark's own.
+
+    python benchmarks/rules.py DATA_FOLDER [REQUEST ...] [--seeds N]
+
+Each rule in turn is given a value that switches it off. The table has the geometric mean of what
+then becomes of the error, the rows and the time, over the same tasks and seeds with the rule on.
+A budget's other entries are counts, which cannot be switched off, and limits on time or memory.
+"""
+
+import argparse
+import warnings
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from math import inf
+from pathlib import Path
+from time import process_time
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import is_classifier
+
+import other_tasks
+import teachset
+from teachset import Optimize, Select
+from teachset.teachers.budget import BUDGET as SHARED
+from teachset.teachers.optimize.budget import BUDGET as OPTIMIZE
+from teachset.teachers.select.budget import BUDGET as SELECT
+
+NAMES = "checkerboard", "waveform", "spheres", "four classes", "skewed", "cubic", "cuts", "counts"
+load = cache(other_tasks.load)
+
+
+@dataclass(frozen=True)
+class Request:
+    off: dict[str, Any]
+    """The rules that bear on it, each with the value that switches it off."""
+    variant: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+REQUESTS = {
+    "labels": Request(
+        {
+            "optimize.early_lateness": (),
+            "optimize.setback": inf,
+            "optimize.points_a_column": 0,
+            "optimize.sample_a_coordinate": 0,
+            "optimize.sample_share": (1.0, 1.0),
+            "optimize.barrier": (3e-3, 3e-3),
+            "optimize.reach": 1e9,
+            "optimize.scale_reach": inf,
+            "optimize.near_a_bound": 0.0,
+            "optimize.patience": 10**9,
+            "optimize.first_damping": 0.0,
+            "optimize.scale_damping": 1e-6,
+            "shared.reach": (0.6, 0.6),
+            "shared.spread_by_density": ((0, 1), (1.0, 1.0)),
+            "shared.surplus": 1,
+        }
+    ),
+    "select": Request(
+        {
+            "select.rarity": 0.0,
+            "select.stages": 1,
+            "select.highest_rung": 0,
+            "select.proposals": 1,
+            "select.heat": 0.0,
+        },
+        options={"teacher": Select()},
+    ),
+    "mixed": Request(
+        {
+            "optimize.flips_a_cell": 10**9,
+            "optimize.most_flips": 0,
+            "optimize.most_nudges": 0,
+            "optimize.flip_caution": 1.0,
+            "optimize.flip_lateness": (0.8, 0.8),
+            "optimize.number_rounds": (0.0,),
+        },
+        "mixed",
+        {"teacher": Optimize(decimals=1)},
+    ),
+    "scores": Request(
+        {
+            "optimize.stages_to_gain": (2, 2),
+            "optimize.setback": inf,
+            "optimize.barrier_share": 0.0,
+            "optimize.most_new": 1e9,
+            "optimize.most_softenings": 0,
+            "optimize.inside_margin": 1.0,
+        },
+        options={"metric": "rmse"},
+    ),
+    "regressor": Request(
+        {
+            "optimize.regressor_steps_a_stage": 10**9,
+            "optimize.category_rounds": (0.0,),
+            "optimize.pressure": (1e-9, 1e-9),
+            "shared.outlier_share": 0.0,
+        },
+        "mixed regressor",
+    ),
+    "max": Request({"optimize.reweightings": 1}, "regressor", {"metric": "max"}),
+    "select max": Request(
+        {"select.regressor_stages": 1}, "regressor", {"metric": "max", "teacher": Select()}
+    ),
+    "search": Request(
+        {
+            "optimize.sketch_steps": 360,
+            "optimize.most_growth": inf,
+            "shared.near_jump": inf,
+            "shared.class_margin": 1.0,
+            "shared.judging_spread": 1.0,
+        },
+        options={"size": None, "tolerance": 0.04},
+    ),
+    "select search": Request(
+        {"select.sketch_share": 1.0}, options={"size": None, "tolerance": 0.08, "teacher": Select()}
+    ),
+    "sgd": Request(
+        {
+            "select.widest_beam": 1,
+            "select.most_refinements": 0,
+            "select.parameters_price": 0.0,
+        },
+        "sgd",
+    ),
+}
+
+
+def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> list[float]:
+    """The error on the test part, the rows and the seconds of processor time."""
+    task = load(name, data, request.variant)
+    options = {"size": task.size, "random_state": seed, "n_jobs": 1} | request.options
+    with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
+        if rule:
+            owner, entry = rule.split(".")
+            # A budget is frozen, and every module holds the same one.
+            entries = vars({"optimize": OPTIMIZE, "select": SELECT, "shared": SHARED}[owner])
+            stack.callback(entries.update, {entry: entries[entry]})
+            entries[entry] = request.off[rule]
+        start = process_time()
+        try:
+            lesson = teachset.teach(task.model, task.X_train, **options)
+        except teachset.ToleranceNotMet as error:
+            lesson = error.best
+        seconds = process_time() - start
+    student, metric = lesson.fit(), options.get("metric")
+    if is_classifier(student) and metric is None:
+        # One row more, so that a perfect student has a logarithm.
+        wrong = 1 + np.sum(student.predict(task.X_test) != task.answers[0])
+        return [wrong / len(task.y_test), len(lesson), seconds]
+    method = "decision_function" if is_classifier(student) else "predict"
+    gaps = getattr(student, method)(task.X_test) - getattr(task.model, method)(task.X_test)
+    return [
+        np.abs(gaps).max() if metric == "max" else np.mean(gaps**2) ** 0.5,
+        len(lesson),
+        seconds,
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder of the tasks' CSV files")
+    parser.add_argument("requests", nargs="*", metavar="REQUEST", help=", ".join(REQUESTS))
+    parser.add_argument("--seeds", type=int, default=2)
+    options = parser.parse_args()
+    runs = [(name, seed) for name in NAMES[::-1] for seed in range(options.seeds)]
+
+    def logarithms(request: Request, rule: str) -> Any:
+        jobs = (delayed(measured)(options.data, name, request, rule, seed) for name, seed in runs)
+        return np.log(Parallel(-1)(jobs))
+
+    print("| Request | Without | Error | Rows | Time | Worst error |\n|---|---|--:|--:|--:|--:|")
+    for name in options.requests or REQUESTS:
+        usual = logarithms(REQUESTS[name], "")
+        for rule in REQUESTS[name].off:
+            changes = logarithms(REQUESTS[name], rule) - usual
+            means, errors = changes.mean(axis=0), changes.std(axis=0, ddof=1) / len(runs) ** 0.5
+            cells = [
+                f"{np.exp(m):.2f} ± {np.exp(m) * e:.2f}" for m, e in zip(means, errors, strict=True)
+            ]
+            worst = np.exp(changes[:, 0].max())
+            print(f"| {name} | `{rule}` | {' | '.join(cells)} | {worst:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
