@@ -36,6 +36,8 @@ docs: .venv/.ready-dev
 bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/compare.py $(DATA)
 	.venv-bench/bin/python benchmarks/checks.py $(DATA)
+	.venv-bench/bin/python benchmarks/sizes.py
+	.venv-bench/bin/python benchmarks/rules.py $(DATA)
 	.venv-bench/bin/python benchmarks/pointwise.py $(DATA)
 	.venv-bench/bin/python benchmarks/condensing.py $(DATA)
 	.venv-bench/bin/python benchmarks/sites.py

@@ -9,17 +9,19 @@ A budget's other entries are counts, which cannot be switched off, and limits on
 
 import argparse
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cache
 from math import inf
+from multiprocessing import get_context
 from pathlib import Path
 from time import process_time
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import is_classifier
+from threadpoolctl import threadpool_limits
 
 import other_tasks
 import teachset
@@ -132,6 +134,7 @@ REQUESTS = {
 
 def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> list[float]:
     """The error on the test part, the rows and the seconds of processor time."""
+    threadpool_limits(1)
     task = load(name, data, request.variant)
     options = {"size": task.size, "random_state": seed, "n_jobs": 1} | request.options
     with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
@@ -169,9 +172,11 @@ def main() -> None:
     options = parser.parse_args()
     runs = [(name, seed) for name in NAMES[::-1] for seed in range(options.seeds)]
 
+    pool = ProcessPoolExecutor(mp_context=get_context("spawn"))
+
     def logarithms(request: Request, rule: str) -> Any:
-        jobs = (delayed(measured)(options.data, name, request, rule, seed) for name, seed in runs)
-        return np.log(Parallel(-1)(jobs))
+        jobs = [pool.submit(measured, options.data, name, request, rule, seed) for name, seed in runs]
+        return np.log([job.result() for job in jobs])
 
     print("| Request | Without | Error | Rows | Time | Worst error |\n|---|---|--:|--:|--:|--:|")
     for name in options.requests or REQUESTS:

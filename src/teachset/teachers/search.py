@@ -24,7 +24,7 @@ def smallest(
         if verdict.passes:
             break
         failed.append((size, verdict, found))
-        if size == most or _hopeless([verdict for _, verdict, _ in failed], size, most):
+        if size == most or _hopeless({own: verdict for own, verdict, _ in failed}, most):
             return _closest(failed)
         jump = min(max(_growth(verdict), 1 + BUDGET.resolution), 3 if size < 64 else 2)
         if verdict.worst_ratio < BUDGET.near * verdict.gain and size > 16:
@@ -64,13 +64,17 @@ def _closest(failed: list[tuple[int, Verdict, T]]) -> tuple[T, Verdict]:
     return found, verdict
 
 
-def _hopeless(verdicts: list[Verdict], size: int, most: int) -> bool:
+def _hopeless(verdicts: dict[int, Verdict], most: int) -> bool:
     """Tell whether growing has ceased to pay, since large sets are slow to build."""
-    if size < 128 or len(verdicts) < 3:
+    sizes = sorted(verdicts)
+    if sizes[-1] < 128 or len(sizes) < 3:
         return False
     # Until a set is within the tolerance, a few unlucky selection rows must not hide its progress.
-    within = any(verdict.within_tolerance for verdict in verdicts)
-    errors = [verdict.worst_ratio if within else verdict.error for verdict in verdicts]
-    stalled = min(errors[-2:]) > 0.85 * min(errors[:-2])
+    within = any(verdict.within_tolerance for verdict in verdicts.values())
+    errors = [verdicts[size].worst_ratio if within else verdicts[size].error for size in sizes]
+    # Short steps gain less than two seeds differ, so the size must have doubled too.
+    n_earlier = max(sum(size <= sizes[-1] / 2 for size in sizes[:-2]), 1)
+    stalled = min(errors[n_earlier:]) > 0.85 * min(errors[:n_earlier])
     # Even an error that fell as the square of the size would not get there.
-    return stalled or math.pow(most / size, 2) < min(verdict.worst_ratio for verdict in verdicts)
+    least = min(verdict.worst_ratio for verdict in verdicts.values())
+    return stalled or math.pow(most / sizes[-1], 2) < least

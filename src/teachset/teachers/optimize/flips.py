@@ -99,8 +99,8 @@ def _flips(loss: Quadratic, box: Box, coordinates: Floats, conflict_price: float
         own[own.argsort(axis=1).argsort(axis=1) >= BUDGET.flips_a_cell] = np.inf
 
     steepest = np.argsort(slopes, axis=None)[: min(BUDGET.most_flips, np.isfinite(slopes).sum())]
-    rows, levels = np.divmod(steepest, slopes.shape[1])
-    steps = np.zeros((len(rows), slopes.shape[1]))
+    rows, levels = np.divmod(steepest, len(box.low))
+    steps = np.zeros((len(rows), len(box.low)))
     for group in box.groups:
         within = (group.start <= levels) & (levels < group.stop)
         steps[within, group] = -coordinates[rows[within], group]

@@ -1,0 +1,56 @@
+"""The most that a larger size loses to a smaller one, in points of disagreement on all the rows.
+
+python benchmarks/sizes.py [--teachers NAME ...] [--seeds N]
+"""
+
+import argparse
+from typing import Any
+
+import numpy as np
+from sklearn import datasets
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import teachset
+
+DATA = {
+    "iris": datasets.load_iris(return_X_y=True),
+    "wine": datasets.load_wine(return_X_y=True),
+    "breast cancer": datasets.load_breast_cancer(return_X_y=True),
+    "moons": datasets.make_moons(300, noise=0.25, random_state=0),
+}
+PENALTIES = 0.01, 0.1, 0.3, 1, 10, 100
+SIZES = 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 16, 17, 23, 33
+TEACHERS = {"Optimize": teachset.Optimize(), "Select": teachset.Select()}
+
+
+def most_lost(X: Any, y: Any, C: float, teacher: Any, seeds: int) -> str:
+    model = make_pipeline(StandardScaler(), SVC(C=C)).fit(X, y)
+    wanted = model.predict(X)
+    if len(set(wanted)) == 1:
+        return "one class"
+    sizes = [size for size in SIZES if size >= len(set(y))]
+    curves = (
+        teachset.curve(model, X, sizes, teacher=teacher, random_state=seed, n_jobs=-1)
+        for seed in range(seeds)
+    )
+    wrong = [[lesson.fit().predict(X) != wanted for lesson in curve] for curve in curves]
+    errors = 100 * np.mean(wrong, axis=(0, 2))
+    return f"{np.max(errors - np.minimum.accumulate(errors)):.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--teachers", nargs="+", default=[*TEACHERS], choices=[*TEACHERS])
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
+    print(f"| Teacher | Data | {' | '.join(f'C={C}' for C in PENALTIES)} |")
+    for teacher in options.teachers:
+        for name, (X, y) in DATA.items():
+            cells = [most_lost(X, y, C, TEACHERS[teacher], options.seeds) for C in PENALTIES]
+            print(f"| {teacher} | {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

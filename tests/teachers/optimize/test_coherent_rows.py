@@ -1,0 +1,133 @@
+"""Made rows hang together: linked columns, combinations that the data show, and named bounds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+
+import teachset
+from teachset import Optimize, teach
+from teachset.data.columns.linked import Linked
+from teachset.teachers.optimize.combinations import Conflicts
+
+YEARS = {"school": 9, "college": 12, "degree": 16, "doctorate": 21}
+
+
+def census(n, seed=0):
+    """The years follow from the education, and nobody has both a gain and a loss."""
+    rng = np.random.default_rng(seed)
+    education, trade = rng.choice(list(YEARS), n), rng.choice([-1, 0, 1], n) * rng.gamma(2, size=n)
+    X = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, n),
+            "education": education,
+            "years": [YEARS[level] for level in education],
+            "gain": trade.clip(0),
+            "loss": (-trade).clip(0),
+            "town": rng.choice(["north", "south"], n),
+        }
+    )
+    return X, (X.age - 50) / 15 + (X.years - 14) / 4 + np.abs(trade) / 2 - (X.town == "north")
+
+
+X, SCORE = census(600)
+
+
+def fitted(final, y=SCORE > 0):
+    numbers = StandardScaler(), make_column_selector(dtype_include="number")
+    steps = make_column_transformer(numbers, remainder=OneHotEncoder())
+    return make_pipeline(steps, final).fit(X, y)
+
+
+MODEL = fitted(SVC(C=10, gamma=0.1))
+
+
+def groups(table):
+    parts = Linked.claim(table, range(table.shape[1]), lambda position, values: None)
+    return [set(table.columns[part.positions]) for part in parts]
+
+
+def test_columns_are_linked_where_one_determines_the_others():
+    assert groups(X) == [{"education", "years"}]
+    assert groups(X.assign(graduate=X.years > 12)) == [{"education", "years", "graduate"}]
+
+
+def test_one_exception_or_too_little_evidence_links_nothing():
+    assert not groups(X.assign(years=X.years.mask(X.index == 599, 9 + 3 * (X.years[599] == 9))))
+    assert not groups(pd.concat([X[:8]] * 50))
+    assert not groups(X[["age", "town"]].assign(rare=X.index == X.age.idxmax(), constant=1))
+
+
+@pytest.mark.parametrize(
+    "model", [MODEL, fitted(KernelRidge(kernel="rbf", gamma=0.1), SCORE)], ids=["SVC", "ridge"]
+)
+def test_made_rows_keep_to_what_the_data_show(model):
+    lesson = teach(model, X, size=16, teacher=Optimize(max_iter=60))
+    rows = lesson.X
+    assert dict(rows.dtypes) == dict(X.dtypes)
+    assert list(rows.years) == [YEARS[level] for level in rows.education]
+    assert ((rows.gain > 0) & (rows.loss > 0)).sum() <= 4
+    assert (lesson.report.rmse if model is not MODEL else lesson.report.disagreement) < 0.1
+
+
+def test_conflicts_are_the_pairs_that_chance_would_have_shown():
+    rng = np.random.default_rng(0)
+    trade, level = rng.normal(size=1000), np.arange(1000) % 2
+    rare = (np.arange(1000) < 4) & (trade > 0)
+    columns = [trade.clip(0), (-trade).clip(0), rng.random(1000), rare, level, 1 - level]
+    conflicts = Conflicts.of(np.column_stack(columns), 4, [slice(4, 6)])
+    assert np.argwhere(conflicts.pairs).tolist() == [[0, 1], [1, 0]]
+
+    shares = rng.random((3, 6)) + 0.01
+    moves = 1e-6 * np.eye(shares.size).reshape(-1, *shares.shape)
+    wanted = [conflicts.count(shares + m)[0] - conflicts.count(shares - m)[0] for m in moves]
+    np.testing.assert_allclose(conflicts.count(shares)[1].ravel(), np.divide(wanted, 2e-6), atol=1e-6)
+
+
+def test_bounds_by_name_hold_and_leave_the_other_columns_their_range(tmp_path):
+    teacher = Optimize({"age": (30, 40), "years": (12, 16), "gain": (None, 1)}, max_iter=10)
+    lesson = teach(MODEL, X, size=8, teacher=teacher)
+    assert lesson.X.age.between(30, 40).all()
+    assert set(lesson.X.education) <= {"college", "degree"}
+    assert (lesson.X.gain <= 1).all()
+    assert lesson.X.loss.between(0, X.loss.max()).all()
+    lesson.save(tmp_path / "set")
+    assert len(teachset.load(tmp_path / "set")) == len(lesson)
+
+
+def test_bounds_for_an_array_go_by_position():
+    rows = X[["age", "gain"]].to_numpy()
+    model = make_pipeline(StandardScaler(), SVC()).fit(rows, SCORE > 0)
+    made = teach(model, rows, size=4, teacher=Optimize({0: (30, 40)}, max_iter=5)).X
+    assert ((30 <= made[:, 0]) & (made[:, 0] <= 40)).all()
+
+
+def test_a_condensed_set_keeps_its_bounds_by_name_through_an_update(tmp_path):
+    teacher = Optimize({"age": (30, 60), "years": (9, 16)}, max_iter=3)
+    small = teachset.condense(fitted(LogisticRegression()), X, SCORE > 0, size=20, teacher=teacher)
+    small.save(tmp_path / "set")
+    more, score = census(200, 1)
+    for rows in small.X, teachset.load(tmp_path / "set").update(more, score > 0).X:
+        rows = pd.DataFrame(rows, columns=X.columns)
+        assert rows.age.between(30, 60).all()
+        assert rows.years.between(9, 16).all()
+
+
+@pytest.mark.parametrize(
+    ("bounds", "message"),
+    [
+        ({"Age": (0, 1)}, "name 'Age', but the columns of numbers are 'age'"),
+        ({"town": (0, 1)}, "name 'town'"),
+        ({"age": 40}, "give 'age' a pair"),
+        ({"age": (50, 40)}, "'age' a low of 50"),
+        ({"years": (10, 11)}, "'years' none of its values"),
+    ],
+)
+def test_bad_bounds_by_name_are_refused(bounds, message):
+    with pytest.raises(teachset.TeachingError, match=message):
+        teach(MODEL, X, size=4, teacher=Optimize(bounds))

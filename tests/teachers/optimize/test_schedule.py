@@ -1,0 +1,43 @@
+"""When a descent ends."""
+
+from itertools import count, pairwise
+
+import pytest
+
+from teachset.teachers.optimize.budget import BUDGET
+from teachset.teachers.optimize.schedule import Fixed, Rounds, WhileImproving
+
+
+def legs_for(errors, patience=2):
+    return list(WhileImproving(60, 0.0, patience).legs(iter(errors).__next__))
+
+
+@pytest.mark.parametrize(
+    ("errors", "patience", "n_held"),
+    [
+        ([8, 8, 8, 8, 8, 8], 2, 4),
+        ([0, 0, 0, 0, 0, 0], 2, 4),
+        ([8, 6, 4, 3, 2.99, 2.98, 1], 2, 6),
+        ([8, 6, 4, 5, 2, 2, 2, 1], 2, 7),
+        ([8, 6, 4, 5, 5, 5, 2, 2, 2, 2, 2, 1], 4, 11),
+    ],
+)
+def test_stages_end_once_the_held_back_points_stop_gaining(errors, patience, n_held):
+    *held, last = legs_for(errors, patience)
+    assert len(held) == n_held
+    assert all(leg.holds_back for leg in held)
+    assert (last.holds_back, last.may_add, last.lateness) == (False, False, 1)
+
+
+def test_endless_gains_stop_at_the_limit():
+    assert legs_for(0.5**k for k in count())[-1].steps.stop == BUDGET.most_steps
+
+
+@pytest.mark.parametrize(
+    ("schedule", "first"),
+    [(Fixed(1, 60), 0), (Fixed(45, 60), 0), (Fixed(5000, 60), 0), (Rounds(120, 360, 15), 120)],
+)
+def test_a_given_number_of_steps_is_taken_whole(schedule, first):
+    legs = list(schedule.legs(pytest.fail))
+    assert [step for leg in legs for step in leg.steps] == list(range(first, schedule.most_steps))
+    assert all(a.lateness < b.lateness for a, b in pairwise(legs))

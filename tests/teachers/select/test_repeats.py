@@ -1,0 +1,53 @@
+"""Plain `teach` on linear pipelines that no set of distinct real rows teaches closely."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
+
+import teachset
+from teachset import Select, teach
+
+
+def gaps():
+    X, y = make_classification(3200, 5, n_informative=5, n_redundant=0, n_classes=5, random_state=0)
+    X[np.random.default_rng(0).random(X.shape) < 0.05] = np.nan
+    return SimpleImputer(), X, y
+
+
+def answers():
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({f"q{j}": rng.choice(list("abcd"), 3200) for j in range(10)})
+    X["fee"] = rng.normal(size=3200)
+    score = pd.get_dummies(X).to_numpy(float) @ rng.normal(0, 0.3, 41) + rng.logistic(size=3200)
+    steps = make_column_transformer((StandardScaler(), ["fee"]), remainder=OneHotEncoder())
+    return steps, X, score > np.median(score)
+
+
+@pytest.mark.parametrize(
+    ("table", "final"),
+    [(gaps, LogisticRegression()), (answers, LinearSVC())],
+)
+def test_the_default_meets_its_tolerance_with_real_rows(table, final):
+    steps, X, y = table()
+    model, fresh = make_pipeline(steps, final).fit(X[:200], y[:200]), X[200:]
+    lesson = teach(model, X[:200])
+    np.testing.assert_equal(np.asarray(lesson.X), np.asarray(X)[lesson.indices])
+    assert np.mean(lesson.fit().predict(fresh) != model.predict(fresh)) < 0.04
+    assert any("may be repeated" in note for note in lesson.report.notes)
+
+
+def test_select_by_name_never_repeats_a_row():
+    steps, X, y = gaps()
+    model = make_pipeline(steps, LogisticRegression()).fit(X[:100], y[:100])
+    with pytest.raises(teachset.ToleranceNotMet) as refusal:
+        teach(model, X[:100], teacher=Select(), size=12, tolerance=1e-4)
+    best = refusal.value.best
+    assert len(set(best.indices)) == len(best)
+    np.testing.assert_array_equal(best.y, model.predict(best.X))
