@@ -45,13 +45,9 @@ class Request:
 REQUESTS = {
     "labels": Request(
         {
-            "optimize.early_lateness": (),
-            "optimize.setback": inf,
-            "optimize.points_a_column": 0,
             "optimize.sample_a_coordinate": 0,
             "optimize.sample_share": (1.0, 1.0),
             "optimize.barrier": (3e-3, 3e-3),
-            "optimize.reach": 1e9,
             "optimize.scale_reach": inf,
             "optimize.near_a_bound": 0.0,
             "optimize.patience": 10**9,
@@ -99,6 +95,7 @@ REQUESTS = {
         {
             "optimize.regressor_steps_a_stage": 10**9,
             "optimize.category_rounds": (0.0,),
+            "optimize.near_a_bound": 0.0,
             "optimize.pressure": (1e-9, 1e-9),
             "shared.outlier_share": 0.0,
         },
@@ -152,9 +149,9 @@ def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> l
         seconds = process_time() - start
     student, metric = lesson.fit(), options.get("metric")
     if is_classifier(student) and metric is None:
-        # One row more, so that a perfect student has a logarithm.
-        wrong = 1 + np.sum(student.predict(task.X_test) != task.answers[0])
-        return [wrong / len(task.y_test), len(lesson), seconds]
+        # The ratio of two errors far below this floor is only noise.
+        error = 0.002 + np.mean(student.predict(task.X_test) != task.answers[0])
+        return [error, len(lesson), seconds]
     method = "decision_function" if is_classifier(student) else "predict"
     gaps = getattr(student, method)(task.X_test) - getattr(task.model, method)(task.X_test)
     return [
@@ -175,7 +172,9 @@ def main() -> None:
     pool = ProcessPoolExecutor(mp_context=get_context("spawn"))
 
     def logarithms(request: Request, rule: str) -> Any:
-        jobs = [pool.submit(measured, options.data, name, request, rule, seed) for name, seed in runs]
+        jobs = [
+            pool.submit(measured, options.data, name, request, rule, seed) for name, seed in runs
+        ]
         return np.log([job.result() for job in jobs])
 
     print("| Request | Without | Error | Rows | Time | Worst error |\n|---|---|--:|--:|--:|--:|")

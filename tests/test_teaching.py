@@ -143,7 +143,7 @@ def test_progress_counts_up_to_its_total():
 
 
 def test_the_report_is_frozen_and_lists_what_is_pinned():
-    model = SVC(class_weight="balanced").fit(
+    model = SVC(C=30, class_weight="balanced").fit(
         X[Y == "no"].tolist() + X[:100].tolist(), ["no"] * 250 + [*Y[:100]]
     )
     lesson = teach(model, X, size=6, teacher=QUICK)

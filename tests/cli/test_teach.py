@@ -101,6 +101,14 @@ class TestFitting:
         assert (model.C, model.gamma) == (3, 0.125)
         assert teachset.load("out").X.abs().max(axis=None) <= 1
 
+    def test_bounds_go_by_name(self, run, table):
+        first, second = table.columns[:2]
+        bounds = f"--bounds '{first}=0:0.5' --bounds '{second}=-1:0'"
+        run(f"teach classes.csv {bounds} --size 4 --max-iter 5 -o out")
+        rows = teachset.load("out").X
+        assert rows[first].between(0, 0.5).all()
+        assert rows[second].between(-1, 0).all()
+
     def test_a_spreadsheet_export_gives_the_same_rows(self, run, table):
         text = table.drop(columns="amount").to_csv(sep=";", decimal=",", index=False)
         Path("export.csv").write_bytes(f"Survey;;\r\n\r\n{text}".encode("utf-16"))

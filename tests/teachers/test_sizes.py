@@ -22,7 +22,9 @@ def test_one_row_too_many_in_a_class_makes_a_weak_svc_give_that_class_everywhere
     for C, needed in (0.1, True), (10, False):
         stock = SVC(C=C, gamma=1).fit(rows, labels)
         assert stock.predict(rows).all() == needed
-        assert balance.needs_balance(stock.decision_function(rows)[None], [2 * labels - 1]) == needed
+        assert (
+            balance.needs_balance(stock.decision_function(rows)[None], [2 * labels - 1]) == needed
+        )
 
 
 @TEACHERS

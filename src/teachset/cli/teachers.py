@@ -46,13 +46,24 @@ def make_teacher(name: str | None, flags: dict[str, Any]) -> Any:
     return getattr(teachset, name.capitalize())(**arguments)
 
 
-def _bounds(ctx: click.Context, param: click.Parameter, value: str | None) -> Any:
-    if value in (None, "data", "none"):
-        return value
+def _bounds(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> Any:
+    named = [value.rpartition("=") for value in values if "=" in value]
+    if named and len(named) < len(values):
+        raise click.BadParameter("give either one range for all columns, or ranges by name.")
+    if named:
+        return {name: _range(text) for name, _, text in named}
+    if not values:
+        return None
+    return values[-1] if values[-1] in ("data", "none") else _range(values[-1])
+
+
+def _range(text: str) -> tuple[float, float]:
     try:
-        low, high = map(float, str(value).split(":"))
+        low, high = map(float, text.split(":"))
     except ValueError:
-        raise click.BadParameter("give data, none, or two numbers such as 0:255.") from None
+        raise click.BadParameter(
+            "give data, none, or a range such as 0:255 or age=18:65."
+        ) from None
     if not low < high:
         raise click.BadParameter("the first number must be below the second.")
     return low, high
@@ -71,9 +82,11 @@ _flag = section("The teacher")
 _of_optimize = together(
     _flag(
         "--bounds",
-        metavar="data|none|LOW:HIGH",
+        metavar="data|none|[COLUMN=]LOW:HIGH",
+        multiple=True,
         callback=_bounds,
-        help="optimize: where rows may lie. By default within the data's range.",
+        help="optimize: where rows may lie. By default within the data's range. Repeat it "
+        "for each column that you name.",
     ),
     _flag("--max-iter", type=click.IntRange(1), metavar="N", help="optimize: a ceiling on steps."),
     _flag("--restarts", type=click.IntRange(1), metavar="N", help="optimize: keep the best of N."),

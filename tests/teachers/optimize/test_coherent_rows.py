@@ -86,7 +86,9 @@ def test_conflicts_are_the_pairs_that_chance_would_have_shown():
     shares = rng.random((3, 6)) + 0.01
     moves = 1e-6 * np.eye(shares.size).reshape(-1, *shares.shape)
     wanted = [conflicts.count(shares + m)[0] - conflicts.count(shares - m)[0] for m in moves]
-    np.testing.assert_allclose(conflicts.count(shares)[1].ravel(), np.divide(wanted, 2e-6), atol=1e-6)
+    np.testing.assert_allclose(
+        conflicts.count(shares)[1].ravel(), np.divide(wanted, 2e-6), atol=1e-6
+    )
 
 
 def test_bounds_by_name_hold_and_leave_the_other_columns_their_range(tmp_path):
@@ -104,7 +106,7 @@ def test_bounds_for_an_array_go_by_position():
     rows = X[["age", "gain"]].to_numpy()
     model = make_pipeline(StandardScaler(), SVC()).fit(rows, SCORE > 0)
     made = teach(model, rows, size=4, teacher=Optimize({0: (30, 40)}, max_iter=5)).X
-    assert ((30 <= made[:, 0]) & (made[:, 0] <= 40)).all()
+    assert ((made[:, 0] >= 30) & (made[:, 0] <= 40)).all()
 
 
 def test_a_condensed_set_keeps_its_bounds_by_name_through_an_update(tmp_path):

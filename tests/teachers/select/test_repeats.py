@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.impute import SimpleImputer
@@ -41,6 +42,21 @@ def test_the_default_meets_its_tolerance_with_real_rows(table, final):
     np.testing.assert_equal(np.asarray(lesson.X), np.asarray(X)[lesson.indices])
     assert np.mean(lesson.fit().predict(fresh) != model.predict(fresh)) < 0.04
     assert any("may be repeated" in note for note in lesson.report.notes)
+
+
+@pytest.mark.parametrize(
+    "final",
+    [
+        LogisticRegression(),
+        CalibratedClassifierCV(LinearSVC()),
+    ],
+)
+def test_probabilities_out_of_reach_are_refused_with_the_closest_set(final):
+    steps, X, y = gaps()
+    model = make_pipeline(steps, final).fit(X[:100], y[:100] > 1)
+    with pytest.raises(teachset.ToleranceNotMet) as refusal:
+        teach(model, X[:100], size=3, tolerance=1e-6, metric="probability")
+    assert refusal.value.best.fit().predict_proba(X).shape == (len(X), 2)
 
 
 def test_select_by_name_never_repeats_a_row():

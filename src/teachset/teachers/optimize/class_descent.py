@@ -77,7 +77,7 @@ class Descent:
     tick: Callable[[int], None]
 
     def run(self, schedule: Schedule, start: Attempt | None, per_round: int) -> Attempt:
-        """Descend, and then make the rows valid in rounds of ``per_round`` steps, if they need it."""
+        """Descend, and then make the rows valid if they need it, in rounds of a few steps."""
         box, done = self.setting.box, schedule.most_steps
         relaxed = n_rounds(box) > 0
         state = self._first_rows() if start is None else self._resumed(start)

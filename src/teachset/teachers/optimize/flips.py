@@ -26,7 +26,7 @@ class Quadratic(Protocol):
         """Estimate `slopes` cheaply, with one replacement for every row. Small steps are exact."""
 
     def effects(self, rows: Ints, others: Floats) -> Floats:
-        """Return a column for each replacement. Their products are the loss's second derivatives."""
+        """Return a column for each replacement. Their products are the second derivatives."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def flipped(
     conflict_price: float,
     rng: np.random.Generator,
 ) -> Floats:
-    """Flip at most one level of each row. Over a ``nudge`` of a number, the loss is nearly linear."""
+    """Flip at most one level of each row. A ``nudge`` is a small step in a number."""
     flips = _flips(loss, box, coordinates, conflict_price)
     nudges = _nudges(loss, box, coordinates, nudge, rng)
     rows = np.concatenate([flips.rows, nudges.rows])

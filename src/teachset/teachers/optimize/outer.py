@@ -43,7 +43,7 @@ class Evaluation:
     """One for each dual."""
     solution: DualSolution
     d_right: Floats
-    """The part of ``d_rows`` that goes through the points' kernel values, in the kernel's ``right``."""
+    """The part of ``d_rows`` that goes through the points' kernel values, in its ``right``."""
     d_gram: Floats
     """The part that goes through the rows' own."""
 
@@ -146,7 +146,7 @@ class OuterLoss:
         others: Floats,
         mapper: Mapper,
     ) -> Floats:
-        """Return the loss's first-order change as each of ``others`` takes a row's place and weight."""
+        """Return the first-order change as each of ``others`` takes a row's place and weight."""
         coef, offset = self._terms(solution, scales)
         old, new = (self.kernel.right(own).astype(self.dtype) for own in (rows, others))
 

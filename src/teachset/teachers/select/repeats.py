@@ -39,9 +39,12 @@ class SelectOrRepeat(Select):
 
 
 def _applies(job: Job) -> bool:
-    """Tell whether the model is a linear classifier, and the rows give it every class."""
+    """Tell whether the model is a bare linear classifier, and the rows give it every class."""
     present = len(np.unique(job.split.labels[: job.n_rows]))
-    return is_linear(job.learner) and present == job.target.n_classes
+    if job.learner.heads or not is_linear(job.learner) or present != job.target.n_classes:
+        return False
+    # A hinge's probabilities need a link, which is fitted on reference points.
+    return job.objective.keeps != "probabilities" or not job.core.problem.differentiable
 
 
 @dataclass(frozen=True)
