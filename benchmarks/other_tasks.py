@@ -9,10 +9,11 @@ import pandas as pd
 from sklearn import datasets
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 from sklearn.svm import SVC, SVR
 
 import tasks
@@ -87,22 +88,30 @@ TASKS: dict[str, tuple[Callable[[Path], Data], int, Any, int]] = {
 
 
 def load(name: str, data: Path, variant: str = "") -> tasks.Task:
-    """Fit the target to the first rows. The others, at least 15,000, are the test part.
+    """Fit the target to the first rows. The others are the test part.
 
-    Each word of ``variant`` changes the task: "mixed" turns every other column into five
-    categories, "regressor" fits a kernel ridge to one class's indicator, "linear" a logistic
-    regression to the classes, and "sgd" an `SGDClassifier`.
+    Each word of ``variant`` changes the task.
+
+    - "narrow" keeps two principal components, so that few rows are enough.
+    - "rare" drops nine in ten rows of the smallest class.
+    - "mixed" turns every other column into five categories.
+    - "regressor" fits a kernel ridge to one class's indicator, and "sgd" an SGD classifier.
     """
     read, n, learner, size = TASKS[name]
     X, y = read(data)
+    if "narrow" in variant:
+        X = PCA(2).fit_transform(scale(X))
+    if "rare" in variant:
+        kept = (y != pd.Series(y).value_counts().idxmin()) | (np.arange(len(y)) % 10 == 0)
+        X, y = X[kept], y[kept]
     if "mixed" in variant:
         X = pd.DataFrame(X).rename(columns=str)
         for column in X.select_dtypes("number").columns[1::2]:
             X[column] = "level " + pd.qcut(X[column], 5, False, duplicates="drop").astype(str)
     if "regressor" in variant:
         y, learner = (y == y[0]).astype(float), KernelRidge(kernel="rbf")
-    linear = {"linear": LogisticRegression(), "sgd": SGDClassifier(random_state=0)}
-    learner = linear.get(variant, learner)
+    if "sgd" in variant:
+        learner = SGDClassifier(random_state=0)
     step = StandardScaler()
     if isinstance(X, pd.DataFrame) and X.select_dtypes(exclude="number").shape[1]:
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)

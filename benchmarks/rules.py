@@ -47,7 +47,10 @@ REQUESTS = {
         {
             "optimize.sample_a_coordinate": 0,
             "optimize.sample_share": (1.0, 1.0),
+            "optimize.early_lateness": (),
+            "optimize.points_a_column": 0,
             "optimize.barrier": (3e-3, 3e-3),
+            "optimize.reach": 1e9,
             "optimize.scale_reach": inf,
             "optimize.near_a_bound": 0.0,
             "optimize.patience": 10**9,
@@ -60,13 +63,16 @@ REQUESTS = {
     ),
     "select": Request(
         {
-            "select.rarity": 0.0,
-            "select.stages": 1,
-            "select.highest_rung": 0,
             "select.proposals": 1,
             "select.heat": 0.0,
         },
         options={"teacher": Select()},
+    ),
+    "few real rows": Request({"select.highest_rung": 0}, options={"teacher": Select(), "size": 10}),
+    "rare class": Request(
+        {"select.rarity": 0.0, "select.stages": 1},
+        "rare",
+        {"teacher": Select(), "metric": "worst-class"},
     ),
     "mixed": Request(
         {
@@ -83,13 +89,13 @@ REQUESTS = {
     "scores": Request(
         {
             "optimize.stages_to_gain": (2, 2),
-            "optimize.setback": inf,
             "optimize.barrier_share": 0.0,
             "optimize.most_new": 1e9,
             "optimize.most_softenings": 0,
             "optimize.inside_margin": 1.0,
         },
-        options={"metric": "rmse"},
+        "narrow",
+        {"metric": "rmse", "size": 64},
     ),
     "regressor": Request(
         {
@@ -131,7 +137,6 @@ REQUESTS = {
 
 def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> list[float]:
     """The error on the test part, the rows and the seconds of processor time."""
-    threadpool_limits(1)
     task = load(name, data, request.variant)
     options = {"size": task.size, "random_state": seed, "n_jobs": 1} | request.options
     with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
@@ -148,9 +153,11 @@ def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> l
             lesson = error.best
         seconds = process_time() - start
     student, metric = lesson.fit(), options.get("metric")
-    if is_classifier(student) and metric is None:
+    if is_classifier(student) and metric in (None, "worst-class"):
+        said, wanted = student.predict(task.X_test), task.answers[0]
+        groups = [side == c for side in (said, wanted) for c in set(side)] if metric else [...]
         # The ratio of two errors far below this floor is only noise.
-        error = 0.002 + np.mean(student.predict(task.X_test) != task.answers[0])
+        error = 0.002 + max(np.mean((said != wanted)[group]) for group in groups)
         return [error, len(lesson), seconds]
     method = "decision_function" if is_classifier(student) else "predict"
     gaps = getattr(student, method)(task.X_test) - getattr(task.model, method)(task.X_test)
@@ -161,6 +168,12 @@ def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> l
     ]
 
 
+def warm_up(data: Path) -> None:
+    """Keep a process to one thread, and its imports out of the first time that it measures."""
+    measured(data, "cubic", REQUESTS["labels"], "", 0)
+    threadpool_limits(1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of the tasks' CSV files")
@@ -169,7 +182,9 @@ def main() -> None:
     options = parser.parse_args()
     runs = [(name, seed) for name in NAMES[::-1] for seed in range(options.seeds)]
 
-    pool = ProcessPoolExecutor(mp_context=get_context("spawn"))
+    pool = ProcessPoolExecutor(
+        mp_context=get_context("spawn"), initializer=warm_up, initargs=[options.data]
+    )
 
     def logarithms(request: Request, rule: str) -> Any:
         jobs = [

@@ -114,3 +114,14 @@ def test_planted_flips_are_found_and_the_numbers_follow(monkeypatch):
     found = flipped(LeastSquares(box.lift(start), box.lift(goal)), box, start, nudge, price, rng)
     np.testing.assert_array_equal(found[:, 1:], goal[:, 1:])
     np.testing.assert_allclose(found[:, 0], goal[:, 0], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    "constant", [["x"], [f"q{j}" for j in range(5)]], ids=["numbers", "levels"]
+)
+def test_a_table_may_leave_no_number_to_move_or_no_level_to_flip(constant):
+    X, y = survey(200, 2)
+    X[constant] = X.loc[0, constant].to_list()
+    model = fitted(X, y, C=30)
+    lesson = teach(model, X, size=10, teacher=Optimize(max_iter=10), X_eval=X)
+    assert lesson.report.disagreement < 0.7 * lesson.report.baseline

@@ -20,8 +20,6 @@ class Budget:
     """The first stages are smooth, so that rows can travel."""
     steady_lateness: float = 0.75
     """The others stay at this, since a change of lateness would pass for a gain."""
-    setback: float = 1.2
-    """A stage that multiplies the error by more than this is undone."""
     most_steps: int = 1200
     """A limit on the time, where every stage gains."""
     sketch_steps: int = 120

@@ -20,6 +20,7 @@ from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.class_stage import ClassifierStage, Setting
 from teachset.teachers.optimize.flips import flipped
+from teachset.teachers.optimize.replacements import Replacements
 from teachset.teachers.optimize.schedule import Rounds, Schedule
 from teachset.teachers.reference import ReferencePoints, closeness
 
@@ -112,7 +113,7 @@ class Descent:
     ) -> tuple[Refit, State]:
         """Return the best stage's end. With ``relaxed``, its rows are not yet valid ones."""
         best = None if refit is None or relaxed else (refit, state)
-        stage = kept = None
+        stage = None
         box, reference = self.setting.box, self.reference
         held_back = reference.every(BUDGET.held_back)
 
@@ -135,9 +136,7 @@ class Descent:
                     raise
                 break
             if best is None or refit.attempt.error <= best[0].attempt.error:
-                best, kept = (refit, state), stage
-            elif refit.attempt.error > BUDGET.setback * best[0].attempt.error and kept is not None:
-                (refit, state), stage = best, kept
+                best = refit, state
             if not refit.errors.any():
                 break
         assert best is not None
@@ -146,7 +145,7 @@ class Descent:
     def _flipped(self, stage: ClassifierStage, state: State) -> State:
         box = self.setting.box
         coordinates = box.with_leading_levels(state.coordinates)
-        loss = stage.around(coordinates, self._log_scales(stage, state))
+        loss = Replacements.around(stage, coordinates, self._log_scales(stage, state))
         price = BUDGET.conflict_price * (loss.value - stage.floor) / len(coordinates)
         return replace(
             state, coordinates=flipped(loss, box, coordinates, stage.reach / 10, price, self.rng)

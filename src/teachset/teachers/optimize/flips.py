@@ -38,9 +38,6 @@ class _Moves:
     """What each adds to its row's coordinates."""
     slopes: Floats
 
-    def __getitem__(self, which: Ints) -> "_Moves":
-        return _Moves(self.rows[which], self.steps[which], self.slopes[which])
-
 
 def flipped(
     loss: Quadratic,
@@ -69,7 +66,7 @@ def flipped(
     )
 
     found = coordinates.copy()
-    while (gains := -slopes - costs).max() > 0:
+    while (gains := -slopes - costs).max(initial=0) > 0:
         best = gains.argmax()
         found[flips.rows[best]] += flips.steps[best]
         slopes += effects[:, best] @ effects - made_up[:, best] @ made_up
@@ -118,7 +115,7 @@ def _nudges(
     if box.conflicts:
         free &= box.conflicts.against(coordinates) < 1e-3
     rows, numbers = rng.permutation(np.argwhere(free))[: BUDGET.most_nudges].T
-    steps, slopes = size * np.eye(coordinates.shape[1]), np.zeros(coordinates.shape)
+    every, slopes = np.arange(len(box.low)), np.zeros(coordinates.shape)
     for number in np.unique(numbers):
-        slopes[:, number] = loss.rough_slopes(box.lift(coordinates + steps[number]))
-    return _Moves(rows, steps[numbers], slopes[rows, numbers])
+        slopes[:, number] = loss.rough_slopes(box.lift(coordinates + size * (every == number)))
+    return _Moves(rows, size * (every == numbers[:, None]), slopes[rows, numbers])
