@@ -30,7 +30,16 @@ from teachset.teachers.budget import BUDGET as SHARED
 from teachset.teachers.optimize.budget import BUDGET as OPTIMIZE
 from teachset.teachers.select.budget import BUDGET as SELECT
 
-NAMES = "checkerboard", "waveform", "spheres", "four classes", "skewed", "cubic", "cuts", "counts"
+NAMES = (
+    "cubic",
+    "checkerboard",
+    "waveform",
+    "four classes",
+    "skewed",
+    "cuts",
+    "counts",
+    "twelve classes",
+)
 load = cache(other_tasks.load)
 
 
@@ -51,14 +60,9 @@ REQUESTS = {
             "optimize.points_a_column": 0,
             "optimize.barrier": (3e-3, 3e-3),
             "optimize.reach": 1e9,
-            "optimize.scale_reach": inf,
-            "optimize.near_a_bound": 0.0,
-            "optimize.patience": 10**9,
             "optimize.first_damping": 0.0,
             "optimize.scale_damping": 1e-6,
-            "shared.reach": (0.6, 0.6),
             "shared.spread_by_density": ((0, 1), (1.0, 1.0)),
-            "shared.surplus": 1,
         }
     ),
     "select": Request(
@@ -101,11 +105,11 @@ REQUESTS = {
         {
             "optimize.regressor_steps_a_stage": 10**9,
             "optimize.category_rounds": (0.0,),
-            "optimize.near_a_bound": 0.0,
             "optimize.pressure": (1e-9, 1e-9),
             "shared.outlier_share": 0.0,
         },
         "mixed regressor",
+        {"teacher": Optimize()},
     ),
     "max": Request({"optimize.reweightings": 1}, "regressor", {"metric": "max"}),
     "select max": Request(

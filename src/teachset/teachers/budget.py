@@ -12,14 +12,12 @@ class Budget:
     """A made point moves toward some of this many, so that it follows the data's shape."""
     offsets: int = 3
     """How many of them it mixes. A point is held as those rows, so few take little memory."""
-    reach: tuple[float, float] = 0.2, 1.0
-    """Each point draws its own reach from this range, since no one scale suits all data."""
+    reach: float = 0.65
+    """The standard deviation of the multiples of those offsets."""
     spread_by_density: tuple[tuple[int, int], tuple[float, float]] = (120, 500), (1.0, 0.7)
     """The more rows there are for each column, the nearer to them fresh rows lie."""
     most_anchors: int = 20_000
     """More rows than these would only slow the search for neighbours."""
-    surplus: int = 5
-    """Points are drawn this many times over, and only the likeliest to matter are scored."""
     outlier_share: float = 0.05
     """A regressor's points far from the data, where large coefficients would not cancel."""
     most_held_cells: int = 70_000_000

@@ -115,8 +115,7 @@ def made_points(
         rng.random(count) < spread**5, rng.integers(len(labels), size=count), anchors[own]
     )
     parents = np.column_stack([anchors[own], near[own[:, None], picks], strangers]).astype(np.int32)
-    reach = spread * rng.uniform(*BUDGET.reach, (count, 1))
-    mixture = (reach * rng.normal(size=(count, BUDGET.offsets))).astype(np.float32)
+    mixture = rng.normal(0, spread * BUDGET.reach, (count, BUDGET.offsets)).astype(np.float32)
     return Mixtures(space, parents, mixture), 1 / (chance[own] * len(anchors))
 
 

@@ -208,23 +208,8 @@ def _near_the_boundary(
     width = job.objective.width(target, margin := max(float(median), 1e-30), 0)
     near = closeness(target.rivals, 3 * width)
     interest = rarity * (near / max(near.mean(), 1e-30) + 0.5)
-    # Labels alone, as from a tree, say nothing of where the boundary is.
-    surplus = BUDGET.surplus if width < 2 * margin and lead.std() > 1e-6 * margin else 1
     labels = job.split.labels[: job.n_rows]
-    made, fair = made_points(job.space, rows, labels, surplus * count, rng, interest, spread)
-    if surplus == 1 or not len(made):
-        return margin, made, fair
-    # A point's score is roughly the same mixture of its parents' scores, and that costs nothing.
-    leads = np.zeros(job.n_rows)
-    leads[rows] = lead
-    if len(others := np.setdiff1d(made.parents[:, :-1], rows)):
-        theirs = real_points(job.space, others).predict(job.objective, job.target, job.mapper)
-        leads[others] = theirs.rivals.max(axis=1)
-    own = leads[made.parents[:, 0]]
-    guess = own + np.einsum("nk,nk->n", made.mixture, leads[made.parents[:, 1:-1]] - own[:, None])
-    promise = np.exp(-np.minimum(np.maximum(-guess, 0.5 * guess) / width, 50))
-    chosen, chance = _thinned(promise / promise.mean() + 0.15, count, rng)
-    return margin, made[chosen], fair[chosen] / chance / surplus
+    return margin, *made_points(job.space, rows, labels, count, rng, interest, spread)
 
 
 def _thinned(priority: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:

@@ -120,8 +120,8 @@ def test_planted_flips_are_found_and_the_numbers_follow(monkeypatch):
     "constant", [["x"], [f"q{j}" for j in range(5)]], ids=["numbers", "levels"]
 )
 def test_a_table_may_leave_no_number_to_move_or_no_level_to_flip(constant):
-    X, y = survey(200, 2)
+    X = survey(200, 2)[0]
     X[constant] = X.loc[0, constant].to_list()
-    model = fitted(X, y, C=30)
+    model = fitted(X, (X.x > 0.01) != (X.q0 < "c"), C=30)
     lesson = teach(model, X, size=10, teacher=Optimize(max_iter=10), X_eval=X)
     assert lesson.report.disagreement < 0.7 * lesson.report.baseline

@@ -92,12 +92,6 @@ class Budget:
     """Failed trials after which the direction is blamed, and that memory cleared."""
     reach: float = 0.2
     """In kernel widths. A longer step can throw a row where it has no gradient to return by."""
-    scale_reach: float = 0.5
-    """The same for the logarithm of a score's scale, which could saturate the loss."""
-    near_a_bound: float = 1e-5
-    """A variable that presses on a bound from within this share of its range goes to it."""
-    patience: int = 10
-    """Steps with next to no gain that end a stage."""
     first_damping: float = 0.3
     """A share of the mean curvature. Far from the optimum, the curvature is a poor guide."""
     last_damping: float = 3e-4

@@ -28,16 +28,13 @@ def descend(
     loss, gradient = objective(x)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=BUDGET.memory)
     lifetime, scale = 0, 1.0
-    near = BUDGET.near_a_bound * np.nan_to_num(high - low, posinf=0.0)
     while True:
-        # A step that counts on a variable which a bound stops at once may not descend at all.
-        to_bound = np.where(gradient > 0, low, high) - x
-        free = np.abs(to_bound) > near
+        free = ~(((x <= low) & (gradient >= 0)) | ((x >= high) & (gradient <= 0)))
         if not lifetime:
             precondition, lifetime = curvature(x, free)
             history.clear()
-        direction = -_inverse_hessian(gradient * free, history, precondition, scale)
-        direction, length = shorten(np.where(free, direction, to_bound * (gradient != 0))), 1.0
+        direction = -_inverse_hessian(gradient * free, history, precondition, scale) * free
+        direction, length = shorten(direction), 1.0
         for _ in range(BUDGET.backtracks):
             trial = np.clip(x + length * direction, low, high)
             slope = float(gradient @ (trial - x))

@@ -48,15 +48,15 @@ class Stage(ABC):
         fixed: Bools | bool = False,
         pressure: float = 0.0,
     ) -> tuple[Floats, Floats]:
-        """Take the numbered ``steps``, or fewer if the loss stalls. ``tick`` hears each number.
+        """Take the numbered ``steps``, or fewer if none lowers the loss.
 
-        ``pressure`` is on mixed shares, as for `Box.impurity`.
+        ``tick`` hears each number. ``pressure`` is on mixed shares, as for `Box.impurity`.
         """
         box, size = self.box, coordinates.size
         x = np.concatenate([coordinates.ravel(), log_scales])
         low = np.append(np.where(fixed, coordinates, box.low), log_scales - scale_room)
         high = np.append(np.where(fixed, coordinates, box.high), log_scales + scale_room)
-        losses: list[float] = []
+        age = steps.start
         priced = bool(pressure or box.conflicts)
         excess = self.loss(coordinates, log_scales)[0] - self.floor if priced else 0.0
 
@@ -70,21 +70,17 @@ class Stage(ABC):
             return loss, np.concatenate([gradient.ravel(), d_log_scales])
 
         def preconditioned(x: Floats, free: Bools) -> tuple[Preconditioner, int]:
-            plan = curvature.plan(
-                self.shape, self.width, steps.start + len(losses), int(free[:size].sum())
-            )
+            plan = curvature.plan(self.shape, self.width, age, int(free[:size].sum()))
             return self.curvature(x[:size].reshape(self.shape), x[size:], free, plan), plan.lifetime
 
         path = descend(landscape, x, low, high, preconditioned, self._shorten)
-        for number, (x, loss) in zip(steps, path, strict=False):  # noqa: B007
-            losses.append(loss)
-            tick(number + 1)
-            if len(losses) > BUDGET.patience and losses[-BUDGET.patience] - loss < 2e-5 * loss:
-                break
+        for number, (x, _) in zip(steps, path, strict=False):  # noqa: B007
+            tick(age := number + 1)
         return box.settled(x[:size].reshape(self.shape)), x[size:]
 
     def _shorten(self, step: Floats) -> Floats:
         size = self.shape[0] * self.shape[1]
         moves = np.linalg.norm(step[:size].reshape(self.shape), axis=1) / self.reach
-        rescales = np.abs(step[size:]) / BUDGET.scale_reach
-        return step / np.maximum(np.concatenate([np.repeat(moves, self.shape[1]), rescales]), 1.0)
+        return np.append(
+            step[:size] / np.repeat(np.maximum(moves, 1.0), self.shape[1]), step[size:]
+        )
