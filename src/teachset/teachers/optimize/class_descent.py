@@ -16,7 +16,6 @@ from teachset.models import family
 from teachset.objectives import Predictions
 from teachset.teachers.base import Attempt, Draft
 from teachset.teachers.optimize import placing, rounding
-from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.class_stage import ClassifierStage, Setting
 from teachset.teachers.optimize.flips import flipped
@@ -57,9 +56,13 @@ class Refit:
     """By how much the student leads at a typical one of its rows."""
 
 
-def n_rounds(box: Box) -> int:
+def n_rounds(setting: Setting) -> int:
     """Count the rounds that make a classifier's rows valid."""
-    return BUDGET.flip_rounds * bool(box.groups) + len(rounding.number_rounds(box))
+    return _n_flip_rounds(setting) + len(rounding.number_rounds(setting.box))
+
+
+def _n_flip_rounds(setting: Setting) -> int:
+    return max(round(BUDGET.flip_rounds * setting.effort**0.5), 4) if setting.box.groups else 0
 
 
 @dataclass(frozen=True)
@@ -80,12 +83,13 @@ class Descent:
     def run(self, schedule: Schedule, start: Attempt | None, per_round: int) -> Attempt:
         """Descend, and then make the rows valid if they need it, in rounds of a few steps."""
         box, done = self.setting.box, schedule.most_steps
-        relaxed = n_rounds(box) > 0
+        relaxed = n_rounds(self.setting) > 0
         state = self._first_rows() if start is None else self._resumed(start)
         refit = None if start is None else self._refit(state)
         refit, state = self._stages(schedule, state, refit, relaxed=relaxed)
         if box.groups:
-            flipping = Rounds(done, done := done + BUDGET.flip_rounds * per_round, per_round)
+            flipping = Rounds(done, done + _n_flip_rounds(self.setting) * per_round, per_round)
+            done = flipping.most_steps
             state = replace(state, coordinates=box.with_leading_levels(state.coordinates))
             refit = self._refit(state, refit, relaxed=True)
             refit, state = self._stages(flipping, state, refit, relaxed=True, flips=True)

@@ -108,7 +108,7 @@ class ClassifierOptimizer(Builder):
         schedule = self._schedule(run)
         steps, effort = schedule.most_steps, self.setting.effort / (1 + run.rough)
         per_round = max(round(BUDGET.steps_a_round * effort), 3)
-        total = steps + per_round * n_rounds(self.setting.box)
+        total = steps + per_round * n_rounds(self.setting)
 
         def tick(done: int) -> None:
             run.progress(schedule.shown(done) if done <= steps else done, total)
