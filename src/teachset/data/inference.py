@@ -10,7 +10,7 @@ from scipy import sparse
 
 from teachset._util.arrays import Floats, dense, same_points
 from teachset.data import frames
-from teachset.data.columns import KINDS, Category, Columns, Numbers
+from teachset.data.columns import KINDS, Category, Columns, Linked, Numbers
 from teachset.data.columns.warps import Warp
 from teachset.data.frames import Rows
 from teachset.data.space import LinearSpace, RowSpace, TableSpace, is_wide
@@ -40,11 +40,19 @@ def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpa
     return _by_kinds_of_column(X, steps, points)
 
 
-def _by_kinds_of_column(X: Rows, steps: Steps, points: Floats) -> RowSpace:
+def unlinked(space: RowSpace) -> RowSpace:
+    """Return a table's space with each column moving by itself."""
+    kinds = [kind for kind in KINDS if kind is not Linked]
+    return _by_kinds_of_column(space.real, space.steps, space.real_points, kinds)
+
+
+def _by_kinds_of_column(
+    X: Rows, steps: Steps, points: Floats, kinds: Sequence[type[Columns]] = KINDS
+) -> RowSpace:
     """Give each column a kind, and probe whether the steps are linear in their coordinates."""
     parts: list[Columns] = []
     seen = partial(_varied, frames.take(X, slice(1)), steps)
-    for kind in KINDS:
+    for kind in kinds:
         taken = {position for part in parts for position in part.positions}
         parts += kind.claim(X, [i for i in range(X.shape[1]) if i not in taken], seen)
     space = LinearSpace(X, steps, points, parts)

@@ -148,10 +148,9 @@ class SizedTeacher(Teacher):
         settled = [s for s in sizes if support and support.error < 1e-3 and builder.n_support <= s]
         rest = [size for size in sizes if size not in settled]
         if rest and max(rest) > MAX_SIZE:
-            cause = "{size:{n}} is above the limit of {most:,} rows for {name}."
+            cause = "{size:{n}} is above the limit of {most:,} rows for Optimize and Select."
             raise TeachingError(
-                Words(cause, n=max(rest), most=MAX_SIZE, name=type(self).__name__),
-                Words("Lower it, or pass {tolerance}."),
+                Words(cause, n=max(rest), most=MAX_SIZE), Words("Lower it, or pass {tolerance}.")
             )
         built = dict(zip(rest, self._best(builder, job, rest, None), strict=True))
         return [

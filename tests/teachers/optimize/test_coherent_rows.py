@@ -102,6 +102,14 @@ def test_bounds_by_name_hold_and_leave_the_other_columns_their_range(tmp_path):
     assert len(teachset.load(tmp_path / "set")) == len(lesson)
 
 
+def test_bounds_that_exclude_every_value_of_a_linked_column_hold_all_the_same():
+    lows, highs = [18, 0, 10, 0, 0, 0], [80, 0, 11, 20, 20, 0]
+    teacher = Optimize((lows, highs), max_iter=10)
+    assert teach(MODEL, X, size=8, teacher=teacher).X.years.between(10, 11).all()
+    with pytest.raises(teachset.TeachingError, match="'years' none of its values"):
+        teachset.condense(MODEL, X, SCORE > 0, size=20, teacher=teacher)
+
+
 def test_bounds_for_an_array_go_by_position():
     rows = X[["age", "gain"]].to_numpy()
     model = make_pipeline(StandardScaler(), SVC()).fit(rows, SCORE > 0)
@@ -127,7 +135,6 @@ def test_a_condensed_set_keeps_its_bounds_by_name_through_an_update(tmp_path):
         ({"town": (0, 1)}, "name 'town'"),
         ({"age": 40}, "give 'age' a pair"),
         ({"age": (50, 40)}, "'age' a low of 50"),
-        ({"years": (10, 11)}, "'years' none of its values"),
     ],
 )
 def test_bad_bounds_by_name_are_refused(bounds, message):

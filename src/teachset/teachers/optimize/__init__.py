@@ -2,18 +2,19 @@
 
 import numbers
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from teachset.data.inference import unlinked
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.limits import check_count
 from teachset.models.problems import Hinge, Problem, Squares, Tube
 from teachset.teachers.base import Job
 from teachset.teachers.builders import Builder, SizedTeacher
-from teachset.teachers.optimize.box import Box
+from teachset.teachers.optimize.box import Box, LinkOutOfBounds
 from teachset.teachers.optimize.classes import ClassifierOptimizer
 from teachset.teachers.optimize.regression import RegressorOptimizer
 from teachset.wording import Words
@@ -39,7 +40,8 @@ class Optimize(SizedTeacher):
     max_iter : int, optional
         The most gradient steps for one set, besides a few for each round of rounding. Fewer steps
         also use fewer reference points. By default a classifier's go on while held-back points
-        gain, up to 1,200. A regressor takes 300, and `condense` 150.
+        gain, up to 1,200, or for 120 on a table that is mostly categories. A regressor takes 300,
+        and `condense` 150.
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.
@@ -91,7 +93,14 @@ class Optimize(SizedTeacher):
         points, problem, space = job.points, job.core.problem, job.space
         assert isinstance(space, LinearSpace)
         origin = points.mean(axis=0) if problem.kernel.stationary else np.zeros(points.shape[1])
-        box = Box(space, self.bounds, self.decimals, origin)
+        try:
+            box = Box(space, self.bounds, self.decimals, origin)
+        except LinkOutOfBounds:
+            # The user's bounds outrank a link that was only inferred.
+            job = replace(job, space=unlinked(space))
+            if self._refusal(job):
+                raise
+            return self._builder(job)
         return _OPTIMIZERS[type(problem)](job, problem, box, self.max_iter)
 
 

@@ -18,6 +18,10 @@ from teachset.teachers.optimize.combinations import Conflicts
 from teachset.wording import Words
 
 
+class LinkOutOfBounds(TeachingError):
+    """The bounds exclude every value of a column that moves with others."""
+
+
 class Box:
     """A row's numbers come first, stretched so that the learner sees them isotropically.
 
@@ -217,7 +221,7 @@ def _levels_within(part: Category, limits: Floats, names: list[Any] | None) -> I
     for at, values in part.numbers.items():
         levels = levels[~((values[levels] < limits[0, at]) | (values[levels] > limits[1, at]))]
         if not len(levels):
-            raise TeachingError(
+            raise LinkOutOfBounds(
                 f"bounds leave the column {names[at] if names else at!r} none of its values in X. "
                 "It moves with other columns, and so can take no new one.",
                 "Widen them.",

@@ -16,7 +16,7 @@ class Budget:
     """The share of those points' error that must go, for stages to count as a gain."""
     stages_to_gain: tuple[int, int] = 2, 4
     """How many stages have to do so: for a soft margin, and for a hard one, which gains by fits."""
-    early_lateness: tuple[float, ...] = 0.0, 0.25, 0.5
+    early_lateness: tuple[float, ...] = 0.0, 0.125, 0.25, 0.375, 0.5
     """The first stages are smooth, so that rows can travel."""
     steady_lateness: float = 0.75
     """The others stay at this, since a change of lateness would pass for a gain."""
@@ -26,7 +26,7 @@ class Budget:
     """For each size of a search, most of which are thrown away, and before categories are fixed."""
     most_growth: float = 1.4
     """A set that must grow by more than this factor is a worse start than none."""
-    steps_a_stage: int = 60
+    steps_a_stage: int = 50
     """Between real refits, each of which also draws a fresh sample against overfitting."""
     steps_a_round: int = 15
     """After each round of flips or of rounding, for the free cells to make up for it."""
@@ -98,6 +98,8 @@ class Budget:
     """Near the optimum, little damping lets the rows follow long flat valleys."""
     damping_half_life: int = 20
     """Steps in which the damping halves, on its way from one to the other."""
+    unsettled_age: int = 40
+    """New rows set the damping back to where it was after this many steps."""
     column_damping: tuple[float, float] = (0.3, 30.0)
     """For few columns and for many, where undoing their correlations would fit noise."""
     many_columns: int = 200

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from teachset.teachers.optimize.budget import BUDGET
 from teachset.teachers.optimize.class_stage import ClassifierStage, Setting
 from teachset.teachers.optimize.flips import flipped
 from teachset.teachers.optimize.replacements import Replacements
-from teachset.teachers.optimize.schedule import Rounds, Schedule
+from teachset.teachers.optimize.schedule import Course, Schedule
 from teachset.teachers.reference import ReferencePoints, closeness
 
 
@@ -56,15 +55,6 @@ class Refit:
     """By how much the student leads at a typical one of its rows."""
 
 
-def n_rounds(setting: Setting) -> int:
-    """Count the rounds that make a classifier's rows valid."""
-    return _n_flip_rounds(setting) + len(rounding.number_rounds(setting.box))
-
-
-def _n_flip_rounds(setting: Setting) -> int:
-    return max(round(BUDGET.flip_rounds * setting.effort**0.5), 4) if setting.box.groups else 0
-
-
 @dataclass(frozen=True)
 class Descent:
     """Places rows, and then improves them in stages, of which it keeps the best.
@@ -80,22 +70,19 @@ class Descent:
     mapper: Mapper
     tick: Callable[[int], None]
 
-    def run(self, schedule: Schedule, start: Attempt | None, per_round: int) -> Attempt:
+    def run(self, course: Course, start: Attempt | None) -> Attempt:
         """Descend, and then make the rows valid if they need it, in rounds of a few steps."""
-        box, done = self.setting.box, schedule.most_steps
-        relaxed = n_rounds(self.setting) > 0
+        box, relaxed = self.setting.box, course.most_steps > course.descent.most_steps
         state = self._first_rows() if start is None else self._resumed(start)
         refit = None if start is None else self._refit(state)
-        refit, state = self._stages(schedule, state, refit, relaxed=relaxed)
+        refit, state = self._stages(course.descent, state, refit, relaxed=relaxed)
         if box.groups:
-            flipping = Rounds(done, done + _n_flip_rounds(self.setting) * per_round, per_round)
-            done = flipping.most_steps
             state = replace(state, coordinates=box.with_leading_levels(state.coordinates))
             refit = self._refit(state, refit, relaxed=True)
-            refit, state = self._stages(flipping, state, refit, relaxed=True, flips=True)
+            refit, state = self._stages(course.flips, state, refit, relaxed=True, flips=True)
         if not relaxed:
             return refit.attempt
-        rounds = (range(first, first + per_round) for first in count(done, per_round))
+        rounds = course.number_rounds()
 
         def move(coordinates: Floats, fixed: Bools) -> Floats:
             nonlocal state
@@ -128,9 +115,11 @@ class Descent:
         for leg in schedule.legs(held_back_error):
             if refit is not None and stage is not None and (leg.may_add or self.setting.hard):
                 state = self._drop_idle_rows(stage, state, refit)
+            n_before = len(state.labels)
             if refit is not None and leg.may_add:
                 state = self._add_rows(state, refit)
             stage = self._stage(state, refit, leg.lateness, ~(held_back & leg.holds_back))
+            stage.unsettled = len(state.labels) > n_before
             state = self._flipped(stage, state) if flips else state
             state = self._move_rows(stage, state, leg.steps, box.is_level & flips)
             try:
@@ -162,7 +151,7 @@ class Descent:
         reference, setting = self.reference, self.setting
         # Rows near the boundary end better, but take many steps to sort themselves out.
         width = setting.objective.width(reference.target, reference.margin, 0)
-        width *= 1.6 if setting.effort * BUDGET.steps >= BUDGET.steps_a_stage else 16
+        width *= 1.6 if setting.steps >= BUDGET.steps_a_stage else 16
         place = partial(
             placing.first_rows, reference, setting.box, self.size, width, setting.effort, self.rng
         )

@@ -30,10 +30,18 @@ class Setting:
     objective: Objective
     box: Box
     pins: Pins
-    effort: float
-    """The share of the usual steps that the user allows. Fewer steps need fewer points too."""
-    hard: bool
-    """Whether the margin is hard, or nearly."""
+    steps: int
+    """The steps that the user allows, up to the usual number."""
+
+    @property
+    def effort(self) -> float:
+        """Return their share of the usual steps. Fewer steps need fewer points too."""
+        return self.steps / BUDGET.steps
+
+    @property
+    def hard(self) -> bool:
+        """Tell whether the margin is hard, or nearly."""
+        return self.objective.keeps != "predictions"
 
     def needs_balance(self, coordinates: Floats, labels: Ints) -> bool:
         if not self.problem.intercept:

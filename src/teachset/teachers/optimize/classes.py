@@ -15,11 +15,12 @@ from teachset.models.problems import Hinge
 from teachset.teachers import balance
 from teachset.teachers.base import Attempt, Draft, Job
 from teachset.teachers.builders import Builder, Run
+from teachset.teachers.optimize import rounding
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.budget import BUDGET
-from teachset.teachers.optimize.class_descent import Descent, n_rounds
+from teachset.teachers.optimize.class_descent import Descent
 from teachset.teachers.optimize.class_stage import Setting
-from teachset.teachers.optimize.schedule import Fixed, Schedule, WhileImproving
+from teachset.teachers.optimize.schedule import Course, Fixed, Schedule, WhileImproving
 from teachset.teachers.reference import ReferencePoints, for_classifier
 
 
@@ -42,8 +43,8 @@ class ClassifierOptimizer(Builder):
             why = "at C=inf the learner rescales its rows, which Optimize cannot follow"
             penalties = np.full(2, float(f"{100 / height:.1g}"))
             pins["C"] = float(penalties[0]), why
-        effort = min((max_iter or BUDGET.steps) / BUDGET.steps, 1.0)
-        self.reference = _reference_points(self.job, box, effort)
+        steps = min(max_iter or BUDGET.steps, BUDGET.steps)
+        self.reference = _reference_points(self.job, box, steps)
         self.least = len(self.reference.classes)
         penalties = np.minimum(penalties, BUDGET.hard_margin / height)[self.reference.classes]
         self.setting = Setting(
@@ -52,8 +53,7 @@ class ClassifierOptimizer(Builder):
             objective=job.objective,
             box=box,
             pins=pins,
-            effort=effort,
-            hard=job.objective.keeps != "predictions",
+            steps=steps,
         )
         self.gain = 3.5 if self.setting.hard else 1.7
         if (support := job.learner.support()) is not None:
@@ -105,22 +105,28 @@ class ClassifierOptimizer(Builder):
         """Descend, and then round the rows to valid ones if the table needs that."""
         if run.rough and run.start is not None and run.size > BUDGET.most_growth * len(run.start):
             run = replace(run, start=None)
-        schedule = self._schedule(run)
-        steps, effort = schedule.most_steps, self.setting.effort / (1 + run.rough)
-        per_round = max(round(BUDGET.steps_a_round * effort), 3)
-        total = steps + per_round * n_rounds(self.setting)
+        course = self._course(run)
 
         def tick(done: int) -> None:
-            run.progress(schedule.shown(done) if done <= steps else done, total)
+            run.progress(course.shown(done), course.most_steps)
 
         try:
             with thread_map(run.n_threads) as mapper:
                 descent = Descent(self.setting, self.reference, run.size, run.rng, mapper, tick)
-                attempt = descent.run(schedule, run.start, per_round)
+                attempt = descent.run(course, run.start)
         except np.linalg.LinAlgError as error:
             raise unresolved() from error
-        run.progress(total, total)
+        run.progress(course.most_steps, course.most_steps)
         return replace(attempt, capped=balance.is_out_of_reach(self.job, run.size))
+
+    def _course(self, run: Run) -> Course:
+        box, effort = self.setting.box, self.setting.effort
+        return Course(
+            self._schedule(run),
+            n_flip_rounds=max(round(BUDGET.flip_rounds * effort**0.5), 4) if box.groups else 0,
+            n_number_rounds=len(rounding.number_rounds(box)),
+            steps_a_round=max(round(BUDGET.steps_a_round * effort / (1 + run.rough)), 3),
+        )
 
     def _schedule(self, run: Run) -> Schedule:
         box, first = self.setting.box, 0.0 if run.start is None else 0.25
@@ -133,9 +139,9 @@ class ClassifierOptimizer(Builder):
         return WhileImproving(each, first, BUDGET.stages_to_gain[self.setting.hard])
 
 
-def _reference_points(job: Job, box: Box, effort: float) -> ReferencePoints:
+def _reference_points(job: Job, box: Box, steps: int) -> ReferencePoints:
+    effort = steps / BUDGET.steps
     demand = BUDGET.points_a_column * len(box.low) * (job.target.n_classes + 2) / 4
     room = BUDGET.most_cells // (job.points.shape[1] + 4 * job.target.n_classes)
     n_made = min(np.clip(min(demand, room), *BUDGET.made_points), 100 * job.n_rows) * effort
-    few_steps = effort * BUDGET.steps < 19.5
-    return for_classifier(job, 0 if few_steps else int(n_made), max(int(50_000 * effort), 4000))
+    return for_classifier(job, 0 if steps < 20 else int(n_made), max(int(50_000 * effort), 4000))

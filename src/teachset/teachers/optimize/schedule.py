@@ -99,3 +99,29 @@ class WhileImproving(Schedule):
 
     def shown(self, step: int) -> int:
         return round(self.most_steps * -math.expm1(-step / BUDGET.steps))
+
+
+@dataclass(frozen=True)
+class Course:
+    """A descent, and then the rounds that make its rows valid. Their steps are numbered as one."""
+
+    descent: Schedule
+    n_flip_rounds: int
+    n_number_rounds: int
+    steps_a_round: int
+
+    @property
+    def flips(self) -> Rounds:
+        first = self.descent.most_steps
+        return Rounds(first, first + self.n_flip_rounds * self.steps_a_round, self.steps_a_round)
+
+    def number_rounds(self) -> Iterator[range]:
+        for first in range(self.flips.most_steps, self.most_steps, self.steps_a_round):
+            yield range(first, first + self.steps_a_round)
+
+    @property
+    def most_steps(self) -> int:
+        return self.flips.most_steps + self.n_number_rounds * self.steps_a_round
+
+    def shown(self, step: int) -> int:
+        return self.descent.shown(step) if step <= self.descent.most_steps else step

@@ -20,6 +20,8 @@ class Stage(ABC):
     """The most rows that one score depends on."""
     floor = 0.0
     """The loss of a perfect student."""
+    unsettled = False
+    """Whether rows have just been added, which throws the others far from their optimum."""
 
     def __init__(self, kernel: Kernel, box: Box, n_rows: int, points: Floats) -> None:
         """Set up a stage on ``points``, which are measured from the box's origin."""
@@ -56,7 +58,7 @@ class Stage(ABC):
         x = np.concatenate([coordinates.ravel(), log_scales])
         low = np.append(np.where(fixed, coordinates, box.low), log_scales - scale_room)
         high = np.append(np.where(fixed, coordinates, box.high), log_scales + scale_room)
-        age = steps.start
+        age = min(steps.start, BUDGET.unsettled_age) if self.unsettled else steps.start
         priced = bool(pressure or box.conflicts)
         excess = self.loss(coordinates, log_scales)[0] - self.floor if priced else 0.0
 
@@ -75,7 +77,8 @@ class Stage(ABC):
 
         path = descend(landscape, x, low, high, preconditioned, self._shorten)
         for number, (x, _) in zip(steps, path, strict=False):  # noqa: B007
-            tick(age := number + 1)
+            age += 1
+            tick(number + 1)
         return box.settled(x[:size].reshape(self.shape)), x[size:]
 
     def _shorten(self, step: Floats) -> Floats:
