@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import SGDClassifier
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 from sklearn.svm import SVC, SVR
@@ -95,7 +95,8 @@ def load(name: str, data: Path, variant: str = "") -> tasks.Task:
     - "narrow" keeps two principal components, so that few rows are enough.
     - "rare" drops nine in ten rows of the smallest class.
     - "mixed" turns every other column into five categories.
-    - "regressor" fits a kernel ridge to one class's indicator, and "sgd" an SGD classifier.
+    - "two classes" sets one class against the rest, and "regressor" fits a kernel ridge to that.
+    - "sgd" and "logistic" fit those classifiers.
     """
     read, n, learner, size = TASKS[name]
     X, y = read(data)
@@ -110,6 +111,10 @@ def load(name: str, data: Path, variant: str = "") -> tasks.Task:
             X[column] = "level " + pd.qcut(X[column], 5, False, duplicates="drop").astype(str)
     if "regressor" in variant:
         y, learner = (y == y[0]).astype(float), KernelRidge(kernel="rbf")
+    if "two classes" in variant:
+        y = y == y[0]
+    if "logistic" in variant:
+        learner = LogisticRegression(max_iter=1000)
     if "sgd" in variant:
         learner = SGDClassifier(random_state=0)
     step = StandardScaler()

@@ -62,6 +62,8 @@ REQUESTS = {
             "optimize.reach": 1e9,
             "optimize.first_damping": 0.0,
             "optimize.scale_damping": 1e-6,
+            "optimize.unsettled_age": 10**9,
+            "optimize.patience": 10**9,
             "shared.spread_by_density": ((0, 1), (1.0, 1.0)),
         }
     ),
@@ -71,6 +73,20 @@ REQUESTS = {
             "select.heat": 0.0,
         },
         options={"teacher": Select()},
+    ),
+    "weighted": Request(
+        {
+            "select.weighted_ridge": 1e-14,
+            "select.contradicted_worth": 1.0,
+            "select.most_polished": 0,
+        },
+        "two classes",
+        {"teacher": Select(weighted=True)},
+    ),
+    "repeats": Request(
+        {"select.hessians": 1, "select.sweeps": 1, "select.penalty_share": 1.0},
+        "mixed logistic",
+        {"size": None, "tolerance": 0.005},
     ),
     "few real rows": Request({"select.highest_rung": 0}, options={"teacher": Select(), "size": 10}),
     "rare class": Request(

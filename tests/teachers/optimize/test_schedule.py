@@ -5,7 +5,7 @@ from itertools import count, pairwise
 import pytest
 
 from teachset.teachers.optimize.budget import BUDGET
-from teachset.teachers.optimize.schedule import Fixed, Rounds, WhileImproving
+from teachset.teachers.optimize.schedule import Course, Fixed, Rounds, WhileImproving
 
 
 def legs_for(errors, patience=2):
@@ -15,11 +15,11 @@ def legs_for(errors, patience=2):
 @pytest.mark.parametrize(
     ("errors", "patience", "n_held"),
     [
-        ([8, 8, 8, 8, 8, 8], 2, 4),
-        ([0, 0, 0, 0, 0, 0], 2, 4),
-        ([8, 6, 4, 3, 2.99, 2.98, 1], 2, 6),
-        ([8, 6, 4, 5, 2, 2, 2, 1], 2, 7),
-        ([8, 6, 4, 5, 5, 5, 2, 2, 2, 2, 2, 1], 4, 11),
+        ([8] * 8, 2, 6),
+        ([0] * 8, 2, 6),
+        ([12, 10, 8, 6, 4, 3, 2.99, 2.98, 1], 2, 8),
+        ([12, 10, 8, 6, 4, 5, 2, 2, 2, 1], 2, 9),
+        ([12, 10, 8, 6, 4, 5, 5, 5, 2, 2, 2, 2, 2, 1], 4, 13),
     ],
 )
 def test_stages_end_once_the_held_back_points_stop_gaining(errors, patience, n_held):
@@ -41,3 +41,11 @@ def test_a_given_number_of_steps_is_taken_whole(schedule, first):
     legs = list(schedule.legs(pytest.fail))
     assert [step for leg in legs for step in leg.steps] == list(range(first, schedule.most_steps))
     assert all(a.lateness < b.lateness for a, b in pairwise(legs))
+
+
+def test_the_rounds_take_up_the_steps_where_the_descent_ends():
+    course = Course(Fixed(100, 50), n_flip_rounds=4, n_number_rounds=2, steps_a_round=5)
+    flips = [leg.steps for leg in course.flips.legs(pytest.fail)]
+    steps = [step for span in [*flips, *course.number_rounds()] for step in span]
+    assert steps == list(range(100, 130))
+    assert course.most_steps == 130

@@ -12,7 +12,7 @@ class Budget:
     """About a usual descent. Fewer steps cannot overfit, so they get fewer reference points too."""
     held_back: int = 8
     """One made point in this many takes no part in the steps, and tells when they stop paying."""
-    least_gain: float = 0.08
+    least_gain: float = 0.1
     """The share of those points' error that must go, for stages to count as a gain."""
     stages_to_gain: tuple[int, int] = 2, 4
     """How many stages have to do so: for a soft margin, and for a hard one, which gains by fits."""
@@ -90,6 +90,10 @@ class Budget:
     """Steps that L-BFGS remembers, which make up for a rough preconditioner."""
     backtracks: int = 6
     """Failed trials after which the direction is blamed, and that memory cleared."""
+    patience: int = 8
+    """A stage ends if this many steps gain next to nothing, as small sets soon do."""
+    stalled: float = 1e-2
+    """That share of the loss, where only labels are kept. Scores go on gaining from far less."""
     reach: float = 0.2
     """In kernel widths. A longer step can throw a row where it has no gradient to return by."""
     first_damping: float = 0.3

@@ -119,7 +119,8 @@ class Descent:
             if refit is not None and leg.may_add:
                 state = self._add_rows(state, refit)
             stage = self._stage(state, refit, leg.lateness, ~(held_back & leg.holds_back))
-            stage.unsettled = len(state.labels) > n_before
+            # A hard margin takes its new rows on the margin, where they upset nothing.
+            stage.unsettled = len(state.labels) > n_before and not self.setting.hard
             state = self._flipped(stage, state) if flips else state
             state = self._move_rows(stage, state, leg.steps, box.is_level & flips)
             try:

@@ -111,6 +111,8 @@ class ClassifierStage(Stage):
         self.hessian = objective.hessian_diagonal(surrogate) * (lines >= 0)[surrogate.groups]
         self.free_scale = objective.free_scale
         self.floor = objective.least_loss(surrogate)
+        if not setting.hard:
+            self.stalled = BUDGET.stalled
 
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
         rows = self.box.lift(coordinates)

@@ -20,6 +20,8 @@ class Stage(ABC):
     """The most rows that one score depends on."""
     floor = 0.0
     """The loss of a perfect student."""
+    stalled = 1e-4
+    """The share of the loss above that floor which counts as next to no gain."""
     unsettled = False
     """Whether rows have just been added, which throws the others far from their optimum."""
 
@@ -50,7 +52,7 @@ class Stage(ABC):
         fixed: Bools | bool = False,
         pressure: float = 0.0,
     ) -> tuple[Floats, Floats]:
-        """Take the numbered ``steps``, or fewer if none lowers the loss.
+        """Take the numbered ``steps``, or fewer if the loss stalls.
 
         ``tick`` hears each number. ``pressure`` is on mixed shares, as for `Box.impurity`.
         """
@@ -59,6 +61,7 @@ class Stage(ABC):
         low = np.append(np.where(fixed, coordinates, box.low), log_scales - scale_room)
         high = np.append(np.where(fixed, coordinates, box.high), log_scales + scale_room)
         age = min(steps.start, BUDGET.unsettled_age) if self.unsettled else steps.start
+        losses: list[float] = []
         priced = bool(pressure or box.conflicts)
         excess = self.loss(coordinates, log_scales)[0] - self.floor if priced else 0.0
 
@@ -72,13 +75,16 @@ class Stage(ABC):
             return loss, np.concatenate([gradient.ravel(), d_log_scales])
 
         def preconditioned(x: Floats, free: Bools) -> tuple[Preconditioner, int]:
-            plan = curvature.plan(self.shape, self.width, age, int(free[:size].sum()))
+            plan = curvature.plan(self.shape, self.width, age + len(losses), int(free[:size].sum()))
             return self.curvature(x[:size].reshape(self.shape), x[size:], free, plan), plan.lifetime
 
         path = descend(landscape, x, low, high, preconditioned, self._shorten)
-        for number, (x, _) in zip(steps, path, strict=False):  # noqa: B007
-            age += 1
+        for number, (x, loss) in zip(steps, path, strict=False):  # noqa: B007
+            losses.append(loss)
             tick(number + 1)
+            earlier = losses[-BUDGET.patience] if len(losses) > BUDGET.patience else np.inf
+            if earlier - loss < self.stalled * (loss - self.floor):
+                break
         return box.settled(x[:size].reshape(self.shape)), x[size:]
 
     def _shorten(self, step: Floats) -> Floats:
