@@ -28,6 +28,7 @@ import teachset
 from teachset import Optimize, Select
 from teachset.teachers.budget import BUDGET as SHARED
 from teachset.teachers.optimize.budget import BUDGET as OPTIMIZE
+from teachset.teachers.select import repeats
 from teachset.teachers.select.budget import BUDGET as SELECT
 
 NAMES = (
@@ -49,6 +50,13 @@ class Request:
     """The rules that bear on it, each with the value that switches it off."""
     variant: str = ""
     options: dict[str, Any] = field(default_factory=dict)
+
+
+class Repeats(Select):
+    """Goes straight to repeated rows, which `teach` tries only once distinct ones have failed."""
+
+    def _builder(self, job: Any) -> Any:
+        return repeats.RepeatSelector(job, repeats.span_of(job))
 
 
 REQUESTS = {
@@ -86,7 +94,7 @@ REQUESTS = {
     "repeats": Request(
         {"select.hessians": 1, "select.sweeps": 1, "select.penalty_share": 1.0},
         "mixed logistic",
-        {"size": None, "tolerance": 0.005},
+        {"size": 256, "teacher": Repeats()},
     ),
     "few real rows": Request({"select.highest_rung": 0}, options={"teacher": Select(), "size": 10}),
     "rare class": Request(
@@ -125,11 +133,13 @@ REQUESTS = {
             "shared.outlier_share": 0.0,
         },
         "mixed regressor",
-        {"teacher": Optimize()},
+        {"teacher": Optimize(), "size": 16},
     ),
-    "max": Request({"optimize.reweightings": 1}, "regressor", {"metric": "max"}),
+    "max": Request({"optimize.reweightings": 1}, "narrow regressor", {"metric": "max", "size": 12}),
     "select max": Request(
-        {"select.regressor_stages": 1}, "regressor", {"metric": "max", "teacher": Select()}
+        {"select.regressor_stages": 1},
+        "narrow regressor",
+        {"metric": "max", "size": 12, "teacher": Select()},
     ),
     "search": Request(
         {

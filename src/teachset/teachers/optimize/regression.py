@@ -193,8 +193,9 @@ class RegressorOptimizer(Builder):
     def _sample(
         self, coordinates: Floats, weight: Floats, rng: np.random.Generator
     ) -> ReferencePoints:
-        size = len(coordinates)
-        count = int(np.clip(40 * coordinates.size, 4000, max(1_000_000 // size, 3 * size)))
+        # A step reads each point's columns, and its kernel value at each row.
+        most = max(1_000_000 // sum(coordinates.shape), 3 * len(coordinates))
+        count = int(np.clip(40 * coordinates.size, 4000, most))
         return self.reference[rng.permutation(copies(weight))[:count]]
 
     def _last_sample(
