@@ -1,6 +1,6 @@
 """What each rule of the teachers' budgets is worth, on eight tasks beside the benchmark's own.
 
-    python benchmarks/rules.py DATA_FOLDER [REQUEST ...] [--seeds N]
+    python benchmarks/rules.py DATA_FOLDER [REQUEST ...] [--rules NAME ...] [--seeds N]
 
 Each rule in turn is given a value that switches it off. The table has the geometric mean of what
 then becomes of the error, the rows and the time, over the same tasks and seeds with the rule on.
@@ -96,7 +96,7 @@ REQUESTS = {
         "mixed logistic",
         {"size": 256, "teacher": Repeats()},
     ),
-    "few real rows": Request({"select.highest_rung": 0}, options={"teacher": Select(), "size": 10}),
+    "few real rows": Request({"select.highest_rung": 0}, options={"teacher": Select(), "size": 12}),
     "rare class": Request(
         {"select.rarity": 0.0, "select.stages": 1},
         "rare",
@@ -208,6 +208,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of the tasks' CSV files")
     parser.add_argument("requests", nargs="*", metavar="REQUEST", help=", ".join(REQUESTS))
+    parser.add_argument("--rules", nargs="+", metavar="NAME", help="only these, as in the table")
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     runs = [(name, seed) for name in NAMES[::-1] for seed in range(options.seeds)]
@@ -225,7 +226,7 @@ def main() -> None:
     print("| Request | Without | Error | Rows | Time | Worst error |\n|---|---|--:|--:|--:|--:|")
     for name in options.requests or REQUESTS:
         usual = logarithms(REQUESTS[name], "")
-        for rule in REQUESTS[name].off:
+        for rule in [own for own in REQUESTS[name].off if own in (options.rules or [own])]:
             changes = logarithms(REQUESTS[name], rule) - usual
             means, errors = changes.mean(axis=0), changes.std(axis=0, ddof=1) / len(runs) ** 0.5
             cells = [

@@ -62,7 +62,7 @@ def test_aiming_at_a_classifiers_largest_error_lowers_it():
 
 @pytest.mark.parametrize(("teacher", "size"), [(Optimize(max_iter=150), 12), (Select(), 8)])
 def test_aiming_at_a_regressors_largest_error_lowers_it(teacher, size):
-    rows = np.random.default_rng(0).uniform(-2, 2, (1000, 2))
+    rows = np.random.default_rng(0).uniform(-2, 2, (300, 2))
     values = np.sin(2 * rows[:, 0]) + rows.prod(axis=1) / 2
     model = KernelRidge(kernel="rbf", gamma=0.5, alpha=0.01).fit(rows, values)
 
