@@ -1,6 +1,6 @@
 """What each rule of the teachers' budgets is worth, on eight tasks beside the benchmark's own.
 
-    python benchmarks/rules.py DATA_FOLDER [REQUEST ...] [--rules NAME ...] [--seeds N]
+    python benchmarks/rules.py DATA_FOLDER [--requests NAME ...] [--rules RULE ...] [--seeds N]
 
 Each rule in turn is given a value that switches it off. The table has the geometric mean of what
 then becomes of the error, the rows and the time, over the same tasks and seeds with the rule on.
@@ -70,7 +70,6 @@ REQUESTS = {
             "optimize.reach": 1e9,
             "optimize.first_damping": 0.0,
             "optimize.scale_damping": 1e-6,
-            "optimize.unsettled_age": 10**9,
             "optimize.patience": 10**9,
             "shared.spread_by_density": ((0, 1), (1.0, 1.0)),
         }
@@ -84,21 +83,19 @@ REQUESTS = {
     ),
     "weighted": Request(
         {
-            "select.weighted_ridge": 1e-14,
             "select.contradicted_worth": 1.0,
-            "select.most_polished": 0,
         },
-        "two classes",
-        {"teacher": Select(weighted=True)},
+        "two classes logistic",
+        {"teacher": Select(weighted=True), "size": 4},
     ),
     "repeats": Request(
-        {"select.hessians": 1, "select.sweeps": 1, "select.penalty_share": 1.0},
+        {"select.hessians": 1, "select.sweeps": 1},
         "mixed logistic",
         {"size": 256, "teacher": Repeats()},
     ),
     "few real rows": Request({"select.highest_rung": 0}, options={"teacher": Select(), "size": 12}),
     "rare class": Request(
-        {"select.rarity": 0.0, "select.stages": 1},
+        {"select.stages": 1},
         "rare",
         {"teacher": Select(), "metric": "worst-class"},
     ),
@@ -107,7 +104,6 @@ REQUESTS = {
             "optimize.flips_a_cell": 10**9,
             "optimize.most_flips": 0,
             "optimize.most_nudges": 0,
-            "optimize.flip_caution": 1.0,
             "optimize.flip_lateness": (0.8, 0.8),
             "optimize.number_rounds": (0.0,),
         },
@@ -117,25 +113,22 @@ REQUESTS = {
     "scores": Request(
         {
             "optimize.stages_to_gain": (2, 2),
-            "optimize.barrier_share": 0.0,
-            "optimize.most_new": 1e9,
             "optimize.most_softenings": 0,
-            "optimize.inside_margin": 1.0,
         },
         "narrow",
         {"metric": "rmse", "size": 64},
     ),
-    "regressor": Request(
-        {
-            "optimize.regressor_steps_a_stage": 10**9,
-            "optimize.category_rounds": (0.0,),
-            "optimize.pressure": (1e-9, 1e-9),
-            "shared.outlier_share": 0.0,
-        },
+    "regressor": Request({"shared.outlier_share": 0.0}, "regressor", {"size": 16}),
+    "mixed regressor": Request(
+        {"optimize.category_rounds": (0.0,), "optimize.pressure": (1e-9, 1e-9)},
         "mixed regressor",
         {"teacher": Optimize(), "size": 16},
     ),
-    "max": Request({"optimize.reweightings": 1}, "narrow regressor", {"metric": "max", "size": 12}),
+    "max": Request(
+        {"optimize.regressor_steps_a_stage": 10**9},
+        "narrow regressor",
+        {"metric": "max", "size": 12},
+    ),
     "select max": Request(
         {"select.regressor_stages": 1},
         "narrow regressor",
@@ -158,7 +151,6 @@ REQUESTS = {
         {
             "select.widest_beam": 1,
             "select.most_refinements": 0,
-            "select.parameters_price": 0.0,
         },
         "sgd",
     ),
@@ -183,6 +175,9 @@ def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> l
             lesson = error.best
         seconds = process_time() - start
     student, metric = lesson.fit(), options.get("metric")
+    if request.variant == "sgd":  # A sequence is planned for the parameters.
+        found, wanted = (np.append(m[-1].coef_, m[-1].intercept_) for m in (student, task.model))
+        return [np.linalg.norm(found - wanted), len(lesson), seconds]
     if is_classifier(student) and metric in (None, "worst-class"):
         said, wanted = student.predict(task.X_test), task.answers[0]
         groups = [side == c for side in (said, wanted) for c in set(side)] if metric else [...]
@@ -207,8 +202,9 @@ def warm_up(data: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of the tasks' CSV files")
-    parser.add_argument("requests", nargs="*", metavar="REQUEST", help=", ".join(REQUESTS))
-    parser.add_argument("--rules", nargs="+", metavar="NAME", help="only these, as in the table")
+    parser.add_argument("--requests", nargs="+", default=[*REQUESTS], choices=[*REQUESTS])
+    rules = [rule for request in REQUESTS.values() for rule in request.off]
+    parser.add_argument("--rules", nargs="+", default=rules, choices=rules, metavar="RULE")
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     runs = [(name, seed) for name in NAMES[::-1] for seed in range(options.seeds)]
@@ -224,9 +220,11 @@ def main() -> None:
         return np.log([job.result() for job in jobs])
 
     print("| Request | Without | Error | Rows | Time | Worst error |\n|---|---|--:|--:|--:|--:|")
-    for name in options.requests or REQUESTS:
+    for name in options.requests:
+        if not (chosen := [rule for rule in REQUESTS[name].off if rule in options.rules]):
+            continue
         usual = logarithms(REQUESTS[name], "")
-        for rule in [own for own in REQUESTS[name].off if own in (options.rules or [own])]:
+        for rule in chosen:
             changes = logarithms(REQUESTS[name], rule) - usual
             means, errors = changes.mean(axis=0), changes.std(axis=0, ddof=1) / len(runs) ** 0.5
             cells = [

@@ -7,6 +7,7 @@ import argparse
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn import datasets
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -31,11 +32,14 @@ def most_lost(X: Any, y: Any, C: float, teacher: Any, seeds: int) -> str:
     if len(set(wanted)) == 1:
         return "one class"
     sizes = [size for size in SIZES if size >= len(set(y))]
-    curves = (
-        teachset.curve(model, X, sizes, teacher=teacher, random_state=seed, n_jobs=-1)
+    wrong = [
+        [
+            teachset.teach(model, X, size=size, teacher=teacher, random_state=seed).fit().predict(X)
+            != wanted
+            for size in sizes
+        ]
         for seed in range(seeds)
-    )
-    wrong = [[lesson.fit().predict(X) != wanted for lesson in curve] for curve in curves]
+    ]
     errors = 100 * np.mean(wrong, axis=(0, 2))
     return f"{np.max(errors - np.minimum.accumulate(errors)):.1f}"
 
@@ -48,7 +52,9 @@ def main() -> None:
     print(f"| Teacher | Data | {' | '.join(f'C={C}' for C in PENALTIES)} |")
     for teacher in options.teachers:
         for name, (X, y) in DATA.items():
-            cells = [most_lost(X, y, C, TEACHERS[teacher], options.seeds) for C in PENALTIES]
+            cells = Parallel(n_jobs=-1)(
+                delayed(most_lost)(X, y, C, TEACHERS[teacher], options.seeds) for C in PENALTIES
+            )
             print(f"| {teacher} | {name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -42,13 +42,8 @@ class DualSolution:
 class Duals:
     """The duals for rows with fixed labels. Each solve starts from the last one's solution."""
 
-    def __init__(
-        self, signs: Floats, limits: Floats, *, intercept: bool, typical: float = 0.0
-    ) -> None:
-        """Set up duals. ``signs`` has each row's label in each, or zero, and ``limits`` its C.
-
-        ``typical`` is the size of a weight, if it is known.
-        """
+    def __init__(self, signs: Floats, limits: Floats, *, intercept: bool) -> None:
+        """Set up duals. ``signs`` has each row's label in each, or zero, and ``limits`` its C."""
         width = np.count_nonzero(signs, axis=1).max()
         self.rows = np.argsort(signs == 0, axis=1, kind="stable")[:, :width]
         self.signs = np.take_along_axis(signs, self.rows, axis=1)
@@ -56,7 +51,7 @@ class Duals:
         self._limits = limits[self.rows]
         self._cells = self.rows[:, :, None] * len(limits) + self.rows[:, None, :]
         self.n_rows = len(limits)
-        self._typical = typical
+        self._typical = 0.0
         self._state: list[Floats] | None = None
 
     def solve(self, gram: Floats, barrier: float) -> DualSolution:

@@ -54,12 +54,8 @@ class Budget:
     # A classifier's rows
     barrier: tuple[float, float] = 3e-2, 3e-4
     """A high barrier gives idle rows a gradient, and a low one gives the real learner's optimum."""
-    barrier_share: float = 0.1
-    """Under a hard margin the dual coefficients grow, and the barrier keeps to this share."""
     hard_margin: float = 1e6
     """A C this far above a typical dual coefficient stands in for an infinite one."""
-    most_new: float = 0.3
-    """Rows that a hard margin takes at once, over those it has. The barrier leans on idle ones."""
     well_used: float = 0.85
     """A set with less than this share of its allowance is built again with a smaller pinned C."""
     softening: float = 8.0
@@ -72,8 +68,6 @@ class Budget:
     """Points near the margin that are weighed as new rows. The cost is their square."""
     margin_points: int = 3000
     """Reference points on which they are weighed, which must outnumber them well."""
-    inside_margin: float = 0.97
-    """A new row starts just inside the margin, where it gets a weight but upsets nothing."""
 
     # A regressor
     regressor_steps: int = 300
@@ -82,8 +76,6 @@ class Budget:
     """Between fresh samples, against overfitting."""
     regressor_points: int = 40_000
     """Reference points, from which those samples are drawn."""
-    reweightings: int = 8
-    """Rounds of Lawson's iteration for metric="max". Each is a fit to all the points."""
 
     # The descent
     memory: int = 30
@@ -93,7 +85,9 @@ class Budget:
     patience: int = 8
     """A stage ends if this many steps gain next to nothing, as small sets soon do."""
     stalled: float = 1e-2
-    """That share of the loss, where only labels are kept. Scores go on gaining from far less."""
+    """That share of the loss, under a soft margin, where only the labels count."""
+    stalled_values: float = 1e-4
+    """The same where scores or outputs are kept, which go on gaining from far less."""
     reach: float = 0.2
     """In kernel widths. A longer step can throw a row where it has no gradient to return by."""
     first_damping: float = 0.3
@@ -102,8 +96,6 @@ class Budget:
     """Near the optimum, little damping lets the rows follow long flat valleys."""
     damping_half_life: int = 20
     """Steps in which the damping halves, on its way from one to the other."""
-    unsettled_age: int = 40
-    """New rows set the damping back to where it was after this many steps."""
     column_damping: tuple[float, float] = (0.3, 30.0)
     """For few columns and for many, where undoing their correlations would fit noise."""
     many_columns: int = 200
@@ -126,8 +118,6 @@ class Budget:
     """Each flips at most one cell of each row."""
     flip_lateness: tuple[float, float] = 0.1, 0.8
     """Rounding undoes much of the descent, so these rounds start nearly afresh."""
-    flip_caution: float = 0.5
-    """The share of the bound on a flip's second-order cost that it must gain."""
     flip_damping: float = 0.1
     """A share of the numbers' mean curvature. With less, they go too far to make up for flips."""
     flips_a_cell: int = 3

@@ -30,8 +30,6 @@ class State:
     labels: Ints
     log_scales: Floats | None = None
     """The logarithm of a free factor on each score, for a loss whose width is 1."""
-    typical: float = 0.0
-    """A share of a typical dual coefficient, which scales the barrier once it is known."""
 
     def __getitem__(self, rows: Bools) -> "State":
         return replace(self, coordinates=self.coordinates[rows], labels=self.labels[rows])
@@ -115,12 +113,9 @@ class Descent:
         for leg in schedule.legs(held_back_error):
             if refit is not None and stage is not None and (leg.may_add or self.setting.hard):
                 state = self._drop_idle_rows(stage, state, refit)
-            n_before = len(state.labels)
             if refit is not None and leg.may_add:
                 state = self._add_rows(state, refit)
             stage = self._stage(state, refit, leg.lateness, ~(held_back & leg.holds_back))
-            # A hard margin takes its new rows on the margin, where they upset nothing.
-            stage.unsettled = len(state.labels) > n_before and not self.setting.hard
             state = self._flipped(stage, state) if flips else state
             state = self._move_rows(stage, state, leg.steps, box.is_level & flips)
             try:
@@ -194,9 +189,6 @@ class Descent:
             competition,
             log_width=math.log(width) if objective.free_scale else 0.0,
             barrier=barrier,
-            typical=state.typical,
-            precise=state.typical > 300
-            or (setting.problem.normalised and not objective.free_scale),
             rng=self.rng,
             mapper=self.mapper,
         )
@@ -225,10 +217,8 @@ class Descent:
         coordinates, own = stage.run(
             state.coordinates, own, steps, self.tick, scale_room=10.0 * free_scale, fixed=fixed
         )
-        weights = stage.weights(coordinates)[0] if setting.hard else np.zeros(1)
-        typical = float(np.sqrt(weights).mean() ** 2)
         log_scales[stage.scale_groups] = own + stage.log_width
-        return State(coordinates, state.labels, log_scales, BUDGET.barrier_share * typical)
+        return State(coordinates, state.labels, log_scales)
 
     def _refit(self, state: State, last: Refit | None = None, *, relaxed: bool = False) -> Refit:
         """Refit for real, without the rows that the learner does not use."""
@@ -261,8 +251,7 @@ class Descent:
     def _drop_idle_rows(self, stage: ClassifierStage, state: State, refit: Refit) -> State:
         """Drop the rows that have little weight, or are far from every reference point."""
         if self.setting.hard:
-            used = self._resumed(refit.attempt)
-            return replace(used, log_scales=state.log_scales, typical=state.typical)
+            return replace(self._resumed(refit.attempt), log_scales=state.log_scales)
         weights, nearest = stage.weights(state.coordinates)
         influence = weights * np.sqrt(nearest)
         # The barrier alone gives a row a weight of about this much.
@@ -281,7 +270,6 @@ class Descent:
         if not (n_new := size - len(state.labels)):
             return state
         if setting.hard and not balanced:
-            n_new = min(n_new, math.ceil(BUDGET.most_new * len(state.labels)))
             rows = box.lift(state.coordinates) + box.origin
             residuals = setting.objective.class_residuals(setting.scheme, reference.target, student)
             kernel = setting.problem.kernel

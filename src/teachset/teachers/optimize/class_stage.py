@@ -64,8 +64,6 @@ class ClassifierStage(Stage):
         *,
         log_width: float,
         barrier: float,
-        typical: float,
-        precise: bool,
         rng: np.random.Generator,
         mapper: Mapper,
     ) -> None:
@@ -89,9 +87,10 @@ class ClassifierStage(Stage):
         )
         signs = scheme.signs(labels)[active].astype(float)
         limits = problem.penalties[labels]
-        self.duals = Duals(signs, limits, intercept=problem.intercept, typical=typical)
+        self.duals = Duals(signs, limits, intercept=problem.intercept)
         self.width = self.duals.rows.shape[1]
-        dtype = np.float32 if self.kernel.stationary and not precise else np.float64
+        normalised = problem.normalised and not objective.free_scale
+        dtype = np.float32 if self.kernel.stationary and not normalised else np.float64
         self.outer = OuterLoss(
             self.kernel,
             self.duals,
@@ -101,7 +100,7 @@ class ClassifierStage(Stage):
             points,
             surrogate,
             dtype=dtype,
-            normalised=problem.normalised and not objective.free_scale,
+            normalised=normalised,
         )
         # Each point's terms, as lines of the stacked maps; -1 for those left out.
         lines = np.full((len(kept), competition.shape[1]), -1)
@@ -111,8 +110,7 @@ class ClassifierStage(Stage):
         self.hessian = objective.hessian_diagonal(surrogate) * (lines >= 0)[surrogate.groups]
         self.free_scale = objective.free_scale
         self.floor = objective.least_loss(surrogate)
-        if not setting.hard:
-            self.stalled = BUDGET.stalled
+        self.stalled = BUDGET.stalled_values if setting.hard else BUDGET.stalled
 
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
         rows = self.box.lift(coordinates)

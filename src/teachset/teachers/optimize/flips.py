@@ -61,9 +61,7 @@ def flipped(
     made_up = solve_triangular(root.astype(effects.dtype), helpers.T @ effects, lower=True)
     pull = solve_triangular(root, nudges.slopes, lower=True)
     slopes = flips.slopes - pull @ made_up
-    costs = (
-        BUDGET.flip_caution / 2 * (np.square(effects).sum(axis=0) - np.square(made_up).sum(axis=0))
-    )
+    costs = (np.square(effects).sum(axis=0) - np.square(made_up).sum(axis=0)) / 2
 
     found = coordinates.copy()
     while (gains := -slopes - costs).max(initial=0) > 0:

@@ -83,7 +83,7 @@ def on_the_margin(
     row on it changes nothing at first, and then gains weight if the loss wants some there.
     """
     agreed = np.flatnonzero(student.labels == reference.target.labels)
-    gaps = np.abs(student.rivals[agreed].max(axis=1) + BUDGET.inside_margin * level)
+    gaps = np.abs(student.rivals[agreed].max(axis=1) + level)
     near = agreed[np.argsort(gaps)[: max(BUDGET.margin_candidates, 2 * count)]]
     own, rival = student.labels[near], student.rivals[near].argmax(axis=1)
     rival += rival >= own

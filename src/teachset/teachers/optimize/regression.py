@@ -59,7 +59,7 @@ class RegressorStage(Stage):
     ) -> None:
         super().__init__(problem.kernel, box, n_rows, sample.points - box.origin)
         self.problem, self.rng, self.width = problem, rng, n_rows
-        self.sample = sample
+        self.sample, self.stalled = sample, BUDGET.stalled_values
         self.fit: Fit | None = None
 
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
@@ -164,7 +164,9 @@ class RegressorOptimizer(Builder):
     def _attempt(self, coordinates: Floats, weight: Floats, rng: np.random.Generator) -> Attempt:
         box, whole = self.box, self.reference
         points = box.space.steps.transform(box.rows(coordinates))
-        fit = self._fitted(points, self._last_sample(coordinates, weight, rng))
+        few = len(coordinates) <= 600
+        sample = whole[copies(weight)] if few else self._sample(coordinates, weight, rng)
+        fit = self._fitted(points, sample)
         used = np.abs(fit.weights).max(axis=1) > 0
         used[0] |= not used.any()
         fit = replace(fit, weights=fit.weights[used])
@@ -197,22 +199,6 @@ class RegressorOptimizer(Builder):
         most = max(1_000_000 // sum(coordinates.shape), 3 * len(coordinates))
         count = int(np.clip(40 * coordinates.size, 4000, most))
         return self.reference[rng.permutation(copies(weight))[:count]]
-
-    def _last_sample(
-        self, coordinates: Floats, weight: Floats, rng: np.random.Generator
-    ) -> ReferencePoints:
-        """Choose the points that the finished rows' weights are fitted to."""
-        whole, few = self.reference, len(coordinates) <= 600
-        best, least = whole, np.inf
-        for _ in range(BUDGET.reweightings):
-            sample = whole[copies(weight)] if few else self._sample(coordinates, weight, rng)
-            if not self.reweights:
-                return sample
-            outputs = self._outputs(coordinates, sample)
-            if (largest := np.abs(outputs - whole.target.values).max()) < least:
-                best, least = sample, largest
-            weight = self._reweighted(weight, outputs)
-        return best
 
     def _reweighted(self, weight: Floats, outputs: Floats) -> Floats:
         """Take a step of Lawson's iteration, which multiplies each weight by its point's error."""

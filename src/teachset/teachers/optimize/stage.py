@@ -20,10 +20,8 @@ class Stage(ABC):
     """The most rows that one score depends on."""
     floor = 0.0
     """The loss of a perfect student."""
-    stalled = 1e-4
+    stalled: float
     """The share of the loss above that floor which counts as next to no gain."""
-    unsettled = False
-    """Whether rows have just been added, which throws the others far from their optimum."""
 
     def __init__(self, kernel: Kernel, box: Box, n_rows: int, points: Floats) -> None:
         """Set up a stage on ``points``, which are measured from the box's origin."""
@@ -60,7 +58,6 @@ class Stage(ABC):
         x = np.concatenate([coordinates.ravel(), log_scales])
         low = np.append(np.where(fixed, coordinates, box.low), log_scales - scale_room)
         high = np.append(np.where(fixed, coordinates, box.high), log_scales + scale_room)
-        age = min(steps.start, BUDGET.unsettled_age) if self.unsettled else steps.start
         losses: list[float] = []
         priced = bool(pressure or box.conflicts)
         excess = self.loss(coordinates, log_scales)[0] - self.floor if priced else 0.0
@@ -75,7 +72,8 @@ class Stage(ABC):
             return loss, np.concatenate([gradient.ravel(), d_log_scales])
 
         def preconditioned(x: Floats, free: Bools) -> tuple[Preconditioner, int]:
-            plan = curvature.plan(self.shape, self.width, age + len(losses), int(free[:size].sum()))
+            age = steps.start + len(losses)
+            plan = curvature.plan(self.shape, self.width, age, int(free[:size].sum()))
             return self.curvature(x[:size].reshape(self.shape), x[size:], free, plan), plan.lifetime
 
         path = descend(landscape, x, low, high, preconditioned, self._shorten)

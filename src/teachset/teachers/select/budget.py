@@ -13,8 +13,6 @@ class Budget:
     """Reference points for real refits. Real rows can overfit less, so they need fewer."""
     sample_points: int = 5000
     """Those on which moves are weighed. Each candidate's kernel is held at all of them."""
-    rarity: float = 0.75
-    """How far the classes' shares of the candidates are evened out, so that rare ones keep rows."""
     stages: int = 4
     """Real refits, after each of which the points are weighted afresh."""
     rounds_a_row: int = 5
@@ -51,12 +49,8 @@ class Budget:
     # Two classes, with weights
     weighted_steps: int = 30
     """Quadratic models of the loss that are solved in turn, each at the last one's optimum."""
-    weighted_ridge: float = 1e-7
-    """Keeps near copies of a row from taking large weights that cancel."""
     contradicted_worth: float = 0.3
     """What a row keeps of its gain under a label that the target contradicts."""
-    most_polished: int = 500
-    """Rows up to which Newton's method polishes the weights. The cost is their cube."""
 
     # An exact set, with weights
     most_equations: int = 1500
@@ -79,8 +73,6 @@ class Budget:
     """Times that the set's Hessian is worked out afresh, since swaps change it."""
     sweeps: int = 6
     """Passes over the set with each. Later ones find next to no swaps."""
-    penalty_share: float = 0.4
-    """Of the strongest penalty that a random set could outweigh. The rest leaves room to choose."""
     anchor_share: int = 4
     """One row in this many is a copy of an anchor, which gives each room to take up errors."""
     anchor_gap: float = 0.02

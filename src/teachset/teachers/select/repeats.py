@@ -133,12 +133,12 @@ class RepeatSelector(Builder):
         return np.append(held, drawn), len(held)
 
     def _penalty(self, gradient: Floats) -> float:
-        """Return a factor on the penalty that rows with this gradient outweigh with ease."""
+        """Return a factor on the penalty that rows with this gradient can outweigh."""
         if not self.class_loss.penalised:
             return 0.0
         parameters = (self.span.scores @ self.span.coordinates).ravel()
         most = parameters @ gradient / (parameters @ self.span.needed.ravel())
-        return 1 / float(f"{1 / (BUDGET.penalty_share * most):.1g}") if most > 0 else 1.0
+        return 1 / float(f"{1 / most:.1g}") if most > 0 else 1.0
 
     def _hessian(self, offers: _Offers, members: Ints, penalty: float) -> Floats:
         span, loss, rows = self.span, self.class_loss.loss, offers.rows[members]

@@ -71,8 +71,7 @@ class Selector(Builder):
 
 
 def _candidates(job: Job, labels: Ints, interest: Floats) -> Ints:
-    """Order distinct rows at random, in favour of high ``interest`` and of rare classes."""
-    interest = interest / np.bincount(labels, interest)[labels] ** BUDGET.rarity
+    """Order distinct rows at random, in favour of high ``interest``."""
     distinct = np.unique(copies(job.points[: len(labels)]))
     keys = job.rng(4).exponential(size=len(distinct)) / interest[distinct]
     order = distinct[np.argsort(keys)[:MAX_SIZE]]

@@ -51,7 +51,7 @@ class WeightedSelector(Selector):
             signs[signs * self.reference.target.values[self.positions[:count], 0] > 0.95] *= -1
             price = 0.0
         greedy = GreedyLeastSquares.of(overlaps, problem.kernel.constant)
-        return problem, replace(greedy, signs=signs, price=price, ridge=BUDGET.weighted_ridge)
+        return problem, replace(greedy, signs=signs, price=price)
 
     def attempts(self, run: Run) -> Iterator[Attempt]:
         # In many dimensions rows lie far apart, and a wider choice pays.
@@ -71,7 +71,7 @@ class WeightedSelector(Selector):
             watch = silent if step > 1 else lambda found: run.progress(len(found), total)
             terms = greedy.grown(members, right, room, watch)
             terms = greedy.improved(terms, right, room, n_swaps, run.rng)
-            found = _polished(problem, greedy, terms, goal.sum(), weight)
+            found = _sum_of(problem, greedy, terms, goal.sum(), weight)
             del terms
             best = found if best is None or found.loss < best.loss else best
             if step % 6 == 0 or step == n_steps:
@@ -146,33 +146,18 @@ def _assessed(
     return _Sum(members, dual_coef, intercept, scores, loss, slopes[0])
 
 
-def _polished(
+def _sum_of(
     problem: SelectionProblem,
     greedy: GreedyLeastSquares,
     terms: Terms,
     level: float,
     weight: Floats,
 ) -> _Sum:
-    """Take Newton steps that change no dual coefficient's sign. ``level`` is the mean score."""
+    """Give the terms their intercept. ``level`` is the mean score."""
     members, dual_coef = terms.members, terms.weights[:, 0]
     intercept = float(level - greedy.means[members] @ dual_coef)
     intercept = intercept if greedy.balanced else greedy.constant * dual_coef.sum()
-    best, lines = _assessed(problem, members, dual_coef, intercept, weight), np.append(members, -1)
-    # The coefficients' sum is zero, or else tied to the intercept.
-    tie = np.append(np.ones(len(members)), -1 / max(greedy.constant, 1e-12))
-    for _ in range(2 * (0 < len(members) <= BUDGET.most_polished)):
-        curvature = problem.curvature(best.scores[None], weight)[0] + 0.1 * problem.hessian[0]
-        hessian = overlap(problem.features, curvature, lines)
-        hessian += np.diag(np.full(len(lines), BUDGET.weighted_ridge * hessian.diagonal().mean()))
-        slopes = problem.features[lines] @ best.slopes
-        free, held = np.linalg.solve(hessian, np.column_stack([slopes, tie])).T
-        step = held * (tie @ free) / (tie @ held) - free
-        step /= max(1, np.max(-step[:-1] / (0.9 * best.dual_coef + 1e-300)))
-        found = _assessed(
-            problem, members, best.dual_coef + step[:-1], best.intercept + step[-1], weight
-        )
-        best = min(best, found, key=lambda option: option.loss)
-    return best
+    return _assessed(problem, members, dual_coef, intercept, weight)
 
 
 def _balanced(dual_coef: Floats) -> Floats:
