@@ -116,7 +116,7 @@ def load(name: str, data: Path, variant: str = "") -> tasks.Task:
     if "logistic" in variant:
         learner = LogisticRegression(max_iter=1000)
     if "sgd" in variant:
-        learner = SGDClassifier(random_state=0)
+        learner = SGDClassifier("log_loss", learning_rate="constant", eta0=0.01, random_state=0)
     step = StandardScaler()
     if isinstance(X, pd.DataFrame) and X.select_dtypes(exclude="number").shape[1]:
         one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)

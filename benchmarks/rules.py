@@ -68,7 +68,6 @@ REQUESTS = {
             "optimize.points_a_column": 0,
             "optimize.barrier": (3e-3, 3e-3),
             "optimize.reach": 1e9,
-            "optimize.first_damping": 0.0,
             "optimize.scale_damping": 1e-6,
             "optimize.patience": 10**9,
             "shared.spread_by_density": ((0, 1), (1.0, 1.0)),
@@ -80,13 +79,6 @@ REQUESTS = {
             "select.heat": 0.0,
         },
         options={"teacher": Select()},
-    ),
-    "weighted": Request(
-        {
-            "select.contradicted_worth": 1.0,
-        },
-        "two classes logistic",
-        {"teacher": Select(weighted=True), "size": 4},
     ),
     "repeats": Request(
         {"select.hessians": 1, "select.sweeps": 1},
@@ -149,10 +141,10 @@ REQUESTS = {
     ),
     "sgd": Request(
         {
-            "select.widest_beam": 1,
             "select.most_refinements": 0,
         },
-        "sgd",
+        "two classes sgd",
+        {"size": 300, "teacher": Select()},
     ),
 }
 
@@ -175,7 +167,7 @@ def measured(data: Path, name: str, request: Request, rule: str, seed: int) -> l
             lesson = error.best
         seconds = process_time() - start
     student, metric = lesson.fit(), options.get("metric")
-    if request.variant == "sgd":  # A sequence is planned for the parameters.
+    if "sgd" in request.variant:  # A sequence is planned for the parameters.
         found, wanted = (np.append(m[-1].coef_, m[-1].intercept_) for m in (student, task.model))
         return [np.linalg.norm(found - wanted), len(lesson), seconds]
     if is_classifier(student) and metric in (None, "worst-class"):

@@ -126,7 +126,7 @@ def test_a_smaller_size_or_a_tolerance_gets_fewer_rows():
         (SVC(C=10), "moons", "disagreement", "disagreement", 0.7),
         (SVC(C=10), "moons", "rmse", "rmse", 0.5),
         # Without weights, an SVR does as well, but only by a pin.
-        (SVR(gamma=0.3, C=0.3), "wave", "max", "max_error", 2),
+        (SVR(gamma=0.3, C=0.3), "wave", "rmse", "rmse", 1.1),
     ],
     ids=str,
 )

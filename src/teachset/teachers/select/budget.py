@@ -99,8 +99,6 @@ class Budget:
     """The most disagreement that is put up with for parameters nearer the target's."""
     plan_work: float = 4e9
     """About the multiplications that one plan may take, which bounds its time."""
-    widest_beam: int = 16
-    """Sequences that the beam search follows at once, if that work allows."""
     most_refinements: int = 12
     """Rounds of new waypoints, if that work allows."""
     most_state_cells: int = 30_000_000

@@ -2,7 +2,7 @@
 
 The greedy teacher aims each step at the target. Here that is only the first draft. The gradient
 of the final distance in each state along the way then gives every step a waypoint of its own,
-which allows for what the later steps will do, and a beam search chases the waypoints.
+which allows for what the later steps will do, and the next draft chases the waypoints.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -68,25 +68,20 @@ class Planner:
         self.step_work = n_scores * (2 * self.rows.size + 60 * len(labels) + 20 * self.shape[1])
 
     def greedy(self, goal: Floats, size: int, progress: Callable[[], None]) -> Ints:
-        return self._chase(self.walk(size), lambda t: goal, 1, None, progress)
+        return self._chase(self.walk(size), lambda t: goal, None, progress)
 
     def plan(self, goal: Floats, start: Ints, effort: float, progress: Callable[[], None]) -> Route:
         """Search for a sequence that is no worse than ``start`` or any first part of it."""
         walk, size = self.walk(len(start)), len(start)
         sweeps = effort * BUDGET.plan_work / (size * (self.step_work + 3e5))
-        width = int(
-            np.clip(effort * BUDGET.plan_work / (8 * size * self.step_work), 1, BUDGET.widest_beam)
-        )
         current, best = self._costed(start, goal), self._cut(start, goal)
 
         def proposals() -> Iterator[Ints]:
-            if width > 1:
-                yield self._chase(walk, lambda t: goal, width, None, progress)
             yield from refinements()
             # Where steps are coarse, a cautious start stands still and no refinement frees it.
             before = current.cost
             for caution in (0.5, 0.2, 0.05):
-                yield self._chase(walk, lambda t: goal, max(1, width // 4), None, progress, caution)
+                yield self._chase(walk, lambda t: goal, None, progress, caution)
             if current.cost < before:
                 yield from refinements()
 
@@ -94,12 +89,12 @@ class Planner:
             if not self._fits(size):
                 return
             idle = 0
-            for turn in range(int(np.clip(sweeps / (2 + width / 4), 1, BUDGET.most_refinements))):
+            for turn in range(int(np.clip(sweeps / 2, 1, BUDGET.most_refinements))):
                 before = current.cost
                 yield self._reordered(current.order, goal)
                 for reserved in (None, current.order):
                     waypoints = self._waypoints(current.order, goal, 2.0 ** ((turn + 1) % 3 - 1))
-                    yield self._chase(walk, waypoints, max(1, width // 4), reserved, progress)
+                    yield self._chase(walk, waypoints, reserved, progress)
                     if current.cost < before:
                         break
                 if (idle := (idle + 1) * (current.cost > 0.999 * before)) == 3:
@@ -184,54 +179,40 @@ class Planner:
         self,
         walk: Pass,
         waypoint: Callable[[int], Floats],
-        width: int,
         reserved: Ints | None,
         progress: Callable[[], None],
         caution: float = 1.0,
     ) -> Ints:
-        """Follow waypoints by a beam search. A ``reserved`` row may not be taken before its turn.
+        """Follow waypoints greedily. A ``reserved`` row may not be taken before its turn.
 
         With ``caution`` below 1, early steps may overshoot, and leave later ones to mend that.
         """
-        size, n_rows = len(walk.rates), len(self.labels)
-        states: Floats = np.zeros((1, *self.shape))
-        paths, closed = np.zeros((1, 0), dtype=int), np.zeros((1, n_rows), dtype=bool)
-        missing = np.ones((1, self.n_classes), dtype=bool)
+        size = len(walk.rates)
+        state: Floats = np.zeros(self.shape)
+        order, missing = np.zeros(size, dtype=int), np.ones(self.n_classes, dtype=bool)
         for t in range(size):
-            dual_coef = walk.rates[t] * self.duals(states)
-            states = shrunk(states, walk.shrinks[t])
-            offsets = states - waypoint(t)
-            slopes = self.norm(offsets)
-            squares = (dual_coef**2).sum(axis=1)
+            dual_coef = walk.rates[t] * self.duals(state)
+            state = shrunk(state, walk.shrinks[t])
+            slopes = self.norm(state - waypoint(t))
+            squares = (dual_coef**2).sum(axis=0)
             if self.norm.centred:
-                squares -= dual_coef.sum(axis=1) ** 2 / self.shape[0]
+                squares -= dual_coef.sum(axis=0) ** 2 / self.shape[0]
             squares *= caution ** min(1, 3 * (size - 1 - t) / size)
             costs = (
-                2 * (dual_coef * _products(slopes, self.rows)).sum(axis=1) + squares * self.heights
+                2 * (dual_coef * _products(slopes, self.rows)).sum(axis=0) + squares * self.heights
             )
-            costs += (offsets * slopes).sum(axis=(1, 2))[:, None]
             costs[~(costs < 1e300)] = 1e300
             if reserved is not None:
-                costs[:, reserved[t + 1 :]] = 2e300
-            costs[closed] = np.inf
-            if size - t <= self.n_classes:  # The learner needs a row of every class.
-                urgent = missing.sum(axis=1, keepdims=True) >= size - t
-                costs[urgent & ~missing[:, self.labels]] = np.inf
-            costs = costs.ravel()
-            top = costs.argmin(keepdims=True)
-            if width > 1:
-                top = np.argpartition(costs, min(4 * width, len(costs) - 1))[: 4 * width]
-                # Equal costs are idle rows, or the same rows in another order.
-                values, first = np.unique(costs[top], return_index=True)
-                top = top[first[np.isfinite(values)][:width]]
-            parents, chosen = np.divmod(top, n_rows)
-            steps = dual_coef[parents, :, chosen][:, :, None] * dense(self.rows[chosen])[:, None]
-            states, paths = states[parents] + steps, np.column_stack([paths[parents], chosen])
-            closed, missing, each = closed[parents], missing[parents], np.arange(len(top))
-            closed[each, chosen], missing[each, self.labels[chosen]] = True, False
+                costs[reserved[t + 1 :]] = 2e300
+            costs[order[:t]] = np.inf
+            if missing.sum() >= size - t:  # The learner needs a row of every class.
+                costs[~missing[self.labels]] = np.inf
+            order[t] = chosen = costs.argmin()
+            state = state + dual_coef[:, chosen, None] * dense(self.rows[chosen]).reshape(1, -1)
+            missing[self.labels[chosen]] = False
             if t % 64 == 0:
                 progress()
-        return paths[0]
+        return order
 
     def _adjoints(
         self, order: Ints, goal: Floats, walk: Pass
