@@ -68,6 +68,7 @@ REQUESTS = {
             "optimize.points_a_column": 0,
             "optimize.barrier": (3e-3, 3e-3),
             "optimize.reach": 1e9,
+            "optimize.first_damping": 0.0,
             "optimize.scale_damping": 1e-6,
             "optimize.patience": 10**9,
             "shared.spread_by_density": ((0, 1), (1.0, 1.0)),

@@ -76,6 +76,21 @@ def test_an_svrs_c_is_pinned_only_where_it_stops_a_small_set(teacher):
     assert "C" not in ample.report.pinned
 
 
+def test_the_pin_for_a_largest_error_does_not_depend_on_the_outputs_units():
+    X, unit = np.random.default_rng(0).normal(size=(300, 2)), 1e-4
+    model = SVR(gamma=0.2, C=unit, epsilon=unit / 10, tol=unit / 1000)
+    model.fit(X, unit * (10 * np.sin(X[:, 0]) + 5 * X[:, 1]))
+    report = teach(model, X, size=12, metric="max", teacher=Optimize(max_iter=30)).report
+    assert report.max_error < 3 * unit
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_infinite_c_is_not_taken_for_unequal_class_weights():
+    X, y = data("moons", 40)
+    lesson = teach(SVC(C=np.inf, gamma=5).fit(X, y), X, size=4, teacher=Optimize(max_iter=5))
+    assert "C" not in lesson.report.pinned
+
+
 def test_a_linear_svr_with_large_outputs_comes_from_few_rows():
     X = np.random.default_rng(0).normal(size=(1000, 3))
     model = LinearSVR(C=10, random_state=0).fit(X, 900 + X @ [7, 4, 0] + np.sin(9 * X[:, 2]))

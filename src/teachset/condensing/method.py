@@ -16,6 +16,7 @@ from teachset.condensing.builders.moments import has_simplex, simplex, simplex_s
 from teachset.condensing.builders.real import real_rows
 from teachset.condensing.fitting import Fit
 from teachset.data import frames
+from teachset.data.bounds import by_position
 from teachset.data.examples import Examples
 from teachset.data.inference import infer_row_space
 from teachset.data.space import LinearSpace, is_wide
@@ -77,7 +78,7 @@ class Plan:
     build: Callable[[int], Draft]
     """Makes a set of at most this many rows."""
     teacher: Condenser | None
-    """As the user gave it, but with any bounds as plain numbers, which can be saved."""
+    """As the user gave it, but with any bounds as a plain list, which can be saved."""
     exact_size: int | None = None
     """If `build` loses nothing: the size that serves for this, however many rows are added."""
 
@@ -175,11 +176,13 @@ def _made(job: Job, teacher: Optimize | None) -> Plan:
             "pipeline's steps join columns in a way that cannot be inverted.",
             Words("Use {select} for real rows."),
         )
-    box = Box(space, options.bounds, options.decimals, np.zeros(dense(job.data.points[:1]).size))
+    origin = np.zeros(dense(job.data.points[:1]).size)
+    box = Box.of(space, options.bounds, options.decimals, origin)
     if teacher is None and not box.n_numbers:
         raise NotTeachable("There is no number to move.")
     if teacher is not None and box.given:
-        teacher = replace(teacher, bounds=box.column_limits.T.tolist())
+        plain = by_position(teacher.bounds, frames.columns(job.X), box.column_limits)
+        teacher = replace(teacher, bounds=plain)
     return Plan(partial(_made_like, job, box, options), teacher)
 
 

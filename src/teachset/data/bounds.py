@@ -20,9 +20,11 @@ def read_bounds(bounds: Any, names: list[Any] | None, usual: Floats) -> Floats:
     if bounds is None:
         return np.array([[-np.inf], [np.inf]]).repeat(n_features, axis=1)
     if isinstance(bounds, Mapping):
-        bounds = _with_the_rest(bounds, names or list(range(n_features)), usual)
+        bounds = _with_the_rest(bounds, names or list(range(n_features)), numbers)
     elif names is not None:
         bounds = _in_column_order(bounds, names, numbers)
+    if isinstance(bounds, list) and len(bounds) == n_features:
+        bounds = [usual[:, at] if _is_data(own) else own for at, own in enumerate(bounds)]
     pairs = bounds
     try:
         if len(bounds) == 2 and not _one_pair_a_column(bounds, n_features):
@@ -48,10 +50,23 @@ def read_bounds(bounds: Any, names: list[Any] | None, usual: Floats) -> Floats:
     return limits
 
 
-def _with_the_rest(bounds: Mapping[Any, Any], names: list[Any], usual: Floats) -> list[Floats]:
-    """Return a pair for each column: the one that ``bounds`` names, or else the usual one."""
-    pairs = dict(zip(names, usual.T, strict=True))
-    numbers = [name for name, pair in pairs.items() if not np.isnan(pair[0])]
+def by_position(bounds: Any, names: list[Any] | None, limits: Floats) -> list[Any]:
+    """Spell ``bounds``, which gave ``limits``, as a plain list that holds for other rows too."""
+    if isinstance(bounds, Mapping):
+        bounds = [bounds.get(name, "data") for name in names or range(limits.shape[1])]
+    pairs = limits.T.tolist()
+    if not (isinstance(bounds, list) and len(bounds) == len(pairs)):
+        return list(pairs)
+    return [own if _is_data(own) else pair for own, pair in zip(bounds, pairs, strict=True)]
+
+
+def _is_data(bound: Any) -> bool:
+    return isinstance(bound, str) and bound == "data"
+
+
+def _with_the_rest(bounds: Mapping[Any, Any], names: list[Any], at: Ints) -> list[Any]:
+    """Return the pair that ``bounds`` names for each column, or "data". Numbers are ``at``."""
+    pairs, numbers = {}, [names[position] for position in at]
     if unknown := [name for name in bounds if name not in numbers]:
         raise TeachingError(
             f"bounds name {listing(unknown)}, but the columns of numbers are {listing(numbers)}.",
@@ -65,7 +80,7 @@ def _with_the_rest(bounds: Mapping[Any, Any], names: list[Any], usual: Floats) -
                 f"bounds must give {name!r} a pair (low, high), with None for no limit; got "
                 f"{pair!r:.60}."
             ) from None
-    return list(pairs.values())
+    return [pairs.get(name, "data") for name in names]
 
 
 def _in_column_order(bounds: Any, names: list[Any], numbers: Ints) -> Any:

@@ -32,7 +32,7 @@ def is_out_of_reach(job: Job, size: int) -> bool:
     if not (isinstance(problem, Hinge) and problem.intercept) or job.objective.pins():
         return False
     each = size // len(problem.penalties)
-    return bool(np.ptp(problem.penalties)) and 1 < strength_for(job) / max(each, 1) < 1e6
+    return len(set(problem.penalties)) > 1 and 1 < strength_for(job) / max(each, 1) < 1e6
 
 
 def strength_for(job: Job) -> float:

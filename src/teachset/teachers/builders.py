@@ -83,7 +83,9 @@ class Builder(ABC):
     def best(self, run: Run) -> Attempt:
         """Build a set, and pin ``C`` only if the learner's own is clearly what stops it."""
         attempt = self.build(run)
-        if not attempt.capped or attempt.error < BUDGET.close_enough:
+        # A largest error is in the outputs' own units, so no size of it is small by itself.
+        close = self.job.objective.metric != "max" and attempt.error < BUDGET.close_enough
+        if close or not attempt.capped:
             return attempt
         with suppress(NotTeachable):
             pinned = self.stronger().build(replace(run, progress=silent))

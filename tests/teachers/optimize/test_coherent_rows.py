@@ -48,13 +48,23 @@ MODEL = fitted(SVC(C=10, gamma=0.1))
 
 
 def groups(table):
-    parts = Linked.claim(table, range(table.shape[1]), lambda position, values: None)
+    def seen(position, values):
+        return np.asarray(values, float)[:, None] if values.dtype.kind in "if" else None
+
+    parts = Linked.claim(table, range(table.shape[1]), seen)
     return [set(table.columns[part.positions]) for part in parts]
 
 
 def test_columns_are_linked_where_one_determines_the_others():
     assert groups(X) == [{"education", "years"}]
     assert groups(X.assign(graduate=X.years > 12)) == [{"education", "years", "graduate"}]
+
+
+def test_a_number_with_many_values_or_with_gaps_goes_on_moving_as_a_number():
+    assert groups(X.assign(band=np.where(X.age < 40, "young", "old"))) == [{"education", "years"}]
+    assert not groups(X.assign(years=X.years.mask(X.years == 9)))
+    named = X.assign(name=X.age.astype(str))
+    assert groups(named) == [{"age", "name"}, {"education", "years"}]
 
 
 def test_one_exception_or_too_little_evidence_links_nothing():
@@ -102,12 +112,22 @@ def test_bounds_by_name_hold_and_leave_the_other_columns_their_range(tmp_path):
     assert len(teachset.load(tmp_path / "set")) == len(lesson)
 
 
+def both_verbs(model, rows, teacher):
+    yield teach(model, rows, size=8, teacher=teacher).X
+    yield teachset.condense(model, rows, SCORE > 0, size=20, teacher=teacher).X
+
+
 def test_bounds_that_exclude_every_value_of_a_linked_column_hold_all_the_same():
     lows, highs = [18, 0, 10, 0, 0, 0], [80, 0, 11, 20, 20, 0]
-    teacher = Optimize((lows, highs), max_iter=10)
-    assert teach(MODEL, X, size=8, teacher=teacher).X.years.between(10, 11).all()
-    with pytest.raises(teachset.TeachingError, match="'years' none of its values"):
-        teachset.condense(MODEL, X, SCORE > 0, size=20, teacher=teacher)
+    for rows in both_verbs(MODEL, X, Optimize((lows, highs), max_iter=5)):
+        assert rows.years.between(10, 11).all()
+
+
+def test_decimals_hold_for_a_linked_column():
+    for rows in both_verbs(
+        MODEL, X.assign(years=X.years + 0.123), Optimize(max_iter=5, decimals=1)
+    ):
+        assert list(rows.years) == list(rows.years.round(1))
 
 
 def test_bounds_for_an_array_go_by_position():
@@ -122,10 +142,12 @@ def test_a_condensed_set_keeps_its_bounds_by_name_through_an_update(tmp_path):
     small = teachset.condense(fitted(LogisticRegression()), X, SCORE > 0, size=20, teacher=teacher)
     small.save(tmp_path / "set")
     more, score = census(200, 1)
+    more.gain += 100 * (more.gain > 0)
     for rows in small.X, teachset.load(tmp_path / "set").update(more, score > 0).X:
         rows = pd.DataFrame(rows, columns=X.columns)
         assert rows.age.between(30, 60).all()
         assert rows.years.between(9, 16).all()
+    assert rows.gain.max() > X.gain.max()  # A column that is not named follows the data.
 
 
 @pytest.mark.parametrize(

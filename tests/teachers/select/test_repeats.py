@@ -5,15 +5,16 @@ import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_blobs, make_classification
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 import teachset
 from teachset import Select, teach
+from teachset.teachers.select.repeats import RepeatSelector, span_of
 
 
 def gaps():
@@ -57,6 +58,15 @@ def test_probabilities_out_of_reach_are_refused_with_the_closest_set(final):
     with pytest.raises(teachset.ToleranceNotMet) as refusal:
         teach(model, X[:100], size=3, tolerance=1e-6, metric="probability")
     assert refusal.value.best.fit().predict_proba(X).shape == (len(X), 2)
+
+
+def test_a_size_just_above_the_number_of_classes_has_room_for_its_anchors(monkeypatch):
+    monkeypatch.setattr(Select, "_builder", lambda _, job: RepeatSelector(job, span_of(job)))
+    X, y = make_blobs(260, 3, centers=26, cluster_std=1.5, random_state=0)
+    X[::19, 0] = np.nan
+    model = make_pipeline(SimpleImputer(), StandardScaler(), SVC(kernel="linear")).fit(X, y)
+    lesson = teach(model, X, size=30, teacher=Select())
+    assert (len(lesson), len(set(lesson.y))) == (30, 26)
 
 
 def test_select_by_name_never_repeats_a_row():

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from teachset._util.arrays import Bools, Ints
+from teachset._util.arrays import Bools, Floats, Ints
 from teachset.data import frames
 from teachset.data.columns.base import Reader
 from teachset.data.columns.categories import Category, codes_of
@@ -13,6 +13,8 @@ from teachset.data.columns.numbers import Numbers
 
 # A column with more levels, such as a postcode, would tie the others down too far.
 _MOST_LEVELS = 100
+# A number with more values needs its gradient, and so leads no group.
+_MOST_VALUES = 12
 # Rows that could have shown two columns to be unrelated, and did not.
 _LEAST_EVIDENCE = 10
 _GLANCE = 1000
@@ -26,21 +28,29 @@ class Linked(Category):
         self.positions, self.width = np.array(positions), len(self.firsts)
         self.cells = self.cells.repeat(len(positions), axis=1)
         self.levels = [frames.take(frames.column(X, at), self.firsts) for at in positions]
-        self.numbers = {
-            int(at): values[self.firsts]
-            for part in Numbers.claim(X, positions, seen)
-            for at, values in zip(part.positions, part.values.T, strict=True)
-        }
+        self.numbers = {at: own[self.firsts] for at, own in _numbers(X, positions, seen).items()}
 
     @classmethod
     def claim(cls, X: frames.Rows, positions: Sequence[int], seen: Reader) -> list[Self]:
-        return [cls(X, group, seen) for group in _groups(X, positions)]
+        numbers = _numbers(X, positions, seen)
+        # A made row has no missing numbers.
+        whole = [at for at in positions if at not in numbers or not np.isnan(numbers[at]).any()]
+        groups = _groups(X, whole, np.isin(whole, [*numbers])) if whole else []
+        return [cls(X, group, seen) for group in groups]
 
     def movable(self) -> Ints:
         return np.arange(self.width)
 
 
-def _groups(X: frames.Rows, positions: Sequence[int]) -> Iterator[list[int]]:
+def _numbers(X: frames.Rows, positions: Sequence[int], seen: Reader) -> dict[int, Floats]:
+    return {
+        int(at): values
+        for part in Numbers.claim(X, positions, seen)
+        for at, values in zip(part.positions, part.values.T, strict=True)
+    }
+
+
+def _groups(X: frames.Rows, positions: Sequence[int], is_number: Bools) -> Iterator[list[int]]:
     """Yield columns that the first of them determines. A glance rules most of them out."""
     glance = frames.take(X, slice(None, None, X.shape[0] // _GLANCE + 1))
     codes = np.column_stack([codes_of(frames.column(glance, at))[1] for at in positions])
@@ -48,7 +58,7 @@ def _groups(X: frames.Rows, positions: Sequence[int]) -> Iterator[list[int]]:
     codes, levels = np.unique(codes, axis=0), codes.max(axis=0) + 1
     free = (levels > 1) & (levels <= _MOST_LEVELS)
     for own in np.argsort(-levels, kind="stable"):
-        if not free[own]:
+        if not free[own] or (is_number[own] and levels[own] > _MOST_VALUES):
             continue
         free[own], others = False, np.flatnonzero(free & (np.arange(len(free)) != own))
         others = others[_follow(codes[:, own], codes[:, others], _LEAST_EVIDENCE)]

@@ -7,14 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from teachset.data.inference import unlinked
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.limits import check_count
 from teachset.models.problems import Hinge, Problem, Squares, Tube
 from teachset.teachers.base import Job
 from teachset.teachers.builders import Builder, SizedTeacher
-from teachset.teachers.optimize.box import Box, LinkOutOfBounds
+from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.classes import ClassifierOptimizer
 from teachset.teachers.optimize.regression import RegressorOptimizer
 from teachset.wording import Words
@@ -35,13 +34,13 @@ class Optimize(SizedTeacher):
         None is anywhere. A dict, such as ``{"age": (18, 90)}``, gives pairs by name, or for an
         array by position, with None for no limit, and the other columns keep their range. A tuple
         is ``(low, high)``, each one number or one for each column. A list or an array of shape
-        (n_features, 2) holds a pair for each column. pandas objects are matched to a data frame's
-        columns by name.
+        (n_features, 2) holds a pair for each column, or in a list "data". pandas objects are
+        matched to a data frame's columns by name.
     max_iter : int, optional
-        The most gradient steps for one set, besides a few for each round of rounding. Fewer steps
-        also use fewer reference points. By default a classifier's go on while held-back points
-        gain, up to 1,200, or for 120 on a table that is mostly categories. A regressor takes 300,
-        and `condense` 150.
+        The most gradient steps for one descent, besides a few for each round of rounding. A set
+        takes one descent for each ``C`` that is tried. Fewer steps also use fewer reference points.
+        By default a classifier's go on while held-back points gain, up to 1,200, or for 120 on a
+        table that is mostly categories. A regressor takes 300, and `condense` 150.
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.
@@ -93,14 +92,8 @@ class Optimize(SizedTeacher):
         points, problem, space = job.points, job.core.problem, job.space
         assert isinstance(space, LinearSpace)
         origin = points.mean(axis=0) if problem.kernel.stationary else np.zeros(points.shape[1])
-        try:
-            box = Box(space, self.bounds, self.decimals, origin)
-        except LinkOutOfBounds:
-            # The user's bounds outrank a link that was only inferred.
-            job = replace(job, space=unlinked(space))
-            if self._refusal(job):
-                raise
-            return self._builder(job)
+        box = Box.of(space, self.bounds, self.decimals, origin)
+        job = replace(job, space=box.space)
         return _OPTIMIZERS[type(problem)](job, problem, box, self.max_iter)
 
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from teachset.data.bounds import read_bounds
 from teachset.data.columns import Category, Columns, Numbers
 from teachset.data.columns.warps import Warp
 from teachset.data.frames import Rows, column, columns
+from teachset.data.inference import unlinked
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError
 from teachset.teachers.optimize.budget import BUDGET
@@ -18,8 +19,8 @@ from teachset.teachers.optimize.combinations import Conflicts
 from teachset.wording import Words
 
 
-class LinkOutOfBounds(TeachingError):
-    """The bounds exclude every value of a column that moves with others."""
+class _LinkRuledOut(TeachingError):
+    """The bounds or the decimals exclude the values of a column that moves with others."""
 
 
 class Box:
@@ -36,7 +37,8 @@ class Box:
         self.discrete = [part for part in space.parts if isinstance(part, Category)]
         self.column_limits = limits = self._limits(bounds)
         self.limits = limits[:, numbers.positions]
-        self.levels = [_levels_within(part, limits, columns(space.real)) for part in self.discrete]
+        names = columns(space.real)
+        self.levels = [_allowed_levels(part, limits, decimals, names) for part in self.discrete]
         """Those that each group's amounts stand for."""
         starts = dict(zip(space.parts, space.coordinate_spans(), strict=True))
         own = [(numbers, numbers.movable()), *zip(self.discrete, self.levels, strict=True)]
@@ -67,6 +69,16 @@ class Box:
         self.low, self.high = np.hstack(
             [(self._warped_limits() - self.shift) * self.stretch, shares]
         )
+
+    @classmethod
+    def of(cls, space: LinearSpace, bounds: Any, decimals: Any, origin: Floats) -> Self:
+        """Let the user's options outrank links between columns, which were only inferred."""
+        try:
+            return cls(space, bounds, decimals, origin)
+        except _LinkRuledOut:
+            if not isinstance(loose := unlinked(space), LinearSpace):
+                raise
+            return cls(loose, bounds, decimals, origin)
 
     def _limits(self, bounds: Any) -> Floats:
         """Return the least and the greatest value of every column that holds numbers."""
@@ -215,15 +227,16 @@ class Box:
         return rows if within and not np.isfinite(self.decimals).any() else None
 
 
-def _levels_within(part: Category, limits: Floats, names: list[Any] | None) -> Ints:
-    """Return the levels that a made row may take, given the limits on any numbers among them."""
+def _allowed_levels(part: Category, limits: Floats, decimals: Any, names: list[Any] | None) -> Ints:
+    """Return the levels that a made row may take, given the options on any numbers among them."""
     levels = part.movable()
     for at, values in part.numbers.items():
-        levels = levels[~((values[levels] < limits[0, at]) | (values[levels] > limits[1, at]))]
-        if not len(levels):
-            raise LinkOutOfBounds(
-                f"bounds leave the column {names[at] if names else at!r} none of its values in X. "
+        levels = levels[(limits[0, at] <= values[levels]) & (values[levels] <= limits[1, at])]
+        too_fine = decimals not in (None, "data") and (values.round(decimals) != values).any()
+        if too_fine or not len(levels):
+            raise _LinkRuledOut(
+                f"bounds or decimals rule out the values of {names[at] if names else at!r} in X. "
                 "It moves with other columns, and so can take no new one.",
-                "Widen them.",
+                "Leave them out.",
             )
     return levels

@@ -90,8 +90,12 @@ class Budget:
     """The same where scores or outputs are kept, which go on gaining from far less."""
     reach: float = 0.2
     """In kernel widths. A longer step can throw a row where it has no gradient to return by."""
-    row_damping: float = 3e-4
-    """A share of the mean curvature. With so little, the rows can follow long flat valleys."""
+    first_damping: float = 0.3
+    """A share of the mean curvature. Far from the optimum, the curvature is a poor guide."""
+    last_damping: float = 3e-4
+    """Near the optimum, little damping lets the rows follow long flat valleys."""
+    damping_half_life: int = 20
+    """Steps in which the damping halves, on its way from one to the other."""
     column_damping: tuple[float, float] = (0.3, 30.0)
     """For few columns and for many, where undoing their correlations would fit noise."""
     many_columns: int = 200

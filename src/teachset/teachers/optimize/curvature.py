@@ -39,6 +39,7 @@ class Slice:
 class Plan:
     whole: bool
     n_points: int
+    damping: float
     lifetime: int
     """The steps that the matrix serves."""
 
@@ -46,19 +47,22 @@ class Plan:
 def plan(shape: tuple[int, int], width: int, age: int, n_free: int) -> Plan:
     """Plan the matrix after ``age`` steps, for scores that each depend on ``width`` rows.
 
-    Far from the optimum the matrix is a poor guide, so it starts cheap. Later it costs about as
-    much as the steps that it serves.
+    Far from the optimum the matrix is a poor guide, so it starts cheap and heavily damped. Later it
+    costs about as much as the steps that it serves.
     """
     n_coordinates, n_own = n_free, width * n_free // shape[0]
+    damping = max(
+        BUDGET.last_damping, BUDGET.first_damping * 0.5 ** (age / BUDGET.damping_half_life)
+    )
     affordable = 4 * n_free * width * shape[1] <= 15_000_000
     late = age >= 120 and affordable
     if n_coordinates <= 800 and age > 0 and affordable:
-        return Plan(True, max(4 * n_coordinates, 500), 20)
+        return Plan(True, max(4 * n_coordinates, 500), damping, 20)
     if n_coordinates <= 4000 and (n_coordinates <= 1300 or 500 <= n_own <= 1300) and late:
-        return Plan(True, 5 * n_coordinates, 60)
+        return Plan(True, 5 * n_coordinates, damping, 60)
     n_points = int(np.clip(3_000_000 // (width * shape[1]), 200, 4000)) if age else 300
     # With very many classes, the matrix is made of thousands of small parts.
-    return Plan(False, n_points, 60 if 25 * width < shape[0] else 20)
+    return Plan(False, n_points, damping, 60 if 25 * width < shape[0] else 20)
 
 
 def preconditioner(
@@ -85,11 +89,11 @@ def preconditioner(
         return own.scale, own.rows, [own.factor * f for f in factors]
 
     if plan.whole:
-        return _whole(mapper(part, tasks), shape[0] * shape[1], free)
-    return _kronecker(mapper(part, tasks), shape, len(free) - shape[0] * shape[1])
+        return _whole(mapper(part, tasks), shape[0] * shape[1], free, plan.damping)
+    return _kronecker(mapper(part, tasks), shape, len(free) - shape[0] * shape[1], plan.damping)
 
 
-def _whole(parts: Iterable[Part], size: int, free: Bools) -> Preconditioner:
+def _whole(parts: Iterable[Part], size: int, free: Bools, damping: float) -> Preconditioner:
     """Factorise the whole matrix over the free variables. Those from ``size`` on are scales."""
     place, is_scale = np.cumsum(free) - 1, np.flatnonzero(free) >= size
     matrix = np.zeros((len(is_scale), len(is_scale)), dtype=np.float32)
@@ -100,7 +104,7 @@ def _whole(parts: Iterable[Part], size: int, free: Bools) -> Preconditioner:
             matrix[np.ix_(place[variables], place[variables])] += block
     diagonal = matrix.diagonal().astype(float)
     typical = diagonal[~is_scale].sum() / max(np.sum(~is_scale), 1) + 1e-30
-    for kind, share in (~is_scale, BUDGET.row_damping), (is_scale, BUDGET.scale_damping):
+    for kind, share in (~is_scale, damping), (is_scale, BUDGET.scale_damping):
         diagonal[kind] += share * diagonal[kind].sum() / max(kind.sum(), 1) + 1e-30
     # Scaled to a unit diagonal, and a little more, it stays definite in single precision.
     unit = diagonal**-0.5
@@ -122,7 +126,9 @@ def _whole(parts: Iterable[Part], size: int, free: Bools) -> Preconditioner:
     return apply
 
 
-def _kronecker(parts: Iterable[Part], shape: tuple[int, int], n_scales: int) -> Preconditioner:
+def _kronecker(
+    parts: Iterable[Part], shape: tuple[int, int], n_scales: int, damping: float
+) -> Preconditioner:
     by_row, by_column = np.zeros((shape[0], shape[0])), np.zeros((shape[1], shape[1]))
     by_scale = np.zeros(n_scales)
     for scale, members, (row_part, column_part, scale_part) in parts:
@@ -134,7 +140,7 @@ def _kronecker(parts: Iterable[Part], shape: tuple[int, int], n_scales: int) -> 
     left, right = (
         np.linalg.inv(A + (damp * A.diagonal().mean() + 1e-300) * np.eye(len(A)))
         for A, damp in (
-            (by_row, BUDGET.row_damping),
+            (by_row, damping),
             (by_column, BUDGET.column_damping[shape[1] > BUDGET.many_columns]),
         )
     )

@@ -17,14 +17,14 @@ class Budget:
     """Real refits, after each of which the points are weighted afresh."""
     rounds_a_row: int = 5
     """Rounds of swaps, so that each place is offered several times."""
-    rungs: tuple[int, ...] = 1, 2, 3, 4, 6, 8, 12, 16
-    """Rows of each class at which a growing set stops to swap: a poor start is hard to undo."""
-    highest_rung: int = 40
-    """A set with more rows than this has enough to spare for mending its start."""
-    rounds_a_rung: int = 8
-    """Rounds of swaps at each of those stops."""
     sketch_share: float = 0.4
     """The share of those for each size of a search, most of which are thrown away."""
+    rungs: tuple[int, ...] = 1, 2, 3, 4, 6, 8, 12, 16
+    """Rows of each class in the smaller sets that a set must beat, so that more never do worse."""
+    highest_rung: int = 40
+    """A set with more rows than this can spare some to make up for a poor choice."""
+    rounds_a_rung: int = 8
+    """Rounds of swaps for each of those smaller sets."""
     places: int = 12
     """Members that a round may swap. Its cost is these times the offers."""
     offers: int = 1000

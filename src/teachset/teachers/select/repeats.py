@@ -127,7 +127,7 @@ class RepeatSelector(Builder):
         chance[: offers.n_anchors] = 0
         chance /= np.bincount(offers.labels, chance)[offers.labels] + 1e-300
         each = [np.argmax(chance * (offers.labels == label)) for label in range(self.least)]
-        copies = max(2, size // (BUDGET.anchor_share * offers.n_anchors + 1))
+        copies = max(2, (size - self.least) // (BUDGET.anchor_share * offers.n_anchors + 1))
         held = np.append(np.arange(offers.n_anchors).repeat(copies), each)
         drawn = rng.choice(len(chance), size - len(held), p=chance / chance.sum())
         return np.append(held, drawn), len(held)
