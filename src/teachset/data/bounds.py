@@ -23,11 +23,11 @@ def read_bounds(bounds: Any, names: list[Any] | None, usual: Floats) -> Floats:
         bounds = _with_the_rest(bounds, names or list(range(n_features)), numbers)
     elif names is not None:
         bounds = _in_column_order(bounds, names, numbers)
-    if isinstance(bounds, list) and len(bounds) == n_features:
-        bounds = [usual[:, at] if _is_data(own) else own for at, own in enumerate(bounds)]
     pairs = bounds
     try:
-        if len(bounds) == 2 and not _one_pair_a_column(bounds, n_features):
+        if isinstance(bounds, list) and len(bounds) == n_features and any(map(_is_data, bounds)):
+            pairs = [usual[:, at] if _is_data(own) else own for at, own in enumerate(bounds)]
+        elif len(bounds) == 2 and not _one_pair_a_column(bounds, n_features):
             pairs = list(zip(*(np.broadcast_to(side, n_features) for side in bounds), strict=True))
         limits = np.array(pairs, dtype=float).reshape(len(pairs), 2).T
     except (KeyError, TypeError, ValueError):

@@ -40,20 +40,20 @@ def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpa
     return _by_kinds_of_column(X, steps, points)
 
 
-def unlinked(space: RowSpace) -> RowSpace:
-    """Return a table's space with each column moving by itself."""
-    kinds = [kind for kind in KINDS if kind is not Linked]
-    return _by_kinds_of_column(space.real, space.steps, space.real_points, kinds)
+def unlinked(space: RowSpace, loose: Sequence[int]) -> RowSpace:
+    """Return a table's space in which the ``loose`` columns move by themselves."""
+    return _by_kinds_of_column(space.real, space.steps, space.real_points, loose)
 
 
 def _by_kinds_of_column(
-    X: Rows, steps: Steps, points: Floats, kinds: Sequence[type[Columns]] = KINDS
+    X: Rows, steps: Steps, points: Floats, loose: Sequence[int] = ()
 ) -> RowSpace:
     """Give each column a kind, and probe whether the steps are linear in their coordinates."""
     parts: list[Columns] = []
     seen = partial(_varied, frames.take(X, slice(1)), steps)
-    for kind in kinds:
+    for kind in KINDS:
         taken = {position for part in parts for position in part.positions}
+        taken.update(loose if kind is Linked else ())
         parts += kind.claim(X, [i for i in range(X.shape[1]) if i not in taken], seen)
     space = LinearSpace(X, steps, points, parts)
     with suppress(*_REFUSALS):

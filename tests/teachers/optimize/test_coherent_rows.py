@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
@@ -12,6 +13,7 @@ from sklearn.svm import SVC
 
 import teachset
 from teachset import Optimize, teach
+from teachset.data.bounds import read_bounds
 from teachset.data.columns.linked import Linked
 from teachset.teachers.optimize.combinations import Conflicts
 
@@ -63,6 +65,8 @@ def test_columns_are_linked_where_one_determines_the_others():
 def test_a_number_with_many_values_or_with_gaps_goes_on_moving_as_a_number():
     assert groups(X.assign(band=np.where(X.age < 40, "young", "old"))) == [{"education", "years"}]
     assert not groups(X.assign(years=X.years.mask(X.years == 9)))
+    count = np.where(np.arange(30_000) % 620 == 1, np.arange(30_000), np.arange(30_000) % 3)
+    assert not groups(pd.DataFrame({"count": count, "any": count > 0, "row": range(30_000)}))
     named = X.assign(name=X.age.astype(str))
     assert groups(named) == [{"age", "name"}, {"education", "years"}]
 
@@ -128,6 +132,26 @@ def test_decimals_hold_for_a_linked_column():
         MODEL, X.assign(years=X.years + 0.123), Optimize(max_iter=5, decimals=1)
     ):
         assert list(rows.years) == list(rows.years.round(1))
+
+
+def test_single_precision_values_keep_their_link_under_the_decimals_and_bounds_that_they_show():
+    table = X.assign(years=(X.years + 0.3).astype("float32"))
+    teacher = Optimize({"years": (12.3, 12.3)}, max_iter=5, decimals=1)
+    assert set(teach(MODEL, table, size=8, teacher=teacher).X.education) == {"college"}
+
+
+def test_a_link_that_is_ruled_out_leaves_the_others():
+    table = X.assign(zone=1.0 + (X.town == "north"))
+    model = clone(MODEL).fit(table, SCORE > 0)
+    rows = teach(model, table, size=8, teacher=Optimize({"years": (10, 11)}, max_iter=5)).X
+    assert list(rows.zone) == list(1.0 + (rows.town == "north"))
+
+
+def test_data_in_a_list_of_bounds_stands_for_one_columns_pair():
+    usual = np.array([[0.0, 10], [1, 20]])
+    assert read_bounds([(2, 3), "data"], None, usual).tolist() == [[2, 10], [3, 20]]
+    with pytest.raises(teachset.TeachingError, match=r"got \[0, 'data'\]"):
+        read_bounds([0, "data"], None, usual)
 
 
 def test_bounds_for_an_array_go_by_position():

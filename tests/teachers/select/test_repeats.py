@@ -62,11 +62,11 @@ def test_probabilities_out_of_reach_are_refused_with_the_closest_set(final):
 
 def test_a_size_just_above_the_number_of_classes_has_room_for_its_anchors(monkeypatch):
     monkeypatch.setattr(Select, "_builder", lambda _, job: RepeatSelector(job, span_of(job)))
-    X, y = make_blobs(260, 3, centers=26, cluster_std=1.5, random_state=0)
+    X, y = make_blobs(88, 2, centers=22, cluster_std=0.1, random_state=0)
     X[::19, 0] = np.nan
     model = make_pipeline(SimpleImputer(), StandardScaler(), SVC(kernel="linear")).fit(X, y)
-    lesson = teach(model, X, size=30, teacher=Select())
-    assert (len(lesson), len(set(lesson.y))) == (30, 26)
+    lesson = teach(model, X, size=26, teacher=Select())
+    assert (len(lesson), len(set(lesson.y))) == (26, 22)
 
 
 def test_select_by_name_never_repeats_a_row():

@@ -43,10 +43,11 @@ class Linked(Category):
 
 
 def _numbers(X: frames.Rows, positions: Sequence[int], seen: Reader) -> dict[int, Floats]:
+    """Return the columns of numbers as they show, since a float32 0.3 is a little more."""
     return {
-        int(at): values
+        int(at): values.round(int(decimals)) if np.isfinite(decimals) else values
         for part in Numbers.claim(X, positions, seen)
-        for at, values in zip(part.positions, part.values.T, strict=True)
+        for at, values, decimals in zip(part.positions, part.values.T, part.decimals(), strict=True)
     }
 
 
@@ -57,17 +58,18 @@ def _groups(X: frames.Rows, positions: Sequence[int], is_number: Bools) -> Itera
     # Copies of a row agree in every column, and are no evidence.
     codes, levels = np.unique(codes, axis=0), codes.max(axis=0) + 1
     free = (levels > 1) & (levels <= _MOST_LEVELS)
+    most_to_lead = np.where(is_number, _MOST_VALUES, _MOST_LEVELS)
     for own in np.argsort(-levels, kind="stable"):
-        if not free[own] or (is_number[own] and levels[own] > _MOST_VALUES):
+        if not free[own] or levels[own] > most_to_lead[own]:
             continue
-        free[own], others = False, np.flatnonzero(free & (np.arange(len(free)) != own))
+        others = np.flatnonzero(free & (np.arange(len(free)) != own))
         others = others[_follow(codes[:, own], codes[:, others], _LEAST_EVIDENCE)]
         if len(others):
             whole = [codes_of(frames.column(X, positions[at]))[1] for at in (own, *others)]
-            fits = whole[0].max() < _MOST_LEVELS
+            fits = whole[0].max() < most_to_lead[own]
             others = others[_follow(whole[0], np.column_stack(whole[1:]), 0) & fits]
         if len(others):
-            free[others] = False
+            free[[own, *others]] = False
             yield [positions[at] for at in (own, *others)]
 
 

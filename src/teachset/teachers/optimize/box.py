@@ -22,6 +22,8 @@ from teachset.wording import Words
 class _LinkRuledOut(TeachingError):
     """The bounds or the decimals exclude the values of a column that moves with others."""
 
+    position: int
+
 
 class Box:
     """A row's numbers come first, stretched so that the learner sees them isotropically.
@@ -73,12 +75,15 @@ class Box:
     @classmethod
     def of(cls, space: LinearSpace, bounds: Any, decimals: Any, origin: Floats) -> Self:
         """Let the user's options outrank links between columns, which were only inferred."""
-        try:
-            return cls(space, bounds, decimals, origin)
-        except _LinkRuledOut:
-            if not isinstance(loose := unlinked(space), LinearSpace):
-                raise
-            return cls(loose, bounds, decimals, origin)
+        loose = []
+        while True:
+            try:
+                return cls(space, bounds, decimals, origin)
+            except _LinkRuledOut as error:
+                loose.append(error.position)
+                if not isinstance(other := unlinked(space, loose), LinearSpace):
+                    raise
+                space = other
 
     def _limits(self, bounds: Any) -> Floats:
         """Return the least and the greatest value of every column that holds numbers."""
@@ -232,11 +237,15 @@ def _allowed_levels(part: Category, limits: Floats, decimals: Any, names: list[A
     levels = part.movable()
     for at, values in part.numbers.items():
         levels = levels[(limits[0, at] <= values[levels]) & (values[levels] <= limits[1, at])]
-        too_fine = decimals not in (None, "data") and (values.round(decimals) != values).any()
+        too_fine = decimals not in (None, "data") and any(
+            round(value, decimals) != value for value in values.tolist()
+        )
         if too_fine or not len(levels):
-            raise _LinkRuledOut(
+            error = _LinkRuledOut(
                 f"bounds or decimals rule out the values of {names[at] if names else at!r} in X. "
                 "It moves with other columns, and so can take no new one.",
                 "Leave them out.",
             )
+            error.position = at
+            raise error
     return levels
