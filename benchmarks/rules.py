@@ -71,6 +71,7 @@ REQUESTS = {
             "optimize.first_damping": 0.0,
             "optimize.scale_damping": 1e-6,
             "optimize.patience": 10**9,
+            "optimize.stalled_a_row": inf,
             "shared.spread_by_density": ((0, 1), (1.0, 1.0)),
         }
     ),

@@ -86,8 +86,10 @@ class Budget:
     """A stage ends if this many steps gain next to nothing, as small sets soon do."""
     stalled: float = 1e-2
     """That share of the loss, under a soft margin, where only the labels count."""
+    stalled_a_row: float = 0.33
+    """Or this much of one row's even share, if that is less: a large set gains by small parts."""
     stalled_values: float = 1e-4
-    """The same where scores or outputs are kept, which go on gaining from far less."""
+    """The share where scores or outputs are kept, which go on gaining from far less."""
     reach: float = 0.2
     """In kernel widths. A longer step can throw a row where it has no gradient to return by."""
     first_damping: float = 0.3

@@ -110,7 +110,8 @@ class ClassifierStage(Stage):
         self.hessian = objective.hessian_diagonal(surrogate) * (lines >= 0)[surrogate.groups]
         self.free_scale = objective.free_scale
         self.floor = objective.least_loss(surrogate)
-        self.stalled = BUDGET.stalled_values if setting.hard else BUDGET.stalled
+        soft = min(BUDGET.stalled, BUDGET.stalled_a_row / len(labels))
+        self.stalled = BUDGET.stalled_values if setting.hard else soft
 
     def loss(self, coordinates: Floats, log_scales: Floats) -> tuple[float, Floats, Floats]:
         rows = self.box.lift(coordinates)
