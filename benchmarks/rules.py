@@ -4,7 +4,8 @@
 
 Each rule in turn is given a value that switches it off. The table has the geometric mean of what
 then becomes of the error, the rows and the time, over the same tasks and seeds with the rule on.
-A budget's other entries are counts, which cannot be switched off, and limits on time or memory.
+A budget's other entries are counts and thresholds, which cannot be switched off, limits on time or
+memory, and prices on what is not an error, such as a conflict.
 """
 
 import argparse
