@@ -25,6 +25,7 @@ def read_bounds(bounds: Any, names: list[Any] | None, usual: Floats) -> Floats:
         bounds = _in_column_order(bounds, names, numbers)
     pairs = bounds
     try:
+        # A dict comes as this list, and is saved as one: "data" marks a column that it leaves out.
         if isinstance(bounds, list) and len(bounds) == n_features and any(map(_is_data, bounds)):
             pairs = [usual[:, at] if _is_data(own) else own for at, own in enumerate(bounds)]
         elif len(bounds) == 2 and not _one_pair_a_column(bounds, n_features):

@@ -34,8 +34,8 @@ class Optimize(SizedTeacher):
         None is anywhere. A dict, such as ``{"age": (18, 90)}``, gives pairs by name, or for an
         array by position, with None for no limit, and the other columns keep their range. A tuple
         is ``(low, high)``, each one number or one for each column. A list or an array of shape
-        (n_features, 2) holds a pair for each column, and in a list "data" keeps a column's range.
-        pandas objects are matched to a data frame's columns by name.
+        (n_features, 2) holds a pair for each column. pandas objects are matched to a data frame's
+        columns by name.
     max_iter : int, optional
         The most gradient steps for one descent, besides a few for each round of rounding. A set
         takes one descent for each ``C`` that is tried. Fewer steps also use fewer reference points.
