@@ -137,7 +137,8 @@ REQUESTS = {
             "shared.class_margin": 1.0,
             "shared.judging_spread": 1.0,
         },
-        options={"size": None, "tolerance": 0.04},
+        "narrow",
+        {"size": None, "tolerance": 0.02},
     ),
     "select search": Request(
         {"select.sketch_share": 1.0}, options={"size": None, "tolerance": 0.08, "teacher": Select()}

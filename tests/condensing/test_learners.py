@@ -36,6 +36,7 @@ CASES = [
     (LinearSVC(class_weight="balanced"), "three", SMOOTH),
     (RidgeClassifier(class_weight="balanced"), "three", SMOOTH),
     (SVC(kernel="linear", class_weight="balanced"), "two", KINKED),
+    (LinearSVC(loss="hinge", C=0.1, max_iter=20_000, random_state=0), "three", 0.1),
     (SVC(gamma=0.2), "two", KINKED),
     (SVC(gamma=0.1, class_weight={10: 2}), "three", KINKED),
     (Ridge(alpha=np.array([1, 300])), "numbers", SMOOTH),

@@ -30,10 +30,7 @@ from teachset.wording import IMITATE, Words, counted, listing
 _SAME_MODEL = 0.02
 _ROWS_COMPARED = 500
 _SETTINGS = {
-    "LinearSVC": (
-        "with multi_class='crammer_singer', or with loss='hinge' and over two classes",
-        "Use its default loss and multi_class, or SVC(kernel='linear').",
-    ),
+    "LinearSVC": ("with multi_class='crammer_singer'", "Use its default multi_class."),
     "RidgeClassifier": ("with an alpha for each class", "Give it one alpha."),
 }
 """For learners that are served but for some settings: those, and the remedy."""

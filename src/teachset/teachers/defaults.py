@@ -7,6 +7,7 @@ from teachset.teachers.optimize import Optimize
 from teachset.teachers.select import Select
 from teachset.teachers.select.repeats import SelectOrRepeat
 from teachset.teachers.select.sequence import is_sum_of_rows
+from teachset.teachers.select.stationary import is_linear
 from teachset.teachers.teacher import Teacher
 from teachset.wording import Words
 
@@ -41,8 +42,8 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
         hint = "{optimize} makes valid ones, and comes closer with as few."
     elif is_sum_of_rows(job) or not job.target.n_classes:
         return Select(), notes
-    elif job.core.problem.differentiable:
-        hint = "{select_weighted} comes closer with as few."
+    elif is_linear(job.learner):
+        hint = "{select_weighted} can give a linear model back."
     else:
-        hint = "{select_weighted} can give a linear model back exactly."
+        hint = "{select_weighted} comes closer with as few."
     return SelectOrRepeat(), (*notes, Words(f"{real} {hint}"))

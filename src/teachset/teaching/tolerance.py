@@ -10,6 +10,7 @@ from teachset.report import CLASS_LIMIT, Report, largest_error
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.defaults import Notes, approximate_teacher
 from teachset.teachers.judge import Judge, Verdict, clopper_pearson
+from teachset.teachers.select import Select
 from teachset.teachers.teacher import Teacher
 from teachset.teaching.request import Request
 from teachset.teaching_set import TeachingSet
@@ -97,7 +98,11 @@ def _not_met(best: TeachingSet, job: Job, tolerance: float, error: float) -> Tol
         error=_rounded_up(error),
     )
     options = "{tolerance} or {size}" if job.size else "{tolerance}"
-    return ToleranceNotMet(cause, best, Words(f"Raise {options}, or take that set from {{best}}."))
+    remedies = [Words(f"Raise {options}, or take that set from {{best}}.")]
+    unweighted_real_rows = best.indices is not None and best.sample_weight is None
+    if unweighted_real_rows and not job.size and not Select(weighted=True)._needs_a_tolerance(job):
+        remedies.insert(0, Words("Try {select_weighted}: weights can give a linear model back."))
+    return ToleranceNotMet(cause, best, *remedies)
 
 
 def _with_basis(report: Report, judge: Judge, verdict: Verdict) -> Report:

@@ -45,6 +45,17 @@ def test_the_default_meets_its_tolerance_with_real_rows(table, final):
     assert any("may be repeated" in note for note in lesson.report.notes)
 
 
+@pytest.mark.parametrize("final", [SVC(kernel="linear"), LinearSVC(loss="hinge", max_iter=10**5)])
+def test_weights_are_offered_where_plain_rows_miss_a_hinge_of_several_classes(final):
+    X, y = make_blobs(3150, 4, centers=3, cluster_std=4, random_state=1)
+    X[::19, 0] = np.nan
+    model = make_pipeline(SimpleImputer(), StandardScaler(), final).fit(X[:150], y[:150])
+    with pytest.raises(teachset.ToleranceNotMet, match=r"Try Select\(weighted=True\)"):
+        teach(model, X[:150], teacher=Select(), tolerance=0, X_eval=X[150:])
+    lesson = teach(model, X[:150], teacher=Select(weighted=True), X_eval=X[150:])
+    assert np.mean(lesson.fit().predict(X) != model.predict(X)) < 0.002
+
+
 @pytest.mark.parametrize(
     "final",
     [

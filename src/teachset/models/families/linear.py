@@ -110,8 +110,6 @@ def _linear_svc(fitted: Any, estimator: Any) -> Form:
     if estimator.penalty == "l1":
         raise l1_refusal(fitted, "penalty='l2'")
     loss = named_loss(estimator.loss)
-    if loss.stepped and len(fitted.classes_) > 2:
-        return Form()
     return _classifier_form(fitted, loss, estimator.C, penalised_intercept=True)
 
 
@@ -126,7 +124,9 @@ def _perceptron(fitted: Any, estimator: Any) -> Form:
 def _classifier_form(
     fitted: Any, loss: GapLoss, C: float, *, penalised_intercept: bool = False
 ) -> Form:
-    kind = BinaryForm if len(fitted.classes_) == 2 else MulticlassForm
+    # One hinge for each class has a known loss, but no closed form.
+    several = ClassifierForm if loss.stepped else MulticlassForm
+    kind = BinaryForm if len(fitted.classes_) == 2 else several
     line = line_of(fitted, penalised_intercept=penalised_intercept)
     return kind(*line, loss, float(C), _class_weights(fitted), fitted.class_weight == "balanced")
 
