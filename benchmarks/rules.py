@@ -133,7 +133,6 @@ REQUESTS = {
         {
             "optimize.sketch_steps": 360,
             "optimize.most_growth": inf,
-            "shared.near_jump": inf,
             "shared.class_margin": 1.0,
             "shared.judging_spread": 1.0,
         },

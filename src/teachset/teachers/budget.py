@@ -54,10 +54,6 @@ class Budget:
     """It stops at a bracket this narrow: closer sizes differ by less than two seeds do."""
     power: float = 1.3
     """Errors fall about as this power of the size, which says how far to jump."""
-    near: float = 2.5
-    """Within this factor of the tolerance they fall faster."""
-    near_jump: float = 1.25
-    """The longest jump there, since one too far is costly to take back."""
 
     # Taylor
     degrees_without_gain: int = 8

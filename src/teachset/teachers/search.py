@@ -27,8 +27,6 @@ def smallest(
         if size == most or _hopeless({own: verdict for own, verdict, _ in failed}, most):
             return _closest(failed)
         jump = min(max(_growth(verdict), 1 + BUDGET.resolution), 3 if size < 64 else 2)
-        if verdict.worst_ratio < BUDGET.near * verdict.gain and size > 16:
-            jump = min(jump, BUDGET.near_jump)
         size = min(most, max(size + 1, int(size * jump)))
 
     below, start = (failed[-1][0], failed[-1][2]) if failed else (least - 1, None)
