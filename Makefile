@@ -4,7 +4,7 @@ SEEDS ?= 1 2 3 4 5 6 7 8 9 10
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test test-seeds lint pytest docs bench
+.PHONY: demo test test-slow test-seeds lint pytest docs bench
 
 # A ten-class SVC from at most 50 rows, then the paper's Gaussian perceptron on two Iris species.
 demo: .venv/.ready
@@ -22,7 +22,11 @@ lint:
 	$(BIN)/lint-imports
 
 pytest:
-	$(PYTEST)
+	$(PYTEST) -m "not slow"
+
+# Tests of several seconds each, such as those that start a cluster or run the manual's code.
+test-slow: .venv/.ready-dev
+	$(PYTEST) -m slow
 
 # A limit on a teacher's error must hold under any seed, or it will fail on another processor.
 test-seeds: .venv/.ready-dev

@@ -79,6 +79,7 @@ def test_documents_and_sparse_rows_show():
     assert cells(lesson._repr_html_())[-8:-6] == [["0", "70000:0.5"], ["1", ""]]
 
 
+@pytest.mark.slow
 def test_showing_a_set_does_not_import_matplotlib():
     code = (
         "import sys, numpy as np, teachset as t\n"

@@ -47,6 +47,7 @@ def test_under_worst_class_the_class_that_fared_worst_counts_most_next():
     assert np.ptp(OBJECTIVES["disagreement"](None).focus(wanted, found, np.ones(40))) == 0
 
 
+@pytest.mark.slow
 def test_aiming_at_a_classifiers_largest_error_lowers_it():
     rows, labels = data("moons")
     model, options = SVC(C=10).fit(rows, labels), {"teacher": Optimize(max_iter=90), "X_eval": rows}
@@ -61,6 +62,7 @@ def test_aiming_at_a_classifiers_largest_error_lowers_it():
 
 
 @pytest.mark.parametrize(("teacher", "size"), [(Optimize(max_iter=150), 12), (Select(), 8)])
+@pytest.mark.slow
 def test_aiming_at_a_regressors_largest_error_lowers_it(teacher, size):
     rows = np.random.default_rng(0).uniform(-2, 2, (300, 2))
     values = np.sin(2 * rows[:, 0]) + rows.prod(axis=1) / 2

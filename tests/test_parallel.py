@@ -75,6 +75,7 @@ def check_back_end(threads=False):
 @pytest.mark.filterwarnings("ignore:.*tasks .*(cancelled|not used):UserWarning")
 @pytest.mark.parametrize("threads", [False, True])
 @pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
+@pytest.mark.slow
 def test_every_back_end_gets_the_configuration(backend, threads):
     with joblib.parallel_config(backend=backend):
         check_back_end(threads)
@@ -89,6 +90,7 @@ def test_threads_get_the_configuration_of_each_call():
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+@pytest.mark.slow
 def test_the_multiprocessing_back_end_gives_the_same_sets_and_is_named_when_it_fails(local):
     with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
         assert_same(build(), local)
@@ -155,6 +157,7 @@ def client():
             yield client
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_sets(client, local):
     with joblib.parallel_config(backend="dask"):
         assert_same(build(), local)
@@ -199,6 +202,7 @@ def test_the_command_runs_on_a_cluster(client, tmp_path):
     assert executed() > before
 
 
+@pytest.mark.slow
 def test_the_command_condenses_files_on_a_cluster(client, tmp_path, monkeypatch):
     from click.testing import CliRunner
 
@@ -220,6 +224,7 @@ def test_the_command_condenses_files_on_a_cluster(client, tmp_path, monkeypatch)
     assert (tmp_path / "set" / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_cluster_finishes_when_a_worker_is_killed(client, local):
     victim, killed = next(iter(client.run(os.getpid).values())), []
 

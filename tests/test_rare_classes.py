@@ -36,6 +36,7 @@ def rare():
     return SVC(C=10).fit(rows[:3000], labels[:3000]), rows[:3000], rows[3000:]
 
 
+@pytest.mark.slow
 def test_by_default_a_class_of_one_percent_is_kept(rare):
     model, rows, fresh = rare
     said, found = model.predict(fresh), teach(model, rows).fit().predict(fresh)
@@ -43,6 +44,7 @@ def test_by_default_a_class_of_one_percent_is_kept(rare):
     assert min(recall_score(said, found), precision_score(said, found)) > 0.85
 
 
+@pytest.mark.slow
 def test_a_lost_class_is_the_first_thing_printed_and_the_advice_works(rare):
     model, rows, fresh = rare
     report = teach(model, rows, size=2, teacher=Optimize(max_iter=1), X_eval=fresh).report

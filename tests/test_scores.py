@@ -71,6 +71,7 @@ def test_a_gaussian_perceptron_within_a_pointwise_error():
     ],
     ids=["platt", "coupled", "ensemble", "isotonic", "votes"],
 )
+@pytest.mark.slow
 def test_probabilities_come_back_through_a_frozen_link(model, name, limit):
     (rows, labels), fresh = data(name), data(name, 1000, seed=1)[0]
     model = clone(model).fit(rows, labels)

@@ -134,6 +134,7 @@ def test_it_finds_the_skewed_columns_that_matter(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
+@pytest.mark.slow
 def test_a_mixed_table_gets_valid_made_rows_and_the_target_sees_no_others(kind, monkeypatch):
     monkeypatch.setattr(
         "teachset.teachers.defaults.Optimize", lambda: teachset.Optimize(max_iter=40)
@@ -181,6 +182,7 @@ def test_the_target_sees_the_arrays_own_type_and_range(learner, dtype):
 
 
 @pytest.mark.parametrize("learner", ["auto", make_pipeline(StandardScaler(), SVC())])
+@pytest.mark.slow
 def test_categories_of_booleans_and_numbers_reach_the_target_as_they_are(learner, monkeypatch):
     rng = np.random.default_rng(0)
     budget = replace(rounding.BUDGET, category_rounds=(0.5, 0.0), number_rounds=(0.0,))
@@ -264,6 +266,7 @@ def test_documents_get_real_rows():
     assert np.mean(lesson.fit().predict(documents) == labels) > 0.95
 
 
+@pytest.mark.slow
 def test_a_forests_probabilities_and_a_boosters_margins_are_kept():
     rows, labels = data("blobs", 300)
     forest = RandomForestClassifier(10, min_samples_leaf=10, random_state=0).fit(rows, labels)

@@ -39,6 +39,7 @@ def off_the_pooled_fit(folder, X=X, y=Y):
     return gap(lesson.fit(), fit(lesson.learner(), (X, y)), X)
 
 
+@pytest.mark.slow
 def test_sites_are_refused_until_they_share_a_learner_and_then_merge_and_update():
     for k in 0, 1:
         run(f"condense {k}.csv --fit logistic --size 50 -o s{k}")

@@ -120,6 +120,7 @@ def test_a_scheduler_that_cannot_be_reached_is_named(run, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_the_targets_fit(tmp_path):
     script = (
         "import signal, threading, time\n"

@@ -71,6 +71,7 @@ def test_a_set_and_drifted_rows_train_what_all_the_rows_would(learner, kind, lim
         np.testing.assert_array_equal(lesson.y, y[lesson.indices])
 
 
+@pytest.mark.slow
 def test_the_weight_far_beyond_the_margin_resists_rows_that_contradict_it():
     gaps = []
     for seed in range(12):
@@ -213,6 +214,7 @@ def test_the_target_behind_a_target_encoder_is_the_learners_own_fit():
     assert condense(model, X[["age", "town"]], y, size=200).report.disagreement == 0
 
 
+@pytest.mark.slow
 def test_wide_sparse_rows_are_never_made_dense():
     X = sparse.random_array((300, 2**20), density=1e-5, rng=0).tocsr()
     y = np.arange(300.0)

@@ -133,6 +133,7 @@ def test_a_site_with_one_class_is_condensed_around_another_sites_model():
     assert gap(merge([first, second]).fit(), WHOLE, X) < 0.02
 
 
+@pytest.mark.slow
 def test_a_category_that_the_encoder_lacks_is_warned_of_and_the_remedy_works():
     X, y = table()
     early = X["town"] != "York"
@@ -204,6 +205,7 @@ def test_the_size_follows_the_request():
     assert caught.value.best.report.met is False
 
 
+@pytest.mark.slow
 def test_a_saved_set_goes_on_as_it_would_have(tmp_path):
     lesson = condense(encoded(LOGISTIC), *table(300), size=30, teacher=Optimize(max_iter=5))
     lesson.save(tmp_path)

@@ -169,6 +169,7 @@ def test_a_regressor_without_rows_leaves_no_state_behind(tmp_path):
         write_report(tmp_path, lesson, model)
 
 
+@pytest.mark.slow
 def test_random_rows_are_drawn_for_a_link_whose_target_never_predicts_a_class(tmp_path):
     rows, labels = data("blobs", 240)
     labels = np.where(np.arange(240) % 30, labels, 0)

@@ -140,6 +140,7 @@ def test_a_threshold_that_was_put_round_a_fitted_model_needs_no_fit():
 
 
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+@pytest.mark.slow
 def test_folds_that_chose_unlike_kernels_are_taught(method):
     rng = np.random.default_rng(5)
     X = rng.normal(size=(120, 2))

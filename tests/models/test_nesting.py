@@ -77,6 +77,7 @@ def nested(name, depth, rng):
 
 
 @pytest.mark.parametrize("seed", range(32))
+@pytest.mark.slow
 def test_any_nest_teaches_saves_loads_and_exports(seed):
     name, rng = list(WRAPPERS)[seed % 4], np.random.default_rng(seed)
     (X, y), fresh = data(name, 240), data(name, 600, 1)[0]

@@ -25,6 +25,7 @@ def offline_and_small(monkeypatch):
     monkeypatch.setattr(appendix, "Optimize", partial(Optimize, max_iter=4))
 
 
+@pytest.mark.slow
 def test_without_banana_the_rest_is_written_with_its_failures(tmp_path, monkeypatch):
     def fail_at_degree_2(*args, teacher, **options):
         if teacher.degree == 2:

@@ -48,6 +48,7 @@ def test_c_is_pinned_where_the_classes_weights_rule_out_a_balance(teacher):
     assert np.mean(lesson.fit().predict(X) != model.predict(X)) < 0.12
 
 
+@pytest.mark.slow
 def test_select_is_steady_on_three_classes():
     X, y = make_classification(2400, n_features=6, n_informative=4, n_classes=3, random_state=0)
     model, request = SVC().fit(X[:400], y[:400]), {"size": 12, "X_eval": X[400:]}
@@ -56,6 +57,7 @@ def test_select_is_steady_on_three_classes():
         assert report.disagreement < 0.2
 
 
+@pytest.mark.slow
 def test_a_set_that_keeps_probabilities_uses_its_allowance():
     (X, y), fresh = data("moons", 400), data("moons", 2000, 1)[0]
     model = CalibratedClassifierCV(SVC(C=10, gamma=4), cv=3, ensemble=False).fit(X, y)

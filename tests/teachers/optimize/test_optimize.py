@@ -149,6 +149,7 @@ def test_a_hard_margin_perceptron(kernel):
     assert ("C" in lesson.report.pinned) == (kernel == "poly")
 
 
+@pytest.mark.slow
 def test_the_descent_is_far_better_than_one_without_its_preconditioner(monkeypatch):
     """A smooth measure, so that a worse optimiser cannot pass by luck."""
     rows = np.random.default_rng(0).normal(size=(600, 4))

@@ -74,6 +74,7 @@ def assert_valid(rows):
     ],
     ids=["one-hot", "ordinal", "target"],
 )
+@pytest.mark.slow
 def test_a_classifiers_rows_are_valid_and_teach(front, limit):
     model = make_pipeline(front, SVC(C=10, gamma=0.1)).fit(FRAME, SCORE > 0)
     lesson = teach(model, FRAME, size=24, teacher=QUICK)

@@ -50,6 +50,7 @@ PAIRS = SVC(C=10, decision_function_shape="ovo")
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_each_metric_holds_for_a_stock_refit(estimator, name, metric, request_, limit):
     (X, y), fresh = data(name, 250), data(name, 1000, seed=1)[0]
     model, steps = clone(estimator).fit(X, y), []
@@ -71,6 +72,7 @@ def customers(n, seed):
     return frame.astype({"plan": str, "region": str}), lean + rng.logistic(size=n) > 0
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_kept_by_default():
     (X, y), fresh = customers(2000, 0), customers(10_000, 1)[0]
     numbers, categories = (

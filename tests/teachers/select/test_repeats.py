@@ -36,6 +36,7 @@ def answers():
     ("table", "final"),
     [(gaps, LogisticRegression()), (answers, LinearSVC())],
 )
+@pytest.mark.slow
 def test_the_default_meets_its_tolerance_with_real_rows(table, final):
     steps, X, y = table()
     model, fresh = make_pipeline(steps, final).fit(X[:200], y[:200]), X[200:]

@@ -130,6 +130,7 @@ def test_a_smaller_size_or_a_tolerance_gets_fewer_rows():
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_weights_buy_a_kernel_model_a_smaller_error(estimator, name, metric, field, share):
     (X, y), fresh = data(name, 250), data(name, 1500, seed=1)[0]
     model, options = clone(estimator).fit(X, y), {"size": 12, "metric": metric, "X_eval": fresh}

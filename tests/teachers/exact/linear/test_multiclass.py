@@ -26,6 +26,7 @@ LEARNERS = [LogisticRegression(), RidgeClassifier(), LinearSVC()]
     ids=str,
 )
 @pytest.mark.parametrize("learner", LEARNERS, ids=str)
+@pytest.mark.slow
 def test_the_parameters_come_back(learner, settings):
     model = fitted(type(learner)(**settings), X, Y)
     lesson, bounds = teach(model), teaching_dimension(model)

@@ -45,6 +45,7 @@ def test_many_copies_warn_and_are_measured_as_weights(learner, monkeypatch):
     assert not teach(model, teacher=Exact(weighted=True)).report.warnings
 
 
+@pytest.mark.slow
 def test_a_very_wide_model_falls_back_on_its_boundary():
     model = planted(LogisticRegression(), np.full(100_000, 0.1), 0.3)
     rows = sparse.random_array((50, 100_000), density=1e-3, rng=0).tocsr()
