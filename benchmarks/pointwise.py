@@ -5,6 +5,7 @@ python benchmarks/pointwise.py DATA_FOLDER [TOLERANCE ...]
 
 import sys
 from pathlib import Path
+from statistics import mean
 
 import teachset
 from teachset.paper.appendix import fit_target
@@ -19,4 +20,7 @@ for dataset in load_datasets(Path(sys.argv[1]))[0]:
         except teachset.ToleranceNotMet as error:
             lesson, remark = error.best, "not met: "
         cells.append(f"{remark}{len(lesson)} rows, {lesson.report.max_error:.2g}")
+    whole = {"metric": "max", "size": 182, "X_eval": dataset.X}
+    sets = [teachset.teach(target, dataset.X, random_state=seed, **whole) for seed in range(3)]
+    cells.append(f"{mean(one.report.max_error for one in sets):.2g}")
     print(f"| {dataset.name.capitalize()} | {' | '.join(cells)} |", flush=True)

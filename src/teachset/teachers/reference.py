@@ -79,7 +79,10 @@ class ReferencePoints:
                 scores = student.outputs(at_points(self.mixtures[some].points()))
                 link = objective.link(student.scheme, scores, target[some], self.weight[some])
                 draft = replace(draft, link=link)
-            student = student if draft.link is None else Linked(student, draft.link)
+            link = draft.link
+            if objective.keeps == "probabilities" and draft.keeps in ("parameters", "scores"):
+                link = link or job.learner.link
+            student = student if link is None else Linked(student, link)
             own = np.searchsorted(present, self.classes[target.labels]).clip(0, len(present) - 1)
             predicted = self.mixtures.predict(objective, student, mapper, own)
             labels = np.searchsorted(self.classes, present)[predicted.labels]

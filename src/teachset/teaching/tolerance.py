@@ -45,7 +45,8 @@ def smallest_within(
         draft = draft.with_notes(warnings=(warning,))
     lesson = request.finish(job, draft.with_notes(*notes), tolerance)
     if not verdict.within_tolerance:
-        raise _not_met(lesson, job, tolerance, verdict.error_ratio * judge.limit)
+        remedies = _with_weights(without_selection_rows, draft, judge)
+        raise _not_met(lesson, job, tolerance, verdict.error_ratio * judge.limit, *remedies)
     if teacher._sets_its_own_size or lesson.report.keeps == "parameters":
         return lesson
     return replace(lesson, report=_with_basis(lesson.report, judge, verdict))
@@ -87,7 +88,17 @@ def exact_within(
     return lesson
 
 
-def _not_met(best: TeachingSet, job: Job, tolerance: float, error: float) -> ToleranceNotMet:
+def _with_weights(job: Job, failed: Draft, judge: Judge) -> Notes:
+    """Offer weights in place of plain real rows, if they are found to meet the tolerance."""
+    if job.size or failed.indices is None or failed.weights is not None:
+        return ()
+    exact = Select(weighted=True)._exact(job)
+    return (Words("Use {select_weighted}."),) if exact and judge(exact).within_tolerance else ()
+
+
+def _not_met(
+    best: TeachingSet, job: Job, tolerance: float, error: float, *remedies: str
+) -> ToleranceNotMet:
     """Build the error for a missed tolerance. ``error`` includes any margin for chance."""
     cause = Words(
         "No set came safely within {tolerance:{limit:g}}. The closest has {n:,} rows, and judged "
@@ -98,11 +109,8 @@ def _not_met(best: TeachingSet, job: Job, tolerance: float, error: float) -> Tol
         error=_rounded_up(error),
     )
     options = "{tolerance} or {size}" if job.size else "{tolerance}"
-    remedies = [Words(f"Raise {options}, or take that set from {{best}}.")]
-    unweighted_real_rows = best.indices is not None and best.sample_weight is None
-    if unweighted_real_rows and not job.size and not Select(weighted=True)._needs_a_tolerance(job):
-        remedies.insert(0, Words("Try {select_weighted}: weights can give a linear model back."))
-    return ToleranceNotMet(cause, best, *remedies)
+    last_resort = Words(f"Raise {options}, or take that set from {{best}}.")
+    return ToleranceNotMet(cause, best, *remedies, last_resort)
 
 
 def _with_basis(report: Report, judge: Judge, verdict: Verdict) -> Report:

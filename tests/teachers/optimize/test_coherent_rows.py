@@ -140,6 +140,13 @@ def test_single_precision_values_keep_their_link_under_the_decimals_and_bounds_t
     assert set(teach(MODEL, table, size=8, teacher=teacher).X.education) == {"college"}
 
 
+def test_single_precision_values_are_within_bounds_that_were_taken_from_them():
+    table = X.assign(years=(X.years + 0.3).astype("float32"))
+    for value, education in table.groupby("years").education.first().items():
+        teacher = Optimize({"years": (value, value)}, max_iter=5)
+        assert set(teach(MODEL, table, size=8, teacher=teacher).X.education) == {education}
+
+
 def test_a_link_that_is_ruled_out_leaves_the_others():
     table = X.assign(zone=1.0 + (X.town == "north"))
     model = clone(MODEL).fit(table, SCORE > 0)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import make_blobs, make_classification
+from sklearn.datasets import load_wine, make_blobs, make_classification
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -51,10 +51,25 @@ def test_weights_are_offered_where_plain_rows_miss_a_hinge_of_several_classes(fi
     X, y = make_blobs(3150, 4, centers=3, cluster_std=4, random_state=1)
     X[::19, 0] = np.nan
     model = make_pipeline(SimpleImputer(), StandardScaler(), final).fit(X[:150], y[:150])
-    with pytest.raises(teachset.ToleranceNotMet, match=r"Try Select\(weighted=True\)"):
-        teach(model, X[:150], teacher=Select(), tolerance=0, X_eval=X[150:])
-    lesson = teach(model, X[:150], teacher=Select(weighted=True), X_eval=X[150:])
-    assert np.mean(lesson.fit().predict(X) != model.predict(X)) < 0.002
+    with pytest.raises(teachset.ToleranceNotMet, match=r"Use Select\(weighted=True\)"):
+        teach(model, X[:150], teacher=Select(), tolerance=0.001, X_eval=X[150:])
+    lesson = teach(model, X[:150], teacher=Select(weighted=True), tolerance=0.001, X_eval=X[150:])
+    assert np.mean(lesson.fit().predict(X) != model.predict(X)) < 0.02
+
+
+def test_an_exact_weighted_set_is_judged_through_the_models_link():
+    X, y = make_blobs(150, 4, centers=3, cluster_std=4, random_state=1)
+    model = CalibratedClassifierCV(LinearSVC(), ensemble=False).fit(X, y)
+    lesson = teach(model, X, teacher=Select(weighted=True), tolerance=1e-4)
+    np.testing.assert_allclose(lesson.fit().predict_proba(X), model.predict_proba(X), atol=1e-3)
+
+
+def test_a_hinge_for_each_class_with_no_exact_set_still_gets_a_small_one():
+    X, y = load_wine(return_X_y=True)
+    model = make_pipeline(StandardScaler(), LinearSVC(loss="hinge", max_iter=10**5)).fit(X, y)
+    lesson = teach(model, X, teacher=Select(weighted=True), X_eval=X)
+    assert len(lesson) < 90
+    assert lesson.report.disagreement < 0.03
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ class Category(Columns):
         self.positions, self.levels = np.array([position]), [frames.take(values, self.firsts)]
         self.cells = codes[:, None].astype(float)
         self.numbers: dict[int, Floats] = {}
-        """For each of its columns that holds numbers, the value at each level."""
+        """For each of its columns of numbers, each level's value, as shown and as stored."""
         points, n_levels = (
             seen(position, frames.take(values, self.firsts[:_MOST_LEVELS])),
             len(self.firsts),

@@ -28,7 +28,7 @@ class Linked(Category):
         self.positions, self.width = np.array(positions), len(self.firsts)
         self.cells = self.cells.repeat(len(positions), axis=1)
         self.levels = [frames.take(frames.column(X, at), self.firsts) for at in positions]
-        self.numbers = {at: own[self.firsts] for at, own in _numbers(X, positions, seen).items()}
+        self.numbers = {at: own[:, self.firsts] for at, own in _numbers(X, positions, seen).items()}
 
     @classmethod
     def claim(cls, X: frames.Rows, positions: Sequence[int], seen: Reader) -> list[Self]:
@@ -43,9 +43,9 @@ class Linked(Category):
 
 
 def _numbers(X: frames.Rows, positions: Sequence[int], seen: Reader) -> dict[int, Floats]:
-    """Return the columns of numbers as they show, since a float32 0.3 is a little more."""
+    """Return the columns of numbers as they show and as stored: a float32 0.3 is a little more."""
     return {
-        int(at): values.round(int(decimals)) if np.isfinite(decimals) else values
+        int(at): np.stack([values.round(int(decimals)) if decimals < np.inf else values, values])
         for part in Numbers.claim(X, positions, seen)
         for at, values, decimals in zip(part.positions, part.values.T, part.decimals(), strict=True)
     }

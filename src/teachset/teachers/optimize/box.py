@@ -235,10 +235,11 @@ class Box:
 def _allowed_levels(part: Category, limits: Floats, decimals: Any, names: list[Any] | None) -> Ints:
     """Return the levels that a made row may take, given the options on any numbers among them."""
     levels = part.movable()
-    for at, values in part.numbers.items():
-        levels = levels[(limits[0, at] <= values[levels]) & (values[levels] <= limits[1, at])]
+    for at, (shown, stored) in part.numbers.items():
+        low, high = np.sort([shown[levels], stored[levels]], axis=0)
+        levels = levels[(limits[0, at] <= high) & (low <= limits[1, at])]
         too_fine = decimals not in (None, "data") and any(
-            round(value, decimals) != value for value in values.tolist()
+            round(value, decimals) != value for value in shown.tolist()
         )
         if too_fine or not len(levels):
             error = _LinkRuledOut(

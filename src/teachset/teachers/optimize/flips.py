@@ -49,6 +49,8 @@ def flipped(
 ) -> Floats:
     """Flip at most one level of each row. A ``nudge`` is a small step in a number."""
     flips = _flips(loss, box, coordinates, conflict_price)
+    if not len(flips.rows):
+        return coordinates
     nudges = _nudges(loss, box, coordinates, nudge, rng)
     rows = np.concatenate([flips.rows, nudges.rows])
     others = box.lift(coordinates[rows] + np.vstack([flips.steps, nudges.steps]))

@@ -8,6 +8,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from teachset.errors import TeachingError
 from teachset.limits import MAX_SIZE
+from teachset.models.forms import ClassifierForm
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
@@ -48,7 +49,11 @@ class Select(SizedTeacher):
         return True
 
     def _needs_a_tolerance(self, job: Job) -> bool:
-        return not (self.weighted and is_linear(job.learner)) or is_sum_of_rows(job)
+        # With a hinge for each class, a row on two margins often leaves no exact set.
+        return not self._may_be_exact(job) or type(job.core.form) is ClassifierForm
+
+    def _may_be_exact(self, job: Job) -> bool:
+        return self.weighted and is_linear(job.learner) and not is_sum_of_rows(job)
 
     def _weighs(self, job: Job) -> bool:
         return self.weighted and has_fit_parameter(job.core.base, "sample_weight")
@@ -97,6 +102,6 @@ class Select(SizedTeacher):
         return smaller if judge(smaller).passes else exact
 
     def _exact(self, job: Job, most: int | None = None) -> Draft | None:
-        applies = job.n_rows and not self._needs_a_tolerance(job)
+        applies = job.n_rows and self._may_be_exact(job)
         found = exact_set(job, most or job.size or MAX_SIZE) if applies else None
         return found and self._annotated(job, found)
