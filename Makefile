@@ -47,6 +47,7 @@ bench: .venv-bench/.ready
 	.venv-bench/bin/python benchmarks/sites.py
 	.venv-bench/bin/python benchmarks/misuses.py $(DATA)
 	.venv-bench/bin/python benchmarks/imitation.py $(DATA)
+	.venv-bench/bin/python benchmarks/learners.py $(DATA)
 	.venv-bench/bin/python benchmarks/sgd.py $(DATA)
 	.venv-bench/bin/python benchmarks/shipping.py $(DATA)
 

@@ -311,7 +311,9 @@ def test_an_error_holds_its_cause_and_remedies_and_survives_pickling():
     error = pickle.loads(pickle.dumps(caught.value))
     assert error.cause == "teachset cannot teach a RandomForestClassifier as it is."
     assert str(error) == " ".join([error.cause, *error.remedies])
-    assert spelt(error.remedies[0], COMMAND).endswith("pass DATA and --learner auto.")
+    itself, imitated = (spelt(remedy, COMMAND) for remedy in error.remedies)
+    assert "pass DATA and --teacher select: " in itself
+    assert "pass DATA and --learner auto: " in imitated
 
 
 def test_an_exact_set_says_nothing_of_a_search_that_was_abandoned():

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier
 
 from teachset._util.arrays import Floats, Ints
 from teachset._util.display import for_notebook
 from teachset._util.estimators import train
-from teachset.data.frames import Rows
+from teachset.data.examples import checked_examples
+from teachset.data.frames import Rows, take
 from teachset.errors import NotTeachable, TeachingError
 from teachset.export import svm_train
+from teachset.models.opaque import check_learns_from_rows
 from teachset.report import Report
 from teachset.report.text import grids, summary
 from teachset.store import saved
@@ -29,7 +32,7 @@ from teachset.store.preview import first_rows
 class TeachingSet:
     """A tiny training set, the learner that it is meant for, and how well it teaches.
 
-    Made by `teach`, `curve`, `condense`, `merge` and `load`.
+    Made by `teach`, `curve`, `condense`, `merge`, `load` and `from_rows`.
 
     Attributes
     ----------
@@ -56,6 +59,41 @@ class TeachingSet:
     _folder: str | None = None
     _method: Any = None
     """How a condensed set was made, as its manifest holds it."""
+
+    @staticmethod
+    def from_rows(X: Any, y: Any, learner: Any, *, sample_weight: Any = None) -> TeachingSet:
+        """Make a set of your own rows, for `verify`, `write_report`, the plots, `save` and export.
+
+        Nothing is fitted or measured, so its report has no figures.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_rows, n_features)
+            Rows, or documents.
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        learner : estimator
+            Any scikit-learn classifier or regressor. It is cloned, so the rows train all of a
+            pipeline, but for steps in a ``FrozenEstimator``.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        TeachingSet
+
+        Raises
+        ------
+        UnsupportedModel
+            If ``learner`` is no such estimator, or holds a frozen model, which no rows would train.
+        """
+        check_learns_from_rows(learner)
+        rows = checked_examples(X, y, sample_weight, classes=is_classifier(learner))
+        return TeachingSet(
+            X=take(rows.X, slice(None)),
+            y=rows.y.copy(),
+            sample_weight=None if sample_weight is None else rows.weights.copy(),
+            report=Report(size=len(rows), keeps="unknown"),
+            _learner=copy.deepcopy(clone(learner)),
+        )
 
     def __len__(self) -> int:
         return len(self.y)
@@ -186,7 +224,7 @@ class TeachingSet:
         Raises
         ------
         UnsupportedModel
-            If a step cannot be exported. Nothing is written.
+            If a step or the learner cannot be exported. Nothing is written.
 
         Warns
         -----
@@ -216,8 +254,11 @@ class TeachingSet:
 
 def not_condensed(teaching_set: TeachingSet, what: str) -> NotTeachable:
     name = "A set" if teaching_set._folder is None else f"The set in {teaching_set._folder}"
+    why = "that teach made keeps a model and not its data"
+    if teaching_set.report.keeps == "unknown":
+        why = "that from_rows made is not known to stand for any data"
     return NotTeachable(
-        f"{name} that teach made keeps a model and not its data, so it cannot {what}.",
+        f"{name} {why}, so it cannot {what}.",
         "Make it with condense, from the rows and their true labels.",
     )
 
@@ -232,7 +273,9 @@ def blaming_the_set(teaching_set: TeachingSet) -> Iterator[None]:
     except Exception as error:  # An altered setting or step can fail in any way.
         why = str(error).strip().partition("\n")[0].removesuffix(".")
         remedy = "Use the rows and labels as they were taught."
-        if (folder := teaching_set._folder) is not None:
+        if teaching_set.report.keeps == "unknown":
+            remedy = "Give from_rows rows, labels and weights that the learner takes."
+        elif (folder := teaching_set._folder) is not None:
             remedy = f"{folder} may be damaged. Restore the folder from a copy, or teach again."
         raise TeachingError(f"The learner cannot be fitted to this set: {why}.", remedy) from error
 

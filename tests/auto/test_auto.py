@@ -40,11 +40,11 @@ import teachset
 from cases import data
 from saved_sets import reloaded
 from shipped import assert_ships
+from teachset.data.encoding import Encoding
 from teachset.data.steps import Steps
 from teachset.store.learner import describe
 from teachset.teachers.optimize import rounding
 from teachset.teaching.auto import network, search
-from teachset.teaching.auto.encoding import Encoding
 
 X, Y = data("moons", 300)
 BRIEF = teachset.Optimize(max_iter=15)

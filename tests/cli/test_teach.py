@@ -268,7 +268,9 @@ class TestGivenModel:
         joblib.dump(DecisionTreeClassifier().fit(table[["a", "b"]], table["a"] > 0), "tree.joblib")
         line = "teach classes.csv --model tree.joblib --size 6 --max-iter 10 -o out"
         assert "--allow-pickle" in run(line, 2).stderr
-        assert "--learner auto" in run(f"{line} --allow-pickle", 1).stderr
+        assert "--teacher select" in run(f"{line} --allow-pickle", 1).stderr
+        run("teach classes.csv --model tree.joblib --allow-pickle --size 6 --refits 50 -o own")
+        assert type(teachset.load("own").learner()) is DecisionTreeClassifier
         run(f"{line} --allow-pickle --learner svc --C 5")
         lesson = teachset.load("out")
         assert lesson.learner()[-1].C == 5

@@ -165,7 +165,7 @@ def test_the_rows_open_when_a_step_does_not(tmp_path):
 def test_a_manifest_cannot_name_other_classes(tmp_path):
     make_set().save(tmp_path)
     with edit_manifest(tmp_path) as manifest:
-        manifest["learner"]["class"] = "KNeighborsClassifier"
+        manifest["learner"]["class"] = "RandomForestClassifier"
     with pytest.raises(TeachingError, match="not one of the classes"):
         load(tmp_path)
 

@@ -42,6 +42,7 @@ def expected_warnings() -> Iterator[None]:
         warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
         warnings.filterwarnings("ignore", "The number of unique classes is greater than 50%")
         warnings.filterwarnings("ignore", "Some values in column .* inverse-transformed")
+        warnings.filterwarnings("ignore", "self.within_class_std_dev_ has at least 1 zero")
         # scikit-learn 1.8.0 says this of C=inf, which is its own spelling of no penalty.
         warnings.filterwarnings("ignore", "Setting penalty=None will ignore")
         warnings.filterwarnings("ignore", category=LinAlgWarning)

@@ -62,7 +62,8 @@ class Evaluator:
         if probabilities:
             warnings += cautions.about_probabilities(report)
         stepwise = any(isinstance(part, SGDClassifier | SGDRegressor) for part in parts_of(student))
-        if report.keeps in ("parameters", "boundary") or is_perceptron(student) or stepwise:
+        may_be_exact = report.keeps in ("parameters", "boundary", "unknown")
+        if may_be_exact or is_perceptron(student) or stepwise:
             error = self._parameter_error(student, lesson.X, report.keeps == "boundary")
             report = replace(report, parameter_error=error)
         error = error_of(report, report.metric)

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from scipy.stats import hypergeom
 from sklearn.base import is_classifier
 
+from teachset._util.arrays import Bools
 from teachset._util.quiet import expected_warnings
 from teachset.checking.evaluator import Evaluator, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
-from teachset.data.frames import as_rows
+from teachset.data.frames import as_rows, row_keys
 from teachset.errors import TeachingError
+from teachset.models.foreign import adapted
 from teachset.models.structure import check_model, check_same_kind, fitted_to_width
 from teachset.report import Metric, Report
 from teachset.teaching_set import TeachingSet
@@ -21,6 +24,10 @@ from teachset.wording import Words
 
 # Figures this small are rounding, and differ between machines.
 _ROUNDING = 1e-6
+_OF_UNKNOWN_ORIGIN = (
+    "The bounds hold only if the rows measured on took no part in choosing the set, which teachset "
+    "cannot tell."
+)
 
 
 def verify(
@@ -46,7 +53,7 @@ def verify(
         True labels, for the accuracies and the risk gap.
     tolerance : float, optional
         The error to hold the set to. By default, ``met`` says whether the error is not
-        significantly worse than in the set's own report.
+        significantly worse than in the set's own report, if that has figures.
     metric : {"disagreement", "worst-class", "rmse", "max", "probability", "risk"}, optional
         What ``tolerance`` bounds. By default, the metric of the set's own report.
     n_jobs : int, optional
@@ -58,17 +65,19 @@ def verify(
     """
     if not isinstance(teaching_set, TeachingSet):
         raise TeachingError(
-            f"verify takes a TeachingSet, from teach or load; got {type(teaching_set).__name__}."
+            f"verify takes a TeachingSet, from teach or load; got {type(teaching_set).__name__}.",
+            "For rows of your own, use TeachingSet.from_rows.",
         )
     check_model(model)
     tolerance = checked_tolerance(tolerance)
     if X is None and (y is not None or tolerance is not None):
         raise TeachingError("y and tolerance need X, the rows to measure on.")
     X = None if X is None else as_rows(X, "X")
-    model = fitted_to_width(fitted_to_width(model, X), teaching_set.X, "The teaching set")
     saved, learner = teaching_set.report, teaching_set.learner()
-    check_same_kind(model, learner)
     classifier = is_classifier(learner)
+    model = adapted(model, X, classifier)[0]
+    model = fitted_to_width(fitted_to_width(model, X), teaching_set.X, "The teaching set")
+    check_same_kind(model, learner)
     perceptrons = is_perceptron(model) and is_perceptron(learner)
     metric = choose_metric(
         metric, model, classifier=classifier, perceptrons=perceptrons, default=saved.metric
@@ -89,15 +98,21 @@ def verify(
 
     blank = Report(size=len(teaching_set), metric=metric, keeps=saved.keeps, pinned=saved.pinned)
     blank = replace(blank, stands_for=saved.stands_for)
+    unseen: Bools | bool = True
+    if saved.keeps == "unknown" and X is not None:
+        unseen = ~np.isin(row_keys(X), row_keys(teaching_set.X))
+        blank = replace(blank, in_sample=not unseen.any(), notes=(_OF_UNKNOWN_ORIGIN,))
     with expected_warnings():
         labels = true_labels(y, X, model, "y") if classifier else None
-        report = Evaluator(model, X, labels, True, n_jobs)(teaching_set, blank, tolerance)
+        report = Evaluator(model, X, labels, unseen, n_jobs)(teaching_set, blank, tolerance)
     if X is None and report.parameter_error is None and saved.parameter_error is None:
         raise TeachingError(
             "These models' parameters cannot be compared.",
             Words("Pass {measuring_rows} to measure on."),
         )
-    return report if tolerance is not None else replace(report, met=_as_good_as(report, saved))
+    if tolerance is not None or saved.keeps == "unknown":
+        return report
+    return replace(report, met=_as_good_as(report, saved))
 
 
 def checked_tolerance(tolerance: Any) -> float | None:

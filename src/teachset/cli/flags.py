@@ -115,7 +115,7 @@ def model_flags(required: bool) -> Decorator:
             "model_path",
             type=FILE,
             required=required,
-            help="The fitted target: a skops, LIBSVM, joblib or pickle file.",
+            help="The fitted target: a skops, LIBSVM, LightGBM, XGBoost, joblib or pickle file.",
         ),
         _model("--trust", multiple=True, metavar="TYPE", help="Let skops load this type too."),
         _model("--allow-pickle", is_flag=True, help="Load a pickle, which can run any code."),

@@ -17,7 +17,7 @@ _OPTIONS = {
         "restarts": "restarts",
         "decimals": "decimals",
     },
-    "select": {"weighted": "weighted"},
+    "select": {"weighted": "weighted", "refits": "refits"},
 }
 
 
@@ -106,6 +106,12 @@ teacher_flags = together(
     _flag("--paired", is_flag=True, help="exact: give each boundary point both labels."),
     _flag("--boundary-only", is_flag=True, help="exact: keep the boundary, not the parameters."),
     _flag("--weighted", is_flag=True, help="exact, or select if named: allow sample weights."),
+    _flag(
+        "--refits",
+        type=click.IntRange(1),
+        metavar="N",
+        help="select: the refits for one set, with a learner such as a tree or a forest.",
+    ),
     _flag(
         "--taylor-degree", type=click.IntRange(1), metavar="N", help="taylor: the series' degree."
     ),

@@ -55,6 +55,9 @@ def verify(folder: Path, data: str | None, as_json: bool, **flags: Any) -> None:
             n_jobs=flags["jobs"],
         )
     print_report(with_warnings(report, warnings), as_json)
+    if report.met is None and report.tolerance is None:
+        say("The set has no saved figures to be held to. Pass --tolerance for a verdict.")
+        return
     if not report.met:
         bar = "its saved report" if report.tolerance is None else "the tolerance"
         raise Failure(f"Verification failed: the set in {folder} is worse than {bar}.", 1)

@@ -68,10 +68,14 @@ def check_label_range(estimator: Any, y: NDArray[Any]) -> None:
         )
 
 
+def checked_examples(X: Any, y: Any, weights: Any, *, classes: bool) -> Examples:
+    X = frames.as_rows(X, "X")
+    return Examples(X, _labels(y, X.shape[0], classes), _weights(weights, X.shape[0]))
+
+
 def read_examples(X: Any, y: Any, weights: Any, *, classes: bool) -> tuple[Examples, Ints]:
     """Check a user's arguments. Return the rows that have any weight, and their positions."""
-    X = frames.as_rows(X, "X")
-    whole = Examples(X, _labels(y, X.shape[0], classes), _weights(weights, X.shape[0]))
+    whole = checked_examples(X, y, weights, classes=classes)
     kept = np.flatnonzero(whole.weights)
     return whole if len(kept) == len(whole) else whole[kept], kept
 

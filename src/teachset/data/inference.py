@@ -12,6 +12,7 @@ from teachset._util.arrays import Floats, dense, same_points
 from teachset.data import frames
 from teachset.data.columns import KINDS, Category, Columns, Linked, Numbers
 from teachset.data.columns.warps import Warp
+from teachset.data.encoding import Encoding
 from teachset.data.frames import Rows
 from teachset.data.space import LinearSpace, RowSpace, TableSpace, is_wide
 from teachset.data.steps import Steps
@@ -38,6 +39,14 @@ def infer_row_space(X: Rows, steps: Steps, *, real_only: bool = False) -> RowSpa
     if sparse.issparse(X) or X.shape[1] > _MOST_MIXED_COLUMNS:
         return RowSpace(X, steps, points)
     return _by_kinds_of_column(X, steps, points)
+
+
+def infer_neutral_space(X: Rows) -> RowSpace:
+    """Find a space for a learner that may take any table. Its points only say what is near."""
+    if len(X.shape) == 2 and not sparse.issparse(X):
+        with suppress(*_REFUSALS):
+            return infer_row_space(X, Steps(tuple(Encoding.of(X).plain())))
+    return RowSpace(X, Steps(), np.zeros((X.shape[0], 1)))
 
 
 def unlinked(space: RowSpace, loose: Sequence[int]) -> RowSpace:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression, SGDClassifier
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 
 from teachset.errors import UnsupportedModel
 from teachset.export.composites import Interpolate, Tally
@@ -32,7 +32,7 @@ def plain(final: Any, raw: Value) -> Answers:
     """Return the answers of an estimator that wraps no other."""
     if not is_classifier(final):
         return Answers(exp(raw) if family(final).has_log_link(final) else raw)
-    if isinstance(final, SVC):
+    if isinstance(final, SVC | NuSVC):
         return _voted(final, raw)
     label = where(raw > 0, 1, 0) if raw.width == 1 else Reduce("argmax", raw)
     proba = None

@@ -17,6 +17,7 @@ from teachset.export.functions import INEXACT
 from teachset.export.interpreter import run
 from teachset.export.program import Apply, Value
 from teachset.export.student import Program
+from teachset.models.structure import split_pipeline
 
 _MOST_ROWS = 1000
 _CELLS = 2_000_000
@@ -58,9 +59,8 @@ def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rou
         kept = np.flatnonzero(~refused | (np.arange(len(x)) < len(x) - most))
         rows, x = take(rows, kept), x[kept]
         found = {name: values[kept] for name, values in found.items()}
-    scored = student.predict if program.classes is None else student.decision_function
     with np.errstate(all="ignore"):
-        wanted = np.asarray(scored(rows), dtype=float).reshape(len(x), -1)
+        wanted = np.asarray(_scores(program, student, rows), dtype=float).reshape(len(x), -1)
         # A target's inverse transform may be undefined at some rows, in Python too.
         defined = np.isfinite(wanted)
         wanted = np.where(defined, wanted, 0)
@@ -79,6 +79,12 @@ def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rou
     # A few rows prove nothing: an SVC's score jumps by one wherever a vote is all but tied.
     matters = bool(strays.mean() > _MOST_STRAYS)
     return Rounding(len(x), errors.max(), relative.max(), probability, changed, matters)
+
+
+def _scores(program: Program, student: Any, rows: Rows) -> Floats:
+    if program.nearest is not None:
+        return program.nearest.expected(split_pipeline(student)[0].transform(rows))
+    return student.predict(rows) if program.classes is None else student.decision_function(rows)
 
 
 def ties_follow_a_function(program: Program) -> bool:

@@ -24,12 +24,16 @@ from teachset.export.expansions import linear, scores_of
 from teachset.export.formulas import monomials
 from teachset.export.functions import isnan
 from teachset.export.layout import layout_of
+from teachset.export.nearest import Nearest
 from teachset.export.program import Input, Reduce, Value, join, where
 from teachset.export.transformers import Table, restored, transformed
 from teachset.kernels import Polynomial, named_kernel
 from teachset.link import FrozenLink, FrozenScale
-from teachset.models import family
+from teachset.models import FAMILIES, family
+from teachset.models.opaque import NEAREST
+from teachset.models.structure import split_pipeline
 from teachset.perceptron import KernelPerceptron
+from teachset.wording import IMITATE
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,8 @@ class Program:
     outputs: dict[str, Value]
     """"scores"; for a classifier "label", which is -1 where a score is NaN; and maybe "proba"."""
     classes: NDArray[Any] | None
+    nearest: Nearest | None = None
+    """What the scores are, if they are none that the student gives."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,11 @@ def describe(student: Any, X: frames.Rows, dtype: str) -> Program:
     trial = Inputs(Input(frames.width(X)))
     table, later = Table(cells_of(trial.x), layout_of(X)), Checks()
     # Only after one pass is it known how each column must be given.
-    for _, cells in _head(student, table, trial, Checks()).finals:
+    last = split_pipeline(student)[1]
+    for final, cells in _head(student, table, trial, Checks()).finals:
+        if type(final) not in FAMILIES and not (final is last and type(final) in NEAREST):
+            inside = "" if final is last else f" in a {type(last).__name__}"
+            raise UnsupportedModel(f"A {type(final).__name__}{inside} cannot be exported.", IMITATE)
         trial.numbers(cells)
     columns = settled(trial, X, dtype)
     head = _head(student, table, columns, later)
@@ -77,7 +87,9 @@ def describe(student: Any, X: frames.Rows, dtype: str) -> Program:
         outputs = {"label": where(isnan(total), -1, label), **outputs}
     if found.proba is not None:
         outputs["proba"] = found.proba
-    return Program(columns, raw, given, outputs, student.classes_ if "label" in outputs else None)
+    classes = student.classes_ if "label" in outputs else None
+    nearest = Nearest.of(last) if type(last) in NEAREST else None
+    return Program(columns, raw, given, outputs, classes, nearest)
 
 
 def _head(model: Any, table: Table, columns: Inputs, later: Checks) -> _Head:
@@ -132,6 +144,9 @@ def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[V
         return join(parts), [part.width for part in parts]
     x = columns.numbers(cells)
     columns.checks.finite(x)
+    if type(finals[0][0]) in NEAREST:
+        scores = Nearest.of(finals[0][0]).scores(x)
+        return scores, [scores.width]
     if explicit:
         return _in_feature_space(finals[0][0], x), [1]
     expansions = [family(one).expansion_of(one) for one, _ in finals]

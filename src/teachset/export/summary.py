@@ -32,13 +32,17 @@ def summary(
         lines += ["", "Classes:"]
         lines += [f"  {n}  {quoted(label)}" for n, label in enumerate(program.classes)]
 
-    scores = "predict" if program.classes is None else "decision_function"
+    scores = "as predict" if program.classes is None else "as decision_function"
+    if program.nearest is not None:
+        squared = "squared " if program.nearest.distance == "l2" else ""
+        scores = f"minus each class's least {squared}distance"
+        scores += ", with its prior" if program.nearest.offsets.any() else ""
     lines += ["", "Outputs:"]
     for output, value in program.outputs.items():
         text = called[output]
         if output != "label":
-            method = "predict_proba" if output == "proba" else scores
-            text += f": as {method}, {value.width} {'numbers' if value.width > 1 else 'number'}"
+            method = "as predict_proba" if output == "proba" else scores
+            text += f": {method}, {value.width} {'numbers' if value.width > 1 else 'number'}"
         lines += _paragraph(text, "  ")
     if program.classes is not None and report.keeps in ("predictions", "boundary"):
         lines.append("  Only the classes follow the target. Do not take the numbers for its own.")

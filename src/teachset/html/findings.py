@@ -34,10 +34,6 @@ class Speed:
     student: float
 
 
-def kind_of(model: Any) -> str:
-    return type(split_pipeline(model)[1]).__name__
-
-
 def trained_in(learner: Any) -> str:
     """Return the class that is trained, inside any link, threshold or other wrapper."""
     final = split_pipeline(learner)[1]
@@ -111,6 +107,8 @@ def _n_training_rows(model: Any) -> int | None:
     final = split_pipeline(model)[1]
     if hasattr(final, "shape_fit_"):
         return int(final.shape_fit_[0])
+    if hasattr(final, "n_samples_fit_"):
+        return int(final.n_samples_fit_)
     rows = getattr(final, "X_fit_", getattr(final, "X_train_", None))
     return None if rows is None else np.shape(rows)[0]
 

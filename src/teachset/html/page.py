@@ -19,10 +19,10 @@ from teachset.data.frames import Rows, numbers
 from teachset.errors import TeachingError
 from teachset.html import findings
 from teachset.html.recipe import recipe
-from teachset.models.structure import split_pipeline
+from teachset.models.structure import name_of, split_pipeline
 from teachset.plot import curves, tables
 from teachset.plot.boundaries import draw_boundary
-from teachset.plot.scene import Scene, make_scene
+from teachset.plot.scene import Scene, make_scene, measured
 from teachset.plot.scores import draw_scores
 from teachset.report import EDITED
 from teachset.report.text import figures
@@ -47,7 +47,8 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
     path : str or path-like
         The file to write. It is replaced whole, or not at all.
     teaching_set : TeachingSet
-        The verdict and the figures for each class come from its report.
+        The verdict and the figures for each class come from its report. A set from
+        `TeachingSet.from_rows` has none, and is measured on ``X``.
     model : fitted estimator
         The target.
     X : array-like or data frame of shape (n_rows, n_features), optional
@@ -57,6 +58,7 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
     """
     if Path(path).exists() and not Path(path).is_file():
         raise TeachingError(f"{path} is not a file. Give a file's name, such as report.html.")
+    teaching_set = measured(teaching_set, model, X)
     scene = make_scene(teaching_set, model, X)
     lesson, report, speed = teaching_set, teaching_set.report, findings.time_predictions(scene)
     try:
@@ -79,7 +81,7 @@ def write_report(path: PathLike, teaching_set: TeachingSet, model: Any, X: Any =
         figures=figures(report),
         measured=findings.rows_measured(report),
         speed=speed,
-        target=findings.kind_of(scene.model),
+        target=name_of(scene.model),
         learner=findings.trained_in(scene.student),
         supports=[_support_vectors(scene.model), _support_vectors(scene.student)],
         n_sample=0 if scene.sample is None else scene.sample.shape[0],

@@ -16,10 +16,11 @@ from teachset.data.frames import Rows, take
 from teachset.data.space import query_of
 from teachset.data.split import Split
 from teachset.data.steps import Steps
-from teachset.errors import TeachingError
-from teachset.models.core import family
+from teachset.errors import TeachingError, UnsupportedModel
+from teachset.models.core import FAMILIES, family
 from teachset.models.learner import Learner
-from teachset.models.reading import WRAPPERS, read
+from teachset.models.opaque import check_refittable, read_any
+from teachset.models.reading import WRAPPERS
 from teachset.models.schemes import Pairs, by_class
 from teachset.models.structure import (
     check_same_kind,
@@ -49,14 +50,17 @@ def is_auto(learner: Any) -> bool:
     return isinstance(learner, str) and learner == "auto"
 
 
-def check_learner(model: Any, learner: Any, X: Rows | None) -> None:
+def check_learner(model: Any, learner: Any, X: Rows | None, *, by_refits: bool) -> None:
     if not (is_auto(learner) or isinstance(learner, BaseEstimator)):
         raise TeachingError(
             f"learner must be 'auto' or an estimator, such as SVC(); got {learner!r:.60}."
         )
     if not is_auto(learner):
         if type(final := split_pipeline(learner)[1]) not in WRAPPERS:
-            family(final)
+            try:
+                family(final)
+            except UnsupportedModel as error:
+                check_refittable(final, error, asked=by_refits)
         check_same_kind(model, learner)
     if X is None:
         raise TeachingError(Words("{learner} needs {X}, the rows on which to imitate the model."))
@@ -148,7 +152,13 @@ def _detects_outliers(model: Any) -> bool:
 
 
 def stand_in(
-    model: Any, target: Target, split: Split, estimator: Any, n_rows: int = _STAND_IN_ROWS
+    model: Any,
+    target: Target,
+    split: Split,
+    estimator: Any,
+    n_rows: int = _STAND_IN_ROWS,
+    *,
+    by_refits: bool = False,
 ) -> Learner:
     """Fit ``estimator`` to the model's predictions, which fixes its steps and its settings.
 
@@ -165,13 +175,14 @@ def stand_in(
         y = target.classes[np.append(labels, absent)]
     else:
         y = ask(model.predict, query_of(take(rows, slice(None)), steps))
-    seen = rows if isinstance(estimator, Pipeline) else steps.transform(rows, keep_sparse=True)
+    takes_points = type(estimator) in FAMILIES or type(estimator) in WRAPPERS
+    seen = steps.transform(rows, keep_sparse=True) if takes_points else steps.apply(rows)
     try:
         fitted = train(clone(estimator), seen, y)
     except ValueError as error:
         raise TeachingError(
             f"The learner cannot be fitted to the model's predictions: {error}"
         ) from error
-    learner = read(fitted, steps)
+    learner = read_any(fitted, steps, asked=by_refits)
     warnings = suitability_warnings(learner, rows, y)
     return replace(learner, target=_in_units_of(learner, target), imitates=True, warnings=warnings)

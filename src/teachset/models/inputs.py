@@ -15,6 +15,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
+from teachset.models.foreign import Adapted
 from teachset.models.structure import feature_names
 
 # Where wrappers keep the fitted estimators that get their rows. The first that is there counts,
@@ -122,7 +123,7 @@ def _through(step: Any, columns: Columns) -> Columns:
 
 def _is_stock(step: Any) -> bool:
     ours = type(step).__module__.startswith(("sklearn.", "teachset."))
-    return ours and not isinstance(step, FunctionTransformer)
+    return ours and not isinstance(step, FunctionTransformer | Adapted)
 
 
 def _inner(step: Any) -> list[Any]:

@@ -16,6 +16,7 @@ from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.link import FrozenLink
+from teachset.models.foreign import Adapted
 from teachset.wording import IMITATE, Words
 
 
@@ -127,15 +128,22 @@ def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
         return model
     if hasattr(model, "_widened") and X.shape[1] > model.n_features_in_:
         return model._widened(X.shape[1])
-    expected = getattr(model, "n_features_in_", X.shape[1])
+    # A model that CatBoost has loaded says that it has none.
+    expected = getattr(model, "n_features_in_", None) or X.shape[1]
     if X.shape[1] != expected:
         raise TeachingError(
             f"{what} has {X.shape[1]} features, but the model was fitted on {expected}. Pass the "
             "same columns, without the label."
         )
     names, given = feature_names(model), list(getattr(X, "columns", []))
-    if names is not None and given and all(isinstance(n, str) for n in given) and given != names:
-        wrong, right = next(pair for pair in zip(given, names, strict=True) if pair[0] != pair[1])
+    if names is None or not all(isinstance(name, str) for name in given):
+        return model
+    spelt = [name.replace(" ", "_") for name in given] if loses_spaces(model) else given
+    # A native booster goes by position, so other names are a fault only in another order.
+    renamed = isinstance(model, Adapted) and set(spelt) != set(names)
+    if given and spelt != names and not renamed:
+        at = next(at for at, name in enumerate(names) if spelt[at] != name)
+        wrong, right = given[at], names[at]
         raise TeachingError(
             f"{what} has the column {wrong!r} where the model was fitted on {right!r}. Pass the "
             "same columns in the same order: X[list(model.feature_names_in_)]."
@@ -145,4 +153,20 @@ def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
 
 def feature_names(model: Any) -> list[str] | None:
     names = getattr(model, "feature_names_in_", None)
-    return None if names is None else list(names)
+    # LightGBM makes names up for the columns of an array.
+    if names is None or list(names) == [f"Column_{at}" for at in range(len(names))]:
+        return None
+    return list(map(str, names))
+
+
+def loses_spaces(model: Any) -> bool:
+    """Tell whether the model records a space in a column's name as an underscore."""
+    steps, final = split_pipeline(model)
+    own = final.model if isinstance(final, Adapted) else final
+    return not steps.named and type(own).__module__.startswith("lightgbm.")
+
+
+def name_of(model: Any) -> str:
+    """Return the class of the model's last step, as its user knows it."""
+    final = split_pipeline(model)[1]
+    return type(final.model if isinstance(final, Adapted) else final).__name__

@@ -12,6 +12,7 @@ from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.kernels import Stretched
 from teachset.models.learner import Learner
+from teachset.models.opaque import Opaque
 from teachset.wording import Words
 
 _ROWS = 500
@@ -27,7 +28,7 @@ def suitability_warnings(learner: Learner, rows: Rows, y: NDArray[Any]) -> tuple
 
 
 def _reasons(learner: Learner, rows: Rows, y: NDArray[Any]) -> Iterator[str]:
-    if not (kernel := learner.core.problem.kernel).stationary:
+    if isinstance(learner.core, Opaque) or not (kernel := learner.core.problem.kernel).stationary:
         return
     points: Rows = learner.steps.transform(rows, keep_sparse=True)
     points = points[np.unique(frames.copies(points))]

@@ -17,7 +17,7 @@ from teachset.checking.measure import compare
 from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import style
-from teachset.plot.scene import Scene, check_set, make_scene
+from teachset.plot.scene import Scene, make_scene, measured
 from teachset.report import Metric, Report, error_of
 from teachset.report.text import shown_error
 from teachset.teaching_set import TeachingSet
@@ -49,7 +49,7 @@ def curve(
     Parameters
     ----------
     teaching_sets : iterable of TeachingSet, or one TeachingSet
-        As from `teachset.curve`.
+        As from `teachset.curve`. One from `TeachingSet.from_rows` is measured on ``X``.
     model : fitted estimator, optional
     X : array-like or data frame of shape (n_rows, n_features), optional
         With both, random rows of ``X`` are drawn beside the sets: the median and range of five
@@ -64,16 +64,16 @@ def curve(
     -------
     matplotlib.axes.Axes
     """
-    sets = list(teaching_sets) if isinstance(teaching_sets, Iterable) else [teaching_sets]
-    for teaching_set in sets:
-        check_set(teaching_set)
+    given = teaching_sets if isinstance(teaching_sets, Iterable) else [teaching_sets]
+    sets = [measured(teaching_set, model, X) for teaching_set in given]
     if (model is None) != (X is None):
         raise TeachingError("Random rows need both model and X. Pass both, or neither.")
     metrics = {metric_of(teaching_set.report) for teaching_set in sets}
     if len(metrics) != 1 or None in metrics:
         raise TeachingError(
             "curve needs at least one set, and every set measured on rows by the same metric. "
-            "Make them with teachset.curve(model, X, sizes)."
+            "Make them with teachset.curve(model, X, sizes).",
+            "For rows of your own, pass model and X.",
         )
     sets.sort(key=len)
     return draw_curve(sets, None if X is None else make_scene(sets[0], model, X), ax, legend)

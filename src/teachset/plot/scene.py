@@ -1,6 +1,6 @@
 """What a picture compares: the target, a real refit of the learner, and a sample of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +13,10 @@ from teachset._util.arrays import Ints
 from teachset._util.quiet import expected_warnings
 from teachset.checking.evaluator import ask_target
 from teachset.checking.measure import Outputs
+from teachset.checking.verify import verify
 from teachset.data.frames import Rows, as_rows, take, width
 from teachset.errors import TeachingError
+from teachset.models.foreign import adapted
 from teachset.models.structure import check_model, fitted_to_width
 from teachset.store.containers import is_documents
 from teachset.teaching_set import TeachingSet
@@ -88,11 +90,21 @@ def make_scene(teaching_set: TeachingSet, model: Any, X: Any) -> Scene:
     check_set(teaching_set)
     check_model(model)
     sample, n_rows = (None, 0) if X is None else _sample(X, like=teaching_set.X)
+    model = adapted(model, sample, is_classifier(teaching_set._learner))[0]
     if not is_documents(teaching_set.X):
         model = fitted_to_width(fitted_to_width(model, sample), teaching_set.X, "The teaching set")
     with expected_warnings():
         student = teaching_set.fit()
     return Scene(teaching_set, model, student, sample, n_rows)
+
+
+def measured(teaching_set: TeachingSet, model: Any, X: Any) -> TeachingSet:
+    """Give figures to a set from `TeachingSet.from_rows`. It may have been chosen on ``X``."""
+    check_set(teaching_set)
+    if teaching_set.report.keeps != "unknown" or model is None or X is None:
+        return teaching_set
+    report = verify(teaching_set, model, _sample(X, like=teaching_set.X)[0])
+    return replace(teaching_set, report=replace(report, in_sample=True))
 
 
 def some_rows(lesson: TeachingSet, positions: Ints) -> Rows:

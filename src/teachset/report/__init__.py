@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from teachset._util.arrays import Floats
 
 Metric = Literal["disagreement", "worst-class", "rmse", "max", "probability", "risk"]
-Keeps = Literal["parameters", "boundary", "predictions", "scores", "probabilities", "training"]
+Keeps = Literal[
+    "parameters", "boundary", "predictions", "scores", "probabilities", "training", "unknown"
+]
 
 EDITED = {
     "rows.csv": "rows.csv was edited after it was saved, so these figures describe other rows. "
@@ -108,10 +110,12 @@ class Report:
     tolerance : float or None
     met : bool or None
         Whether the measured error is within ``tolerance``. From `verify` without a tolerance:
-        whether it is not significantly worse than in the set's own report.
-    keeps : {"parameters", "boundary", "predictions", "scores", "probabilities", "training"}
-        What the set was built to keep. A condensed set keeps "training", and its target is the
-        learner fitted to the data.
+        whether it is not significantly worse than in the set's own report. A set from
+        `TeachingSet.from_rows` has no figures of its own, so there it is None.
+    keeps : str
+        What the set was built to keep: "parameters", "boundary", "predictions", "scores" or
+        "probabilities". A condensed set keeps "training", and its target is the learner fitted to
+        the data. For a set from `TeachingSet.from_rows` it is "unknown".
     stands_for : int or None
         For a condensed set: how many rows went into it, over all updates and merges.
     update_error : float or None

@@ -15,6 +15,7 @@ _KEPT: Mapping[Keeps, str] = {
     "scores": "the target's scores",
     "probabilities": "the target's probabilities",
     "training": "the data, as this learner sees them",
+    "unknown": "not known, since teachset did not make these rows",
 }
 _STYLES = {
     "disagreement": ".2%",

@@ -5,6 +5,7 @@ from importlib import import_module
 from itertools import takewhile
 
 from teachset.models import FAMILIES
+from teachset.models.opaque import QUICK
 
 
 def _by_name(modules: dict[str, str]) -> dict[str, str]:
@@ -50,7 +51,7 @@ STEPS = _by_name(
 
 def _taught() -> Iterable[type]:
     """Return the classes of the learners that are trained."""
-    return [kind for kind in FAMILIES if kind.__module__.startswith("sklearn.")]
+    return [kind for kind in (*FAMILIES, *QUICK) if kind.__module__.startswith("sklearn.")]
 
 
 def nameable() -> dict[str, str]:

@@ -1,7 +1,9 @@
-"""Fitted models in files: skops, LIBSVM's own format and, when asked, pickle."""
+"""Fitted models in files: skops, LIBSVM's and the boosters' own formats and, when asked, pickle."""
 
 import warnings
 from collections.abc import Iterable
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +12,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from teachset.errors import TeachingError
 from teachset.limits import MAX_FILE_BYTES
+from teachset.models.foreign import adapted
 from teachset.models.libsvm.reading import read_libsvm
 from teachset.store.archives import ORDINARY_TYPES, how_to_trust
 from teachset.store.settings import brought_up_to_date
@@ -38,7 +41,7 @@ def save_model(model: Any, path: Path) -> None:
     skops.io.dump(model, path)
 
 
-def model_format(path: Path) -> Literal["skops", "libsvm", "pickle"]:
+def model_format(path: Path) -> Literal["skops", "libsvm", "lightgbm", "xgboost", "pickle"]:
     """Return the kind of a model file, from its first bytes."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise TeachingError(f"{path} is above the limit of {MAX_FILE_BYTES:,} bytes.")
@@ -49,11 +52,15 @@ def model_format(path: Path) -> Literal["skops", "libsvm", "pickle"]:
     # LIBLINEAR's files go to the same reader, which refuses them by name.
     if any(word in start.replace(b"\0", b"") for word in (b"svm_type", b"solver_type")):
         return "libsvm"
+    if start.split()[:1] == [b"tree"]:
+        return "lightgbm"
+    if start.startswith(b"{") and b"learner" in start:  # As JSON, or as UBJSON.
+        return "xgboost"
     if start.startswith(_PICKLES) or path.suffix.lower() in (".pkl", ".pickle", ".joblib"):
         return "pickle"
     raise TeachingError(
-        f"{path} is not a model file. Give one that skops.io.dump, svm-train, joblib.dump or "
-        "pickle.dump wrote."
+        f"{path} is not a model file. Give one that skops.io.dump, svm-train, joblib.dump, "
+        "pickle.dump, or LightGBM's or XGBoost's save_model wrote."
     )
 
 
@@ -67,6 +74,10 @@ def load_model(
     kind = model_format(path)
     if kind == "libsvm":
         return read_libsvm(path, C=libsvm.pop("C", None), **libsvm)
+    if kind in ("lightgbm", "xgboost") and find_spec(kind) is None:
+        raise TeachingError(
+            f"{path} is a model that only {kind} reads.", f"Run: pip install {kind}"
+        )
     if kind == "pickle" and not allow_pickle:
         raise TeachingError(
             f"{path} is a pickle or joblib file, and loading one can run any code.",
@@ -76,7 +87,7 @@ def load_model(
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", InconsistentVersionWarning)
-            model = _load_skops(path, trusted) if kind == "skops" else _load_pickle(path)
+            model = _load_skops(path, trusted) if kind == "skops" else _LOADERS[kind](path)
     except TeachingError:
         raise
     except Exception as error:  # A damaged file can fail in any class that it names.
@@ -95,7 +106,7 @@ def load_model(
         raise TeachingError(
             f"{path} holds a {type(model).__name__}, not a model. Save the fitted estimator itself."
         )
-    return model
+    return adapted(model, None, None)[0]
 
 
 def _other_version(path: Path, caught: Iterable[warnings.WarningMessage]) -> str | None:
@@ -129,3 +140,16 @@ def _load_pickle(path: Path) -> Any:
     import joblib
 
     return joblib.load(path)
+
+
+def _load_lightgbm(path: Path) -> Any:
+    # As text, so that line ends that Windows has changed come back.
+    return import_module("lightgbm").Booster(model_str=path.read_text(encoding="utf-8"))
+
+
+def _load_xgboost(path: Path) -> Any:
+    # As bytes, or it would go by the file's ending.
+    return import_module("xgboost").Booster(model_file=bytearray(path.read_bytes()))
+
+
+_LOADERS = {"pickle": _load_pickle, "lightgbm": _load_lightgbm, "xgboost": _load_xgboost}

@@ -15,7 +15,7 @@ from teachset._util.parallel import Mapper, run
 from teachset.data.frames import Rows, as_sparse, take
 from teachset.data.space import RowSpace
 from teachset.data.split import Split
-from teachset.errors import NotTeachable
+from teachset.errors import NotTeachable, TeachingError
 from teachset.models import Core, Learner
 from teachset.models.core import Pins
 from teachset.models.target import Link, Target
@@ -127,3 +127,11 @@ def check_size(size: int | None, n_classes: int) -> None:
         raise NotTeachable(
             Words(cause, n=n_classes, given=size), f"Raise it to {n_classes} or more."
         )
+
+
+def needs_rows(name: str) -> TeachingError:
+    cause = (
+        "There is no exact set for this {name}, or another teacher was asked for, so teach "
+        "needs {X}: rows that show where the model is used."
+    )
+    return TeachingError(Words(cause, name=name))

@@ -15,7 +15,7 @@ from teachset._util.progress import silent
 from teachset.data.space import query_of
 from teachset.errors import NotTeachable, TeachingError
 from teachset.limits import MAX_SIZE
-from teachset.teachers.base import Attempt, Draft, Job, check_size
+from teachset.teachers.base import Attempt, Draft, Job, check_size, needs_rows
 from teachset.teachers.budget import BUDGET
 from teachset.teachers.judge import Judge, Verdict
 from teachset.teachers.search import smallest
@@ -102,11 +102,7 @@ class SizedTeacher(Teacher):
     """A teacher that can aim at any size."""
 
     def _refusal(self, job: Job) -> TeachingError | None:
-        cause = (
-            "There is no exact set for this {name}, or another teacher was asked for, so teach "
-            "needs {X}: rows that show where the model is used."
-        )
-        return None if job.n_rows else TeachingError(Words(cause, name=job.core.name))
+        return None if job.n_rows else needs_rows(job.core.name)
 
     @abstractmethod
     def _builder(self, job: Job) -> Builder: ...

@@ -1,6 +1,7 @@
 """Which teacher serves when none is named."""
 
 from teachset.errors import NotTeachable
+from teachset.models.opaque import Opaque
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.exact import Exact, needs_parameters
 from teachset.teachers.optimize import Optimize
@@ -40,7 +41,7 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
     real = "These are real rows." if job.target.n_classes else "The features are from real rows."
     if can_move:
         hint = "{optimize} makes valid ones, and comes closer with as few."
-    elif is_sum_of_rows(job) or not job.target.n_classes:
+    elif isinstance(job.core, Opaque) or is_sum_of_rows(job) or not job.target.n_classes:
         return Select(), notes
     elif is_linear(job.learner):
         hint = "{select_weighted} can give a linear model back."

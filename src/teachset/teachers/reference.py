@@ -4,15 +4,20 @@ A set fitted to the real rows alone overfits them. The target can score any numb
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from teachset._util.arrays import Bools, Floats, Ints, spread_of
 from teachset._util.parallel import Mapper
+from teachset.data.clipping import ClipToData
+from teachset.data.frames import Rows
 from teachset.data.space import at_points
 from teachset.models import family
+from teachset.models.opaque import Opaque
 from teachset.models.schemes import rival_classes
+from teachset.models.structure import pairwise
 from teachset.models.target import Classifier, Linked, one_class
 from teachset.objectives import Predictions
 from teachset.objectives.predictions import at_the_boundary
@@ -60,6 +65,28 @@ class ReferencePoints:
     def points(self) -> Floats:
         return self.mixtures.points()
 
+    @cached_property
+    def inputs(self) -> Rows:
+        """Return the points as the steps hand them to an `Opaque` core."""
+        job, space = self.job, self.job.space
+        assert isinstance(job.core, Opaque)
+        rows = ClipToData(space.real)(space.rows(self.mixtures.cells()))
+        return job.core.inputs(job.learner.steps.apply(rows, "a made row"))
+
+    def ask(self, student: Any, inputs: Rows) -> Predictions:
+        """Ask a refitted `Opaque` core for no more than the objective needs, so for no rivals."""
+        if not self.job.target.n_classes:
+            outputs = np.asarray(student.predict(inputs), dtype=float)
+            return Predictions.of_outputs(outputs.reshape(len(outputs), -1))
+        classes = np.asarray(self.job.core.classes)[self.classes]
+        labels = np.searchsorted(classes, np.ravel(student.predict(inputs)))
+        values: Floats = (none := np.empty((len(labels), 0)))
+        if self.job.objective.keeps == "probabilities":
+            values = student.predict_proba(inputs)
+        elif self.job.objective.keeps == "scores":
+            values = pairwise(student)(inputs).reshape(len(labels), -1)
+        return Predictions(labels, none, values)
+
     def compare(
         self, draft: Draft, mapper: Mapper = map, *, fitted: Any = None, fit_link: bool = True
     ) -> tuple[Attempt, Predictions]:
@@ -70,8 +97,9 @@ class ReferencePoints:
         job, target, objective = self.job, self.target, self.job.objective
         if fitted is None:
             fitted = job.learner.refit(draft.points, draft.labels, draft.pins, draft.weights)
-        student = family(fitted).target_of(fitted)
-        if isinstance(student, Classifier):
+        if isinstance(job.core, Opaque):
+            predicted = self.ask(fitted, self.inputs)
+        elif isinstance(student := family(fitted).target_of(fitted), Classifier):
             # The set may lack a class, and then numbers the others differently.
             present = np.unique(draft.labels).astype(int)
             if fit_link and objective.keeps == "probabilities":

@@ -3,7 +3,7 @@
 from typing import Any
 
 from teachset.checking.verify import checked_tolerance
-from teachset.models import read
+from teachset.models.opaque import read_any
 from teachset.models.structure import check_model
 from teachset.report import Bounds
 from teachset.teachers.exact import CONSTRUCTIONS
@@ -27,7 +27,7 @@ def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
     """
     tolerance = checked_tolerance(tolerance)
     check_model(model)
-    learner = read(model)
+    learner = read_any(model, asked=True)
     if type(form := learner.core.form) in CONSTRUCTIONS:
         return CONSTRUCTIONS[type(form)].bounds(form, None if learner.needs_scale else tolerance)
     lower = 1 if learner.core.classes is None else len(learner.core.classes)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
 
 from teachset._util.arrays import Ints, blocks
 from teachset._util.parallel import run
@@ -15,13 +16,18 @@ from teachset.checking.evaluator import Evaluator, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
 from teachset.data import frames
 from teachset.data.frames import Rows
-from teachset.data.inference import infer_row_space, infer_row_space_without_rows
+from teachset.data.inference import (
+    infer_neutral_space,
+    infer_row_space,
+    infer_row_space_without_rows,
+)
 from teachset.data.space import RowSpace, is_wide, query_of
 from teachset.data.split import Split, split_rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError
 from teachset.limits import MAX_CLASSES, MAX_COLUMNS
-from teachset.models import Learner, read
+from teachset.models import Learner
+from teachset.models.foreign import adapted
 from teachset.models.imitation import (
     black_box,
     check_learner,
@@ -29,11 +35,18 @@ from teachset.models.imitation import (
     is_auto,
 )
 from teachset.models.libsvm.model import counting_doubts
-from teachset.models.structure import check_model, feature_names, fitted_to_width, split_pipeline
+from teachset.models.opaque import Opaque, read_any
+from teachset.models.structure import (
+    check_model,
+    feature_names,
+    fitted_to_width,
+    name_of,
+    split_pipeline,
+)
 from teachset.models.target import Target
 from teachset.objectives import OBJECTIVES
 from teachset.report import Metric, Report
-from teachset.teachers.base import Draft, Job, check_size
+from teachset.teachers.base import Draft, Job, check_size, needs_rows
 from teachset.teachers.teacher import Teacher
 from teachset.teaching_set import TeachingSet
 from teachset.wording import Words
@@ -67,7 +80,9 @@ class Request:
     def job(self, learner: Learner, space: RowSpace | None = None) -> Job:
         """Gather what a teacher needs. ``space`` is that of a job with the same steps."""
         split = self.split
-        if space is None:
+        if isinstance(learner.core, Opaque) and not learner.core.problem.differentiable:
+            space = infer_neutral_space(split.rows)
+        elif space is None:
             if split.X is not None:
                 some = split.positions[: min(split.n_building, 10_000)]
                 learner = learner.aligned(frames.take(split.X, some))
@@ -104,7 +119,7 @@ class Request:
         student = learner.student(pins, draft.keeps, draft.link)
         notes = [*draft.notes, *learner.notes, *job.core.notes]
         if learner.imitates:
-            notes.insert(0, f"The learner ({job.core.name}) imitates a {type(final).__name__}.")
+            notes.insert(0, f"The learner ({job.core.name}) imitates a {name_of(self.model)}.")
         if hasattr(self.model, "predict_proba") and not hasattr(student.estimator, "predict_proba"):
             notes.append(
                 Words("The student gives no probabilities. {metric:probability} keeps them.")
@@ -153,19 +168,24 @@ def read_request(
     rng = _generator(random_state)
     X = None if X is None else frames.as_rows(X, "X")
     X_eval = None if X_eval is None else frames.as_rows(X_eval, "X_eval")
-    doubts = counting_doubts(model, X_eval if X is None else X)
-    own = read(model) if learner is None else None
+    model, doubts = adapted(model, X, _wants_classes(learner, metric))
+    doubts += counting_doubts(model, X_eval if X is None else X)
+    real_only = by_refits = teacher is not None and teacher._real_rows_only
+    own = read_any(model, asked=by_refits) if learner is None else None
     if (wider := fitted_to_width(fitted_to_width(model, X), X_eval, "X_eval")) is not model:
-        model, own = wider, own and read(wider)  # A LIBSVM file does not know its own width.
+        # A LIBSVM file does not know its own width.
+        model, own = wider, own and read_any(wider, asked=by_refits)
 
-    real_only = teacher is not None and teacher._real_rows_only
-    if own is not None:
-        target, steps = own.target, own.steps
-        real_only |= not (own.core.problem.differentiable or steps.named)
-    else:
-        check_learner(model, learner, X)
+    is_read = own is not None and not isinstance(own.core, Opaque)
+    if own is None:
+        check_learner(model, learner, X, by_refits=by_refits)
         target, steps = black_box(model, X, learner), Steps()
         real_only |= is_auto(learner) and is_wide(X)
+    else:
+        if X is None and not is_read:
+            raise needs_rows(own.core.name)
+        target, steps = own.target if is_read else black_box(model, X, model), own.steps
+        real_only |= not (own.core.problem.differentiable or steps.named)
     _check_classes(target, steps, X, size)
     metric = choose_metric(
         metric,
@@ -180,9 +200,19 @@ def read_request(
     classify = partial(_classes_of, target, steps, n_jobs, progress)
     split = split_rows(X, X_eval, classify, target.n_classes, rng, stays_sparse=stays_sparse)
     y = true_labels(y_eval if target.n_classes else None, X_eval, model, "y_eval")
+    if not is_read:
+        target = guarded(target, split.rows)
+        own = own and replace(own, target=target)
     evaluator = Evaluator(model, split.evaluation, y, split.unseen, n_jobs, own)
-    target, seed = target if own else guarded(target, split.rows), int(rng.integers(2**63))
+    seed = int(rng.integers(2**63))
     return Request(target, split, metric, real_only, seed, progress, evaluator, doubts)
+
+
+def _wants_classes(learner: Any, metric: Metric | None) -> bool | None:
+    """Tell whether the user asked for a classifier or for a regressor, if for either."""
+    if isinstance(learner, BaseEstimator):
+        return is_classifier(learner)
+    return None if metric is None else metric not in ("rmse", "max")
 
 
 def _check_classes(target: Target, steps: Steps, X: Rows | None, size: int | None) -> None:

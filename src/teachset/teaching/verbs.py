@@ -14,6 +14,7 @@ from teachset.models.imitation import is_auto, stand_in
 from teachset.report import Metric
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.defaults import approximate_teacher, exact_if_any
+from teachset.teachers.select import Select
 from teachset.teachers.teacher import Teacher
 from teachset.teaching.auto import LearnerSearch
 from teachset.teaching.request import Request, Seed, read_request
@@ -46,8 +47,8 @@ def teach(
     Parameters
     ----------
     model : fitted estimator
-        The target: a supported learner, alone or in a pipeline or a search; or, with ``learner``,
-        anything that has ``predict``.
+        The target: a supported learner, alone or in a pipeline or a search; with ``Select()``, any
+        scikit-learn classifier or regressor; or, with ``learner``, anything that has ``predict``.
     X : array-like, sparse matrix or data frame of shape (n_rows, n_features), optional
         Rows, or documents, that show where the model is used. They need no labels, and `Exact`
         needs none.
@@ -216,7 +217,8 @@ def _job(request: Request, learner: Any, teacher: Teacher | None, size: int | No
         return request.job(own)
     if is_auto(learner):
         return LearnerSearch(request, teacher, size).winner()
-    return request.job(stand_in(request.model, request.target, request.split, learner))
+    model, by_refits = request.model, isinstance(teacher, Select)
+    return request.job(stand_in(model, request.target, request.split, learner, by_refits=by_refits))
 
 
 def _check_applies(teacher: Teacher | None, job: Job) -> None:

@@ -20,7 +20,7 @@ from teachset.data.frames import columns as columns_of
 from teachset.errors import TeachingError
 from teachset.models.inputs import Input, inputs_of
 from teachset.models.libsvm.model import LibsvmModel, counting_doubts
-from teachset.models.structure import feature_names
+from teachset.models.structure import feature_names, loses_spaces
 from teachset.tables import Table, TableOptions, find_column
 from teachset.tables.table import fold, lookup
 from teachset.teaching_set import TeachingSet
@@ -46,13 +46,15 @@ def for_model(
     # The reader's doubts wait until it is known what the model takes in each column.
     tables = [open_table(one, replace(options, documents=prose), say, ()) for one in sources]
     model, tables = count_alike(model, tables, options.zero_based, say)
-    found = []
+    found: list[Data] = []
     for source, table in zip(sources, tables, strict=True):
         if documents:
             columns, name, spare = _documents(table, model, label, getattr(saved, "name", ""), say)
         else:
             table, columns, name, spare = _columns(table, model, label, names, say)
         names = names if names and len(names) == len(columns) else columns
+        if loses_spaces(model) and not found:
+            names = _with_spaces(names, columns if saved is None else columns_of(saved) or names)
         if table.first_index is None and (doubts := counting_doubts(model, table.frame[columns])):
             raise TeachingError(*doubts)
         title = name if name and table.has_header else "label"
@@ -70,6 +72,12 @@ def for_model(
         X, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
         found.append(replace(data, X=X, warnings=(*data.warnings, *warnings)))
     return model, found
+
+
+def _with_spaces(names: list[str], written: Sequence[Any]) -> list[str]:
+    """Give a model's names for its columns the spaces that they have as the user writes them."""
+    usual = {str(name).replace(" ", "_"): str(name) for name in written}
+    return [usual.get(name, name) for name in names]
 
 
 def for_training(

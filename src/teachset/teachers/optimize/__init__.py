@@ -10,11 +10,13 @@ import numpy as np
 from teachset.data.space import LinearSpace
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
 from teachset.limits import check_count
-from teachset.models.problems import Hinge, Problem, Squares, Tube
+from teachset.models.opaque import Opaque
+from teachset.models.problems import Hinge, Problem, Prototypes, Squares, Tube
 from teachset.teachers.base import Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.optimize.box import Box
 from teachset.teachers.optimize.classes import ClassifierOptimizer
+from teachset.teachers.optimize.prototypes import PrototypeOptimizer
 from teachset.teachers.optimize.regression import RegressorOptimizer
 from teachset.wording import Words
 
@@ -40,7 +42,8 @@ class Optimize(SizedTeacher):
         The most gradient steps for one descent, besides a few for each round of rounding. A set
         takes one descent for each ``C`` that is tried. Fewer steps also use fewer reference points.
         By default a classifier's go on while held-back points gain, up to 1,200, or for 120 on a
-        table that is mostly categories. A regressor takes 300, and `condense` 150.
+        table that is mostly categories. A regressor takes 300, nearest neighbours 480, and
+        `condense` 150.
     restarts : int, default=1
         Build each set this many times from different starts, and keep the best. With ``n_jobs``
         the restarts run side by side.
@@ -74,12 +77,19 @@ class Optimize(SizedTeacher):
     def _refusal(self, job: Job) -> TeachingError | None:
         if refusal := super()._refusal(job):
             return refusal
-        if not job.core.problem.differentiable:
+        if not (problem := job.core.problem).differentiable:
             return UnsupportedModel(
                 f"Optimize cannot move rows for a {job.core.name}. It supports support vector "
-                "machines, kernel perceptrons, kernel ridges and Gaussian processes.",
-                Words("Use {exact} or {select}."),
+                "machines, kernel perceptrons, kernel ridges, Gaussian processes, centroids and "
+                "Euclidean neighbours.",
+                Words(
+                    "Use {select}." if isinstance(job.core, Opaque) else "Use {exact} or {select}."
+                ),
             )
+        by_one = isinstance(problem, Prototypes) and not problem.pooled
+        if by_one and job.objective.keeps != "predictions":
+            cause = "Optimize teaches one nearest neighbour, which gives no probability but 0 or 1."
+            return UnsupportedModel(cause, Words("Use {select}."))
         if not job.space.linear:
             return NotTeachable(
                 "Optimize makes new rows, but X holds documents or too many columns, or the "
@@ -99,6 +109,7 @@ class Optimize(SizedTeacher):
 
 _OPTIMIZERS: dict[type[Problem], Callable[..., Builder]] = {
     Hinge: ClassifierOptimizer,
+    Prototypes: PrototypeOptimizer,
     Squares: RegressorOptimizer,
     Tube: RegressorOptimizer,
 }

@@ -131,6 +131,20 @@ class Budget:
     flip_points: int = 2500
     """Points on which it does so, which must outnumber those well."""
 
+    # Nearest neighbours and centroids
+    prototype_steps: int = 480
+    prototype_stages: int = 12
+    """Each is sharper than the last, and draws a fresh sample."""
+    prototype_points: int = 60_000
+    """Made reference points. The boundary is rough, so fewer would be overfitted."""
+    prototype_sample: int = 15_000
+    prototype_cells: int = 8_000_000
+    """A limit on a sample's points times the rows."""
+    sharpness: tuple[float, float] = 4.0, 40.0
+    """The softmax's factor on squared distances, first and last, over a point's typical lead."""
+    prototype_floor: float = 0.3
+    """Added to the chance of the right class, before its logarithm."""
+
     # Combinations that the data never show
     rows_for_conflicts: int = 20_000
     """Real rows in which they are sought."""

@@ -7,12 +7,14 @@ import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
 from teachset.errors import TeachingError
-from teachset.limits import MAX_SIZE
+from teachset.limits import MAX_SIZE, check_count
 from teachset.models.forms import ClassifierForm
+from teachset.models.opaque import Opaque
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
 from teachset.teachers.select.classes import ClassifierSelector
+from teachset.teachers.select.refits import RefitSelector
 from teachset.teachers.select.regression import RegressorSelector
 from teachset.teachers.select.sequence import is_sum_of_rows, selector
 from teachset.teachers.select.stationary import exact_set, is_linear
@@ -24,10 +26,10 @@ from teachset.wording import Words
 class Select(SizedTeacher):
     """Teach with real rows of ``X``. The set's ``indices`` give their positions.
 
-    It works for every supported learner and any pipeline, and needs more rows than `Optimize` for
-    the same error. A classifier's rows are distinct, and carry the target's predictions as labels.
-    A regressor's labels are solved for. For `condense`, rows keep their true labels, and always
-    have weights.
+    It works for any scikit-learn classifier or regressor and any pipeline, and needs more rows than
+    `Optimize` for the same error. A classifier's rows are distinct, and carry the target's
+    predictions as labels. A linear or kernel regressor's labels are solved for. For `condense`,
+    rows keep their true labels, and always have weights.
 
     Parameters
     ----------
@@ -36,11 +38,17 @@ class Select(SizedTeacher):
         exactly, unless ``size`` or ``tolerance`` asks for fewer rows than that takes. To give
         scores back, a few rows may carry a label that the target would not give, or appear under
         two labels. The report counts those that the target contradicts.
+    refits : int, optional
+        For a learner that is taught by refits alone, such as a tree or a forest: how many changes
+        to try for one set. By default 50 for each row, between 500 and 4,500, and about a seventh
+        of that for a learner that is taught only when `Select` is named.
     """
 
     weighted: bool = False
+    refits: int | None = None
 
     def __post_init__(self) -> None:
+        check_count(self.refits, "refits")
         if self.weighted not in (True, False):
             raise TeachingError(f"weighted must be True or False; got {self.weighted!r:.60}.")
 
@@ -60,6 +68,8 @@ class Select(SizedTeacher):
 
     def _builder(self, job: Job) -> Builder:
         weighted = self._weighs(job)
+        if isinstance(job.core, Opaque):
+            return RefitSelector(job, weighted=weighted, refits=self.refits)
         if is_sum_of_rows(job):
             return selector(job, weighted)
         if not job.target.n_classes:

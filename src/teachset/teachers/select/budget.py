@@ -110,5 +110,35 @@ class Budget:
     pocket_softness: float = 0.2
     """Of a typical lead. A point this near the boundary counts as partly wrong, to break ties."""
 
+    # Any learner, by refits alone
+    refits_a_row: int = 50
+    """So that each row is tried in many places."""
+    refits: tuple[int, int] = 500, 4500
+    """The fewest and the most for one set."""
+    slow_share: float = 0.15
+    """The share of those for a learner that may take a hundred times as long over each."""
+    rows_to_refit: int = 10_000
+    """The real rows that are chosen among."""
+    refits_a_stage: int = 200
+    """On one sample of the reference points, which the set would overfit if it were kept."""
+    refit_points: tuple[int, int] = 2000, 8000
+    """The fewest and the most in that sample."""
+    refit_cells: int = 250_000
+    """Its points times columns times classes, at which asking takes about as long as fitting."""
+    interest_kept: float = 0.9
+    """A point where an earlier stage's student erred is likely to be contested again."""
+    refit_heat: float = 0.04
+    """At first a change may cost about this share of the error, to leave a local optimum."""
+    nudges: float = 0.45
+    """The share of changes that put a neighbour in a row's place."""
+    nudge_reach: int = 200
+    """That neighbour is one of this many, and most often one of the nearest."""
+    pairs: float = 0.2
+    """The share that bring in a row with its nearest of another class."""
+    from_errors: float = 0.9
+    """The share of new rows that are drawn where the student errs."""
+    weight_moves: float = 0.4
+    """With weights, the share of changes that move one."""
+
 
 BUDGET = Budget()

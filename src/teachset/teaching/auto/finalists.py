@@ -15,13 +15,12 @@ from sklearn.svm import SVC
 
 from teachset._util.arrays import sums
 from teachset.data import frames
+from teachset.data.encoding import Encoding, Geometry, Named
 from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import NotTeachable
 from teachset.link import FrozenScale
 from teachset.perceptron import KernelPerceptron
-from teachset.teaching.auto.encoding import Encoding, Named
-from teachset.teaching.auto.network import Geometry
 from teachset.wording import listing
 
 Kind = Literal["classes", "class scores", "perceptron", "outputs"]

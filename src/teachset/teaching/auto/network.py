@@ -12,29 +12,13 @@ import numpy as np
 from scipy.special import softmax
 
 from teachset._util.arrays import Floats, Ints
+from teachset.data.encoding import Geometry
 
 _STEPS = 400
 _BATCH = 512
 _RATE = 0.04
 # A column may be warped this much more sharply than its typical deviation.
 _SHARPEST = 30.0
-
-
-@dataclass(frozen=True)
-class Geometry:
-    """A point is ``(arcsinh((x - centre) / knee) - shift) * weight``, or ``fill`` for a gap.
-
-    The warp is straight within a knee of the centre, and a logarithm beyond it. Only the first
-    columns, the numbers, are warped. The kernel is ``exp(-|a - b|^2)``.
-    """
-
-    centre: Floats
-    knee: Floats
-    shift: Floats
-    weight: Floats
-    fill: Floats
-    spread: Floats
-    """The standard deviation of each of a point's coordinates."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from teachset._util.progress import silent
 from teachset.checking.evaluator import Evaluator
 from teachset.data import frames
 from teachset.data.clipping import ClipToData
+from teachset.data.encoding import Encoding
 from teachset.data.frames import Rows
 from teachset.data.space import RowSpace, query_of
 from teachset.data.steps import Steps
@@ -29,7 +30,6 @@ from teachset.teachers.defaults import approximate_teacher
 from teachset.teachers.mixtures import made_points, real_points
 from teachset.teachers.optimize import Optimize
 from teachset.teachers.teacher import Teacher
-from teachset.teaching.auto.encoding import Encoding
 from teachset.teaching.auto.finalists import Finalist, Kind, for_sparse, plain, shaped
 from teachset.teaching.auto.network import Goal, Network
 from teachset.teaching.request import Request

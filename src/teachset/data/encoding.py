@@ -14,12 +14,28 @@ from teachset._util.arrays import Floats, Ints
 from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.errors import NotTeachable, TeachingError
-from teachset.teaching.auto.network import Geometry
 
 Named = list[tuple[str, Any]]
 
 _MOST_LEVELS = 40
 _MOST_CODES = 12
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """A point is ``(arcsinh((x - centre) / knee) - shift) * weight``, or ``fill`` for a gap.
+
+    The warp is straight within a knee of the centre, and a logarithm beyond it. Only the first
+    columns, the numbers, are warped. The kernel is ``exp(-|a - b|^2)``.
+    """
+
+    centre: Floats
+    knee: Floats
+    shift: Floats
+    weight: Floats
+    fill: Floats
+    spread: Floats
+    """The standard deviation of each of a point's coordinates."""
 
 
 @dataclass(frozen=True)

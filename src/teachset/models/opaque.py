@@ -1,0 +1,209 @@
+"""Learners whose parameters teachset does not read. It can only refit them, and ask them."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal, NoReturn, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.frozen import FrozenEstimator
+from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.tree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
+from sklearn.utils import get_tags
+
+from teachset._util.arrays import Ints
+from teachset.data import frames
+from teachset.data.frames import Rows
+from teachset.data.steps import Steps
+from teachset.errors import UnsupportedModel
+from teachset.models.core import Core
+from teachset.models.expansions import LINEAR
+from teachset.models.foreign import Adapted
+from teachset.models.learner import Learner
+from teachset.models.problems import Problem, Prototypes
+from teachset.models.reading import read
+from teachset.models.schemes import Pairs, Scheme, by_class
+from teachset.models.structure import has_pairs, name_of, split_pipeline
+from teachset.models.target import BlackBoxClassifier, BlackBoxRegressor, Target
+from teachset.report import Keeps
+from teachset.wording import IMITATE, Words
+
+NEAREST = KNeighborsClassifier, NearestCentroid
+QUICK = (
+    *(DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor),
+    *(BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB),
+    *(LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis),
+    *NEAREST,
+)
+"""Those that refit in about a millisecond, and so are taught without being asked for by name."""
+
+_BY_ANOTHER = Words(
+    "Or pass {X} and {auto}: that makes rows for a kernel learner which imitates it, and which can "
+    "be exported."
+)
+_AS_ITSELF = Words(
+    "To teach this very learner, pass {X} and {select}: that finds real rows, by "
+    "refitting it hundreds of times."
+)
+Distance = Literal["l1", "l2"]
+_DISTANCES: dict[Any, Distance] = {
+    "euclidean": "l2",
+    "l2": "l2",
+    "manhattan": "l1",
+    "cityblock": "l1",
+    "l1": "l1",
+}
+_ROW_COUNTS = {
+    "early_stopping_rounds": None,
+    "min_child_samples": 1,
+    "min_child_weight": 0,
+    "min_data_in_leaf": 1,
+    "min_samples_leaf": 1,
+    "min_samples_split": 2,
+    "min_weight_fraction_leaf": 0.0,
+    "n_neighbors": 1,
+}
+"""Settings that ask for many rows, each with the value that asks for fewest."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Opaque(Core):
+    """It takes rows as its steps hand them on, with any gaps or text, and not as points."""
+
+    @classmethod
+    def read(cls, fitted: Any) -> Self:
+        estimator = clone(fitted)
+        pins = {
+            name: (0, "refits would otherwise differ")
+            for name, value in estimator.get_params().items()
+            if name.endswith("random_state") and not isinstance(value, Integral)
+        }
+        return cls(fitted=fitted, estimator=estimator, problem=_problem(fitted), pins=pins)
+
+    @classmethod
+    def expansion_of(cls, fitted: Any) -> NoReturn:
+        raise UnsupportedModel(f"teachset cannot read a {type(fitted).__name__}'s parameters.")
+
+    @property
+    def quick(self) -> bool:
+        return type(self.fitted) in QUICK
+
+    def scheme(self, n_classes: int) -> Scheme:
+        return Pairs(n_classes) if has_pairs(self.fitted) else by_class(n_classes)
+
+    def inputs(self, rows: Rows) -> Rows:
+        """Return what the steps gave in a form that is quick to pick from, and means the same."""
+        rows = frames.as_rows(rows, "What the steps make of X")
+        numbers = frames.numbers(rows) if self.quick and frames.is_frame(rows) else None
+        return rows if numbers is None else numbers
+
+    def pins_for_few_rows(self, keeps: Keeps) -> dict[str, tuple[Any, str]]:
+        pins: dict[str, tuple[Any, str]] = {}
+        why = "it counts rows, and the set has few"
+        for path, value in self.estimator.get_params().items():
+            name = path.rpartition("__")[2]
+            if name == "n_neighbors" and keeps == "probabilities":
+                continue  # One neighbour gives no probability but 0 or 1.
+            if name in _ROW_COUNTS and value != _ROW_COUNTS[name]:
+                pins[path] = _ROW_COUNTS[name], why
+            elif name == "max_samples" and isinstance(value, Integral):
+                pins[path] = None, why
+            elif name == "early_stopping" and value is True:
+                pins[path] = False, "a tiny set has no rows to spare for validation"
+        return pins
+
+    def pins_for_centroids(self) -> dict[str, tuple[Any, str]]:
+        """Return the pins under which rows round a model's centroids give those back."""
+        settings, pins = self.estimator.get_params(), dict[str, tuple[Any, str]]()
+        if settings.get("shrink_threshold"):
+            pins["shrink_threshold"] = None, "the rows lie round the shrunken centroids"
+        if isinstance(priors := settings.get("priors"), str) and priors == "empirical":
+            pins["priors"] = self.fitted.class_prior_.tolist(), "these are the data's shares"
+        return pins
+
+
+def _problem(fitted: Any) -> Problem:
+    if type(fitted) is NearestCentroid and fitted.metric != "nan_euclidean":
+        return Prototypes(centroids=fitted.centroids_, spread=fitted.within_class_std_dev_)
+    return Prototypes() if distance_of(fitted) == "l2" else Problem(LINEAR)
+
+
+def distance_of(fitted: Any) -> Distance | None:
+    """Return "l1" or "l2" for a neighbours or centroid classifier that measures so."""
+    if type(fitted) not in NEAREST:
+        return None
+    settings = getattr(fitted, "effective_metric_params_", {})
+    if any(settings[name] is not None for name in settings.keys() - {"p"}):
+        return None
+    return _DISTANCES.get(getattr(fitted, "effective_metric_", fitted.metric))
+
+
+def stored_rows(neighbours: Any) -> tuple[Rows, Ints]:
+    """Return a fitted neighbours classifier's rows, and the position of each one's class."""
+    return neighbours._fit_X, neighbours._y
+
+
+def check_learns_from_rows(learner: Any) -> None:
+    """Refuse an estimator whose clone would not learn from rows, and from nothing else."""
+    is_estimator = isinstance(learner, BaseEstimator) and not isinstance(learner, Adapted)
+    if not (is_estimator and _predicts(learner)):
+        raise UnsupportedModel(
+            f"learner must be a scikit-learn classifier or regressor; got {learner!r:.60}."
+        )
+    settings = list(learner.get_params().values())
+    held = [item[1] for part in settings if isinstance(part, list) for item in part if _named(item)]
+    parts = [learner, *settings, *held]
+    if any(isinstance(part, FrozenEstimator) and _predicts(part) for part in parts):
+        raise UnsupportedModel(
+            "The learner holds a frozen model, so it would ignore the rows and pass every check.",
+            "Pass the estimator inside it: frozen.estimator.",
+        )
+    if get_tags(learner).input_tags.pairwise:
+        raise UnsupportedModel("The learner takes a precomputed kernel or distances, and not rows.")
+
+
+def _predicts(estimator: Any) -> bool:
+    return is_classifier(estimator) or is_regressor(estimator)
+
+
+def _named(item: Any) -> bool:
+    return isinstance(item, tuple) and len(item) > 1
+
+
+def read_any(model: Any, before: Steps | None = None, *, asked: bool) -> Learner:
+    """Read a model, or else take it as opaque: if it is `QUICK`, or if that is ``asked`` for."""
+    steps, final = split_pipeline(model)
+    if isinstance(final, Adapted):
+        raise UnsupportedModel(f"teachset cannot train a {name_of(model)}.", IMITATE)
+    try:
+        return read(model, before)
+    except UnsupportedModel as error:
+        check_refittable(final, error, asked=asked)
+    steps = steps if before is None else before + steps
+    return Learner(steps, Opaque.read(final), _target(steps.around(final) if before else model))
+
+
+def check_refittable(final: Any, refusal: UnsupportedModel, *, asked: bool) -> None:
+    """Raise ``refusal`` unless refits are to teach the estimator. If they could, offer them."""
+    try:
+        check_learns_from_rows(final)
+    except UnsupportedModel:
+        raise refusal from None
+    if not (asked or type(final) in QUICK):
+        others = [remedy for remedy in refusal.remedies if remedy != IMITATE]
+        raise UnsupportedModel(refusal.cause, *others, _AS_ITSELF, _BY_ANOTHER) from None
+
+
+def _target(model: Any) -> Target:
+    if not is_classifier(model):
+        return BlackBoxRegressor(model)
+    return BlackBoxClassifier(
+        model, np.asarray(model.classes_), by_class(len(model.classes_)), None
+    )

@@ -1,0 +1,70 @@
+"""Nearest neighbours and centroids in C and ONNX, and the learners that have no such form."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import NuSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from cases import data
+from shipped import assert_ships, run_c, run_onnx
+from teachset import TeachingSet, UnsupportedModel
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize(
+    "final",
+    [
+        KNeighborsClassifier(1),
+        KNeighborsClassifier(1, p=1),
+        NearestCentroid(),
+        NearestCentroid("manhattan"),
+        NearestCentroid(priors=[0.9, 0.05, 0.05]),
+    ],
+    ids=str,
+)
+def test_both_files_give_the_students_labels(final, dtype, tmp_path):
+    X, y = load_wine(return_X_y=True)
+    lesson = TeachingSet.from_rows(X[::7], y[::7] + 10, make_pipeline(StandardScaler(), final))
+    lesson.to_c(tmp_path / "model.c", dtype=dtype)
+    lesson.to_onnx(tmp_path / "model.onnx", dtype=dtype)
+    wanted = lesson.fit().predict(X)
+    np.testing.assert_array_equal(run_c(tmp_path / "model.c", X)["label"] + 10, wanted)
+    np.testing.assert_array_equal(run_onnx(tmp_path / "model.onnx", X)["label"], wanted)
+
+
+def test_a_score_is_minus_the_squared_distance_to_the_classs_nearest_row(tmp_path):
+    lesson = TeachingSet.from_rows([[0, 0], [3, 0], [0, 4]], list("aab"), KNeighborsClassifier(1))
+    lesson.to_c(tmp_path / "model.c")
+    found = run_c(tmp_path / "model.c", [[3, 1], [0, 3], [np.nan, 0]])
+    assert found["scores"][:2].tolist() == [[-1, -18], [-9, -1]]
+    assert found["label"].tolist() == [0, 1, -1]
+
+
+def test_a_nu_machine_of_your_own_votes_by_pairs():
+    X, y = data("blobs")
+    assert_ships(TeachingSet.from_rows(X[:40], y[:40], NuSVC(nu=0.3)), X)
+
+
+@pytest.mark.parametrize(
+    ("learner", "named"),
+    [
+        (DecisionTreeClassifier(), "A DecisionTreeClassifier cannot"),
+        (OneVsRestClassifier(GaussianNB()), "GaussianNB in a OneVsRestClassifier"),
+        (FixedThresholdClassifier(KNeighborsClassifier(1)), "in a FixedThresholdClassifier"),
+        (KNeighborsClassifier(3), "n_neighbors=3"),
+        (KNeighborsClassifier(1, metric="cosine"), "cosine"),
+    ],
+)
+def test_any_other_is_refused_by_name_and_nothing_is_written(learner, named, tmp_path):
+    lesson = TeachingSet.from_rows(*data("moons", 20), learner)
+    for write in lesson.to_c, lesson.to_onnx:
+        with pytest.raises(UnsupportedModel, match=named):
+            write(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
