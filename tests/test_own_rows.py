@@ -25,7 +25,7 @@ MODEL = SVC(C=10).fit(X, Y)
 
 
 @pytest.mark.parametrize(
-    "learner", [SVC(), RandomForestClassifier(5, random_state=0), LogisticRegression()], ids=str
+    "learner", [SVC(), RandomForestClassifier(5), LogisticRegression()], ids=str
 )
 def test_verify_gives_a_stock_refits_figures_and_no_verdict_unless_asked(learner, tmp_path):
     weights = np.arange(30.0) % 3
@@ -41,10 +41,18 @@ def test_verify_gives_a_stock_refits_figures_and_no_verdict_unless_asked(learner
     assert not verify(own, MODEL, FRESH, tolerance=error / 2).met
 
 
-def test_the_sets_own_rows_narrow_no_bound():
+def test_the_sets_own_rows_are_not_measured_on():
     own = TeachingSet.from_rows(X[:40], Y[:40], SVC(C=10))
     assert verify(own, MODEL, X[:40]).in_sample
-    assert verify(own, MODEL, X[:43]).disagreement_bound > 0.6
+    report = verify(own, MODEL, X[:43], Y[:43])
+    assert (report.n_eval, report.notes[0]) == (3, "Left out: 40 rows that the set holds.")
+
+
+def test_what_the_student_cannot_answer_is_refused_with_a_remedy():
+    with pytest.raises(TeachingError, match=r"student cannot predict.*enough rows"):
+        verify(TeachingSet.from_rows(X[:4], list("abab"), KNeighborsClassifier()), MODEL, FRESH)
+    with pytest.raises(TeachingError, match="gives no scores"):
+        verify(TeachingSet.from_rows(X, Y, KNeighborsClassifier()), MODEL, FRESH, metric="rmse")
 
 
 def test_parameters_are_compared_with_no_rows_where_they_can_be():
@@ -91,6 +99,7 @@ def test_the_command_measures_them(tmp_path, monkeypatch):
     ("arguments", "error", "cause"),
     [
         ((X, Y[:5], SVC()), TeachingError, "each of the 500 rows"),
+        ((X, np.zeros(500), SVC()), TeachingError, "one class"),
         ((X, Y, "auto"), UnsupportedModel, "classifier or regressor"),
         ((X, Y, SVC), UnsupportedModel, "classifier or regressor"),
         ((X, Y, StandardScaler()), UnsupportedModel, "classifier or regressor"),

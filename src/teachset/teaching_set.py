@@ -19,7 +19,7 @@ from teachset.data.examples import checked_examples
 from teachset.data.frames import Rows, take
 from teachset.errors import NotTeachable, TeachingError
 from teachset.export import svm_train
-from teachset.models.opaque import check_learns_from_rows
+from teachset.models.opaque import check_learns_from_rows, seed_pins
 from teachset.report import Report
 from teachset.report.text import grids, summary
 from teachset.store import saved
@@ -73,7 +73,7 @@ class TeachingSet:
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
         learner : estimator
             Any scikit-learn classifier or regressor. It is cloned, so the rows train all of a
-            pipeline, but for steps in a ``FrozenEstimator``.
+            pipeline, but for steps in a ``FrozenEstimator``. A missing seed is pinned to 0.
         sample_weight : array-like of shape (n_rows,), optional
 
         Returns
@@ -87,12 +87,17 @@ class TeachingSet:
         """
         check_learns_from_rows(learner)
         rows = checked_examples(X, y, sample_weight, classes=is_classifier(learner))
+        if is_classifier(learner) and len(set(rows.y.tolist())) < 2:
+            raise TeachingError("y holds one class, and a classifier needs two.", "Add another.")
+        seeds = seed_pins(learner)
+        pinned = {name: f"{value!r}, because {why}" for name, (value, why) in seeds.items()}
+        learner = clone(learner).set_params(**{name: value for name, (value, _) in seeds.items()})
         return TeachingSet(
             X=take(rows.X, slice(None)),
             y=rows.y.copy(),
             sample_weight=None if sample_weight is None else rows.weights.copy(),
-            report=Report(size=len(rows), keeps="unknown"),
-            _learner=copy.deepcopy(clone(learner)),
+            report=Report(size=len(rows), keeps="unknown", pinned=pinned),
+            _learner=copy.deepcopy(learner),
         )
 
     def __len__(self) -> int:

@@ -26,6 +26,7 @@ from teachset import TeachingSet, UnsupportedModel
         NearestCentroid(),
         NearestCentroid("manhattan"),
         NearestCentroid(priors=[0.9, 0.05, 0.05]),
+        NearestCentroid("manhattan", priors=[0.999, 0.0005, 0.0005]),
     ],
     ids=str,
 )
@@ -45,6 +46,19 @@ def test_a_score_is_minus_the_squared_distance_to_the_classs_nearest_row(tmp_pat
     found = run_c(tmp_path / "model.c", [[3, 1], [0, 3], [np.nan, 0]])
     assert found["scores"][:2].tolist() == [[-1, -18], [-9, -1]]
     assert found["label"].tolist() == [0, 1, -1]
+
+
+@pytest.mark.parametrize("p", [1, 2])
+def test_a_tie_goes_to_the_first_row(p, tmp_path):
+    rng = np.random.default_rng(0)
+    X, learner = rng.integers(2, size=(300, 8)).astype(float), KNeighborsClassifier(1, p=p)
+    lesson = TeachingSet.from_rows(
+        X[:50], rng.integers(3, size=50), learner.set_params(algorithm="brute")
+    )
+    lesson.to_c(tmp_path / "model.c")
+    lesson.to_onnx(tmp_path / "model.onnx")
+    for found in run_c(tmp_path / "model.c", X), run_onnx(tmp_path / "model.onnx", X):
+        np.testing.assert_array_equal(found["label"], lesson.fit().predict(X))
 
 
 def test_a_nu_machine_of_your_own_votes_by_pairs():

@@ -1,12 +1,18 @@
 """Boosters and networks, as people hold them."""
 
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from sklearn.base import BaseEstimator
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
 import teachset
@@ -93,14 +99,46 @@ def test_a_named_regressor_keeps_a_boosters_numbers(train, objective, y):
 
 
 @pytest.mark.parametrize("train", [lgb, xgb])
-def test_a_native_booster_takes_other_names_but_not_its_own_in_another_order(train):
+def test_a_native_boosters_columns_must_be_in_its_order(train):
     booster, learner = (
         train("regression" if train is lgb else "reg:squarederror", VALUE),
         KernelRidge(),
     )
-    assert teach(booster, X.set_axis(["a", "b"], axis=1), size=3, learner=learner).report.rmse < 0.5
-    with pytest.raises(TeachingError, match="same order"):
-        teach(booster, X.iloc[:, ::-1], size=3, learner=learner)
+    if train is lgb:
+        other = X.set_axis(["a", "b"], axis=1)
+        assert teach(booster, other, size=3, learner=learner).report.rmse < 0.5
+    for rows in X.iloc[:, ::-1], X.set_axis(["slope", "other"], axis=1):
+        with pytest.raises(TeachingError, match=r"same order: 'top.speed', 'slope'"):
+            teach(booster, rows, size=3, learner=learner)
+
+
+def test_several_labels_a_row_are_numbers_and_an_unfitted_booster_is_refused():
+    booster = xgb("binary:logistic", np.c_[TWO, X.slope > 0])
+    assert teach(booster, X, size=4, learner="auto", teacher=QUICK).y.shape[1] == 2
+    with pytest.raises(TeachingError, match="Pass one fitted model"):
+        teach(xgboost.Booster(), X, size=4, learner="auto")
+
+
+def test_only_lightgbm_makes_names_up_and_loses_spaces_inside_a_wrapper_too():
+    named = X.set_axis(["Column_0", "Column_1"], axis=1)
+    assert list(teach(Ridge().fit(named, VALUE)).X) == list(named)
+    model = OneVsRestClassifier(lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1))
+    assert list(teach(model.fit(X, TWO), X, size=4, learner=SVC(), teacher=QUICK).X) == list(X)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_the_command_never_takes_a_categorys_number_for_its_code(ordered, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(vars(teachset), "write_report", lambda path, *_: path.write_text(""))
+    rows = X.assign(stars=pd.Categorical(THREE + 1, ordered=ordered))
+    lgb("binary", THREE == 1, rows).save_model("trees.txt")
+    rows.to_csv("rows.csv", index=False)
+    line = "teach rows.csv --model trees.txt --learner auto --size 6 --max-iter 15 -o out"
+    result = CliRunner().invoke(main, line)
+    assert result.exit_code == 2 * ordered, result.output
+    if not ordered:
+        student = teachset.load("out").fit()
+        assert np.mean(student.predict(pd.read_csv("rows.csv")) == (THREE == 1)) > 0.9
 
 
 @pytest.mark.parametrize("rows", [X, X.to_numpy()], ids=["frame", "array"])
@@ -162,10 +200,15 @@ def test_the_command_takes_a_boosters_own_file(train, name, tmp_path, monkeypatc
         load_model(tmp_path / name)
 
 
-class Network:
-    def __init__(self, width, **attributes):
-        self.width = width
-        vars(self).update(attributes)
+class Network(BaseEstimator):
+    def __init__(self, width, loss=None):
+        self.width, self.loss = width, loss
+
+    def fit(self, rows, y):
+        return self
+
+    def __sklearn_is_fitted__(self):
+        return True
 
     def predict(self, rows):
         chance = 1 / (1 + np.exp(-3 * (np.asarray(rows) @ [[1.0], [-1.0]])))
@@ -178,12 +221,17 @@ class Network:
         (Network(0), {"learner": SVC()}),
         (Network(1), {"learner": "auto", "metric": "probability"}),
         (Network(2, loss="categorical_crossentropy"), {"learner": "auto"}),
-        (Network(2, classes_=np.array([0, 1])), {"learner": SVC()}),
+        (Pipeline([("same", FunctionTransformer()), ("net", Network(1))]), {"learner": SVC()}),
+        (
+            SimpleNamespace(predict=Network(2).predict, classes_=np.array([0, 1])),
+            {"learner": SVC()},
+        ),
     ],
 )
 def test_probabilities_are_a_classifiers_if_the_model_or_the_user_says_so(model, asked):
     lesson = teach(model, X, size=6, teacher=QUICK, **asked)
     assert np.mean(lesson.fit().predict(X) == TWO) > 0.9
+    assert teachset.plot.boundary(lesson, model).has_data()
     assert not any("regressor" in warning for warning in lesson.report.warnings)
 
 

@@ -53,7 +53,7 @@ def _harmed_classes(report: Report) -> Iterator[str]:
         rest = [one.label for one in harmed[1:]]
         also = f" The share is above {CLASS_LIMIT:.0%} for {listing(rest, 3)} too." if rest else ""
         remedy = "Allow more rows."
-        if report.metric == "disagreement" and report.keeps != "training":
+        if report.metric == "disagreement" and report.keeps not in ("training", "unknown"):
             remedy = Words("Ask for {metric:worst-class}, with more rows or a {tolerance}.")
         text = "The class {label!r:.40} {how}: the student {what}.{also} {remedy}"
         yield Words(text, label=worst.label, how=how, what=what, also=also, remedy=remedy)

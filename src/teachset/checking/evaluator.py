@@ -19,6 +19,11 @@ from teachset.models.repeats import runs, train_merged, worth_merging
 from teachset.report import Report, error_of, largest_error
 from teachset.teaching_set import TeachingSet, blaming_the_set
 
+_FREEZE_THE_STEPS = (
+    "Give the set the same columns, and enough rows for its learner. Steps that must know all the "
+    "data, such as an encoder, go in a FrozenEstimator."
+)
+
 
 @dataclass(frozen=True)
 class Evaluator:
@@ -51,7 +56,7 @@ class Evaluator:
                 self._target_outputs[key] = ask_target(
                     self.model, self.X, classifier, self.n_jobs, **asked
                 )
-            answers = outputs_of(student, self.X, classifier=classifier, **asked)
+            answers = _ask_student(student, self.X, report, **asked)
             distinct = (copies(self.X) == np.arange(self.X.shape[0])) & self.unseen
             counted = None if report.in_sample else distinct
             report = compare(report, self._target_outputs[key], answers, self.y, counted)
@@ -104,6 +109,19 @@ def _fit_student(lesson: TeachingSet) -> tuple[Any, tuple[str, ...]]:
             with blaming_the_set(lesson):
                 return train_merged(lesson.learner(), take(X, starts), y[starts], counts), (note,)
     return lesson.fit(), ()
+
+
+def _ask_student(student: Any, X: Rows, report: Report, **what: bool) -> Outputs:
+    try:
+        return outputs_of(student, X, classifier=is_classifier(student), **what)
+    except TeachingError:
+        raise
+    except (ValueError, TypeError, LookupError) as error:
+        why = str(error).strip().partition("\n")[0].removesuffix(".")
+        remedies = [_FREEZE_THE_STEPS] if report.keeps == "unknown" else []
+        raise TeachingError(
+            f"The student cannot predict on these rows: {why}.", *remedies
+        ) from error
 
 
 def ask_target(model: Any, X: Rows, classifier: bool, n_jobs: int | None, **what: bool) -> Outputs:

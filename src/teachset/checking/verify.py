@@ -10,20 +10,20 @@ import numpy as np
 from scipy.stats import hypergeom
 from sklearn.base import is_classifier
 
-from teachset._util.arrays import Bools
 from teachset._util.quiet import expected_warnings
 from teachset.checking.evaluator import Evaluator, true_labels
 from teachset.checking.measure import choose_metric, is_perceptron
-from teachset.data.frames import as_rows, row_keys
+from teachset.data.frames import as_rows, row_keys, take
 from teachset.errors import TeachingError
 from teachset.models.foreign import adapted
 from teachset.models.structure import check_model, check_same_kind, fitted_to_width
 from teachset.report import Metric, Report
 from teachset.teaching_set import TeachingSet
-from teachset.wording import Words
+from teachset.wording import Words, counted
 
 # Figures this small are rounding, and differ between machines.
 _ROUNDING = 1e-6
+_OTHER_METRIC = Words("Measure by {metric:disagreement}.")
 _OF_UNKNOWN_ORIGIN = (
     "The bounds hold only if the rows measured on took no part in choosing the set, which teachset "
     "cannot tell."
@@ -75,18 +75,19 @@ def verify(
     X = None if X is None else as_rows(X, "X")
     saved, learner = teaching_set.report, teaching_set.learner()
     classifier = is_classifier(learner)
-    model = adapted(model, X, classifier)[0]
+    model = adapted(model, as_rows(teaching_set.X, "The set") if X is None else X, classifier)[0]
     model = fitted_to_width(fitted_to_width(model, X), teaching_set.X, "The teaching set")
     check_same_kind(model, learner)
     perceptrons = is_perceptron(model) and is_perceptron(learner)
     metric = choose_metric(
         metric, model, classifier=classifier, perceptrons=perceptrons, default=saved.metric
     )
+    given = saved.keeps == "unknown"
     if metric == "probability" and not hasattr(learner, "predict_proba"):
-        raise TeachingError(
-            "The set's student gives no probabilities.",
-            Words("Teach again with {metric:probability}."),
-        )
+        remedy = _OTHER_METRIC if given else Words("Teach again with {metric:probability}.")
+        raise TeachingError("The set's student gives no probabilities.", remedy)
+    if metric in ("rmse", "max") and classifier and not hasattr(learner, "decision_function"):
+        raise TeachingError("The set's student gives no scores.", _OTHER_METRIC)
 
     if saved.keeps == "training" and X is None:
         raise TeachingError("A condensed set is checked on rows.", Words("Pass {measuring_rows}."))
@@ -98,19 +99,22 @@ def verify(
 
     blank = Report(size=len(teaching_set), metric=metric, keeps=saved.keeps, pinned=saved.pinned)
     blank = replace(blank, stands_for=saved.stands_for)
-    unseen: Bools | bool = True
-    if saved.keeps == "unknown" and X is not None:
-        unseen = ~np.isin(row_keys(X), row_keys(teaching_set.X))
-        blank = replace(blank, in_sample=not unseen.any(), notes=(_OF_UNKNOWN_ORIGIN,))
+    labels = true_labels(y, X, model, "y") if classifier else None
+    if given and X is not None:
+        others = np.flatnonzero(~np.isin(row_keys(X), row_keys(teaching_set.X)))
+        blank = replace(blank, in_sample=not len(others), notes=(_OF_UNKNOWN_ORIGIN,))
+        if 0 < len(others) < X.shape[0]:
+            note = f"Left out: {counted(X.shape[0] - len(others), 'row')} that the set holds."
+            blank = replace(blank, notes=(note, *blank.notes))
+            X, labels = take(X, others), None if labels is None else labels[others]
     with expected_warnings():
-        labels = true_labels(y, X, model, "y") if classifier else None
-        report = Evaluator(model, X, labels, unseen, n_jobs)(teaching_set, blank, tolerance)
+        report = Evaluator(model, X, labels, True, n_jobs)(teaching_set, blank, tolerance)
     if X is None and report.parameter_error is None and saved.parameter_error is None:
         raise TeachingError(
             "These models' parameters cannot be compared.",
             Words("Pass {measuring_rows} to measure on."),
         )
-    if tolerance is not None or saved.keeps == "unknown":
+    if tolerance is not None or given:
         return report
     return replace(report, met=_as_good_as(report, saved))
 

@@ -250,6 +250,8 @@ class Body:
                 return self._element(value.source, f"{scope.table('picks', positions)}[{i}]")
             case op.Pick():
                 position = self._element(value.positions, i).text
+                if not isinstance(value.positions, op.Apply):  # Only position() gives an int.
+                    position = f"(int){position}"
                 return _Code(f"{scope.table(value.table.name, value.table.values)}[{position}]")
             case Interpolate():
                 x = self._element(value.source, i).text

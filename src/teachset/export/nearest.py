@@ -9,7 +9,8 @@ from sklearn.neighbors import NearestCentroid
 
 from teachset._util.arrays import Floats, Ints, dense
 from teachset.errors import UnsupportedModel
-from teachset.export.program import Compare, Reduce, Value, each, join, table
+from teachset.export.answers import Answers
+from teachset.export.program import Compare, Pick, Reduce, Value, each, join, table
 from teachset.models.opaque import Distance, distance_of, stored_rows
 from teachset.wording import IMITATE
 
@@ -37,30 +38,37 @@ class Nearest:
         stretch, offsets = np.ones(model.n_features_in_), np.zeros(n_classes)
         if not isinstance(model, NearestCentroid):
             points, labels = stored_rows(model)
-            order = np.argsort(labels, kind="stable")
-            return cls(distance, dense(points[order]), labels[order], stretch, offsets)
+            return cls(distance, dense(points), labels, stretch, offsets)
         # scikit-learn scales the columns only if the priors differ.
         if not np.isclose(model.class_prior_, 1 / n_classes).all():
             stretch /= np.where(model.within_class_std_dev_ != 0, model.within_class_std_dev_, 1)
             offsets = 2 * np.log(model.class_prior_)
         return cls(distance, model.centroids_ * stretch, np.arange(n_classes), stretch, offsets)
 
-    def scores(self, x: Value) -> Value:
+    @property
+    def squared(self) -> bool:
+        """Tell whether distances are squared. Beside priors, scikit-learn squares any kind."""
+        return self.distance == "l2" or bool(self.offsets.any())
+
+    def raw(self, x: Value) -> Value:
+        """Return each point's offset, less the row's distance to it."""
         if (self.stretch != 1).any():
-            x = (x * each("stretch", self.stretch)).named(
-                "scaled", "In units of the classes' spread"
-            )
+            x = (x * each("stretch", self.stretch)).named("scaled", "Over the classes' spread")
         distances = Compare(self.distance, x, table("points", self.points))
-        best = -distances.named("distance", "The distance to each point")
-        if not np.array_equal(self.labels, classes := np.arange(len(self.offsets))):
-            best = join(
-                [Reduce("max", best.take(np.flatnonzero(self.labels == k))) for k in classes]
-            )
-        return (best + each("offsets", self.offsets)).named("score", "Each class's nearest point")
+        found = distances.named("distance", "The distance to each point")
+        found = found * found if self.squared and self.distance == "l1" else found
+        return -found + each("offsets", self.offsets[self.labels])
+
+    def answers(self, raw: Value) -> Answers:
+        first = Reduce("argmax", raw)
+        if np.array_equal(self.labels, classes := np.arange(len(self.offsets))):
+            return Answers(raw, first)
+        scores = join([Reduce("max", raw.take(np.flatnonzero(self.labels == k))) for k in classes])
+        return Answers(scores, Pick(table("labels", self.labels), first.named("nearest")))
 
     def expected(self, points: Floats) -> Floats:
         """Work the scores out in Python, where the learner has no method that gives them."""
-        metric = "sqeuclidean" if self.distance == "l2" else "cityblock"
-        distances = cdist(points * self.stretch, self.points, metric)
+        metric = "euclidean" if self.distance == "l2" else "cityblock"
+        distances = cdist(points * self.stretch, self.points, metric) ** (1 + self.squared)
         least = [distances[:, self.labels == k].min(axis=1) for k in range(len(self.offsets))]
         return self.offsets - np.column_stack(least)

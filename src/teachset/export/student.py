@@ -132,6 +132,10 @@ def _head(model: Any, table: Table, columns: Inputs, later: Checks) -> _Head:
                 "and export each of its estimators_."
             )
         return beside(answers.one_vs_rest)
+    if hasattr(model, "best_estimator_"):
+        return _head(model.best_estimator_, table, columns, later)
+    if type(model) in NEAREST:
+        return _Head([(model, table.cells)], lambda raw: Nearest.of(model).answers(raw[0]))
     return _Head([(model, table.cells)], lambda raw: answers.plain(model, raw[0]))
 
 
@@ -145,8 +149,8 @@ def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[V
     x = columns.numbers(cells)
     columns.checks.finite(x)
     if type(finals[0][0]) in NEAREST:
-        scores = Nearest.of(finals[0][0]).scores(x)
-        return scores, [scores.width]
+        raw = Nearest.of(finals[0][0]).raw(x)
+        return raw, [raw.width]
     if explicit:
         return _in_feature_space(finals[0][0], x), [1]
     expansions = [family(one).expansion_of(one) for one, _ in finals]

@@ -34,7 +34,7 @@ def summary(
 
     scores = "as predict" if program.classes is None else "as decision_function"
     if program.nearest is not None:
-        squared = "squared " if program.nearest.distance == "l2" else ""
+        squared = "squared " if program.nearest.squared else ""
         scores = f"minus each class's least {squared}distance"
         scores += ", with its prior" if program.nearest.offsets.any() else ""
     lines += ["", "Outputs:"]

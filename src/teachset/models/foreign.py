@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from teachset._util.arrays import Floats
 from teachset.data.frames import Rows, take
@@ -90,19 +92,34 @@ def adapted(model: Any, X: Rows | None, classify: bool | None) -> tuple[Any, tup
 
     ``classify`` says whether the user asked for a classifier or for a regressor, if for either.
     """
+    rows = None if X is None else partial(take, X, slice(None, None, X.shape[0] // _PROBES + 1))
+    return _adapted(model, rows, classify)
+
+
+def _adapted(
+    model: Any, rows: Callable[[], Rows] | None, classify: bool | None
+) -> tuple[Any, tuple[str, ...]]:
+    if isinstance(model, Pipeline) and len(model):
+        *steps, (name, last) = model.steps
+        seen = rows and steps and (lambda: model[:-1].transform(rows()))
+        found, warnings = _adapted(last, seen or rows, classify)
+        return model if found is last else Pipeline([*steps, (name, found)]), warnings
     model = model.model if isinstance(model, Adapted) else model
-    if isinstance(model, BaseEstimator | type) or not hasattr(model, "predict"):
-        return model, ()
-    if hasattr(model, "predict_proba"):
+    says_what_it_is = isinstance(model, BaseEstimator) and get_tags(model).estimator_type
+    if says_what_it_is or isinstance(model, type) or hasattr(model, "predict_proba"):
         return model, ()
     native = _NATIVE.get((type(model).__module__.partition(".")[0], type(model).__name__))
-    facts = (native or _by_attributes)(model)
+    try:
+        facts = (native or _by_attributes)(model)
+    except Exception as error:  # Each library has errors of its own.
+        cause = f"The {type(model).__name__} cannot be read: {str(error).splitlines()[0]}"
+        raise TeachingError(cause, "Pass one fitted model.") from error
     as_numbers = _Regressor(model, facts) if native or facts.classifies is False else model
     if facts.classifies is False or classify is False:
         return as_numbers, ()
     if facts.gives_labels:
         return _Labels(model, facts), ()
-    if not (n_classes := facts.n_classes or _classes_shown(facts.predict, X)):
+    if not (n_classes := facts.n_classes or _classes_shown(facts.predict, rows)):
         return as_numbers, ()
     if facts.classifies or classify:
         return _Probabilities(model, replace(facts, n_classes=n_classes)), ()
@@ -118,12 +135,12 @@ def _answers(predict: Callable[[Rows], Any], X: Rows) -> NDArray[Any]:
         raise ValueError(str(error)) from error
 
 
-def _classes_shown(predict: Callable[[Rows], Any], X: Rows | None) -> int | None:
+def _classes_shown(predict: Callable[[Rows], Any], rows: Callable[[], Rows] | None) -> int | None:
     """Count the classes that some answers would be the probabilities of, if they could be."""
-    if X is None:
+    if rows is None:
         return None
     try:
-        answers = _answers(predict, take(X, slice(None, None, X.shape[0] // _PROBES + 1)))
+        answers = _answers(predict, rows())
     except ValueError:
         return None  # The model will be asked again, and its complaint reported.
     if answers.dtype.kind != "f" or answers.ndim not in (1, 2) or not np.any(answers % 1 > 0):
@@ -133,8 +150,18 @@ def _classes_shown(predict: Callable[[Rows], Any], X: Rows | None) -> int | None
     return max(table.shape[1], 2) if sums_to_one and 0 <= table.min() <= table.max() <= 1 else None
 
 
+def width_of(model: Any) -> int | None:
+    """Return the number of columns that a model takes, if it says."""
+    # A model that CatBoost has loaded has the names, and a count of 0.
+    return (
+        getattr(model, "n_features_in_", None)
+        or len(getattr(model, "feature_names_", ()) or ())
+        or None
+    )
+
+
 def _by_attributes(model: Any) -> _Facts:
-    width = getattr(model, "n_features_in_", None)
+    width = width_of(model)
     if (classes := getattr(model, "classes_", None)) is not None:
         # CatBoost's regressors have an empty list of classes.
         return _Facts(model.predict, bool(len(classes)), width=width, classes=np.asarray(classes))
@@ -157,13 +184,22 @@ def _lightgbm(booster: Any) -> _Facts:
 
 def _ask_lightgbm(booster: Any, X: Rows) -> Any:
     if isinstance(X, pd.DataFrame) and booster.pandas_categorical:
-        # A table from a file has text or numbers where the booster's had categories.
-        listed = booster.params.get("categorical_feature") or booster.params.get(
-            "categorical_column"
-        )
-        if isinstance(listed, list) and len(listed) == len(booster.pandas_categorical):
-            X = X.astype(dict.fromkeys(X.columns[listed], "category"))
+        X = X.astype(dict.fromkeys(_categorical_columns(booster, X), "category"))
     return booster.predict(X)
+
+
+def _categorical_columns(booster: Any, X: Any) -> list[Any]:
+    """Find the columns that were pandas categoricals. A table from a file does not show them."""
+    levels, settings = booster.pandas_categorical, booster.params
+    if len(marked := X.select_dtypes("category").columns) == len(levels):
+        return list(marked)
+    # The booster lists only those that have no order, and lists plain columns of codes too.
+    listed = settings.get("categorical_feature") or settings.get("categorical_column") or []
+    for names in X.select_dtypes(exclude=["number", "bool"]).columns, X.columns[list(listed)]:
+        pairs = zip((X[name].dropna() for name in names), levels, strict=False)
+        if len(names) == len(levels) and all(c.empty or c.isin(own).any() for c, own in pairs):
+            return list(names)
+    raise ValueError("the booster does not say which columns were its pandas categoricals")
 
 
 def _xgboost(booster: Any) -> _Facts:
@@ -171,9 +207,11 @@ def _xgboost(booster: Any) -> _Facts:
     objective = settings["objective"]["name"]
     # A raw margin is a number to keep, and reg:logistic may be fitted to shares or to classes.
     classifies = objective.startswith(("binary:", "multi:")) and objective != "binary:logitraw"
+    # With several labels a row, each has a chance of its own, and those are numbers too.
+    single = int(settings["learner_model_param"].get("num_target", 1)) == 1
     return _Facts(
         partial(_ask_xgboost, booster),
-        None if objective == "reg:logistic" else classifies,
+        single and (None if objective == "reg:logistic" else classifies),
         max(int(settings["learner_model_param"]["num_class"]), 2) if classifies else None,
         booster.num_features(),
         booster.feature_names,
@@ -201,6 +239,8 @@ def _catboost(model: Any) -> _Facts:
     if not len(classes := np.asarray(model.classes_)):
         return _Facts(model.predict, classifies=False)
     predict = partial(model.predict, prediction_type="Probability")
+    if model.get_all_params()["loss_function"] in ("MultiLogloss", "MultiCrossEntropy"):
+        return _Facts(predict, classifies=False)
     return _Facts(predict, True, len(classes), classes=classes)
 
 

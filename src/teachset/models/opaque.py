@@ -1,5 +1,6 @@
 """Learners whose parameters teachset does not read. It can only refit them, and ask them."""
 
+import copy
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, NoReturn, Self
@@ -9,7 +10,12 @@ from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB
-from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+from sklearn.neighbors import (
+    KNeighborsClassifier,
+    NearestCentroid,
+    RadiusNeighborsClassifier,
+    RadiusNeighborsRegressor,
+)
 from sklearn.tree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -30,7 +36,7 @@ from teachset.models.learner import Learner
 from teachset.models.problems import Problem, Prototypes
 from teachset.models.reading import read
 from teachset.models.schemes import Pairs, Scheme, by_class
-from teachset.models.structure import has_pairs, name_of, split_pipeline
+from teachset.models.structure import has_pairs, name_of, several_labels, split_pipeline
 from teachset.models.target import BlackBoxClassifier, BlackBoxRegressor, Target
 from teachset.report import Keeps
 from teachset.wording import IMITATE, Words
@@ -62,6 +68,7 @@ _DISTANCES: dict[Any, Distance] = {
 }
 _ROW_COUNTS = {
     "early_stopping_rounds": None,
+    "max_samples": None,
     "min_child_samples": 1,
     "min_child_weight": 0,
     "min_data_in_leaf": 1,
@@ -79,12 +86,11 @@ class Opaque(Core):
 
     @classmethod
     def read(cls, fitted: Any) -> Self:
-        estimator = clone(fitted)
-        pins = {
-            name: (0, "refits would otherwise differ")
-            for name, value in estimator.get_params().items()
-            if name.endswith("random_state") and not isinstance(value, Integral)
-        }
+        estimator, pins = clone(fitted), seed_pins(fitted)
+        if type(fitted) is KNeighborsClassifier and fitted.algorithm != "brute":
+            pins["algorithm"] = "brute", "a tie then goes to the first row, here and in an export"
+        if type(fitted) is CategoricalNB:
+            pins["min_categories"] = fitted.n_categories_.tolist(), "the set may lack some"
         return cls(fitted=fitted, estimator=estimator, problem=_problem(fitted), pins=pins)
 
     @classmethod
@@ -107,16 +113,18 @@ class Opaque(Core):
     def pins_for_few_rows(self, keeps: Keeps) -> dict[str, tuple[Any, str]]:
         pins: dict[str, tuple[Any, str]] = {}
         why = "it counts rows, and the set has few"
-        for path, value in self.estimator.get_params().items():
+        settings = self.estimator.get_params()
+        for path, value in settings.items():
             name = path.rpartition("__")[2]
             if name == "n_neighbors" and keeps == "probabilities":
                 continue  # One neighbour gives no probability but 0 or 1.
+            # Gradient boosting has no switch for early stopping but this count.
+            is_switch = path.replace("n_iter_no_change", "early_stopping") not in settings
             if name in _ROW_COUNTS and value != _ROW_COUNTS[name]:
                 pins[path] = _ROW_COUNTS[name], why
-            elif name == "max_samples" and isinstance(value, Integral):
-                pins[path] = None, why
-            elif name == "early_stopping" and value is True:
-                pins[path] = False, "a tiny set has no rows to spare for validation"
+            elif (name == "early_stopping" and value is True) or (is_switch and value):
+                off = None if is_switch else False
+                pins[path] = off, "a tiny set has no rows to spare for validation"
         return pins
 
     def pins_for_centroids(self) -> dict[str, tuple[Any, str]]:
@@ -129,8 +137,21 @@ class Opaque(Core):
         return pins
 
 
+def seed_pins(estimator: Any) -> dict[str, tuple[Any, str]]:
+    """Return a seed for each part, and each splitter, that would draw on the global stream."""
+    values: dict[str, Any] = {}
+    for name, value in estimator.get_params().items():
+        shuffles = hasattr(value, "split") and getattr(value, "shuffle", True)
+        if name.endswith("random_state") and not isinstance(value, Integral):
+            values[name] = 0
+        elif shuffles and not isinstance(getattr(value, "random_state", 0), Integral):
+            values[name] = copy.copy(value)
+            values[name].random_state = 0
+    return {name: (value, "refits would otherwise differ") for name, value in values.items()}
+
+
 def _problem(fitted: Any) -> Problem:
-    if type(fitted) is NearestCentroid and fitted.metric != "nan_euclidean":
+    if type(fitted) is NearestCentroid:
         return Prototypes(centroids=fitted.centroids_, spread=fitted.within_class_std_dev_)
     return Prototypes() if distance_of(fitted) == "l2" else Problem(LINEAR)
 
@@ -185,6 +206,8 @@ def read_any(model: Any, before: Steps | None = None, *, asked: bool) -> Learner
     try:
         return read(model, before)
     except UnsupportedModel as error:
+        if isinstance(classes := getattr(final, "classes_", None), list) and np.ndim(classes[0]):
+            raise several_labels(model) from None
         check_refittable(final, error, asked=asked)
     steps = steps if before is None else before + steps
     return Learner(steps, Opaque.read(final), _target(steps.around(final) if before else model))
@@ -196,6 +219,8 @@ def check_refittable(final: Any, refusal: UnsupportedModel, *, asked: bool) -> N
         check_learns_from_rows(final)
     except UnsupportedModel:
         raise refusal from None
+    if isinstance(final, RadiusNeighborsClassifier | RadiusNeighborsRegressor):
+        raise refusal  # A few rows leave most points with no neighbour, and so with no answer.
     if not (asked or type(final) in QUICK):
         others = [remedy for remedy in refusal.remedies if remedy != IMITATE]
         raise UnsupportedModel(refusal.cause, *others, _AS_ITSELF, _BY_ANOTHER) from None

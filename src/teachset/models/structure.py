@@ -12,12 +12,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from teachset._util.arrays import Floats
+from teachset._util.estimators import parts_of
 from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.link import FrozenLink
-from teachset.models.foreign import Adapted
-from teachset.wording import IMITATE, Words
+from teachset.models.foreign import Adapted, width_of
+from teachset.wording import IMITATE, Words, listing
 
 
 def split_pipeline(model: Any) -> tuple[Steps, Any]:
@@ -128,42 +129,56 @@ def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
         return model
     if hasattr(model, "_widened") and X.shape[1] > model.n_features_in_:
         return model._widened(X.shape[1])
-    # A model that CatBoost has loaded says that it has none.
-    expected = getattr(model, "n_features_in_", None) or X.shape[1]
+    expected = width_of(model) or X.shape[1]
     if X.shape[1] != expected:
         raise TeachingError(
             f"{what} has {X.shape[1]} features, but the model was fitted on {expected}. Pass the "
             "same columns, without the label."
         )
     names, given = feature_names(model), list(getattr(X, "columns", []))
-    if names is None or not all(isinstance(name, str) for name in given):
-        return model
-    spelt = [name.replace(" ", "_") for name in given] if loses_spaces(model) else given
-    # A native booster goes by position, so other names are a fault only in another order.
-    renamed = isinstance(model, Adapted) and set(spelt) != set(names)
-    if given and spelt != names and not renamed:
-        at = next(at for at, name in enumerate(names) if spelt[at] != name)
-        wrong, right = given[at], names[at]
-        raise TeachingError(
-            f"{what} has the column {wrong!r} where the model was fitted on {right!r}. Pass the "
-            "same columns in the same order: X[list(model.feature_names_in_)]."
-        )
+    if names is not None and given and all(isinstance(name, str) for name in given):
+        _check_names(model, given, names, what)
     return model
 
 
+def _check_names(model: Any, given: list[str], names: list[str], what: str) -> None:
+    if given == names:
+        return
+    spelt = [name.replace(" ", "_") for name in given] if lightgbm_in(model) else given
+    wrong = [at for at, name in enumerate(names) if spelt[at] != name]
+    if goes_by_position(model):
+        wrong = [at for at in wrong if spelt[at] in names]
+    if wrong:
+        how = "X[list(model.feature_names_in_)]"
+        raise TeachingError(
+            f"{what} has the column {given[wrong[0]]!r} where the model was fitted on "
+            f"{names[wrong[0]]!r}. Pass the same columns in the same order: "
+            f"{listing(names) if lightgbm_in(model) or isinstance(model, Adapted) else how}."
+        )
+
+
 def feature_names(model: Any) -> list[str] | None:
-    names = getattr(model, "feature_names_in_", None)
-    # LightGBM makes names up for the columns of an array.
-    if names is None or list(names) == [f"Column_{at}" for at in range(len(names))]:
+    if (names := getattr(model, "feature_names_in_", None)) is None:
         return None
-    return list(map(str, names))
+    made_up = list(names) == [f"Column_{at}" for at in range(len(names))]
+    return None if made_up and lightgbm_in(model) else list(map(str, names))
 
 
-def loses_spaces(model: Any) -> bool:
-    """Tell whether the model records a space in a column's name as an underscore."""
+def lightgbm_in(model: Any) -> list[Any]:
+    """Return the LightGBM models that get the user's own columns.
+
+    They record a space in a name as an underscore, and make names up for an array's columns.
+    """
     steps, final = split_pipeline(model)
-    own = final.model if isinstance(final, Adapted) else final
-    return not steps.named and type(own).__module__.startswith("lightgbm.")
+    parts = [final.model] if isinstance(final, Adapted) else parts_of(final, fitted=True)
+    return [
+        one for one in parts if type(one).__module__.startswith("lightgbm.") and not steps.named
+    ]
+
+
+def goes_by_position(model: Any) -> bool:
+    """Tell whether a model that has names for its columns takes them under any others too."""
+    return isinstance(model, Adapted) and bool(lightgbm_in(model))
 
 
 def name_of(model: Any) -> str:

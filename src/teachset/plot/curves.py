@@ -17,7 +17,7 @@ from teachset.checking.measure import compare
 from teachset.data.frames import take
 from teachset.errors import TeachingError
 from teachset.plot import style
-from teachset.plot.scene import Scene, make_scene, measured
+from teachset.plot.scene import Scene, check_set, make_scene, measured
 from teachset.report import Metric, Report, error_of
 from teachset.report.text import shown_error
 from teachset.teaching_set import TeachingSet
@@ -64,8 +64,11 @@ def curve(
     -------
     matplotlib.axes.Axes
     """
-    given = teaching_sets if isinstance(teaching_sets, Iterable) else [teaching_sets]
-    sets = [measured(teaching_set, model, X) for teaching_set in given]
+    sets = list(teaching_sets) if isinstance(teaching_sets, Iterable) else [teaching_sets]
+    for teaching_set in sets:
+        check_set(teaching_set)
+    shared = next(filter(None, (metric_of(one.report) for one in sets)), None)
+    sets = [measured(teaching_set, model, X, shared) for teaching_set in sets]
     if (model is None) != (X is None):
         raise TeachingError("Random rows need both model and X. Pass both, or neither.")
     metrics = {metric_of(teaching_set.report) for teaching_set in sets}

@@ -18,6 +18,7 @@ from teachset.data.frames import Rows, as_rows, take, width
 from teachset.errors import TeachingError
 from teachset.models.foreign import adapted
 from teachset.models.structure import check_model, fitted_to_width
+from teachset.report import Metric
 from teachset.store.containers import is_documents
 from teachset.teaching_set import TeachingSet
 
@@ -90,7 +91,8 @@ def make_scene(teaching_set: TeachingSet, model: Any, X: Any) -> Scene:
     check_set(teaching_set)
     check_model(model)
     sample, n_rows = (None, 0) if X is None else _sample(X, like=teaching_set.X)
-    model = adapted(model, sample, is_classifier(teaching_set._learner))[0]
+    rows = as_rows(teaching_set.X, "The teaching set") if sample is None else sample
+    model = adapted(model, rows, is_classifier(teaching_set._learner))[0]
     if not is_documents(teaching_set.X):
         model = fitted_to_width(fitted_to_width(model, sample), teaching_set.X, "The teaching set")
     with expected_warnings():
@@ -98,12 +100,14 @@ def make_scene(teaching_set: TeachingSet, model: Any, X: Any) -> Scene:
     return Scene(teaching_set, model, student, sample, n_rows)
 
 
-def measured(teaching_set: TeachingSet, model: Any, X: Any) -> TeachingSet:
+def measured(
+    teaching_set: TeachingSet, model: Any, X: Any, metric: Metric | None = None
+) -> TeachingSet:
     """Give figures to a set from `TeachingSet.from_rows`. It may have been chosen on ``X``."""
     check_set(teaching_set)
     if teaching_set.report.keeps != "unknown" or model is None or X is None:
         return teaching_set
-    report = verify(teaching_set, model, _sample(X, like=teaching_set.X)[0])
+    report = verify(teaching_set, model, _sample(X, like=teaching_set.X)[0], metric=metric)
     return replace(teaching_set, report=replace(report, in_sample=True))
 
 

@@ -34,6 +34,6 @@ def teaching_dimension(model: Any, *, tolerance: float | None = None) -> Bounds:
     return Bounds(
         lower,
         float("inf"),
-        f"Rows that give this {learner.core.name} its one optimum. No closed form is known, so the "
-        "lower bound is just the least the learner accepts; teach measures an approximate set.",
+        f"Rows that train back to this {learner.core.name}. No closed form is known, so "
+        "the lower bound is just the least the learner accepts; teach measures an approximate set.",
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.optimize import approx_fprime
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_wine
@@ -72,7 +73,7 @@ def test_centroids_come_back_from_one_row_more_than_there_are_classes(settings):
     np.testing.assert_allclose(student.within_class_std_dev_, model[-1].within_class_std_dev_)
     assert lesson.report.disagreement == 0
     for teacher in None, Select():
-        with pytest.raises(NotTeachable, match=r"Raise it to [46] or more"):
+        with pytest.raises(NotTeachable, match=r"Raise it to 4 or more"):
             teach(model, rows, size=3, teacher=teacher)
 
 
@@ -87,6 +88,13 @@ def test_a_mixed_table_gets_real_rows_or_else_valid_made_ones(final):
     assert np.mean(made.fit().predict(rows) != model.predict(rows)) < 0.15
     if isinstance(final, NearestCentroid):
         assert teach(model, rows, size=8).indices is not None
+
+
+def test_sparse_rows_are_taught_and_the_student_takes_them():
+    rows, fresh = (sparse.csr_matrix(one.clip(0)) for one in (X, FRESH))
+    model = KNeighborsClassifier(15).fit(rows, Y)
+    student = teach(model, rows, size=10, teacher=QUICK).fit()
+    assert np.mean(student.predict(fresh) != model.predict(fresh)) < 0.15
 
 
 def test_another_distance_gets_real_rows():

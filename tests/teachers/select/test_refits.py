@@ -12,6 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.ensemble import (
     BaggingClassifier,
+    GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
     VotingClassifier,
@@ -19,9 +20,9 @@ from sklearn.ensemble import (
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, StratifiedKFold
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -119,7 +120,8 @@ def test_the_effort_is_a_count_of_refits_and_a_seed_gives_one_set():
 @pytest.mark.parametrize(
     "learner",
     [
-        RandomForestClassifier(3, min_samples_leaf=20, max_samples=300),
+        RandomForestClassifier(3, min_samples_leaf=20, max_samples=0.1),
+        GradientBoostingClassifier(n_estimators=3, n_iter_no_change=2),
         HistGradientBoostingClassifier(max_iter=3, early_stopping=True),
         LogisticRegression(l1_ratio=1, solver="saga", max_iter=500),
         CalibratedClassifierCV(GaussianNB(), cv=2),
@@ -163,6 +165,40 @@ def test_a_learner_that_holds_a_frozen_model_is_never_refitted(wrap):
     with pytest.raises(UnsupportedModel) as refusal:
         teach(model, X, size=10, teacher=BRIEF)
     assert "Select()" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (DecisionTreeClassifier().fit(X, np.c_[Y, Y > 0]), "several labels"),
+        (RadiusNeighborsRegressor(3.0).fit(X, Y), "cannot teach"),
+    ],
+)
+def test_what_refits_cannot_teach_is_refused_with_no_offer_of_them(model, cause):
+    for teacher in None, BRIEF:
+        with pytest.raises(UnsupportedModel, match=cause) as refusal:
+            teach(model, X, size=10, teacher=teacher)
+        assert "Select()" not in str(refusal.value)
+
+
+def test_a_splitter_is_seeded_and_a_student_that_depends_on_the_order_says_so():
+    model = CalibratedClassifierCV(GaussianNB(), cv=StratifiedKFold(2, shuffle=True)).fit(X, Y)
+    first, second = (teach(model, X, size=15, teacher=Select(refits=4)) for _ in range(2))
+    np.testing.assert_array_equal(first.fit().predict_proba(X), second.fit().predict_proba(X))
+    assert model.cv.random_state is None
+    forest = RandomForestClassifier(1).fit(X, Y)
+    for own, matters in (forest, True), (GaussianNB().fit(X, Y), False):
+        notes = teach(own, X, size=30, teacher=Select(refits=2)).report.notes
+        assert any("order of the rows" in note for note in notes) == matters
+
+
+def test_a_set_may_lack_categories_that_naive_bayes_knows():
+    codes = np.random.default_rng(0).geometric(0.3, (400, 6)).clip(0, 12) - 1
+    model = CategoricalNB().fit(codes, codes[:, 0] > 1)
+    assert gap(teach(model, codes, size=8, teacher=BRIEF).fit(), model, codes) < 0.3
+    bagged = VotingClassifier([("only", CategoricalNB())]).fit(codes, codes[:, 0] > 1)
+    with pytest.raises(NotTeachable, match=r"cannot be refitted to a few rows|too small"):
+        teach(bagged, codes, size=4, teacher=Select(refits=5))
 
 
 def test_a_size_too_small_for_the_learner_is_refused_with_one_that_works():

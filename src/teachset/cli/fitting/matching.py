@@ -20,7 +20,7 @@ from teachset.data.frames import columns as columns_of
 from teachset.errors import TeachingError
 from teachset.models.inputs import Input, inputs_of
 from teachset.models.libsvm.model import LibsvmModel, counting_doubts
-from teachset.models.structure import feature_names, loses_spaces
+from teachset.models.structure import feature_names, goes_by_position, lightgbm_in
 from teachset.tables import Table, TableOptions, find_column
 from teachset.tables.table import fold, lookup
 from teachset.teaching_set import TeachingSet
@@ -53,7 +53,7 @@ def for_model(
         else:
             table, columns, name, spare = _columns(table, model, label, names, say)
         names = names if names and len(names) == len(columns) else columns
-        if loses_spaces(model) and not found:
+        if lightgbm_in(model) and not found:
             names = _with_spaces(names, columns if saved is None else columns_of(saved) or names)
         if table.first_index is None and (doubts := counting_doubts(model, table.frame[columns])):
             raise TeachingError(*doubts)
@@ -246,6 +246,8 @@ def _columns(
     classes, present, spare = getattr(model, "classes_", None), table.names, []
     name = find_column(present, label) if label else None
     named = names and (feature_names(model) or set(map(fold, names)) <= set(map(fold, present)))
+    if names and goes_by_position(model) and set(map(fold, names)).isdisjoint(map(fold, present)):
+        named = False
     if names and named and table.has_header:
         columns = match_columns(present, names)
         spare = [column for column in present if column not in columns]

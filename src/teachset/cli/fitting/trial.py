@@ -14,7 +14,7 @@ from teachset.cli.fitting.readings import WAYS, Reading, Readings
 from teachset.cli.fitting.rows import is_text
 from teachset.data.frames import Rows, is_frame
 from teachset.errors import TeachingError
-from teachset.models.structure import feature_names, fitted_to_width
+from teachset.models.structure import feature_names, fitted_to_width, lightgbm_in
 from teachset.wording import Words, listing
 
 Form = Callable[[pd.DataFrame], Rows]
@@ -35,6 +35,10 @@ def forms_for(model: Any, names: list[str], saved: Rows | None, documents: bool)
     """Return the kinds of table that the model may have been fitted on, the likeliest first."""
     if documents:
         return [_documents]
+    # From any other kind of table, LightGBM would take a category's number for its code.
+    boosters = (getattr(one, "booster_", one) for one in lightgbm_in(model))
+    if any(getattr(booster, "pandas_categorical", None) for booster in boosters):
+        return [_pandas]
     polars = partial(_polars, saved)
     if feature_names(model):
         return [_pandas, polars]

@@ -83,7 +83,8 @@ class PrototypeOptimizer(Builder):
         effort = min(self.steps / BUDGET.prototype_steps, 1)
         room = BUDGET.most_cells // (job.points.shape[1] + len(box.low))
         n_made = int(min(BUDGET.prototype_points * effort, 100 * job.n_rows, room))
-        self.reference = reference = for_classifier(self.job, n_made, real_classes=True)
+        n_real = max(int(BUDGET.prototype_points * effort / 3), 4000)
+        self.reference = reference = for_classifier(self.job, n_made, n_real, real_classes=True)
         self.points = reference.points - box.origin
         # With one row of each class, the centroids' learner divides by zero.
         self.least = len(reference.classes) + problem.pooled
@@ -118,7 +119,6 @@ class PrototypeOptimizer(Builder):
     def _starts(self, label: int, count: int, rng: np.random.Generator) -> Floats:
         members = rng.permutation(self.reference.members(label))[: max(3000, 4 * count)]
         coordinates = self.box.enter(self.reference.mixtures[members].cells())
-        # A made row has no gaps, and takes the middle of the range in their place.
         return centres(self.points[members], coordinates, count, rng)
 
     def _seeded(self, run: Run) -> tuple[Floats, Ints]:
@@ -158,6 +158,7 @@ class PrototypeOptimizer(Builder):
                 pressure=pressure,
             )[0]
 
+        # Counted from the end, so that a single stage is the sharpest.
         for level in np.geomspace(*BUDGET.sharpness[::-1], n_stages)[::-1]:
             sharpness = level / unit
             coordinates = move(coordinates)

@@ -82,6 +82,8 @@ class Select(SizedTeacher):
     def _annotated(self, job: Job, draft: Draft) -> Draft:
         if self.weighted and not self._weighs(job):
             draft = draft.with_notes(f"A {job.core.name} takes no sample weights.")
+        if self.refits and not isinstance(job.core, Opaque):
+            draft = draft.with_notes(f"refits has no effect on a {job.core.name}.")
         return super()._annotated(job, draft)
 
     def _build(self, job: Job) -> Draft:

@@ -137,6 +137,8 @@ class Budget:
     """The share that bring in a row with its nearest of another class."""
     from_errors: float = 0.9
     """The share of new rows that are drawn where the student errs."""
+    order_matters: float = 0.01
+    """The cost, against its own student, of a set's rows in reverse that is worth a note."""
     weight_moves: float = 0.4
     """With weights, the share of changes that move one."""
 

@@ -4,6 +4,7 @@ As in Dasgupta, Hsu, Poulis and Zhu, "Teaching a black-box learner" (ICML 2019),
 where the student errs. Here each also takes another's place, in a simulated annealing.
 """
 
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,7 @@ class _Set:
 
 
 _EMPTY = _Set(np.arange(0), np.arange(0), np.ones(0))
+_NOT_FINITE = "some answers are not finite"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class _Trial:
     chosen: _Set
     cost: float
     errors: Floats
+    fault: str = ""
+    """Why there is no student, if the cost is infinite."""
 
 
 class RefitSelector(Builder):
@@ -103,31 +107,42 @@ class RefitSelector(Builder):
     def build(self, run: Run) -> Attempt:
         if run.size < self.least:
             cause = Words(
-                "This {name} cannot be fitted to fewer than {n:,} rows, so {size:{given}} is too "
-                "small.",
+                "No set of fewer than {n:,} rows was found that this {name} takes, so "
+                "{size:{given}} is too small.",
                 name=self.job.core.name,
                 n=self.least,
                 given=run.size,
             )
             raise NotTeachable(cause, f"Raise it to {self.least} or more.")
         with _quietly(), one_blas_thread():
-            chosen = self._annealed(run)
-            attempt = self.reference.compare(self._draft(chosen))[0]
+            best = self._annealed(run)
+            if best.fault:
+                raise self._refusal(best.fault)
+            chosen = best.chosen
+            attempt, student = self.reference.compare(self._draft(chosen))
+            notes = [*self.reference.notes, *self._about_the_order(chosen, student)]
         draft = self.job.with_real_rows(attempt.draft, chosen.rows)
-        return Attempt(draft.with_notes(*self.reference.notes), attempt.error, chosen)
+        return Attempt(draft.with_notes(*notes), attempt.error, chosen)
+
+    def _about_the_order(self, chosen: _Set, student: Predictions) -> Iterator[str]:
+        """Say so if the order counts: the search makes use even of how a learner breaks ties."""
+        backwards = self._tried(chosen[np.arange(len(chosen))[::-1]], self._whole(student))
+        if backwards.cost > BUDGET.order_matters:
+            yield "The student depends on the order of the rows, so keep them in this one."
+
+    def _refusal(self, fault: str) -> NotTeachable:
+        cause = f"The {self.job.core.name} cannot be refitted to a few rows of X: {fault}."
+        return NotTeachable(cause, IMITATE)
 
     def _n_refits(self, run: Run) -> int:
         usual = np.clip(BUDGET.refits_a_row * run.size, *BUDGET.refits)
         count = self.refits or usual * (1 if self.quick else BUDGET.slow_share)
         return max(int(count * (BUDGET.sketch_share if run.rough else 1)), 1)
 
-    def _annealed(self, run: Run) -> _Set:
+    def _annealed(self, run: Run) -> _Trial:
         """Search in stages. Each draws a new sample, mostly where recent students erred."""
         reference, rng, total = self.reference, run.rng, self._n_refits(run)
-        weight = reference.weight * reference.emphasis
-        whole = _Sample(
-            np.arange(len(reference)), reference.inputs, reference.target, weight / weight.sum()
-        )
+        whole = self._whole(reference.target)
         chosen = self._first(run, self._sample(np.ones(len(reference)), rng), total // 100)
         best = latest = self._tried(chosen, whole)
         interest = np.zeros(len(reference))
@@ -146,7 +161,11 @@ class RefitSelector(Builder):
             latest = self._tried(current.chosen, whole)
             best = min(latest, best, key=lambda one: one.cost)
         run.progress(total, total)
-        return best.chosen
+        return best
+
+    def _whole(self, target: Predictions) -> _Sample:
+        weight = self.reference.weight * self.reference.emphasis
+        return _Sample(np.arange(len(weight)), self.reference.inputs, target, weight / weight.sum())
 
     def _sample(self, interest: Floats, rng: np.random.Generator) -> _Sample:
         positions, weight = self.reference.draw(interest, self.sample_size, rng)
@@ -245,35 +264,41 @@ class RefitSelector(Builder):
             student = self.reference.ask(self._fitted(chosen), sample.inputs)
         except MemoryError:
             raise
-        except Exception:  # A learner may refuse some rows, in any way.
-            return _Trial(chosen, np.inf, np.zeros(len(weight)))
+        except Exception as error:  # A learner may refuse some rows, in any way.
+            return _Trial(chosen, np.inf, np.zeros(len(weight)), _in_words(error))
         errors = objective.errors(target, student)
         # The mean gives a slope to a metric that only the worst class or point moves.
         cost = objective.error(target, student, weight) + objective.finish(float(weight @ errors))
         if not np.isfinite(cost):
-            return _Trial(chosen, np.inf, np.zeros(len(weight)))
+            return _Trial(chosen, np.inf, np.zeros(len(weight)), _NOT_FINITE)
         return _Trial(chosen, cost, errors)
 
     def _fewest(self) -> Ints:
-        """Find how many rows of each class the learner needs if it is to fit and to answer."""
+        """Find how many rows of each class the learner needs: add to all, then take from each."""
         room, each = np.array([len(rows) for rows in self.classes]), 1
-        probes = take(self.inputs, slice(20))
-        while True:
-            counts = np.minimum(room, each)
-            try:
-                # One row of a class has no spread, which some learners meet with 0 / 0.
-                with np.errstate(invalid="raise" if each == 1 else "ignore"):
-                    student = self._fitted(_filled(_EMPTY, self.classes, counts))
-                answers = getattr(student, "predict_proba", student.predict)(probes)
-                if np.asarray(answers).dtype.kind != "f" or np.isfinite(answers).all():
-                    return counts
-                why = "its answers are not finite"
-            except Exception as error:  # A learner may refuse some rows, in any way.
-                why = " ".join(str(error).split()).removesuffix(".")
+        while fault := self._fault(counts := np.minimum(room, each), strict=each == 1):
             if each >= room.max() or counts.sum() >= MAX_SIZE:
-                cause = f"The {self.job.core.name} cannot be refitted to rows of X: {why}."
-                raise NotTeachable(cause, IMITATE)
+                raise self._refusal(fault)
             each += 1 + each // 20
+        for one in np.eye(len(counts), dtype=int):
+            while (counts - one).all() and not self._fault(counts - one, strict=True):
+                counts -= one
+        return counts
+
+    def _fault(self, counts: Ints, *, strict: bool) -> str:
+        """Say why the first rows of each class give no student. If ``strict``, 0 / 0 is a fault."""
+        try:
+            with np.errstate(invalid="raise" if strict else "ignore"):
+                student = self._fitted(_filled(_EMPTY, self.classes, counts))
+            ask = getattr(student, "predict_proba", student.predict)
+            answers = np.asarray(ask(take(self.inputs, slice(20))))
+        except Exception as error:  # A learner may refuse some rows, in any way.
+            return _in_words(error)
+        return _NOT_FINITE if answers.dtype.kind == "f" and not np.isfinite(answers).all() else ""
+
+
+def _in_words(error: Exception) -> str:
+    return textwrap.shorten(str(error), 300).removesuffix(".") or type(error).__name__
 
 
 def _filled(chosen: _Set, classes: list[Ints], counts: Ints) -> _Set:
