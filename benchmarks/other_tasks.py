@@ -12,9 +12,11 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
 from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier
 
 import tasks
 from measure import timed
@@ -96,7 +98,7 @@ def load(name: str, data: Path, variant: str = "") -> tasks.Task:
     - "rare" drops nine in ten rows of the smallest class.
     - "mixed" turns every other column into five categories.
     - "two classes" sets one class against the rest, and "regressor" fits a kernel ridge to that.
-    - "sgd" and "logistic" fit those classifiers.
+    - "sgd", "logistic", "tree" and "neighbours" fit those classifiers.
     """
     read, n, learner, size = TASKS[name]
     X, y = read(data)
@@ -115,6 +117,10 @@ def load(name: str, data: Path, variant: str = "") -> tasks.Task:
         y = y == y[0]
     if "logistic" in variant:
         learner = LogisticRegression(max_iter=1000)
+    if "tree" in variant:
+        learner = DecisionTreeClassifier(max_depth=5, random_state=0)
+    if "neighbours" in variant:
+        learner = KNeighborsClassifier()
     if "sgd" in variant:
         learner = SGDClassifier("log_loss", learning_rate="constant", eta0=0.01, random_state=0)
     step = StandardScaler()

@@ -142,6 +142,20 @@ REQUESTS = {
     "select search": Request(
         {"select.sketch_share": 1.0}, options={"size": None, "tolerance": 0.08, "teacher": Select()}
     ),
+    "refits": Request(
+        {
+            "select.nudges": 0.0,
+            "select.pairs": 0.0,
+            "select.from_errors": 0.0,
+            "select.refit_heat": 0.0,
+            "select.interest_kept": 0.0,
+        },
+        "tree",
+        {"size": 48, "teacher": Select(refits=1500)},
+    ),
+    "neighbours": Request(
+        {"optimize.prototype_floor": 1e-6, "optimize.sharpness": (40.0, 40.0)}, "neighbours"
+    ),
     "sgd": Request(
         {
             "select.most_refinements": 0,

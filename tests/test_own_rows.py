@@ -48,6 +48,13 @@ def test_the_sets_own_rows_are_not_measured_on():
     assert (report.n_eval, report.notes[0]) == (3, "Left out: 40 rows that the set holds.")
 
 
+def test_rows_that_recur_are_still_measured_on():
+    rows = np.random.default_rng(0).integers(2, size=(400, 2)).astype(float)
+    model = KNeighborsClassifier(1).fit(rows, rows[:, 0])
+    own = TeachingSet.from_rows([[0.0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 1, 0], model)
+    assert verify(own, model, rows).disagreement == pytest.approx(rows.prod(1).mean(), abs=0.01)
+
+
 def test_what_the_student_cannot_answer_is_refused_with_a_remedy():
     with pytest.raises(TeachingError, match=r"student cannot predict.*enough rows"):
         verify(TeachingSet.from_rows(X[:4], list("abab"), KNeighborsClassifier()), MODEL, FRESH)

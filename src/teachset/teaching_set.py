@@ -73,7 +73,7 @@ class TeachingSet:
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
         learner : estimator
             Any scikit-learn classifier or regressor. It is cloned, so the rows train all of a
-            pipeline, but for steps in a ``FrozenEstimator``. A missing seed is pinned to 0.
+            pipeline, but for steps in a ``FrozenEstimator``. A seed that is no number becomes 0.
         sample_weight : array-like of shape (n_rows,), optional
 
         Returns

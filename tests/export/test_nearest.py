@@ -41,7 +41,7 @@ def test_both_files_give_the_students_labels(final, dtype, tmp_path):
 
 
 def test_a_score_is_minus_the_squared_distance_to_the_classs_nearest_row(tmp_path):
-    lesson = TeachingSet.from_rows([[0, 0], [3, 0], [0, 4]], list("aab"), KNeighborsClassifier(1))
+    lesson = TeachingSet.from_rows([[0.0, 0], [3, 0], [0, 4]], list("aab"), KNeighborsClassifier(1))
     lesson.to_c(tmp_path / "model.c")
     found = run_c(tmp_path / "model.c", [[3, 1], [0, 3], [np.nan, 0]])
     assert found["scores"][:2].tolist() == [[-1, -18], [-9, -1]]
@@ -59,6 +59,11 @@ def test_a_tie_goes_to_the_first_row(p, tmp_path):
     lesson.to_onnx(tmp_path / "model.onnx")
     for found in run_c(tmp_path / "model.c", X), run_onnx(tmp_path / "model.onnx", X):
         np.testing.assert_array_equal(found["label"], lesson.fit().predict(X))
+
+
+def test_integers_draw_a_warning_of_ties(tmp_path):
+    with pytest.warns(UserWarning, match="as floats"):
+        TeachingSet.from_rows([[0], [2]], [0, 1], KNeighborsClassifier(1)).to_c(tmp_path / "m.c")
 
 
 def test_a_nu_machine_of_your_own_votes_by_pairs():

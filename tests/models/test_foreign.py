@@ -243,6 +243,11 @@ def test_otherwise_they_are_numbers_with_a_warning():
     assert adapted(xgb("reg:logistic", TWO), X, None)[1]
 
 
+def test_a_models_own_list_of_names_is_left_alone():
+    model = SimpleNamespace(predict=lambda rows: np.asarray(rows)[:, 0], feature_names_=X.columns)
+    assert teach(model, X, size=3, learner=KernelRidge()).report.rmse < 0.1
+
+
 class AsCatBoostLoads:
     n_features_in_, classes_ = 0, np.array([])
 

@@ -101,7 +101,9 @@ def verify(
     blank = replace(blank, stands_for=saved.stands_for)
     labels = true_labels(y, X, model, "y") if classifier else None
     if given and X is not None:
-        others = np.flatnonzero(~np.isin(row_keys(X), row_keys(teaching_set.X)))
+        # One copy of each. Where rows often recur, the others are fresh cases.
+        keys, firsts = np.unique(row_keys(X), return_index=True)
+        others = np.delete(np.arange(X.shape[0]), firsts[np.isin(keys, row_keys(teaching_set.X))])
         blank = replace(blank, in_sample=not len(others), notes=(_OF_UNKNOWN_ORIGIN,))
         if 0 < len(others) < X.shape[0]:
             note = f"Left out: {counted(X.shape[0] - len(others), 'row')} that the set holds."

@@ -25,6 +25,8 @@ class Nearest:
     stretch: Floats
     """A factor on each column of a row. The points have it already."""
     offsets: Floats
+    integers: bool = False
+    """Whether the learner was given integers, among which scikit-learn breaks ties by no rule."""
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -38,7 +40,7 @@ class Nearest:
         stretch, offsets = np.ones(model.n_features_in_), np.zeros(n_classes)
         if not isinstance(model, NearestCentroid):
             points, labels = stored_rows(model)
-            return cls(distance, dense(points), labels, stretch, offsets)
+            return cls(distance, dense(points), labels, stretch, offsets, points.dtype.kind != "f")
         # scikit-learn scales the columns only if the priors differ.
         if not np.isclose(model.class_prior_, 1 / n_classes).all():
             stretch /= np.where(model.within_class_std_dev_ != 0, model.within_class_std_dev_, 1)

@@ -80,6 +80,11 @@ class Exporter:
                 "In a column that is both a number and a category, the file takes the number and "
                 f"not its position in a list: {listing([names[j] if names else j for j in both])}."
             )
+        if self._program.nearest and self._program.nearest.integers:
+            yield (
+                "Of equally near rows the file takes the first, and scikit-learn does so only "
+                "among floats. Give the model and teachset the rows as floats."
+            )
         if ties_follow_a_function(self._program):
             yield (
                 "A QuantileTransformer with tied values follows a function whose last digit "

@@ -3,6 +3,7 @@
 A native booster, or a network, has one ``predict``, which for a classifier gives probabilities.
 """
 
+import copy
 import json
 import sys
 from collections.abc import Callable, Sequence
@@ -92,21 +93,35 @@ def adapted(model: Any, X: Rows | None, classify: bool | None) -> tuple[Any, tup
 
     ``classify`` says whether the user asked for a classifier or for a regressor, if for either.
     """
-    rows = None if X is None else partial(take, X, slice(None, None, X.shape[0] // _PROBES + 1))
-    return _adapted(model, rows, classify)
+    model = _with_last(model, lambda last: last.model if isinstance(last, Adapted) else last)
+    warnings: list[str] = []
+
+    def adapt(last: Any) -> Any:
+        found, doubts = _adapted(last, X, None if last is model else model.predict, classify)
+        warnings.extend(doubts)
+        return found
+
+    return _with_last(model, adapt), tuple(warnings)
+
+
+def _with_last(model: Any, change: Callable[[Any], Any]) -> Any:
+    """Change a model or, in a copy, the last step of a pipeline."""
+    if not (isinstance(model, Pipeline) and model.steps):
+        return change(model)
+    *steps, (name, last) = model.steps
+    if (found := _with_last(last, change)) is not last:
+        model = copy.copy(model)
+        model.steps = [*steps, (name, found)]
+    return model
 
 
 def _adapted(
-    model: Any, rows: Callable[[], Rows] | None, classify: bool | None
+    model: Any, X: Rows | None, whole: Callable[[Rows], Any] | None, classify: bool | None
 ) -> tuple[Any, tuple[str, ...]]:
-    if isinstance(model, Pipeline) and len(model):
-        *steps, (name, last) = model.steps
-        seen = rows and steps and (lambda: model[:-1].transform(rows()))
-        found, warnings = _adapted(last, seen or rows, classify)
-        return model if found is last else Pipeline([*steps, (name, found)]), warnings
-    model = model.model if isinstance(model, Adapted) else model
+    """Adapt a last step. ``whole`` predicts through the steps before it, if there are any."""
     says_what_it_is = isinstance(model, BaseEstimator) and get_tags(model).estimator_type
-    if says_what_it_is or isinstance(model, type) or hasattr(model, "predict_proba"):
+    is_a_model = hasattr(model, "predict") and not isinstance(model, type)
+    if says_what_it_is or not is_a_model or hasattr(model, "predict_proba"):
         return model, ()
     native = _NATIVE.get((type(model).__module__.partition(".")[0], type(model).__name__))
     try:
@@ -119,7 +134,7 @@ def _adapted(
         return as_numbers, ()
     if facts.gives_labels:
         return _Labels(model, facts), ()
-    if not (n_classes := facts.n_classes or _classes_shown(facts.predict, rows)):
+    if not (n_classes := facts.n_classes or _classes_shown(whole or facts.predict, X)):
         return as_numbers, ()
     if facts.classifies or classify:
         return _Probabilities(model, replace(facts, n_classes=n_classes)), ()
@@ -135,12 +150,12 @@ def _answers(predict: Callable[[Rows], Any], X: Rows) -> NDArray[Any]:
         raise ValueError(str(error)) from error
 
 
-def _classes_shown(predict: Callable[[Rows], Any], rows: Callable[[], Rows] | None) -> int | None:
+def _classes_shown(predict: Callable[[Rows], Any], X: Rows | None) -> int | None:
     """Count the classes that some answers would be the probabilities of, if they could be."""
-    if rows is None:
+    if X is None:
         return None
     try:
-        answers = _answers(predict, rows())
+        answers = _answers(predict, take(X, slice(None, None, X.shape[0] // _PROBES + 1)))
     except ValueError:
         return None  # The model will be asked again, and its complaint reported.
     if answers.dtype.kind != "f" or answers.ndim not in (1, 2) or not np.any(answers % 1 > 0):
@@ -152,12 +167,9 @@ def _classes_shown(predict: Callable[[Rows], Any], rows: Callable[[], Rows] | No
 
 def width_of(model: Any) -> int | None:
     """Return the number of columns that a model takes, if it says."""
+    width = getattr(model, "n_features_in_", None)
     # A model that CatBoost has loaded has the names, and a count of 0.
-    return (
-        getattr(model, "n_features_in_", None)
-        or len(getattr(model, "feature_names_", ()) or ())
-        or None
-    )
+    return (len(getattr(model, "feature_names_", None) or ()) or None) if width == 0 else width
 
 
 def _by_attributes(model: Any) -> _Facts:

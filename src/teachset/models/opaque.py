@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
@@ -87,8 +88,8 @@ class Opaque(Core):
     @classmethod
     def read(cls, fitted: Any) -> Self:
         estimator, pins = clone(fitted), seed_pins(fitted)
-        if type(fitted) is KNeighborsClassifier and fitted.algorithm != "brute":
-            pins["algorithm"] = "brute", "a tie then goes to the first row, here and in an export"
+        if type(fitted) is KNeighborsClassifier and _brute_force_serves(fitted):
+            pins["algorithm"] = "brute", "it takes sparse rows, and breaks ties as an export does"
         if type(fitted) is CategoricalNB:
             pins["min_categories"] = fitted.n_categories_.tolist(), "the set may lack some"
         return cls(fitted=fitted, estimator=estimator, problem=_problem(fitted), pins=pins)
@@ -118,6 +119,9 @@ class Opaque(Core):
             name = path.rpartition("__")[2]
             if name == "n_neighbors" and keeps == "probabilities":
                 continue  # One neighbour gives no probability but 0 or 1.
+            pastes = settings.get(path.removesuffix(name) + "bootstrap") is False
+            if name == "max_samples" and pastes and isinstance(value, float):
+                continue  # Every member would get the same rows.
             # Gradient boosting has no switch for early stopping but this count.
             is_switch = path.replace("n_iter_no_change", "early_stopping") not in settings
             if name in _ROW_COUNTS and value != _ROW_COUNTS[name]:
@@ -137,12 +141,24 @@ class Opaque(Core):
         return pins
 
 
+def _brute_force_serves(neighbours: Any) -> bool:
+    if neighbours.algorithm == "brute" or distance_of(neighbours) is None:
+        return False
+    if sparse.issparse(rows := stored_rows(neighbours)[0]):
+        return True
+    # It works from products, which cancel far from the origin.
+    spreads = rows.std(axis=0)
+    return bool(
+        np.abs(rows.mean(axis=0)).max() < 1e4 * spreads.min(initial=np.inf, where=spreads > 0)
+    )
+
+
 def seed_pins(estimator: Any) -> dict[str, tuple[Any, str]]:
     """Return a seed for each part, and each splitter, that would draw on the global stream."""
     values: dict[str, Any] = {}
     for name, value in estimator.get_params().items():
         shuffles = hasattr(value, "split") and getattr(value, "shuffle", True)
-        if name.endswith("random_state") and not isinstance(value, Integral):
+        if name.endswith("random_state") and not isinstance(value, Integral | str):
             values[name] = 0
         elif shuffles and not isinstance(getattr(value, "random_state", 0), Integral):
             values[name] = copy.copy(value)

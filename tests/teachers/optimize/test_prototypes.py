@@ -97,6 +97,13 @@ def test_sparse_rows_are_taught_and_the_student_takes_them():
     assert np.mean(student.predict(fresh) != model.predict(fresh)) < 0.15
 
 
+def test_rows_far_from_the_origin_are_taught_as_well():
+    far = np.array([1e8, 0])
+    model = KNeighborsClassifier(15).fit(X + far, Y)
+    lesson = teach(model, X + far, size=10, teacher=Select(refits=60), X_eval=FRESH + far)
+    assert lesson.report.disagreement < 0.2
+
+
 def test_another_distance_gets_real_rows():
     model = KNeighborsClassifier(15, metric="manhattan").fit(X[:200], Y[:200])
     with pytest.raises(UnsupportedModel, match=r"Use teacher=Select\(\)"):

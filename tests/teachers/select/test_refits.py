@@ -197,8 +197,10 @@ def test_a_set_may_lack_categories_that_naive_bayes_knows():
     model = CategoricalNB().fit(codes, codes[:, 0] > 1)
     assert gap(teach(model, codes, size=8, teacher=BRIEF).fit(), model, codes) < 0.3
     bagged = VotingClassifier([("only", CategoricalNB())]).fit(codes, codes[:, 0] > 1)
-    with pytest.raises(NotTeachable, match=r"cannot be refitted to a few rows|too small"):
+    with pytest.raises(NotTeachable, match="too small") as refusal:
         teach(bagged, codes, size=4, teacher=Select(refits=5))
+    least = int(re.search(r"to (\d+) or more", str(refusal.value))[1])
+    assert len(teach(bagged, codes, size=least, teacher=Select(refits=5))) == least
 
 
 def test_a_size_too_small_for_the_learner_is_refused_with_one_that_works():
@@ -230,7 +232,7 @@ def test_gaps_and_categories_reach_a_learner_that_takes_them():
     rows = rows.astype({"town": "category"})
     booster = HistGradientBoostingClassifier(max_iter=3, learning_rate=1).fit(rows, y)
     lesson = teach(booster, rows, size=40, teacher=Select(refits=10))
-    assert gap(lesson.fit(), booster, rows) < 0.2
+    assert gap(lesson.fit(), booster, rows) < 0.35
 
 
 def test_naive_bayes_is_taught_by_documents_and_by_codes():

@@ -14,6 +14,7 @@ from teachset.cli.fitting.readings import WAYS, Reading, Readings
 from teachset.cli.fitting.rows import is_text
 from teachset.data.frames import Rows, is_frame
 from teachset.errors import TeachingError
+from teachset.models.foreign import Adapted
 from teachset.models.structure import feature_names, fitted_to_width, lightgbm_in
 from teachset.wording import Words, listing
 
@@ -37,8 +38,14 @@ def forms_for(model: Any, names: list[str], saved: Rows | None, documents: bool)
         return [_documents]
     # From any other kind of table, LightGBM would take a category's number for its code.
     boosters = (getattr(one, "booster_", one) for one in lightgbm_in(model))
-    if any(getattr(booster, "pandas_categorical", None) for booster in boosters):
+    listed = [own for one in boosters for own in getattr(one, "pandas_categorical", None) or ()]
+    if listed and isinstance(model, Adapted):
         return [_pandas]
+    if any(levels != list(range(len(levels))) for levels in listed):
+        raise TeachingError(
+            "The model was fitted on pandas categoricals, which a file cannot show.",
+            "Call teachset from Python, or give the file that its booster_.save_model writes.",
+        )
     polars = partial(_polars, saved)
     if feature_names(model):
         return [_pandas, polars]

@@ -291,7 +291,7 @@ class RefitSelector(Builder):
             with np.errstate(invalid="raise" if strict else "ignore"):
                 student = self._fitted(_filled(_EMPTY, self.classes, counts))
             ask = getattr(student, "predict_proba", student.predict)
-            answers = np.asarray(ask(take(self.inputs, slice(20))))
+            answers = np.asarray(ask(self.inputs))
         except Exception as error:  # A learner may refuse some rows, in any way.
             return _in_words(error)
         return _NOT_FINITE if answers.dtype.kind == "f" and not np.isfinite(answers).all() else ""
