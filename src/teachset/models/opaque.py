@@ -146,6 +146,8 @@ def _brute_force_serves(neighbours: Any) -> bool:
         return False
     if sparse.issparse(rows := stored_rows(neighbours)[0]):
         return True
+    if distance_of(neighbours) == "l1":
+        return neighbours.classes_.dtype.kind in "biuf"  # In scikit-learn 1.8 it fails on text.
     # It works from products, which cancel far from the origin.
     spreads = rows.std(axis=0)
     return bool(

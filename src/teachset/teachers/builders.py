@@ -64,6 +64,8 @@ class Builder(ABC):
 
     least = 1
     """The fewest rows that the learner accepts."""
+    most = MAX_SIZE
+    """The most rows that are worth trying."""
     n_support: float = np.inf
     """The rows in `support_set`."""
     gain = 1.0
@@ -119,7 +121,7 @@ class SizedTeacher(Teacher):
 
     def _search(self, builder: Builder, job: Job, judge: Judge) -> Draft:
         ceiling = job.size or np.inf
-        most = int(min(ceiling, MAX_SIZE, max(builder.n_support - 1, builder.least)))
+        most = int(min(ceiling, builder.most, max(builder.n_support - 1, builder.least)))
 
         def judged(size: int, start: Attempt | None) -> tuple[Attempt, Verdict]:
             """Build roughly. Finish the set only if it could then pass, or is the largest."""

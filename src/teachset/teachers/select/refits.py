@@ -103,6 +103,7 @@ class RefitSelector(Builder):
         with _quietly():
             self.fewest = self._fewest()
         self.least = int(self.fewest.sum())
+        self.most = min(sum(map(len, self.classes)), MAX_SIZE)
 
     def build(self, run: Run) -> Attempt:
         if run.size < self.least:
@@ -135,7 +136,7 @@ class RefitSelector(Builder):
         return NotTeachable(cause, IMITATE)
 
     def _n_refits(self, run: Run) -> int:
-        usual = np.clip(BUDGET.refits_a_row * run.size, *BUDGET.refits)
+        usual = np.clip(BUDGET.refits_a_row * min(run.size, self.most), *BUDGET.refits)
         count = self.refits or usual * (1 if self.quick else BUDGET.slow_share)
         return max(int(count * (BUDGET.sketch_share if run.rough else 1)), 1)
 
@@ -311,6 +312,6 @@ def _filled(chosen: _Set, classes: list[Ints], counts: Ints) -> _Set:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Drop what a learner says of sets that are thrown away, and skip checks that it has made."""
-    with recorded_warnings(), config_context(skip_parameter_validation=True):
+    with recorded_warnings(), config_context(skip_parameter_validation=True, assume_finite=True):
         warnings.simplefilter("ignore")
         yield
