@@ -31,7 +31,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import teachset
 from cases import data
 from teachset import NotTeachable, Select, UnsupportedModel, teach
+from teachset.teachers.builders import Run
 from teachset.teachers.select import refits
+from teachset.teaching.request import read_request
 
 BRIEF = Select(refits=150)
 X, Y = data("blobs")
@@ -209,6 +211,15 @@ def test_a_size_too_small_for_the_learner_is_refused_with_one_that_works():
         teach(model, X, size=4)
     least = int(re.search(r"to (\d+) or more", str(refusal.value))[1])
     assert len(teach(model, X, size=least, teacher=BRIEF)) == least <= 12
+
+
+def test_a_set_that_goes_on_from_another_keeps_to_its_size():
+    request = read_request(LinearDiscriminantAnalysis().fit(X, Y), X)
+    builder = Select(refits=1)._builder(request.job(request.own_learner))
+    first = builder.build(Run(builder.least, np.random.default_rng(0)))
+    # The learner's least rows may be shared among the classes in another way than the set's.
+    builder.fewest = np.roll(np.bincount(first.state.labels), 1)
+    assert len(builder.build(Run(len(first), np.random.default_rng(0), first))) <= len(first)
 
 
 def table():

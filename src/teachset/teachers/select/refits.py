@@ -178,7 +178,8 @@ class RefitSelector(Builder):
         start = _EMPTY if run.start is None else run.start.state
         have = np.bincount(start.labels, minlength=len(self.classes))
         room = np.array([len(rows) for rows in self.classes])
-        counts = share_out(min(run.size, room.sum()), room, np.maximum(have, self.fewest)) - have
+        least = have if len(start) else self.fewest
+        counts = share_out(min(run.size, room.sum()), room, least) - have
 
         def drawn(shuffled: bool) -> _Set:
             free = (rows[~np.isin(rows, start.rows)] for rows in self.classes)
