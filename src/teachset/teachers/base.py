@@ -96,6 +96,13 @@ class Job:
         return self.space.real_points[: self.n_rows]
 
     @property
+    def needs_a_link(self) -> bool:
+        """Tell whether probabilities are to be kept, and the right scores would not give any."""
+        if self.objective.keeps != "probabilities":
+            return False
+        return not hasattr(self.learner.student({}, "scores").estimator, "predict_proba")
+
+    @property
     def mapper(self) -> Mapper:
         """Return a `map` over blocks of points, on threads or on joblib's active back end."""
         return partial(run, n_jobs=self.n_jobs, threads=True)

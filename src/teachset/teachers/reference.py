@@ -10,15 +10,17 @@ from typing import Any
 import numpy as np
 
 from teachset._util.arrays import Bools, Floats, Ints, spread_of
+from teachset._util.estimators import train
 from teachset._util.parallel import Mapper
 from teachset.data.clipping import ClipToData
 from teachset.data.frames import Rows
 from teachset.data.space import at_points
-from teachset.models import family
+from teachset.data.steps import Steps
+from teachset.models import family, read
 from teachset.models.opaque import Opaque
 from teachset.models.schemes import rival_classes
 from teachset.models.structure import pairwise
-from teachset.models.target import Classifier, Linked, one_class
+from teachset.models.target import Classifier, Linked, Target, one_class
 from teachset.objectives import Predictions
 from teachset.objectives.predictions import at_the_boundary
 from teachset.teachers.base import Attempt, Draft, Job, check_size
@@ -107,10 +109,11 @@ class ReferencePoints:
                 scores = student.outputs(at_points(self.mixtures[some].points()))
                 link = objective.link(student.scheme, scores, target[some], self.weight[some])
                 draft = replace(draft, link=link)
-            link = draft.link
-            if objective.keeps == "probabilities" and draft.keeps in ("parameters", "scores"):
-                link = link or job.learner.link
-            student = student if link is None else Linked(student, link)
+            exact = draft.keeps in ("parameters", "scores") and objective.keeps != "scores"
+            if exact and job.learner.needs_scale:
+                student = _with_heads(job, draft)
+            elif draft.link is not None:
+                student = Linked(student, draft.link)
             own = np.searchsorted(present, self.classes[target.labels]).clip(0, len(present) - 1)
             predicted = self.mixtures.predict(objective, student, mapper, own)
             labels = np.searchsorted(self.classes, present)[predicted.labels]
@@ -151,6 +154,13 @@ class ReferencePoints:
         weight /= weight.sum()
         chosen, chance = _thinned(weight * (interest / (interest @ weight) + 0.15), count, rng)
         return chosen, weight[chosen] / chance
+
+
+def _with_heads(job: Job, draft: Draft) -> Target:
+    """Refit a set that has the target's scores, with the link or threshold that it will get."""
+    bare = replace(job.learner, steps=Steps())
+    student = bare.student(draft.pins, draft.keeps, draft.link).estimator
+    return read(train(student, draft.points, bare.labels(draft.labels), draft.weights)).target
 
 
 def for_classifier(

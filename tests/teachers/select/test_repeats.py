@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_wine, make_blobs, make_classification
+from sklearn.datasets import load_iris, load_wine, make_blobs, make_classification
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -57,11 +58,46 @@ def test_weights_are_offered_where_plain_rows_miss_a_hinge_of_several_classes(fi
     assert np.mean(lesson.fit().predict(X) != model.predict(X)) < 0.02
 
 
-def test_an_exact_weighted_set_is_judged_through_the_models_link():
+@pytest.mark.parametrize("metric", ["probability", "disagreement", "worst-class"])
+def test_an_exact_weighted_set_is_judged_through_the_models_link(metric):
     X, y = make_blobs(150, 4, centers=3, cluster_std=4, random_state=1)
     model = CalibratedClassifierCV(LinearSVC(), ensemble=False).fit(X, y)
-    lesson = teach(model, X, teacher=Select(weighted=True), tolerance=1e-4)
+    lesson = teach(model, X, teacher=Select(weighted=True), metric=metric, tolerance=1e-4)
     np.testing.assert_allclose(lesson.fit().predict_proba(X), model.predict_proba(X), atol=1e-3)
+
+
+def test_an_exact_weighted_set_is_judged_through_the_models_threshold():
+    X, y = make_blobs(400, 4, centers=2, cluster_std=8, random_state=1)
+    model = FixedThresholdClassifier(LinearSVC(), threshold=0.6).fit(X, y)
+    # No other set of so few rows is sure to make no error.
+    lesson = teach(model, X, teacher=Select(weighted=True), tolerance=0, size=6)
+    assert np.array_equal(lesson.fit().predict(X), model.predict(X))
+
+
+@pytest.mark.filterwarnings("ignore:The `probability` parameter")
+@pytest.mark.parametrize(
+    ("n_classes", "options", "limit"),
+    [
+        (2, {}, 1e-2),
+        (2, {"teacher": Select(weighted=True), "tolerance": 0.03}, 0.05),
+        (3, {"teacher": Select(weighted=True)}, 0.05),
+    ],
+)
+def test_an_exact_set_keeps_the_probabilities_of_an_svc_that_calibrates_itself(
+    n_classes, options, limit
+):
+    X, y = make_blobs(150, 4, centers=n_classes, cluster_std=6, random_state=1)
+    model = SVC(kernel="linear", probability=True, random_state=0).fit(X, y)
+    student = teach(model, X, metric="probability", X_eval=X, **options).fit()
+    assert np.abs(student.predict_proba(X) - model.predict_proba(X)).max(axis=1).mean() < limit
+
+
+def test_a_hinge_for_each_class_gets_its_exact_set_where_it_has_one():
+    X, y = load_iris(return_X_y=True)
+    final = LinearSVC(loss="hinge", max_iter=10**5, random_state=0)
+    model = make_pipeline(StandardScaler(), final).fit(X, y)
+    student = teach(model, X, teacher=Select(weighted=True), X_eval=X).fit()
+    np.testing.assert_allclose(student.decision_function(X), model.decision_function(X), atol=1e-2)
 
 
 def test_a_hinge_for_each_class_with_no_exact_set_still_gets_a_small_one():

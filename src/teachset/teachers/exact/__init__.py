@@ -80,6 +80,12 @@ class Exact(Options, Teacher):
                 Words("Use {exact_weighted}."),
                 APPROXIMATE,
             )
+        if job.needs_a_link:
+            if (link := job.core.link()) is None:
+                raise NotTeachable(
+                    "The exact set's student would give no probabilities.", APPROXIMATE
+                )
+            made = replace(made, link=link)
         return _with_copies(made)
 
 

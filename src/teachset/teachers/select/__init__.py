@@ -13,6 +13,8 @@ from teachset.models.opaque import Opaque
 from teachset.teachers.base import Draft, Job
 from teachset.teachers.builders import Builder, SizedTeacher
 from teachset.teachers.judge import Judge
+from teachset.teachers.reference import for_classifier
+from teachset.teachers.select.budget import BUDGET
 from teachset.teachers.select.classes import ClassifierSelector
 from teachset.teachers.select.refits import RefitSelector
 from teachset.teachers.select.regression import RegressorSelector
@@ -58,7 +60,9 @@ class Select(SizedTeacher):
 
     def _needs_a_tolerance(self, job: Job) -> bool:
         # With a hinge for each class, a row on two margins often leaves no exact set.
-        return not self._may_be_exact(job) or type(job.core.form) is ClassifierForm
+        if type(job.core.form) is ClassifierForm:
+            return self._exact(job) is None
+        return not self._may_be_exact(job)
 
     def _may_be_exact(self, job: Job) -> bool:
         return self.weighted and is_linear(job.learner) and not is_sum_of_rows(job)
@@ -116,4 +120,14 @@ class Select(SizedTeacher):
     def _exact(self, job: Job, most: int | None = None) -> Draft | None:
         applies = job.n_rows and self._may_be_exact(job)
         found = exact_set(job, most or job.size or MAX_SIZE) if applies else None
+        if found and job.needs_a_link:
+            found = _with_link(job, found)
         return found and self._annotated(job, found)
+
+
+def _with_link(job: Job, exact: Draft) -> Draft:
+    """Add the link of a core that calibrates itself or, where that is not known, a fitted one."""
+    if (link := job.core.link()) is not None:
+        return replace(exact, link=link)
+    reference = for_classifier(job, min(BUDGET.made_points, 50 * job.n_rows))
+    return reference.compare(replace(exact, keeps="probabilities"))[0].draft
