@@ -3,6 +3,7 @@
 import sys
 from types import SimpleNamespace
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -258,3 +259,23 @@ class AsCatBoostLoads:
 def test_no_features_and_no_classes_mean_a_regressor_of_any_width():
     lesson = teach(AsCatBoostLoads(), X, size=6, learner="auto", teacher=QUICK)
     assert lesson.report.rmse < 0.3
+
+
+class AsCatBoostNames(AsCatBoostLoads):
+    feature_names_, get_cat_feature_indices = tuple(X), list
+
+    def predict(self, rows):
+        return super().predict(rows[list(self.feature_names_)])
+
+
+def test_a_model_that_finds_its_columns_by_name_gets_them_in_any_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(vars(teachset), "write_report", lambda path, *_: path.write_text(""))
+    model, backwards = AsCatBoostNames(), X.iloc[:, ::-1]
+    assert teach(model, backwards, size=3, learner=Ridge(1e-6)).report.rmse < 0.05
+    joblib.dump(model, "model.joblib")
+    backwards.assign(note=1).to_csv("rows.csv", index=False)
+    line = "teach rows.csv --model model.joblib --allow-pickle --learner ridge --size 3 -o out"
+    result = CliRunner().invoke(main, line)
+    assert result.exit_code == 0, result.output
+    assert np.corrcoef(teachset.load("out").fit().predict(X), VALUE)[0, 1] > 0.99

@@ -218,7 +218,7 @@ class Core(ABC):
         weights = self.pins.get("class_weight", [getattr(self.base, "class_weight", None)])[0]
         return weights if isinstance(weights, dict) else None
 
-    def class_weight_for(self, drafted: NDArray[Any]) -> Pins:
+    def pins_for_classes(self, drafted: NDArray[Any]) -> Pins:
         """Pin the weights of the classes that a set holds: a weight for any other is an error."""
         if self.classes is None or (weights := self.class_weights()) is None:
             return {}

@@ -172,6 +172,15 @@ def width_of(model: Any) -> int | None:
     return (len(getattr(model, "feature_names_", None) or ()) or None) if width == 0 else width
 
 
+def catboost_names(model: Any) -> list[str] | None:
+    """Return the names of a CatBoost model's columns, unless it only numbered an array's."""
+    model = model.model if isinstance(model, Adapted) else model
+    if not hasattr(model, "get_cat_feature_indices"):
+        return None
+    names = list(model.feature_names_ or ())
+    return None if names == [str(at) for at in range(len(names))] else names
+
+
 def _by_attributes(model: Any) -> _Facts:
     width = width_of(model)
     if (classes := getattr(model, "classes_", None)) is not None:

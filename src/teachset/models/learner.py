@@ -102,7 +102,7 @@ class Learner:
         self, points: Floats, drafted: NDArray[Any], pins: Pins, weights: Floats | None = None
     ) -> Any:
         """Fit the real core to drafted rows. Raises `NotTeachable` if that would hang."""
-        trainer = self.core.trainer({**pins, **self.core.class_weight_for(drafted)})
+        trainer = self.core.trainer({**pins, **self.core.pins_for_classes(drafted)})
         # LIBSVM has no limit of its own, and loops for ever on a kernel that it cannot resolve.
         capped = [part for part in parts_of(trainer) if getattr(part, "max_iter", 0) == -1]
         for part in capped:

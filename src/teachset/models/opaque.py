@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -30,7 +31,7 @@ from teachset.data import frames
 from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import UnsupportedModel
-from teachset.models.core import Core
+from teachset.models.core import Core, Pins
 from teachset.models.expansions import LINEAR
 from teachset.models.foreign import Adapted
 from teachset.models.learner import Learner
@@ -129,6 +130,15 @@ class Opaque(Core):
             elif (name == "early_stopping" and value is True) or (is_switch and value):
                 off = None if is_switch else False
                 pins[path] = off, "a tiny set has no rows to spare for validation"
+        return pins
+
+    def pins_for_classes(self, drafted: NDArray[Any]) -> Pins:
+        pins = dict(super().pins_for_classes(drafted))
+        for name in "priors", "class_prior":
+            priors: Any = getattr(self.estimator, name, None)
+            if np.ndim(priors) == 1 and len(kept := np.unique(drafted)) < np.size(priors):
+                shares = np.asarray(priors, dtype=float)[kept]
+                pins[name] = (shares / shares.sum()).tolist(), "the set leaves a class out"
         return pins
 
     def pins_for_centroids(self) -> dict[str, tuple[Any, str]]:

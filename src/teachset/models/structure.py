@@ -17,7 +17,7 @@ from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.link import FrozenLink
-from teachset.models.foreign import Adapted, width_of
+from teachset.models.foreign import Adapted, catboost_names, width_of
 from teachset.wording import IMITATE, Words, listing
 
 
@@ -136,7 +136,9 @@ def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
             "same columns, without the label."
         )
     names, given = feature_names(model), list(getattr(X, "columns", []))
-    if names is not None and given and all(isinstance(name, str) for name in given):
+    # CatBoost finds its columns by name, in any order.
+    in_order = hasattr(model, "feature_names_in_")
+    if names is not None and in_order and given and all(isinstance(name, str) for name in given):
         _check_names(model, given, names, what)
     return model
 
@@ -159,7 +161,7 @@ def _check_names(model: Any, given: list[str], names: list[str], what: str) -> N
 
 def feature_names(model: Any) -> list[str] | None:
     if (names := getattr(model, "feature_names_in_", None)) is None:
-        return None
+        return catboost_names(model)
     made_up = list(names) == [f"Column_{at}" for at in range(len(names))]
     return None if made_up and lightgbm_in(model) else list(map(str, names))
 

@@ -115,7 +115,7 @@ class Request:
     def assemble(self, job: Job, draft: Draft) -> TeachingSet:
         """Put the frozen parts round the set's learner. Its report has no figures yet."""
         learner, final = job.learner, split_pipeline(self.model)[1]
-        pins = {**draft.pins, **job.core.class_weight_for(draft.labels)}
+        pins = {**draft.pins, **job.core.pins_for_classes(draft.labels)}
         student = learner.student(pins, draft.keeps, draft.link)
         notes = [*draft.notes, *learner.notes, *job.core.notes]
         if learner.imitates:

@@ -317,3 +317,20 @@ def test_a_tree_of_your_choice_imitates_another_model():
 def test_the_search_names_no_learner():
     source = Path(refits.__file__).read_text()
     assert re.findall(r"from sklearn(\S*) import", source) == [""]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        GaussianNB(priors=[0.2, 0.2, 0.6]),
+        LinearDiscriminantAnalysis(priors=np.array([0.2, 0.2, 0.6])),
+        BernoulliNB(class_prior=[0.2, 0.2, 0.6], binarize=X.mean()),
+    ],
+)
+def test_priors_are_shared_out_among_the_classes_that_the_rows_have(model):
+    model = clone(model).fit(X, Y)
+    rows = X[model.predict(X) != model.classes_[1]]
+    lesson = teach(model, rows, size=12, teacher=BRIEF)
+    settings = lesson.learner().get_params()
+    assert (settings.get("priors") or settings["class_prior"]) == pytest.approx([0.25, 0.75])
+    assert gap(lesson.fit(), model, rows) < 0.15

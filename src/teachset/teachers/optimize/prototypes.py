@@ -7,6 +7,7 @@ The loss is that of stochastic neighbour compression (Kusner, Tyree, Weinberger 
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from teachset._util.arrays import Bools, Floats, Ints
 from teachset._util.parallel import one_blas_thread
@@ -15,6 +16,7 @@ from teachset.kernels import Gaussian
 from teachset.models.opaque import Opaque
 from teachset.models.problems import Prototypes
 from teachset.teachers.base import Attempt, Draft, Job
+from teachset.teachers.budget import BUDGET as SHARED
 from teachset.teachers.builders import Builder, Run
 from teachset.teachers.optimize import curvature, rounding
 from teachset.teachers.optimize.box import Box
@@ -43,9 +45,9 @@ class PrototypeStage(Stage):
         """``sample`` holds points, which are measured from the box's origin, labels and weights."""
         points, classes, weight = sample
         super().__init__(Gaussian(0.0), box, len(labels), points)
-        owners = np.unique(labels) if pooled else labels
-        members = owners[:, None] == labels if pooled else np.eye(len(labels))
-        self.pooling = members / members.sum(axis=1, keepdims=True)
+        rows = np.arange(len(labels))
+        owners, pools = np.unique(labels, return_inverse=True) if pooled else (labels, rows)
+        self.pooling = sparse.csr_array((1 / np.bincount(pools)[pools], (pools, rows)))
         self.width, self.sharpness = len(labels), sharpness
         self.single, self.weight = points.astype(np.float32), weight.astype(np.float32)
         self.own = (owners[:, None] == classes).astype(np.float32)
@@ -64,7 +66,7 @@ class PrototypeStage(Stage):
         shares *= self.weight / (BUDGET.prototype_floor + right)
         slopes = shares @ self.single - shares.sum(axis=1, keepdims=True) * prototypes
         loss = -self.weight @ np.log(floored, dtype=float)
-        return float(loss), 2 * self.sharpness * self.pooling.T @ slopes, np.zeros(1)
+        return float(loss), 2 * self.sharpness * (self.pooling.T @ slopes), np.zeros(1)
 
     def curvature(
         self, coordinates: Floats, log_scales: Floats, free: Bools, plan: curvature.Plan
@@ -117,7 +119,9 @@ class PrototypeOptimizer(Builder):
         return np.vstack([middle, second]), np.append(np.arange(n_classes), paired)
 
     def _starts(self, label: int, count: int, rng: np.random.Generator) -> Floats:
-        members = rng.permutation(self.reference.members(label))[: max(3000, 4 * count)]
+        # Only the points that will be clustered are worth turning into coordinates.
+        most = max(SHARED.clustered_points, 4 * count)
+        members = rng.permutation(self.reference.members(label))[:most]
         coordinates = self.box.enter(self.reference.mixtures[members].cells())
         return centres(self.points[members], coordinates, count, rng)
 
@@ -164,10 +168,6 @@ class PrototypeOptimizer(Builder):
             coordinates = move(coordinates)
         return self._attempt(rounding.made_valid(box, coordinates, move), labels)
 
-    def _distances(self, prototypes: Floats, points: Floats) -> Floats:
-        """Return squared distances, less each point's own square: (n_prototypes, n_points)."""
-        return np.square(prototypes).sum(axis=1, keepdims=True) - 2 * prototypes @ points.T
-
     def _leads(self, coordinates: Floats, labels: Ints) -> Floats:
         """Return how much nearer each point is to its own class than to any other."""
         lifted, nearest = self.box.lift(coordinates), []
@@ -175,7 +175,7 @@ class PrototypeOptimizer(Builder):
             own = lifted[labels == label]
             own = own.mean(axis=0, keepdims=True) if self.problem.pooled else own
             parts = np.array_split(own, len(own) // 128 + 1)
-            nearest.append(np.min([self._distances(p, self.points).min(axis=0) for p in parts], 0))
+            nearest.append(np.min([_distances(p, self.points).min(axis=0) for p in parts], axis=0))
         mine = np.arange(len(nearest))[:, None] == self.reference.target.labels
         return np.where(mine, np.inf, nearest).min(0) - np.where(mine, nearest, np.inf).min(0)
 
@@ -187,3 +187,8 @@ class PrototypeOptimizer(Builder):
         draft = Draft(points, classes, keeps=job.objective.keeps, pins=self.pins)
         draft = job.with_made_rows(draft, rows).with_notes(*self.reference.notes, *self.box.notes)
         return replace(self.reference.compare(draft)[0], state=(coordinates, labels))
+
+
+def _distances(prototypes: Floats, points: Floats) -> Floats:
+    """Return squared distances, less each point's own square: (n_prototypes, n_points)."""
+    return np.square(prototypes).sum(axis=1, keepdims=True) - 2 * prototypes @ points.T
