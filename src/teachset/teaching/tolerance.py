@@ -68,8 +68,10 @@ def exact_within(
     evaluator = request.evaluator_on(rows)
     error = evaluator.error(request.assemble(job, exact))
     passes = error <= largest_error(tolerance)
-    # A polynomial kernel ridge's exact set can be far larger than a tolerance needs.
-    may_shrink = job.core.problem.differentiable and not job.target.n_classes and len(exact) > 4
+    # An exact set can be far larger than a tolerance needs: a polynomial kernel ridge's, or one
+    # whose repeats only give scores a scale that a fitted link would supply.
+    may_shrink = not job.target.n_classes or job.needs_a_link
+    may_shrink &= job.core.problem.differentiable and len(exact) > 4
     if may_search and (may_shrink or not passes):
         smaller = replace(job, size=len(exact) - 1) if passes else job
         teacher, notes = approximate_teacher(smaller, ())

@@ -9,6 +9,7 @@ from sklearn.datasets import load_iris, load_wine, make_blobs, make_classificati
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -90,6 +91,24 @@ def test_an_exact_set_keeps_the_probabilities_of_an_svc_that_calibrates_itself(
     model = SVC(kernel="linear", probability=True, random_state=0).fit(X, y)
     student = teach(model, X, metric="probability", X_eval=X, **options).fit()
     assert np.abs(student.predict_proba(X) - model.predict_proba(X)).max(axis=1).mean() < limit
+
+
+@pytest.mark.filterwarnings("ignore:The `probability` parameter")
+@pytest.mark.parametrize("teacher", [None, Select(weighted=True)])
+def test_an_exact_set_keeps_the_sigmoid_of_each_class_against_the_rest(teacher):
+    X, y = load_iris(return_X_y=True)
+    final = OneVsRestClassifier(SVC(kernel="linear", probability=True, random_state=0))
+    model = make_pipeline(StandardScaler(), final).fit(X, y)
+    student = teach(model, X, metric="probability", teacher=teacher, X_eval=X).fit()
+    np.testing.assert_allclose(student.predict_proba(X), model.predict_proba(X), atol=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:The `probability` parameter")
+def test_a_fitted_link_spares_the_repeats_that_a_small_c_needs():
+    X, y = make_blobs(300, 4, centers=2, cluster_std=6, random_state=1)
+    model = SVC(kernel="linear", C=1e-4, probability=True, random_state=0).fit(X, y)
+    exact = teach(model, X, metric="probability")
+    assert len(teach(model, X, metric="probability", tolerance=0.03)) <= 6 < len(exact)
 
 
 def test_a_hinge_for_each_class_gets_its_exact_set_where_it_has_one():

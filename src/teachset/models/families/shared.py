@@ -96,7 +96,9 @@ class SharedRows(Core, reads=(OneVsRestClassifier, MultiOutputRegressor)):
         return self.inner.support() if len(self.fitted.estimators_) == 1 else None
 
     def link(self) -> Link | None:
-        return self.inner.link() if len(self.fitted.estimators_) == 1 else None
+        copies = self.fitted.estimators_
+        links = [link for one in copies if (link := family(one).read(one).link())]
+        return replace(Link.side_by_side(links), decides="scores") if links else None
 
     def trainer(self, pins: Pins) -> Any:
         return clone(self.estimator).set_params(estimator=self.inner.trainer({**self.pins, **pins}))

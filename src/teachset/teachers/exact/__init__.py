@@ -81,11 +81,7 @@ class Exact(Options, Teacher):
                 APPROXIMATE,
             )
         if job.needs_a_link:
-            if (link := job.core.link()) is None:
-                raise NotTeachable(
-                    "The exact set's student would give no probabilities.", APPROXIMATE
-                )
-            made = replace(made, link=link)
+            made = replace(made, link=job.core.link())
         return _with_copies(made)
 
 
