@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.datasets import load_wine
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
@@ -14,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cases import data
 from shipped import assert_ships, run_c, run_onnx
-from teachset import TeachingSet, UnsupportedModel
+from teachset import Select, TeachingSet, UnsupportedModel, teach
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
@@ -61,9 +62,23 @@ def test_a_tie_goes_to_the_first_row(p, tmp_path):
         np.testing.assert_array_equal(found["label"], lesson.fit().predict(X))
 
 
-def test_integers_draw_a_warning_of_ties(tmp_path):
-    with pytest.warns(UserWarning, match="as floats"):
-        TeachingSet.from_rows([[0], [2]], [0, 1], KNeighborsClassifier(1)).to_c(tmp_path / "m.c")
+@pytest.mark.parametrize(("dtype", "algorithm"), [(int, "brute"), (int, "auto"), (float, "auto")])
+def test_ties_that_follow_no_rule_draw_a_warning(dtype, algorithm, tmp_path):
+    X = np.random.default_rng(0).integers(3, size=(100, 4)).astype(dtype)
+    lesson = TeachingSet.from_rows(X, X[:, 0] > 0, KNeighborsClassifier(1, algorithm=algorithm))
+    with pytest.warns(UserWarning, match="algorithm='brute'.*as floats"):
+        lesson.to_c(tmp_path / "m.c")
+
+
+@pytest.mark.skipif(sklearn.__version__.startswith("1.8."), reason="Its brute force fails on text.")
+def test_manhattan_neighbours_with_text_labels_break_ties_as_their_file_does(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.integers(6, size=(400, 4)).astype(float)
+    y = np.where(X.sum(axis=1) + 2 * rng.normal(size=400) > 10, "yes", "no")
+    lesson = teach(KNeighborsClassifier(p=1).fit(X, y), X, size=64, teacher=Select(refits=10))
+    lesson.to_c(tmp_path / "m.c")
+    found = np.array(["no", "yes"])[run_c(tmp_path / "m.c", X)["label"].astype(int)]
+    np.testing.assert_array_equal(found, lesson.fit().predict(X))
 
 
 def test_a_nu_machine_of_your_own_votes_by_pairs():

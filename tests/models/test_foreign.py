@@ -273,6 +273,8 @@ def test_a_model_that_finds_its_columns_by_name_gets_them_in_any_order(tmp_path,
     monkeypatch.setitem(vars(teachset), "write_report", lambda path, *_: path.write_text(""))
     model, backwards = AsCatBoostNames(), X.iloc[:, ::-1]
     assert teach(model, backwards, size=3, learner=Ridge(1e-6)).report.rmse < 0.05
+    with pytest.raises(TeachingError, match="same order: 'top speed'"):
+        teach(model, X.set_axis(["a", "b"], axis=1), size=3, learner=Ridge())
     joblib.dump(model, "model.joblib")
     backwards.assign(note=1).to_csv("rows.csv", index=False)
     line = "teach rows.csv --model model.joblib --allow-pickle --learner ridge --size 3 -o out"

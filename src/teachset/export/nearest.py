@@ -11,7 +11,7 @@ from teachset._util.arrays import Floats, Ints, dense
 from teachset.errors import UnsupportedModel
 from teachset.export.answers import Answers
 from teachset.export.program import Compare, Pick, Reduce, Value, each, join, table
-from teachset.models.opaque import Distance, distance_of, stored_rows
+from teachset.models.opaque import Distance, distance_of, stored_rows, ties_follow_no_rule
 from teachset.wording import IMITATE
 
 
@@ -25,8 +25,8 @@ class Nearest:
     stretch: Floats
     """A factor on each column of a row. The points have it already."""
     offsets: Floats
-    integers: bool = False
-    """Whether the learner was given integers, among which scikit-learn breaks ties by no rule."""
+    ties_differ: bool = False
+    """Whether scikit-learn may often take another of equally near points than the first."""
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -40,7 +40,9 @@ class Nearest:
         stretch, offsets = np.ones(model.n_features_in_), np.zeros(n_classes)
         if not isinstance(model, NearestCentroid):
             points, labels = stored_rows(model)
-            return cls(distance, dense(points), labels, stretch, offsets, points.dtype.kind != "f")
+            return cls(
+                distance, dense(points), labels, stretch, offsets, ties_follow_no_rule(model)
+            )
         # scikit-learn scales the columns only if the priors differ.
         if not np.isclose(model.class_prior_, 1 / n_classes).all():
             stretch /= np.where(model.within_class_std_dev_ != 0, model.within_class_std_dev_, 1)

@@ -80,10 +80,11 @@ class Exporter:
                 "In a column that is both a number and a category, the file takes the number and "
                 f"not its position in a list: {listing([names[j] if names else j for j in both])}."
             )
-        if self._program.nearest and self._program.nearest.integers:
+        if self._program.nearest and self._program.nearest.ties_differ:
             yield (
                 "Of equally near rows the file takes the first, and scikit-learn does so only "
-                "among floats. Give the model and teachset the rows as floats."
+                "by brute force among floats. Give the model algorithm='brute', and give it and "
+                "teachset the rows as floats."
             )
         if ties_follow_a_function(self._program):
             yield (

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
+import sklearn
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
@@ -133,12 +134,18 @@ class Opaque(Core):
         return pins
 
     def pins_for_classes(self, drafted: NDArray[Any]) -> Pins:
-        pins = dict(super().pins_for_classes(drafted))
-        for name in "priors", "class_prior":
-            priors: Any = getattr(self.estimator, name, None)
-            if np.ndim(priors) == 1 and len(kept := np.unique(drafted)) < np.size(priors):
-                shares = np.asarray(priors, dtype=float)[kept]
-                pins[name] = (shares / shares.sum()).tolist(), "the set leaves a class out"
+        if self.classes is None or len(kept := np.unique(drafted)) == len(self.classes):
+            return {}
+        pins, why = dict(super().pins_for_classes(drafted)), "the set leaves a class out"
+        settings = self.estimator.get_params()
+        settings |= {name: value for name, (value, _) in self.pins_for_centroids().items()}
+        for path, value in settings.items():
+            is_prior = path.rpartition("__")[2] in ("priors", "class_prior")
+            if is_prior and np.shape(value) == self.classes.shape:
+                shares = np.asarray(value, dtype=float)[kept]
+                pins[path] = (shares / shares.sum()).tolist(), why
+        if type(self.fitted) is LinearDiscriminantAnalysis and settings["n_components"]:
+            pins["n_components"] = None, why
         return pins
 
     def pins_for_centroids(self) -> dict[str, tuple[Any, str]]:
@@ -157,7 +164,8 @@ def _brute_force_serves(neighbours: Any) -> bool:
     if sparse.issparse(rows := stored_rows(neighbours)[0]):
         return True
     if distance_of(neighbours) == "l1":
-        return neighbours.classes_.dtype.kind in "biuf"  # In scikit-learn 1.8 it fails on text.
+        fails_on_text = sklearn.__version__.startswith("1.8.")
+        return neighbours.classes_.dtype.kind in "biuf" or not fails_on_text
     # It works from products, which cancel far from the origin.
     spreads = rows.std(axis=0)
     return bool(
@@ -197,6 +205,15 @@ def distance_of(fitted: Any) -> Distance | None:
 def stored_rows(neighbours: Any) -> tuple[Rows, Ints]:
     """Return a fitted neighbours classifier's rows, and the position of each one's class."""
     return neighbours._fit_X, neighbours._y
+
+
+def ties_follow_no_rule(neighbours: Any) -> bool:
+    """Tell whether rows are apt to be equally near, where the first of them need not win."""
+    rows = neighbours._fit_X
+    if neighbours._fit_method == "brute":
+        return bool(rows.dtype.kind != "f")
+    # A search tree holds floats, whatever it was given. Rows tie if they lie on a grid.
+    return all(2 * len(np.unique(column)) <= len(column) for column in rows.T)
 
 
 def check_learns_from_rows(learner: Any) -> None:

@@ -136,26 +136,25 @@ def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
             "same columns, without the label."
         )
     names, given = feature_names(model), list(getattr(X, "columns", []))
-    # CatBoost finds its columns by name, in any order.
-    in_order = hasattr(model, "feature_names_in_")
-    if names is not None and in_order and given and all(isinstance(name, str) for name in given):
+    if names is not None and given and all(isinstance(name, str) for name in given):
         _check_names(model, given, names, what)
     return model
 
 
 def _check_names(model: Any, given: list[str], names: list[str], what: str) -> None:
-    if given == names:
+    # CatBoost finds its columns by name, in any order.
+    if given == names or (catboost_names(model) and set(given) == set(names)):
         return
     spelt = [name.replace(" ", "_") for name in given] if lightgbm_in(model) else given
     wrong = [at for at, name in enumerate(names) if spelt[at] != name]
     if goes_by_position(model):
         wrong = [at for at in wrong if spelt[at] in names]
     if wrong:
-        how = "X[list(model.feature_names_in_)]"
+        foreign = isinstance(model, Adapted) or lightgbm_in(model) or catboost_names(model)
+        how = listing(names) if foreign else "X[list(model.feature_names_in_)]"
         raise TeachingError(
             f"{what} has the column {given[wrong[0]]!r} where the model was fitted on "
-            f"{names[wrong[0]]!r}. Pass the same columns in the same order: "
-            f"{listing(names) if lightgbm_in(model) or isinstance(model, Adapted) else how}."
+            f"{names[wrong[0]]!r}. Pass the same columns in the same order: {how}."
         )
 
 

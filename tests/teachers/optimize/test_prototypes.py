@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import approx_fprime
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_iris, load_wine
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -110,3 +110,11 @@ def test_another_distance_gets_real_rows():
         teach(model, X, size=8, teacher=QUICK)
     lesson = teach(model, X, size=10, teacher=Select(refits=150), X_eval=FRESH)
     assert lesson.report.disagreement < 0.12
+
+
+def test_empirical_priors_are_those_of_the_classes_that_the_set_holds(tmp_path):
+    rows, labels = load_iris(return_X_y=True)
+    model = NearestCentroid(priors="empirical").fit(rows[20:130], labels[20:130])
+    lesson = teach(model, rows[50:], size=6)
+    assert lesson.learner().priors == pytest.approx([50 / 80, 30 / 80])
+    lesson.to_c(tmp_path / "model.c")

@@ -323,7 +323,8 @@ def test_the_search_names_no_learner():
     "model",
     [
         GaussianNB(priors=[0.2, 0.2, 0.6]),
-        LinearDiscriminantAnalysis(priors=np.array([0.2, 0.2, 0.6])),
+        LinearDiscriminantAnalysis(priors=np.array([0.2, 0.2, 0.6]), n_components=2),
+        VotingClassifier([("bayes", GaussianNB(priors=[0.2, 0.2, 0.6]))]),
         BernoulliNB(class_prior=[0.2, 0.2, 0.6], binarize=X.mean()),
     ],
 )
@@ -332,5 +333,8 @@ def test_priors_are_shared_out_among_the_classes_that_the_rows_have(model):
     rows = X[model.predict(X) != model.classes_[1]]
     lesson = teach(model, rows, size=12, teacher=BRIEF)
     settings = lesson.learner().get_params()
-    assert (settings.get("priors") or settings["class_prior"]) == pytest.approx([0.25, 0.75])
+    (priors,) = (
+        value for name, value in settings.items() if name.endswith(("priors", "class_prior"))
+    )
+    assert priors == pytest.approx([0.25, 0.75])
     assert gap(lesson.fit(), model, rows) < 0.15
