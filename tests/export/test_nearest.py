@@ -64,10 +64,21 @@ def test_a_tie_goes_to_the_first_row(p, tmp_path):
 
 @pytest.mark.parametrize(("dtype", "algorithm"), [(int, "brute"), (int, "auto"), (float, "auto")])
 def test_ties_that_follow_no_rule_draw_a_warning(dtype, algorithm, tmp_path):
-    X = np.random.default_rng(0).integers(3, size=(100, 4)).astype(dtype)
+    X = np.random.default_rng(0).integers([3, 3, 3, 200], size=(100, 4)).astype(dtype)
     lesson = TeachingSet.from_rows(X, X[:, 0] > 0, KNeighborsClassifier(1, algorithm=algorithm))
-    with pytest.warns(UserWarning, match="algorithm='brute'.*as floats"):
+    with pytest.warns(UserWarning, match="as floats.*algorithm='brute'"):
         lesson.to_c(tmp_path / "m.c")
+
+
+@pytest.mark.parametrize(("n_rows", "algorithm"), [(60, "kd_tree"), (200, "brute")])
+def test_centred_floats_tie_as_the_file_does_in_one_leaf_or_by_brute_force(
+    n_rows, algorithm, tmp_path
+):
+    rng = np.random.default_rng(0)
+    X, learner = rng.integers(3, size=(600, 4)) - 1.0, KNeighborsClassifier(1, algorithm=algorithm)
+    lesson = TeachingSet.from_rows(X[:n_rows], rng.integers(2, size=n_rows), learner)
+    lesson.to_c(tmp_path / "m.c")
+    np.testing.assert_array_equal(run_c(tmp_path / "m.c", X)["label"], lesson.fit().predict(X))
 
 
 @pytest.mark.skipif(sklearn.__version__.startswith("1.8."), reason="Its brute force fails on text.")

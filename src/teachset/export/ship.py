@@ -83,8 +83,9 @@ class Exporter:
         if self._program.nearest and self._program.nearest.ties_differ:
             yield (
                 "Of equally near rows the file takes the first, and scikit-learn does so only "
-                "by brute force among floats. Give the model algorithm='brute', and give it and "
-                "teachset the rows as floats."
+                "by brute force. Give the model and teachset the rows as floats, less a whole "
+                "number where they are far from zero, and set algorithm='brute'. In scikit-learn "
+                "1.8, number the classes too."
             )
         if ties_follow_a_function(self._program):
             yield (
