@@ -40,7 +40,7 @@ def approximate_teacher(job: Job, notes: Notes) -> tuple[Teacher, Notes]:
     # A regressor's labels are solved for, so its rows are real only in their features.
     real = "These are real rows." if job.target.n_classes else "The features are from real rows."
     if can_move and isinstance(job.core, Opaque):
-        # Rounding to categories can cost centroids more than moving gains them.
+        # For centroids, made rows can be further off than real ones.
         return Select(), (*notes, Words(f"{real} {{optimize}} makes valid ones."))
     if can_move:
         hint = "{optimize} makes valid ones, and comes closer with as few."

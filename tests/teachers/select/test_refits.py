@@ -331,7 +331,7 @@ def test_the_search_names_no_learner():
 def test_priors_are_shared_out_among_the_classes_that_the_rows_have(model):
     model = clone(model).fit(X, Y)
     rows = X[model.predict(X) != model.classes_[1]]
-    lesson = teach(model, rows, size=12, teacher=BRIEF)
+    lesson = teach(model, rows, size=12, teacher=Select(refits=50))
     settings = lesson.learner().get_params()
     (priors,) = (
         value for name, value in settings.items() if name.endswith(("priors", "class_prior"))
