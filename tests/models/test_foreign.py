@@ -281,3 +281,24 @@ def test_a_model_that_finds_its_columns_by_name_gets_them_in_any_order(tmp_path,
     result = CliRunner().invoke(main, line)
     assert result.exit_code == 0, result.output
     assert np.corrcoef(teachset.load("out").fit().predict(X), VALUE)[0, 1] > 0.99
+
+
+class AsCatBoostSkips(AsCatBoostNames):
+    def predict(self, rows):
+        return np.asarray(rows["top speed"])
+
+
+def test_a_column_that_such_a_model_never_uses_may_have_any_name():
+    rows = X.rename(columns={"slope": "other"})
+    assert teach(AsCatBoostSkips(), rows, size=3, learner=Ridge(1e-6)).report.rmse < 0.05
+
+
+def test_the_command_matches_such_a_model_by_position_if_the_names_differ(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(vars(teachset), "write_report", lambda path, *_: path.write_text(""))
+    joblib.dump(AsCatBoostNames(), "model.joblib")
+    X.rename(columns={"slope": "other"}).to_csv("rows.csv", index=False)
+    line = "teach rows.csv --model model.joblib --allow-pickle --learner ridge --size 3 -o out"
+    result = CliRunner().invoke(main, line)
+    assert result.exit_code == 0, result.output
+    assert "by position" in result.output

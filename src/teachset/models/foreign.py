@@ -181,6 +181,17 @@ def catboost_names(model: Any) -> list[str] | None:
     return None if names == [str(at) for at in range(len(names))] else names
 
 
+def finds_its_columns(model: Any, X: Rows) -> bool:
+    """Tell whether a CatBoost model takes ``X``. It goes by name, and needs only what it uses."""
+    if not catboost_names(model):
+        return False
+    try:
+        _answers(model.predict, take(X, slice(1)))
+    except ValueError:
+        return False
+    return True
+
+
 def _by_attributes(model: Any) -> _Facts:
     width = width_of(model)
     if (classes := getattr(model, "classes_", None)) is not None:

@@ -17,7 +17,7 @@ from teachset.data.frames import Rows
 from teachset.data.steps import Steps
 from teachset.errors import TeachingError, UnsupportedModel
 from teachset.link import FrozenLink
-from teachset.models.foreign import Adapted, catboost_names, width_of
+from teachset.models.foreign import Adapted, catboost_names, finds_its_columns, width_of
 from teachset.wording import IMITATE, Words, listing
 
 
@@ -136,15 +136,13 @@ def fitted_to_width(model: Any, X: Rows | None, what: str = "X") -> Any:
             "same columns, without the label."
         )
     names, given = feature_names(model), list(getattr(X, "columns", []))
-    if names is not None and given and all(isinstance(name, str) for name in given):
+    named = given and all(isinstance(name, str) for name in given)
+    if names is not None and named and given != names and not finds_its_columns(model, X):
         _check_names(model, given, names, what)
     return model
 
 
 def _check_names(model: Any, given: list[str], names: list[str], what: str) -> None:
-    # CatBoost finds its columns by name, in any order.
-    if given == names or (catboost_names(model) and set(given) == set(names)):
-        return
     spelt = [name.replace(" ", "_") for name in given] if lightgbm_in(model) else given
     wrong = [at for at, name in enumerate(names) if spelt[at] != name]
     if goes_by_position(model):

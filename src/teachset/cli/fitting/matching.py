@@ -18,6 +18,7 @@ from teachset.cli.fitting.trial import Refusal, explained, first_taken, forms_fo
 from teachset.data.frames import Rows
 from teachset.data.frames import columns as columns_of
 from teachset.errors import TeachingError
+from teachset.models.foreign import catboost_names
 from teachset.models.inputs import Input, inputs_of
 from teachset.models.libsvm.model import LibsvmModel, counting_doubts
 from teachset.models.structure import feature_names, goes_by_position, lightgbm_in
@@ -245,7 +246,9 @@ def _columns(
     """Sort a table's columns into the model's features, the labels, and those that are neither."""
     classes, present, spare = getattr(model, "classes_", None), table.names, []
     name = find_column(present, label) if label else None
-    named = names and (feature_names(model) or set(map(fold, names)) <= set(map(fold, present)))
+    # CatBoost takes an array too, so a table that lacks its names is matched by position.
+    needs_names = feature_names(model) and not catboost_names(model)
+    named = names and (needs_names or set(map(fold, names)) <= set(map(fold, present)))
     if names and goes_by_position(model) and set(map(fold, names)).isdisjoint(map(fold, present)):
         named = False
     if names and named and table.has_header:
