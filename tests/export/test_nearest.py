@@ -70,13 +70,26 @@ def test_ties_that_follow_no_rule_draw_a_warning(dtype, algorithm, tmp_path):
         lesson.to_c(tmp_path / "m.c")
 
 
-@pytest.mark.parametrize(("n_rows", "algorithm"), [(60, "kd_tree"), (200, "brute")])
-def test_centred_floats_tie_as_the_file_does_in_one_leaf_or_by_brute_force(
-    n_rows, algorithm, tmp_path
+def test_a_repeated_row_is_no_grid(tmp_path):
+    X = np.random.default_rng(0).normal(size=(100, 4))[[0, *range(100)]]
+    assert_nothing_differs(
+        TeachingSet.from_rows(X, X[:, 0] > 0, KNeighborsClassifier(1)), X, tmp_path
+    )
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "algorithm", "one"), [(60, "kd_tree", 1.0), (60, "kd_tree", 1), (200, "brute", 1.0)]
+)
+def test_rows_tie_as_the_file_does_in_one_leaf_or_as_floats_by_brute_force(
+    n_rows, algorithm, one, tmp_path
 ):
     rng = np.random.default_rng(0)
-    X, learner = rng.integers(3, size=(600, 4)) - 1.0, KNeighborsClassifier(1, algorithm=algorithm)
+    X, learner = rng.integers(3, size=(600, 4)) - one, KNeighborsClassifier(1, algorithm=algorithm)
     lesson = TeachingSet.from_rows(X[:n_rows], rng.integers(2, size=n_rows), learner)
+    assert_nothing_differs(lesson, X, tmp_path)
+
+
+def assert_nothing_differs(lesson, X, tmp_path):
     lesson.to_c(tmp_path / "m.c")
     np.testing.assert_array_equal(run_c(tmp_path / "m.c", X)["label"], lesson.fit().predict(X))
 

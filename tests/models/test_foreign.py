@@ -302,3 +302,9 @@ def test_the_command_matches_such_a_model_by_position_if_the_names_differ(tmp_pa
     result = CliRunner().invoke(main, line)
     assert result.exit_code == 0, result.output
     assert "by position" in result.output
+    assert "'slope' is read from 'other'" in result.output
+
+    X.set_axis([*X.columns[1:], "other"], axis=1).to_csv("rows.csv", index=False)
+    result = CliRunner().invoke(main, line)
+    assert result.exit_code == 2
+    assert f"the table lacks: {X.columns[0]!r}" in result.output

@@ -210,12 +210,14 @@ def stored_rows(neighbours: Any) -> tuple[Rows, Ints]:
 def ties_follow_no_rule(neighbours: Any) -> bool:
     """Tell whether rows are apt to be equally near, where the first of them need not win."""
     rows = neighbours._fit_X
-    if rows.dtype.kind != "f":
-        return True
+    if neighbours._fit_method == "brute":
+        return bool(rows.dtype.kind != "f")
     # A search tree with one leaf tries the rows in their order, as brute force does.
-    if neighbours._fit_method == "brute" or len(rows) <= 2 * neighbours.leaf_size:
+    if len(rows) <= 2 * neighbours.leaf_size:
         return False
-    return all(len(np.unique(column)) < len(column) for column in rows.T)
+    # Rows tie if they lie on a grid, where most columns have few values.
+    rows = np.unique(rows, axis=0)
+    return bool(2 * np.median([len(np.unique(column)) for column in rows.T]) <= len(rows))
 
 
 def check_learns_from_rows(learner: Any) -> None:

@@ -265,7 +265,20 @@ def _columns(
             if name is None and (classes is None or sparse):
                 name = present[-1] if width else None
         table, columns = _by_position(table, name, width, isinstance(model, LibsvmModel), say)
+        if names and table.has_header and catboost_names(model):
+            _check_places(columns, names, say)
     return table, columns, name, spare
+
+
+def _check_places(columns: list[str], names: list[str], say: Say) -> None:
+    """Refuse to match by position a column that the model knows in another place."""
+    known = set(map(fold, names))
+    renamed = {
+        one: name for one, name in zip(columns, names, strict=True) if fold(one) != fold(name)
+    }
+    if not known.isdisjoint(map(fold, renamed)):
+        match_columns(columns, names)
+    say(f"The model's {listing(list(renamed.values()))} is read from {listing(list(renamed))}.")
 
 
 def _by_position(
