@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+import avr
 import tasks
 import teachset
 from measure import run_checks
@@ -107,5 +108,29 @@ def magic(data_dir: Path) -> None:
             line(f"Student, ONNX, {dtype}", seconds, path.stat().st_size, predict(X.astype(dtype)))
 
 
+def arduino(data_dir: Path) -> None:
+    """Each student with its steps, in single precision, on a simulated ATmega328P."""
+    print("| Data | Bytes of tables | Flash | RAM | Cycles | Labels unlike the student's |")
+    for name, teacher in ("magic", None), ("adult", teachset.Optimize()):
+        task = tasks.load(name, data_dir, units=True)
+        lesson = teachset.teach(task.model, task.X_train, size=task.size, teacher=teacher)
+        X = task.X_test[:300].copy()
+        wanted = lesson.fit().predict(X)
+        for column in X.select_dtypes(exclude="number"):
+            listed = np.unique(task.X_train[column].dropna()).tolist()
+            X[column] = X[column].map(lambda cell, listed=listed: _position(cell, listed))
+        with tempfile.TemporaryDirectory() as folder:
+            lesson.to_c(path := Path(folder, "model.h"), dtype="float32")
+            tables = re.findall(r"([\d,]+) bytes of tables", path.read_text())[0]
+            found, flash = avr.run(path, X.to_numpy(float)), avr.flash(path)
+        unlike = (task.model.classes_[found.labels] != wanted).sum()
+        figures = f"{tables} | {flash:,} | {found.ram:,} | {found.cycles.mean():,.0f}"
+        print(f"| {name} | {figures} | {unlike} of {len(X)} |", flush=True)
+
+
+def _position(cell: Any, listed: list[str]) -> float:
+    return listed.index(cell) if cell in listed else -1 if cell == cell else np.nan
+
+
 if __name__ == "__main__":
-    run_checks(__doc__, [magic])
+    run_checks(__doc__, [magic, arduino])

@@ -213,13 +213,14 @@ class TeachingSet:
         name: str = "model",
         dtype: Literal["float64", "float32"] = "float64",
     ) -> None:
-        """Write the student, with its frozen steps, as one C99 file that needs only ``math.h``.
+        """Write the student, with its frozen steps, as one C99 file that C++ can call too.
 
-        The file's first comment lists its columns, categories, classes and measured error.
+        The file's first comment lists its memory, columns, categories, classes and measured error.
 
         Parameters
         ----------
         path : str or path-like
+            A name that ends in ``.h`` or ``.hpp`` gives a header that stands alone.
         name : str, default="model"
             The functions are ``<name>_scores``, for a classifier ``<name>_predict``, and for one
             with probabilities ``<name>_proba``.

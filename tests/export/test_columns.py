@@ -122,10 +122,17 @@ def test_a_number_that_is_also_a_category_is_given_as_itself(dtype, tmp_path):
     assert "x[0] to x[1], as the number itself" in onnx.load(tmp_path / "m.onnx").doc_string
 
 
-def test_tied_quantiles_of_a_logarithm_are_warned_of_and_the_advice_works(tmp_path):
-    X, ranks = np.arange(60.0)[:, None] % 5, pre.QuantileTransformer(n_quantiles=30)
+@pytest.mark.parametrize(
+    "ranks",
+    [
+        pre.QuantileTransformer(n_quantiles=30),
+        pre.KBinsDiscretizer(3, quantile_method="averaged_inverted_cdf"),
+    ],
+)
+def test_tied_quantiles_of_a_logarithm_are_warned_of_and_the_advice_works(ranks, tmp_path):
+    X = np.arange(60.0)[:, None] % 5
     logged = behind(make_pipeline(pre.FunctionTransformer(np.log1p), ranks), X, X[:, 0])
-    with pytest.warns(UserWarning, match="tied values follows a function"):
+    with pytest.warns(UserWarning, match="quantiles follows a function"):
         logged.to_c(tmp_path / "m.c")
     plain = behind(ranks, X, X[:, 0])
     assert_ships(plain, X)

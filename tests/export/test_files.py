@@ -12,12 +12,13 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.decomposition import KernelPCA
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, SplineTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from saved_sets import make_set
 from shipped import STRICT, assert_ships, run_c, run_onnx
@@ -68,8 +69,8 @@ def test_the_files_state_the_measured_error_and_need_nothing_else(tmp_path):
     source, model = (tmp_path / "m.c").read_text(), onnx.load(tmp_path / "m.onnx")
     for text in (source, model.doc_string):
         assert re.search(r"measured on +800 rows\n.* disagreement +1\.25%", text)
-    assert re.findall(r"#.*", source) == ["#include <math.h>"]
-    assert not re.search(r"^static (?!const|\w+ \w+\()|alloc|\bmodel_", source, re.M)
+    assert re.findall(r"#include (.*)", source) == ["<math.h>", "<stdint.h>", "<avr/pgmspace.h>"]
+    assert not re.search(r"^static (?!const|inline|\w+ \w+\()|alloc|\bmodel_", source, re.M)
     assert run_c(tmp_path / "m.c", lesson.X, "door_2")["label"].tolist() == [0, 1, 0, 1]
     assert {node.domain for node in model.graph.node} == {""}
 
@@ -123,7 +124,7 @@ HALVED = TransformedTargetRegressor(Ridge(), func=lambda y: y / 2, inverse_func=
     [
         (behind(make_column_transformer((TfidfVectorizer(), "text")), TEXTS), "TfidfVectorizer"),
         (behind(CountVectorizer(), TEXTS["text"].to_numpy(object)), "CountVectorizer"),
-        (behind(SplineTransformer(), NUMBERS), "SplineTransformer"),
+        (behind(KernelPCA(), NUMBERS), "KernelPCA"),
         (behind(FunctionTransformer(np.arctan), NUMBERS), "FunctionTransformer of arctan"),
         (make_set(_learner=HALVED), "FunctionTransformer of <lambda>"),
     ],
@@ -178,7 +179,7 @@ def test_the_command(tmp_path, monkeypatch):
     run("set -o m.onnx")
     assert run_onnx(tmp_path / "m.onnx", lesson.X)["label"].tolist() == lesson.y.tolist()
     assert "leave out --float32" in run("fragile -o f.c --float32")
-    assert "end in .c or .onnx" in run("set -o m.txt", 2)
+    assert "end in .c, .h or .onnx" in run("set -o m.txt", 2)
     assert "--name does not apply" in run("set -o n.onnx --name pump", 2)
     assert "--name starts" in run("set -o n.c --name a-b", 2)
     run("absent -o n.c", 2)

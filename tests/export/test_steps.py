@@ -10,13 +10,14 @@ from scipy import sparse, special
 from sklearn import preprocessing as pre
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVR
 
-from shipped import assert_ships, behind, run_c, run_onnx
+from shipped import assert_ships, assert_ships_or_refuses, behind, run_c, run_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:Skipping feat")
 
@@ -57,6 +58,26 @@ NUMERIC = {
         pre.QuantileTransformer(n_quantiles=37),
         pre.QuantileTransformer(n_quantiles=100, output_distribution="normal"),
     ),
+    "bins": make_union(
+        pre.KBinsDiscretizer([4, 2, 9], quantile_method="averaged_inverted_cdf"),
+        pre.KBinsDiscretizer(7, encode="ordinal", strategy="uniform"),
+        pre.KBinsDiscretizer(3, encode="onehot-dense", strategy="kmeans"),
+        make_pipeline(
+            pre.StandardScaler(),
+            pre.KBinsDiscretizer(
+                encode="ordinal", dtype=np.float32, quantile_method="inverted_cdf"
+            ),
+        ),
+    ),
+    **{
+        f"splines, {outside}": make_union(
+            pre.SplineTransformer(extrapolation=outside),
+            pre.SplineTransformer(3, 2, extrapolation=outside, include_bias=False),
+            pre.SplineTransformer(8, 1, knots="quantile", extrapolation=outside),
+            pre.SplineTransformer(2, 1, extrapolation=outside, sparse_output=True),
+        )
+        for outside in ("constant", "linear", "continue", "periodic")
+    },
     "functions": functions(
         np.arcsinh,
         np.cbrt,
@@ -85,11 +106,35 @@ def test_steps_on_numbers(name):
     assert_ships(behind(NUMERIC[name], X, np.sin(X).sum(axis=1)), fresh)
 
 
-@pytest.mark.parametrize("name", ["powers", "quantiles"])
+@pytest.mark.parametrize("name", ["powers", "quantiles", "splines, constant"])
 def test_curved_steps_in_single_precision(name):
     X = numbers(150, 0)[:, :2]
     lesson = behind(NUMERIC[name], X[:100], np.sin(X[:100]).sum(axis=1))
     assert_ships(lesson, X, "float32", 1e-4)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"n_components": 1}, {"solver": "eigen"}, {"solver": "eigen", "shrinkage": 0.2}]
+)
+def test_discriminants_as_a_step(options):
+    X, step = numbers(100, 0), LinearDiscriminantAnalysis(**options)
+    assert_ships(behind(step, X, np.arange(100) % 3, SVR()), numbers(50, 1))
+
+
+@pytest.mark.parametrize(
+    ("step", "refused"),
+    [
+        (pre.SplineTransformer(extrapolation="error"), [0, 0, 1, 1, 1, 1]),
+        (pre.SplineTransformer(handle_missing="zeros"), [0, 0, 0, 0, 0, 0]),
+        (pre.KBinsDiscretizer(strategy="uniform"), [0, 0, 0, 0, 1, 1]),
+    ],
+)
+def test_intervals_beyond_their_ends_and_beside_a_constant_column(step, refused):
+    X = np.column_stack([np.linspace(0, 3, 60), np.arange(60) % 2, np.full(60, 7.0)])
+    X = X[:, :2] if getattr(step, "extrapolation", "") == "error" else X
+    rows = X[:6].copy()
+    rows[:, 0] = 0, 3, -1e9, 3.001, np.nan, np.inf
+    assert assert_ships_or_refuses(behind(step, X, np.sin(X[:, 0])), rows).tolist() == refused
 
 
 def test_steps_that_were_fitted_in_single_precision():

@@ -17,7 +17,7 @@ from teachset.cli.output import say
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
     required=True,
-    help="The file to write. Its name ends in .c or .onnx.",
+    help="The file to write. Its name ends in .c, .h or .onnx.",
 )
 @click.option("--name", metavar="NAME", help="Starts the C functions' names. By default model.")
 @click.option("--float32", is_flag=True, help="Use single precision throughout.")
@@ -33,17 +33,19 @@ def export(
     \b
     Examples:
       teachset export out -o model.c
-      teachset export out -o digits.c --name digits --float32
+      teachset export out -o digits.h --name digits --float32
       teachset export out -o model.onnx
     """
     suffix = output.suffix.lower()
-    if suffix not in (".c", ".onnx"):
-        raise click.UsageError(f"The name after -o must end in .c or .onnx; got {output.name!r}.")
+    if suffix not in (".c", ".h", ".hpp", ".onnx"):
+        raise click.UsageError(
+            f"The name after -o must end in .c, .h or .onnx; got {output.name!r}."
+        )
     if suffix == ".onnx" and name is not None:
         raise click.UsageError("--name does not apply to ONNX: it names the functions of a C file.")
     lesson = teachset.load(folder, trusted=trust)
     dtype: Literal["float64", "float32"] = "float32" if float32 else "float64"
-    if suffix == ".c":
+    if suffix != ".onnx":
         lesson.to_c(output, name="model" if name is None else name, dtype=dtype)
     else:
         lesson.to_onnx(output, dtype=dtype)

@@ -11,7 +11,7 @@ from sklearn.svm import SVC, NuSVC
 
 from teachset.errors import UnsupportedModel
 from teachset.export.composites import Interpolate, Tally
-from teachset.export.functions import equal, exp, expit
+from teachset.export.functions import equal, exp, expit, isnan
 from teachset.export.program import Reduce, Value, clip, each, join, table, where
 from teachset.link import FrozenLink
 from teachset.models import family
@@ -52,7 +52,8 @@ def _voted(svc: Any, raw: Value) -> Answers:
     by_class = (wins + margin / (3 * (abs(margin) + 1))).named(
         "standing", "Each class's wins, and less than a third for the size of its margins"
     )
-    votes = Tally("sum", where(raw > 0, 1, 0), where(raw > 0, 0, 1)).named(
+    first = where(isnan(raw), raw, where(raw > 0, 1, 0)).named("vote")
+    votes = Tally("sum", first, 1 - first).named(
         "votes", "Each pair votes, and the first class with the most votes wins"
     )
     scores = by_class if svc.decision_function_shape == "ovr" else raw

@@ -2,19 +2,35 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from teachset._util.arrays import Floats
+from teachset.export import packing
 from teachset.export import program as op
-from teachset.export.c_scope import FileScope, Names, wrapped
-from teachset.export.composites import Counting, Interpolate, PairSums, Poison, Tally
+from teachset.export.c_scope import FileScope
+from teachset.export.c_tables import Names, wrapped
+from teachset.export.composites import (
+    Bin,
+    Counting,
+    Indicators,
+    Interpolate,
+    Pairs,
+    PairSums,
+    Poison,
+    Tally,
+    n_classes,
+)
 from teachset.export.functions import FUNCTIONS, PREDICATES
 
 _CHOICE, _TEST, _SUM, _PRODUCT, _SIGN, _ATOM = range(6)
 _RANKS = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT}
-_SUMS = (op.Reduce, op.Compare, PairSums, Tally)
-_LOOPS = (op.Join, Poison, *_SUMS)
+_SUMS = (op.Reduce, op.Compare, Tally)
+_LOOPS = (op.Join, Indicators, Poison, *_SUMS)
 _TESTS = {"<", "<=", ">", ">=", "==", *PREDICATES}
 
 
@@ -38,19 +54,28 @@ class _Place(NamedTuple):
 
 
 class Body:
-    def __init__(self, scope: FileScope, given: op.Value, name: str, result: op.Value) -> None:
+    def __init__(
+        self, scope: FileScope, given: op.Value, name: str, result: op.Value, scalar: bool = False
+    ) -> None:
         self.lines: list[str] = []
+        self.n_variables = 0
+        """How many real numbers the function declares, outside its loops."""
         self._scope, self._real, self._result = scope, scope.real, result
-        self._places, self._names = {given: _Place(name)}, Names(name, "out")
+        self._places = {given: _Place(name, None if scalar else 0)}
+        self._names = Names(name, "out", "sum", "gap")
         self._uses = Counter[op.Value]()
+        self._of_pairs: set[op.Value] = set()
+        """The vectors that are never stored, but worked out inside each loop over the pairs."""
         self._count(result)
 
     def filling(self, array: str) -> list[str]:
         self._fill(self._result, _Place(array))
         return self.lines
 
-    def returning(self) -> list[str]:
-        self._say(f"return (int){self._element(self._result, '0').at_least(_ATOM)};")
+    def returning(self, kind: str = "int") -> list[str]:
+        code = self._element(self._result, "0")
+        text = code.text if kind == self._real else f"({kind}){code.at_least(_ATOM)}"
+        self._say(f"return {text};")
         return self.lines
 
     def _count(self, value: op.Value) -> None:
@@ -58,6 +83,9 @@ class Body:
         if self._uses[value] == 1:
             for operand in value.operands():
                 self._count(operand)
+            passes_on = isinstance(value, op.Apply | op.Named)
+            if isinstance(value, Pairs) or (passes_on and self._of_pairs & {*value.operands()}):
+                self._of_pairs.add(value)
 
     def _say(self, *lines: str) -> None:
         for line in lines:
@@ -71,7 +99,7 @@ class Body:
         return value in self._places or isinstance(value, op.Constant | Counting)
 
     def _store(self, value: op.Value) -> None:
-        if self._is_stored(value):
+        if self._is_stored(value) or value in self._of_pairs:
             return
         if isinstance(value, op.Take):
             self._store(value.source)
@@ -80,11 +108,12 @@ class Body:
         place = _Place(name, 0 if value.width > 1 else None)
         self._fill(value, place, declare=True)
         self._places[value] = place
+        self.n_variables += value.width
 
     def _earlier_steps(self, value: op.Value) -> None:
         """Write what has a remark of its own, so that each remark stands over its own lines."""
         for operand in value.operands():
-            if isinstance(operand, op.Named) and operand.note:
+            if isinstance(operand, op.Named) and operand.note and operand not in self._of_pairs:
                 self._store(operand)
             elif operand not in self._places:
                 self._earlier_steps(operand)
@@ -106,7 +135,7 @@ class Body:
 
     def _declare(self, place: _Place, width: int, first: int) -> None:
         """Declare a variable just before the first statement that sets it."""
-        sets = re.compile(rf" +{place.name}(\[.*\])? = ")
+        sets = re.compile(rf" +({place.name}(\[.*\])? = |\w+\(&{place.name}\b)")
         at = next(n for n in range(first, len(self.lines)) if sets.match(self.lines[n]))
         if place.start is None and self.lines[at].startswith(f"    {place.name} = "):
             self.lines[at] = f"    {self._real} {self.lines[at].lstrip()}"
@@ -119,6 +148,8 @@ class Body:
     def _compute(self, value: op.Value, place: _Place) -> None:
         if value in self._places:
             self._each(value.width, place, self._element(value, self._index(value)).text)
+        elif value in self._of_pairs:
+            self._over_pairs([value], lambda text: [f"{place.at('pair')} = {text};"])
         elif isinstance(value, op.Join):
             start = place.start or 0
             for part in value.parts:
@@ -126,6 +157,9 @@ class Body:
                     self._store(part)
                 self._fill(part, _Place(place.name, start))
                 start += part.width
+        elif isinstance(value, Indicators):
+            slot = self._element(value.slot, "0").text
+            self._say(f"{self._scope.one_hot()}(&{place.at('0')}, {value.size}, {slot});")
         elif isinstance(value, Poison):
             self._poison(value, place.at("0"))
         elif isinstance(value, _SUMS):
@@ -134,7 +168,7 @@ class Body:
             # A formula of one loop's result is worked in place, which saves an array.
             inner = self._only_loop(value)
             if inner is not None and place.start is not None:
-                self._compute(inner, place)
+                self._fill(inner, place)
                 self._places[inner] = place
             self._each(value.width, place, self._formula(value, self._index(value)).text)
 
@@ -142,7 +176,8 @@ class Body:
         for argument in value.arguments if isinstance(value, op.Apply) else ():
             free = self._uses[argument] == 1 and argument not in self._places
             if free and argument.width == value.width:
-                found = argument if isinstance(argument, _LOOPS) else self._only_loop(argument)
+                is_loop = isinstance(argument, (op.Named, *_LOOPS))
+                found = argument if is_loop else self._only_loop(argument)
                 if found is not None:
                     return found
         return None
@@ -157,39 +192,17 @@ class Body:
         else:
             self._say(_over("i", width), f"    {place.at('i')} = {text};")
 
-    def _loop(self, value: op.Reduce | op.Compare | PairSums | Tally, place: _Place) -> None:
+    def _loop(self, value: op.Reduce | op.Compare | Tally, place: _Place) -> None:
         if isinstance(value, Tally):
-            gifts = [self._element(v, "pair").text for v in (value.to_first, value.to_second)]
-            self._each(value.width, place, "0")
-            updates = map(self._update, [value.kind] * 2, map(place.at, "ab"), gifts)
-            self._over_pairs(value.width, *updates)
+            self._tally(value, place)
             return
         if not isinstance(value, op.Reduce) or value.kind == "argmax":
             self._store(value.source)
+        if isinstance(value, op.Compare):
+            self._compare(value, place)
+            return
         x, n = self._element(value.source, "j"), value.source.width
-        if isinstance(value, PairSums):
-            weights = self._scope.table(value.weights.name, value.weights.values)
-            starts = self._scope.table("starts", value.starts)
-            lines = [f"{self._real} sum = 0;"]
-            for own, rival in [("a", "b - 1"), ("b", "a")]:
-                lines.append(f"for (int j = {starts}[{own}]; j < {starts}[{own} + 1]; j++)")
-                lines.append(f"    sum += {x.text} * {weights}[j][{rival}];")
-            self._over_pairs(len(value.starts) - 1, *lines, f"{place.at('pair')} = sum;")
-        elif isinstance(value, op.Compare):
-            i = self._index(value)
-            z = f"{self._scope.table(value.rows.name, value.rows.values)}[{i}][j]"
-            term = {
-                "dot": f"{x.text} * {z}",
-                "l1": f"{self._scope.function('fabs')}({x.text} - {z})",
-                "l2": f"({x.text} - {z}) * ({x.text} - {z})",
-            }[value.kind]
-            if value.width == 1:
-                self._say(f"{place.at(i)} = 0;", _over("j", n), f"    {place.at(i)} += {term};")
-            else:
-                self._say(_over(i, value.width) + " {", f"    {self._real} sum = 0;")
-                self._say(f"    {_over('j', n)}", f"        sum += {term};")
-                self._say(f"    {place.at(i)} = sum;", "}")
-        elif value.kind == "argmax":
+        if value.kind == "argmax":
             best = self._names.new("best")
             larger = f"    if ({x.text} > {self._element(value.source, best).text})"
             self._say(f"int {best} = 0;", _over("j", n, 1), larger, f"        {best} = j;")
@@ -198,24 +211,114 @@ class Body:
             self._say(f"{place.at('0')} = {'0' if value.kind == 'sum' else '-INFINITY'};")
             self._say(_over("j", n), f"    {self._update(value.kind, place.at('0'), x.text)}")
 
+    def _compare(self, value: op.Compare, place: _Place) -> None:
+        i = self._index(value)
+        total = "sum" if value.width > 1 else place.at(i)
+        lines = []
+        for block in value.blocks:
+            x = self._element(value.source.take(block.columns), "j").text
+            z, loop = self._unpacked(block, value.rows.name, i), _over("j", len(block.columns))
+            if value.kind == "l2":
+                gap = f"    {self._real} gap = {x} - {z};"
+                lines += [loop + " {", gap, f"    {total} += gap * gap;", "}"]
+            elif value.kind == "l1":
+                lines += [loop, f"    {total} += {self._scope.function('abs')}({x} - {z});"]
+            else:
+                lines += [loop, f"    {total} += {x} * {z};"]
+        if value.width == 1:
+            self._say(f"{total} = 0;", *lines)
+        else:
+            lines = [f"{self._real} sum = 0;", *lines, f"{place.at(i)} = sum;"]
+            self._say(_over(i, value.width) + " {", *_indented(lines), "}")
+
+    def _unpacked(self, block: packing.Block, stem: str, i: str) -> str:
+        """Return an expression for a block's cell in the row ``i`` and the column ``j``."""
+        cell = self._scope.cell
+
+        def of_column(name: str, values: Floats) -> str:
+            return self._formula(op.each(name, values), "j").text
+
+        match block:
+            case packing.Grid():
+                origin = of_column("origins", block.origins)
+                spacing = of_column("spacings", block.spacings)
+                return f"({origin} + {spacing} * {cell(stem, block.cells, i, 'j')})"
+            case packing.OneHot():
+                group = cell("groups", block.groups, "j") if block.groups.any() else "0"
+                hot, cold = of_column("hot", block.hot), of_column("cold", block.cold)
+                return f"({cell('categories', block.cells, i, group)} == j ? {hot} : {cold})"
+        return cell(stem, block.cells, i, "j")
+
+    def _tally(self, value: Tally, place: _Place) -> None:
+        def updates(*gifts: str) -> Iterable[str]:
+            return map(self._update, [value.kind] * 2, map(place.at, "ab"), gifts)
+
+        self._each(value.width, place, "0")
+        self._over_pairs([value.to_first, value.to_second], updates)
+
+    def _over_pairs(self, values: list[op.Value], use: Callable[..., Iterable[str]]) -> None:
+        """Write a loop over the pairs of classes, in which ``use`` takes each value's element."""
+        lines: list[str] = []
+
+        def prepare(value: op.Value) -> None:
+            if value not in self._of_pairs:
+                self._element(value, "pair")  # This may write another loop over the pairs.
+            elif not isinstance(value, Pairs):
+                for operand in value.operands():
+                    prepare(operand)
+
+        def work_out(value: op.Value) -> None:
+            if value not in self._of_pairs or value in self._places:
+                return
+            for operand in value.operands():
+                work_out(operand)
+            if isinstance(value, Pairs):
+                lines.extend(self._pair_sum(value))
+                self._places[value] = _Place("sum", None)
+            elif isinstance(value, op.Named):
+                text, name = self._element(value.source, "pair").text, self._names.new(value.name)
+                lines.append(f"{self._real} {name} = {text};")
+                self._places[value] = _Place(name, None)
+
+        for step, value in product([prepare, work_out], values):
+            step(value)
+        lines += use(*(self._element(value, "pair").text for value in values))
+        for value in self._of_pairs:
+            self._places.pop(value, None)
+        n = n_classes(values[0])
+        inner = f"for (int b = a + 1; b < {n}; b++, pair++) {{"
+        self._say(f"for (int a = 0, pair = 0; a < {n}; a++)")
+        self._say(*_indented([inner, *_indented(lines), "}"]))
+
+    def _pair_sum(self, value: Pairs) -> list[str]:
+        x, cell = self._element(value.source, "j").text, self._scope.cell
+        weight = partial(cell, value.weights.name, value.weights.values)
+        lines = [f"{self._real} sum = 0;"]
+        if not isinstance(value, PairSums):
+            return [
+                *lines,
+                _over("j", value.source.width),
+                f"    sum += {x} * {weight('pair', 'j')};",
+            ]
+        for own, rival in [("a", "b - 1"), ("b", "a")]:
+            start, stop = (cell("starts", value.starts, at) for at in (own, f"{own} + 1"))
+            lines.append(f"for (int j = {start}; j < {stop}; j++)")
+            lines.append(f"    sum += {x} * {weight('j', rival)};")
+        return lines
+
     def _poison(self, value: Poison, target: str) -> None:
         conditions = [self._element(test, self._index(test)).text for test in value.tests]
         self._say(f"{target} = 0;")
         for test, condition in zip(value.tests, conditions, strict=True):
             lines = [f"if ({condition})", f"    {target} = NAN;"]
             if test.width > 1:
-                lines = [_over("i", test.width), *(f"    {line}" for line in lines)]
+                lines = [_over("i", test.width), *_indented(lines)]
             self._say(*lines)
 
     def _update(self, kind: str, total: str, term: str) -> str:
         if kind == "sum":
             return f"{total} += {term};"
-        return f"{total} = {self._scope.function('fmax')}({total}, {term});"
-
-    def _over_pairs(self, n_classes: int, *lines: str) -> None:
-        self._say(f"for (int a = 0, pair = 0; a < {n_classes}; a++)")
-        inner = f"    for (int b = a + 1; b < {n_classes}; b++, pair++) {{"
-        self._say(inner, *(f"        {line}" for line in lines), "    }")
+        return f"{total} = fmax{self._scope.suffix}({total}, {term});"
 
     def _element(self, value: op.Value, i: str) -> _Code:
         """Return an expression for ``value[i]``, after any statements that it needs."""
@@ -236,7 +339,7 @@ class Body:
                 text = scope.number(values.item())
                 return _Code(text, _SIGN if text.startswith("-") else _ATOM)
             case op.Constant():
-                return _Code(f"{scope.table(value.name, value.values)}[{i}]")
+                return _Code(scope.cell(value.name, value.values, i))
             case Counting():
                 return _Code(i, _ATOM if i.isalnum() else _SUM)
             case op.Take(positions=positions):
@@ -247,20 +350,17 @@ class Body:
                     return self._element(value.source, str(positions[int(i)]))
                 if (np.diff(positions) == 1).all():
                     return self._element(value.source, _shifted(i, int(positions[0])))
-                return self._element(value.source, f"{scope.table('picks', positions)}[{i}]")
+                return self._element(value.source, scope.cell("picks", positions, i))
             case op.Pick():
-                position = self._element(value.positions, i).text
-                if not isinstance(value.positions, op.Apply):  # Only position() gives an int.
-                    position = f"(int){position}"
-                return _Code(f"{scope.table(value.table.name, value.table.values)}[{position}]")
+                at = self._element(value.positions, i)
+                is_int = getattr(value.positions, "function", None) == "position"
+                position = at.text if is_int else f"(int){at.at_least(_ATOM)}"
+                return _Code(scope.cell(value.table.name, value.table.values, position))
+            case Bin():
+                return _Code(scope.bin(self._element(value.source, i).text, value.edges, i))
             case Interpolate():
                 x = self._element(value.source, i).text
-                knots, heights = (
-                    scope.table(rows.name, rows.values) + (f"[{i}]" if rows.values.ndim > 1 else "")
-                    for rows in (value.knots, value.heights)
-                )
-                arguments = f"{x}, {knots}, {heights}, {value.knots.width}, {value.last:d}"
-                return _Code(f"{scope.function('interpolate')}({arguments})")
+                return _Code(scope.interpolate(x, value.knots, value.heights, i, value.last))
         assert isinstance(value, op.Apply)
         symbol = FUNCTIONS[value.function].c
         if symbol in PREDICATES:
@@ -271,11 +371,16 @@ class Body:
             then, otherwise = more[0].at_least(_TEST), more[1].text
             return _Code(f"{a.at_least(_TEST)} ? {then} : {otherwise}", _CHOICE)
         if symbol.isidentifier():
-            return _Code(f"{scope.function(symbol)}({', '.join(c.text for c in [a, *more])})")
+            name = scope.function(value.function)
+            return _Code(f"{name}({', '.join(c.text for c in [a, *more])})")
         if not more:
             return _Code(symbol + a.at_least(_ATOM), _SIGN)
         rank = _RANKS.get(symbol, _TEST)
         return _Code(f"{a.at_least(rank)} {symbol} {more[0].at_least(rank + 1)}", rank)
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
 
 
 def _over(index: str, count: int, start: int = 0) -> str:

@@ -1,132 +1,123 @@
-"""What a C file holds outside its functions: numbers, tables, and a few small helpers."""
+"""What a C file holds outside its functions: tables, and a few small helpers."""
 
-import math
-import textwrap
-from collections import Counter
-from collections.abc import Hashable
+from string import Template
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from teachset.export.functions import PREDICATES
+from teachset.export.c_tables import Names, Tables, c_type, literal
+from teachset.export.functions import FUNCTIONS, PREDICATES
+from teachset.export.program import Constant
 
-WIDTH = 100
-
-# $real is the type, $name the prefix, and $f the suffix of math.h's functions and of numbers.
-_HELPERS = {
-    "position": """\
+# $real is the type, $name the helper's, and $f the suffix of math.h's functions.
+_POSITION = """\
 /* A category's position among n; n for any other number, and n + 1 for NaN. */
-static int $name_position($real x, int n)
+static int $name($real x, int n)
 {
     if (isnan(x))
         return n + 1;
     return x >= 0 && x < n && x == floor$f(x) ? (int)x : n;
-}""",
-    "interpolate": """\
+}"""
+_ONE_HOT = """\
+static void $name($real *out, int n, $real slot)
+{
+    for (int i = 0; i < n; i++)
+        out[i] = slot == ($real)i;
+}"""
+_BIN = """\
+/* How many of n rising edges are at or below x. */
+static $real $name($real x, const $edges_type *edges, int n)
+{
+    int count = 0;
+    while (count < n && $edges <= x)
+        count++;
+    return ($real)count;
+}"""
+_INTERPOLATE = """\
 /* The broken line through n points, level beyond its ends. At equal knots: the last or first. */
-static $real $name_interpolate($real x, const $real *knots, const $real *heights, int n, int last)
+static $real $name(
+    $real x, const $knots_type *knots, const $heights_type *heights, int n, int last)
 {
     int low = 0, high = n - 1;
     if (isnan(x))
         return x;
-    if (last ? x < knots[low] : x <= knots[low])
-        return heights[low];
-    if (last ? x >= knots[high] : x > knots[high])
-        return heights[high];
     while (high - low > 1) {
         int middle = low + (high - low) / 2;
-        if (last ? knots[middle] <= x : knots[middle] < x)
+        $real knot = $knots_middle;
+        if (last ? knot <= x : knot < x)
             low = middle;
         else
             high = middle;
     }
-    $real share = (x - knots[low]) / (knots[high] - knots[low]);
-    return heights[low] + (heights[high] - heights[low]) * share;
-}""",
-    "normal_cdf": """\
-static $real $name_normal_cdf($real z)
-{
-    return erfc$f(-z * 0.7071067811865476$f) / 2;
-}""",
-    "normal_quantile": """\
-/* The inverse of the normal distribution, by Newton's method on the logarithm of its tail. */
-static $real $name_normal_quantile($real p)
-{
-    $real goal = log$f(p < 0.5$f ? p : 1 - p), z = sqrt$f(-2 * goal);
-    for (int step = 0; step < 6; step++) {
-        $real tail = erfc$f(z * 0.7071067811865476$f) / 2;
-        z += (log$f(tail) - goal) * tail * 2.5066282746310007$f * exp$f(z * z / 2);
-    }
-    return p < 0.5$f ? -z : z;
-}""",
-}
-
-
-class Names:
-    """Hands out each name once."""
-
-    def __init__(self, *taken: str) -> None:
-        self._counts = Counter(taken)
-
-    def new(self, stem: str) -> str:
-        self._counts[stem] += 1
-        return stem if self._counts[stem] == 1 else f"{stem}_{self._counts[stem]}"
+    $real left = $knots_low, right = $knots_high;
+    $real start = $heights_low, end = $heights_high;
+    if (last ? x >= right : x > right)
+        return end;
+    if (last ? x < left : x <= left)
+        return start;
+    return start + (end - start) * ((x - left) / (right - left));
+}"""
 
 
 class FileScope:
-    """Declares a table or a helper when it is first used, since compilers warn of unused ones."""
+    """Declares a helper when it is first used, since compilers warn of unused ones."""
 
     def __init__(self, name: str, dtype: str) -> None:
-        self.name, self.dtype = name, np.dtype(dtype)
-        self.real, self.suffix = ("float", "f") if dtype == "float32" else ("double", "")
-        self.tables: list[str] = []
-        self.helpers: dict[str, str] = {}
+        self.name, self.dtype, self.tables = name, np.dtype(dtype), Tables(name, dtype)
+        self.real, self.suffix = c_type(self.dtype), "f" if dtype == "float32" else ""
+        self.helpers: list[str] = []
+        self.formulas: dict[str, str] = {}
+        """The names in this file of the functions that are to be written from their formulas."""
         self._names = Names()
-        self._declared: dict[Hashable, str] = {}
+        self._declared: dict[str, str] = {}
 
     def number(self, value: float) -> str:
-        """Write a number with the fewest digits that give it back."""
-        value = self.dtype.type(value)
-        if not math.isfinite(value):
-            return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
-        return (
-            str(int(value))
-            if abs(value) < 2**15 and value == int(value)
-            else f"{value!s}{self.suffix}"
-        )
+        return literal(value, self.dtype)
+
+    def cell(self, stem: str, values: NDArray[Any], *indices: str) -> str:
+        """Read a table: of integers as an index, and otherwise as a real number."""
+        name, kind = self.tables.declare(stem, values)
+        read = self.tables.read if values.dtype.kind == "i" else self.tables.real
+        return read(name + "".join(f"[{index}]" for index in indices), kind)
 
     def function(self, name: str) -> str:
-        if name not in _HELPERS:
-            return name if name in PREDICATES else name + self.suffix
-        text = _HELPERS[name].replace("$real", self.real).replace("$f", self.suffix)
-        self.helpers[name] = text.replace("$name", self.name)
-        return f"{self.name}_{name}"
+        """Return what this file calls one of `FUNCTIONS`."""
+        function = FUNCTIONS[name]
+        if name == "position":
+            return self._helper(name, _POSITION)
+        if function.in_c != "everywhere":
+            return self.formulas.setdefault(name, f"{self.name}_{function.c}")
+        return function.c if name in PREDICATES else function.c + self.suffix
 
-    def table(self, stem: str, values: NDArray[Any]) -> str:
-        content = (stem, values.dtype, values.shape, values.tobytes())
-        if content not in self._declared:
-            name = self._declared[content] = f"{self.name}_{self._names.new(stem)}"
-            kind = self.real
-            if values.dtype.kind == "i":
-                kind = "unsigned short" if values.max() < 2**16 else "long"
-            shape = "".join(f"[{size}]" for size in values.shape)
-            self.tables.append(f"static const {kind} {name}{shape} = {{\n{self._body(values)}\n}};")
-        return self._declared[content]
+    def one_hot(self) -> str:
+        return self._helper("one_hot", _ONE_HOT)
 
-    def _body(self, values: NDArray[Any]) -> str:
-        spell = str if values.dtype.kind == "i" else self.number
-        rows = [", ".join(map(spell, row)) for row in np.atleast_2d(values).tolist()]
-        lines = rows if values.ndim == 1 else [f"{{{row}}}," for row in rows]
-        return "\n".join(wrapped(line, "    ", " " * (3 + values.ndim)) for line in lines)
+    def bin(self, x: str, edges: Constant, i: str) -> str:
+        row, kind = self._row(edges, i)
+        read = self.tables.real("edges[count]", kind)
+        name = self._helper("bin", _BIN, edges_type=c_type(kind), edges=read)
+        return f"{name}({x}, {row}, {edges.width})"
 
+    def interpolate(self, x: str, knots: Constant, heights: Constant, i: str, last: bool) -> str:
+        rows, words = [], {}
+        for role, table in {"knots": knots, "heights": heights}.items():
+            row, kind = self._row(table, i)
+            rows.append(row)
+            words[f"{role}_type"] = c_type(kind)
+            for at in "low", "middle", "high":
+                words[f"{role}_{at}"] = self.tables.real(f"{role}[{at}]", kind)
+        name = self._helper("interpolate", _INTERPOLATE, **words)
+        return f"{name}({x}, {', '.join(rows)}, {knots.width}, {last:d})"
 
-def wrapped(text: str, first: str, rest: str) -> str:
-    return textwrap.fill(
-        text,
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    def _row(self, table: Constant, i: str) -> tuple[str, np.dtype]:
+        name, kind = self.tables.declare(table.name, table.values)
+        return f"{name}[{i}]" if table.values.ndim > 1 else name, kind
+
+    def _helper(self, stem: str, template: str, **words: str) -> str:
+        """Declare a helper, once for each type of table that it is given."""
+        text = Template(template).safe_substitute(words, real=self.real, f=self.suffix)
+        if text not in self._declared:
+            name = self._declared[text] = f"{self.name}_{self._names.new(stem)}"
+            self.helpers.append(text.replace("$name", name))
+        return self._declared[text]

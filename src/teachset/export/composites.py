@@ -14,6 +14,7 @@ from teachset.export.program import (
     Pick,
     Reduce,
     Value,
+    apply,
     each,
     join,
     table,
@@ -35,6 +36,20 @@ class Counting(Composite):
 
 
 @dataclass(frozen=True, eq=False)
+class Indicators(Composite):
+    """1 at the position ``slot``, and 0 at the others."""
+
+    slot: Value
+    size: int
+
+    def _width(self) -> int:
+        return self.size
+
+    def plain(self) -> Value:
+        return where(apply("equal", self.slot, Counting(self.size)), 1, 0)
+
+
+@dataclass(frozen=True, eq=False)
 class Poison(Composite):
     """NaN if any element of any test holds, and otherwise 0."""
 
@@ -48,15 +63,35 @@ class Poison(Composite):
 
 
 @dataclass(frozen=True, eq=False)
-class PairSums(Composite):
-    """An SVC's sum for each pair of classes, in ``np.triu_indices`` order.
+class Pairs(Composite):
+    """A number for each pair of classes, in ``np.triu_indices`` order.
+
+    C works each one out where it is needed, so that no array grows with the pairs.
+    """
+
+    source: Value
+    weights: Constant
+
+
+@dataclass(frozen=True, eq=False)
+class PairDots(Pairs):
+    """A linear SVC's dot product with each pair's row of weights."""
+
+    def _width(self) -> int:
+        return len(self.weights.values)
+
+    def plain(self) -> Value:
+        return Compare("dot", self.source, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class PairSums(Pairs):
+    """A kernel SVC's sum over the points of each pair's two classes.
 
     The points of class ``c`` run from ``starts[c]`` to ``starts[c + 1]``, and each has a weight
     against every other class.
     """
 
-    source: Value
-    weights: Constant
     starts: Ints
 
     def _width(self) -> int:
@@ -74,6 +109,10 @@ class PairSums(Composite):
         return sums.take(a * rivals + b - 1) + sums.take(b * rivals + a)
 
 
+def n_classes(pairs: Value) -> int:
+    return round(0.5 + np.sqrt(0.25 + 2 * pairs.width))
+
+
 @dataclass(frozen=True, eq=False)
 class Tally(Composite):
     """For each class, the sum or the largest of zero and of what its pairs give it."""
@@ -83,7 +122,7 @@ class Tally(Composite):
     to_second: Value
 
     def _width(self) -> int:
-        return round(0.5 + np.sqrt(0.25 + 2 * self.to_first.width))
+        return n_classes(self.to_first)
 
     def plain(self) -> Value:
         a, b = np.triu_indices(self.width, 1)
@@ -92,6 +131,24 @@ class Tally(Composite):
         square[b, a] = square[a, b] + len(a)
         given = join([table("zero", [0]), self.to_first, self.to_second])
         return Reduce(self.kind, given.take(square.ravel()), self.width)
+
+
+@dataclass(frozen=True, eq=False)
+class Bin(Composite):
+    """For each element, how many of its row of rising edges are at or below it."""
+
+    source: Value
+    edges: Constant
+    at_ties: bool = False
+    """Whether the edges are values of the data, at which the answer jumps."""
+
+    def _width(self) -> int:
+        return self.source.width
+
+    def plain(self) -> Value:
+        x = self.source.take(np.repeat(range(self.width), self.edges.width))
+        passed = x >= table(self.edges.name, self.edges.values.ravel())
+        return Reduce("sum", where(passed, 1, 0), self.width)
 
 
 @dataclass(frozen=True, eq=False)

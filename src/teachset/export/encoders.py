@@ -7,9 +7,7 @@ import numpy as np
 
 from teachset.export.categories import UNEQUAL, Gap, canonical
 from teachset.export.columns import Cell, Cells, Fill, Inputs, Recode, cells_of
-from teachset.export.composites import Counting
-from teachset.export.functions import equal
-from teachset.export.program import where
+from teachset.export.composites import Indicators
 
 
 def impute(step: Any, cells: Cells, columns: Inputs) -> Cells:
@@ -85,7 +83,7 @@ def one_hot(step: Any, cells: Cells, columns: Inputs) -> Cells:
         cell = _recoded(cell, step.categories_[j], [slots[g] for g in groups], unknown, columns)
         if kept:
             slot = columns.numbers([cell]).named("slot", f"OneHotEncoder of x[{cell.position}]")
-            encoded += cells_of(where(equal(slot, Counting(len(kept))), 1, 0))
+            encoded += cells_of(Indicators(slot, len(kept)))
     return encoded
 
 

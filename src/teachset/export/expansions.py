@@ -1,7 +1,7 @@
 """Kernel expansions as operations, in the smallest tables that hold them."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from operator import mul
 
 import joblib
@@ -10,9 +10,9 @@ from scipy.linalg import block_diag
 
 from teachset._util.arrays import Floats, dense
 from teachset.errors import UnsupportedModel
-from teachset.export.composites import PairSums
+from teachset.export.composites import PairDots, PairSums
 from teachset.export.functions import exp, sqrt
-from teachset.export.program import Compare, Value, apply, each, join, table
+from teachset.export.program import Compare, Value, apply, each, join, table, to_points
 from teachset.kernels import Gaussian, Kernel, Laplacian, Matern, Polynomial, Stretched
 from teachset.models.expansions import Expansion, OneVsOne
 
@@ -30,26 +30,47 @@ def scores_of(expansions: Sequence[Expansion], x: Value) -> Value:
     return _scores(Expansion(parts[0].kernel, points, weights, intercepts), x)
 
 
-def _scores(expansion: Expansion, x: Value) -> Value:
-    kernel, points, intercepts = expansion.kernel, expansion.points, expansion.intercepts
-    if isinstance(kernel, Polynomial) and kernel.degree == 1:
-        weights = expansion.plain().weights.astype(float)
-        coef = kernel.gamma * dense(points.T @ weights).T
-        return linear(x, coef, intercepts + kernel.coef0 * weights.sum(axis=0))
-    if isinstance(expansion, OneVsOne) and len(expansion.counts) > 2:
-        starts = np.cumsum([0, *expansion.counts])
-        values = _similar(kernel, x, dense(points))
-        sums: Value = PairSums(values, table("weights", expansion.weights), starts)
-        note = "A score for each pair of classes, from the points of those two"
+def by_pairs(expansion: Expansion, x: Value) -> tuple[Value, Callable[[Value], Value]] | None:
+    """Split an SVC of over two classes into what its pairs share, and their scores from that."""
+    if not isinstance(expansion, OneVsOne) or len(expansion.counts) <= 2:
+        return None
+    if _is_linear(expansion.kernel):
+        coef, intercepts = _folded(expansion)
+        if len(coef) <= x.width:  # The scores take less room than the row.
+            return None
+        sums: Callable[[Value], Value]
+        shared, sums = x, partial(PairDots, weights=table("coefficients", coef))
     else:
-        weights = expansion.plain().weights
-        used = weights.any(axis=1)
-        if not used.any():
-            return linear(x, np.zeros((len(intercepts), x.width)), intercepts)
-        values = _similar(kernel, x, dense(points)[used])
-        sums = Compare("dot", values, table("weights", weights[used].T))
-        note = "The weighted sum over the points"
-    return (sums + each("intercepts", intercepts)).named("score", note)
+        shared = _similar(expansion.kernel, x, dense(expansion.points))
+        weights, intercepts = table("weights", expansion.weights), expansion.intercepts
+        sums = partial(PairSums, weights=weights, starts=np.cumsum([0, *expansion.counts]))
+    return shared, lambda given: (sums(given) + each("intercepts", intercepts)).named("score")
+
+
+def _scores(expansion: Expansion, x: Value) -> Value:
+    if _is_linear(expansion.kernel):
+        return linear(x, *_folded(expansion))
+    weights, intercepts = expansion.plain().weights, expansion.intercepts
+    used = weights.any(axis=1)
+    if not used.any():
+        return linear(x, np.zeros((len(intercepts), x.width)), intercepts)
+    values = _similar(expansion.kernel, x, dense(expansion.points)[used])
+    sums = Compare("dot", values, table("weights", weights[used].T))
+    return (sums + each("intercepts", intercepts)).named(
+        "score", "The weighted sum over the points"
+    )
+
+
+def _is_linear(kernel: Kernel) -> bool:
+    return isinstance(kernel, Polynomial) and kernel.degree == 1
+
+
+def _folded(expansion: Expansion) -> tuple[Floats, Floats]:
+    """Return the coefficients and the intercepts of an expansion in a linear kernel."""
+    kernel, weights = expansion.kernel, expansion.plain().weights.astype(float)
+    assert isinstance(kernel, Polynomial)
+    coef = kernel.gamma * dense(expansion.points.T @ weights).T
+    return coef, expansion.intercepts + kernel.coef0 * weights.sum(axis=0)
 
 
 def linear(x: Value, coef: Floats, intercepts: Floats) -> Value:
@@ -59,23 +80,22 @@ def linear(x: Value, coef: Floats, intercepts: Floats) -> Value:
 
 def _similar(kernel: Kernel, x: Value, points: Floats) -> Value:
     """Return ``k(x, point)`` for each point."""
-    rows = table("points", points)
     match kernel:
         case Stretched():
             x = (x * each("stretch", kernel.factors)).named("stretched", "The length scales")
             return _similar(kernel.inner, x, points * kernel.factors)
         case Gaussian():
-            values = exp(-kernel.gamma * Compare("l2", x, rows))
+            values = exp(-kernel.gamma * to_points("l2", x, points))
         case Laplacian():
-            values = exp(-kernel.gamma * Compare("l1", x, rows))
+            values = exp(-kernel.gamma * to_points("l1", x, points))
         case Polynomial():
-            base = (kernel.gamma * Compare("dot", x, rows) + kernel.coef0).named("base")
+            base = (kernel.gamma * to_points("dot", x, points) + kernel.coef0).named("base")
             low = kernel.degree <= 4
             values = (
                 reduce(mul, [base] * kernel.degree) if low else apply("power", base, kernel.degree)
             )
         case Matern():
-            r = sqrt(2 * kernel.nu * Compare("l2", x, rows)).named("distance")
+            r = sqrt(2 * kernel.nu * to_points("l2", x, points)).named("distance")
             values = exp(-r)
             if kernel.nu > 0.5:
                 values *= 1 + r if kernel.nu == 1.5 else 1 + r + r * r / 3

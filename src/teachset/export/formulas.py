@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import special
 from sklearn import decomposition, preprocessing, random_projection
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from teachset._util.arrays import dense
 from teachset.errors import UnsupportedModel
 from teachset.export.composites import Interpolate
 from teachset.export.functions import FUNCTIONS, PREDICATES, equal, expit, expm1, log, log1p, sqrt
+from teachset.export.piecewise import binned, splines
 from teachset.export.program import Compare, Reduce, Value, apply, clip, each, join, table, where
 
 Formula = Callable[[Any, Value], Value]
@@ -84,6 +86,12 @@ def _projected(step: Any, x: Value) -> Value:
         spread = np.maximum(spread, np.finfo(spread.dtype).eps)
         components, lost = components / spread[:, None], lost / spread
     return Compare("dot", x, table("components", components)) + each("offset", lost)
+
+
+def _discriminants(step: Any, x: Value) -> Value:
+    scalings = step.scalings_[:, : step.n_components or len(step.classes_) - 1]
+    centred = x - each("mean", step.xbar_) if step.solver == "svd" else x
+    return Compare("dot", centred, table("scalings", scalings.T))
 
 
 def monomials(x: Value, factors: Sequence[Sequence[int]]) -> Value:
@@ -205,6 +213,9 @@ FORWARD: dict[type, Formula] = {
     preprocessing.PowerTransformer: _powered,
     preprocessing.QuantileTransformer: _ranked,
     preprocessing.FunctionTransformer: lambda step, x: _called(step.func, step.kw_args, x),
+    preprocessing.KBinsDiscretizer: binned,
+    preprocessing.SplineTransformer: splines,
+    LinearDiscriminantAnalysis: _discriminants,
     decomposition.PCA: _projected,
     decomposition.IncrementalPCA: _projected,
     decomposition.TruncatedSVD: _projected,

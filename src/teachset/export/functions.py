@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import Chebyshev, cheb2poly
@@ -22,6 +22,8 @@ class Function(NamedTuple):
     """An operator, a function of math.h, or one that the C writer defines."""
     onnx: str | Callable[..., Value]
     """An operator, or a formula where onnxruntime has none for doubles."""
+    in_c: Literal["everywhere", "not on AVR", "nowhere"] = "everywhere"
+    """Where C has it. Elsewhere the file uses that formula too."""
 
 
 def expit(x: Value) -> Value:
@@ -95,6 +97,7 @@ INEXACT = (
     *("sin", "cos", "sinh", "tanh", "arcsinh", "normal_cdf", "normal_quantile"),
 )
 
+# A formula calls only the functions above its own.
 FUNCTIONS = {
     "add": Function(np.add, "+", "Add"),
     "subtract": Function(np.subtract, "-", "Sub"),
@@ -117,19 +120,19 @@ FUNCTIONS = {
     "cbrt": Function(np.cbrt, "cbrt", lambda x: _odd(x, apply("power", abs(x), 1 / 3))),
     "power": Function(np.power, "pow", "Pow"),
     "exp": Function(np.exp, "exp", "Exp"),
-    "exp2": Function(np.exp2, "exp2", lambda x: exp(x * np.log(2))),
-    "expm1": Function(np.expm1, "expm1", _expm1),
+    "exp2": Function(np.exp2, "exp2", lambda x: exp(x * np.log(2)), "not on AVR"),
+    "expm1": Function(np.expm1, "expm1", _expm1, "not on AVR"),
     "log": Function(np.log, "log", "Log"),
-    "log2": Function(np.log2, "log2", lambda x: log(x) / np.log(2)),
+    "log2": Function(np.log2, "log2", lambda x: log(x) / np.log(2), "not on AVR"),
     "log10": Function(np.log10, "log10", lambda x: log(x) / np.log(10)),
-    "log1p": Function(np.log1p, "log1p", _log1p),
+    "log1p": Function(np.log1p, "log1p", _log1p, "not on AVR"),
     "sin": Function(np.sin, "sin", "Sin"),
     "cos": Function(np.cos, "cos", lambda x: 1 - 2 * apply("power", apply("sin", x / 2), 2)),
     "sinh": Function(np.sinh, "sinh", lambda x: (expm1(x) - expm1(-x)) / 2),
     "tanh": Function(np.tanh, "tanh", "Tanh"),
-    "arcsinh": Function(np.arcsinh, "asinh", _arcsinh),
-    "normal_cdf": Function(special.ndtr, "normal_cdf", _normal_cdf),
+    "arcsinh": Function(np.arcsinh, "asinh", _arcsinh, "not on AVR"),
+    "normal_cdf": Function(special.ndtr, "normal_cdf", _normal_cdf, "nowhere"),
     # Only asked for probabilities at least 1e-7 from 0 and from 1.
-    "normal_quantile": Function(special.ndtri, "normal_quantile", _normal_quantile),
+    "normal_quantile": Function(special.ndtri, "normal_quantile", _normal_quantile, "nowhere"),
     "position": Function(_numpy_position, "position", _position),
 }

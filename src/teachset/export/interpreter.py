@@ -42,10 +42,10 @@ def run(program: Program, X: Floats, dtype: str) -> dict[str, Floats]:
                 return getattr(groups, value.kind)(axis=2).astype(dtype)
             case op.Compare():
                 total = np.zeros((len(X), value.width), dtype)
-                for x, z in zip(
-                    values(value.source).T[:, :, None], computed(value.rows).T, strict=True
-                ):
-                    total += x * z if value.kind == "dot" else abs(x - z) ** int(value.kind[1])
+                for block in value.blocks:
+                    given = values(value.source).T[block.columns, :, None]
+                    for x, z in zip(given, block.values(dtype).T, strict=True):
+                        total += x * z if value.kind == "dot" else abs(x - z) ** int(value.kind[1])
                 return total
         assert isinstance(value, op.Composite)
         return values(value.plain())

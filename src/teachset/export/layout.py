@@ -45,6 +45,10 @@ def after(step: Any, given: Layout) -> Layout:
     kind = type(step)
     if kind is preprocessing.OneHotEncoder:
         return Layout.SPARSE if step.sparse_output else _dense(step)
+    if kind is preprocessing.KBinsDiscretizer:
+        return Layout.SPARSE if step.encode == "onehot" else _dense(step)
+    if kind is preprocessing.SplineTransformer:
+        return Layout.STORED_ZEROS if step.sparse_output else _dense(step)
     if kind is MissingIndicator:
         stays = given.is_sparse if step.sparse == "auto" else step.sparse
         return Layout.SPARSE if stays else _dense(step)

@@ -10,7 +10,7 @@ from sklearn.neighbors import NearestCentroid
 from teachset._util.arrays import Floats, Ints, dense
 from teachset.errors import UnsupportedModel
 from teachset.export.answers import Answers
-from teachset.export.program import Compare, Pick, Reduce, Value, each, join, table
+from teachset.export.program import Pick, Reduce, Value, each, join, table, to_points
 from teachset.models.opaque import Distance, distance_of, stored_rows, ties_follow_no_rule
 from teachset.wording import IMITATE
 
@@ -58,7 +58,7 @@ class Nearest:
         """Return each point's offset, less the row's distance to it."""
         if (self.stretch != 1).any():
             x = (x * each("stretch", self.stretch)).named("scaled", "Over the classes' spread")
-        distances = Compare(self.distance, x, table("points", self.points))
+        distances = to_points(self.distance, x, self.points)
         found = distances.named("distance", "The distance to each point")
         found = found * found if self.squared and self.distance == "l1" else found
         return -found + each("offsets", self.offsets[self.labels])

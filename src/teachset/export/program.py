@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from teachset._util.arrays import Floats, Ints
+from teachset.export.packing import Block, packed, whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,9 +174,16 @@ class Compare(Value):
     kind: Literal["dot", "l1", "l2"]
     source: Value
     rows: Constant
+    are_points: bool = False
+    """Whether the rows are the set's, in which grids and categories are worth seeking."""
 
     def _width(self) -> int:
         return len(self.rows.values)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The matrix as C stores it."""
+        return (packed if self.are_points else whole)(self.rows.values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,6 +209,10 @@ def clip(value: Value, low: float, high: float) -> Value:
 
 def table(name: str, values: ArrayLike) -> Constant:
     return Constant(np.array(values, dtype=float), name)
+
+
+def to_points(kind: Literal["dot", "l1", "l2"], x: Value, points: Floats) -> Value:
+    return Compare(kind, x, table("points", points), are_points=True)
 
 
 def each(name: str, values: ArrayLike) -> Constant:

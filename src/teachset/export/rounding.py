@@ -11,11 +11,11 @@ from scipy import sparse
 from teachset._util.arrays import Floats, Ints
 from teachset.data.frames import Rows, is_frame, take
 from teachset.export.columns import Inputs
-from teachset.export.composites import Interpolate
+from teachset.export.composites import Bin, Interpolate
 from teachset.export.convention import Column, as_input, holds_only_numbers
 from teachset.export.functions import INEXACT
 from teachset.export.interpreter import run
-from teachset.export.program import Apply, Value
+from teachset.export.program import Apply, Constant, Value
 from teachset.export.student import Program
 from teachset.models.structure import split_pipeline
 
@@ -50,7 +50,8 @@ class Rounding:
 
 
 def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rounding:
-    most = min(_MOST_ROWS, max(16, _CELLS // max(X.shape[1], program.raw.width)))
+    widest = max(X.shape[1], *map(_widest, [program.raw, *program.outputs.values()]))
+    most = min(_MOST_ROWS, max(16, _CELLS // widest))
     rows, x = _probes(X, program.columns, most)
     found = run(program, x, dtype)
     if np.isnan(found["scores"]).any():
@@ -81,6 +82,20 @@ def measure_rounding(program: Program, student: Any, X: Rows, dtype: str) -> Rou
     return Rounding(len(x), errors.max(), relative.max(), probability, changed, matters)
 
 
+def _widest(result: Value) -> int:
+    """Return the width of the widest vector that is worked out on the way to this one."""
+
+    @cache
+    def widest(value: Value) -> int:
+        return (
+            1
+            if isinstance(value, Constant)
+            else max(value.width, 1, *map(widest, value.operands()))
+        )
+
+    return widest(result)
+
+
 def _scores(program: Program, student: Any, rows: Rows) -> Floats:
     if program.nearest is not None:
         return program.nearest.expected(split_pipeline(student)[0].transform(rows))
@@ -97,8 +112,10 @@ def ties_follow_a_function(program: Program) -> bool:
 
     @cache
     def at_risk(value: Value) -> bool:
-        own = isinstance(value, Interpolate) and not value.last and inexact(value.source)
-        return own or any(map(at_risk, value.operands()))
+        match value:
+            case Interpolate(last=False) | Bin(at_ties=True) if inexact(value.source):
+                return True
+        return any(map(at_risk, value.operands()))
 
     return at_risk(program.raw)
 

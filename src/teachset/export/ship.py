@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from teachset.export.student import describe
 from teachset.export.summary import summary
 from teachset.report import EDITED, Report
 from teachset.wording import Words, listing
+
+HEADERS = (".h", ".hpp")
 
 
 class Exporter:
@@ -38,7 +41,8 @@ class Exporter:
             "proba": f"{name}_proba",
         }
         with np.errstate(over="ignore"):
-            source = c_source(self._program, self._summary(called), name, self._dtype)
+            comment, header = partial(self._summary, called), path.suffix.lower() in HEADERS
+            source = c_source(self._program, comment, name, self._dtype, header)
         self._write(path, source.encode())
 
     def write_onnx(self, path: Path) -> None:
@@ -54,10 +58,10 @@ class Exporter:
             content = onnx_bytes(self._program, self._summary(called), self._names, self._dtype)
         self._write(path, content)
 
-    def _summary(self, called: dict[str, str]) -> list[str]:
+    def _summary(self, called: dict[str, str], memory: str = "") -> list[str]:
         verdict = " ROUNDING MATTERS HERE." if self._rounding.matters else ""
         rounding = f"Estimated with numpy in {self._dtype}.{verdict} {self._rounding}"
-        return summary(self._program, self._names, self._report, rounding, called)
+        return summary(self._program, self._names, self._report, rounding, called, memory)
 
     def _write(self, path: Path, content: bytes) -> None:
         try:
@@ -89,9 +93,9 @@ class Exporter:
             )
         if ties_follow_a_function(self._program):
             yield (
-                "A QuantileTransformer with tied values follows a function whose last digit "
-                "differs between libraries, and at a tie that digit moves the rank. Ranks do not "
-                "need a monotone function before them: leave it out, and fit the model again."
+                "A step that takes quantiles follows a function whose last digit differs between "
+                "libraries, and at a tie that digit moves the rank or the bin. Ranks do not need "
+                "a monotone function before them: leave it out, and fit the model again."
             )
         if self._rounding.matters:
             remedy = "Check it on your own rows before you rely on it."

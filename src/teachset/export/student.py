@@ -20,7 +20,7 @@ from teachset.export.answers import Answers
 from teachset.export.checks import Checks
 from teachset.export.columns import Cells, Inputs, cells_of
 from teachset.export.convention import settled
-from teachset.export.expansions import linear, scores_of
+from teachset.export.expansions import by_pairs, linear, scores_of
 from teachset.export.formulas import monomials
 from teachset.export.functions import isnan
 from teachset.export.layout import layout_of
@@ -35,6 +35,8 @@ from teachset.models.structure import split_pipeline
 from teachset.perceptron import KernelPerceptron
 from teachset.wording import IMITATE
 
+_Split = Callable[[Value], list[Value]]
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
@@ -42,7 +44,7 @@ class Program:
 
     columns: Inputs
     raw: Value
-    """Computed from ``columns.x``."""
+    """Computed from ``columns.x``. For an SVC's pairs of classes, it is what they share."""
     given: Input
     """Stands for ``raw`` in the outputs."""
     outputs: dict[str, Value]
@@ -76,14 +78,15 @@ def describe(student: Any, X: frames.Rows, dtype: str) -> Program:
         trial.numbers(cells)
     columns = settled(trial, X, dtype)
     head = _head(student, table, columns, later)
-    raw, widths = _raw_scores(head.finals, columns)
+    raw, split = _raw_scores(head.finals, columns)
     raw = columns.guard(raw)
     given = Input(raw.width)
-    found = head.finish([given.take(range(*ends)) for ends in pairwise(np.cumsum([0, *widths]))])
+    found = head.finish(split(given))
     outputs = {"scores": later.guard(found.scores)}
     if found.label is not None:
         label = found.label.named("label") if isinstance(found.label, Reduce) else found.label
-        total = given if given.width == 1 else Reduce("sum", abs(given)).named("check")
+        watched = found.label.source if isinstance(found.label, Reduce) else given
+        total = watched if watched.width == 1 else Reduce("sum", abs(watched)).named("check")
         outputs = {"label": where(isnan(total), -1, label), **outputs}
     if found.proba is not None:
         outputs["proba"] = found.proba
@@ -139,22 +142,27 @@ def _head(model: Any, table: Table, columns: Inputs, later: Checks) -> _Head:
     return _Head([(model, table.cells)], lambda raw: answers.plain(model, raw[0]))
 
 
-def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[Value, list[int]]:
-    """Return all the estimators' scores as one vector, and how many each has."""
-    cells = finals[0][1]
+def _raw_scores(finals: Sequence[tuple[Any, Cells]], columns: Inputs) -> tuple[Value, _Split]:
+    """Return the first stage's vector, and how each estimator's scores follow from it."""
+    first, cells = finals[0]
     explicit = any(type(one) is KernelPerceptron and hasattr(one, "coef_") for one, _ in finals)
     if len(finals) > 1 and (explicit or any(own != cells for _, own in finals)):
         parts = [_raw_scores([final], columns)[0] for final in finals]
-        return join(parts), [part.width for part in parts]
+        return join(parts), _cut([part.width for part in parts])
     x = columns.numbers(cells)
     columns.checks.finite(x)
-    if type(finals[0][0]) in NEAREST:
-        raw = Nearest.of(finals[0][0]).raw(x)
-        return raw, [raw.width]
-    if explicit:
-        return _in_feature_space(finals[0][0], x), [1]
+    if type(first) in NEAREST or explicit:
+        raw = _in_feature_space(first, x) if explicit else Nearest.of(first).raw(x)
+        return raw, _cut([raw.width])
     expansions = [family(one).expansion_of(one) for one, _ in finals]
-    return scores_of(expansions, x), [len(e.intercepts) for e in expansions]
+    if len(finals) == 1 and (pairs := by_pairs(expansions[0], x)):
+        shared, scores = pairs
+        return shared, lambda given: [scores(given)]
+    return scores_of(expansions, x), _cut([len(one.intercepts) for one in expansions])
+
+
+def _cut(widths: Sequence[int]) -> _Split:
+    return lambda given: [given.take(range(*ends)) for ends in pairwise(np.cumsum([0, *widths]))]
 
 
 def _in_feature_space(model: KernelPerceptron, x: Value) -> Value:

@@ -24,10 +24,11 @@ def summary(
     report: Report,
     rounding: str,
     called: Mapping[str, str],
+    memory: str,
 ) -> list[str]:
     """Describe a program in lines of text. ``called`` has the format's name for each output."""
     lines = [f"A student of {report.size:,} rows, written by teachset {__version__}."]
-    lines += ["", *_columns(program, names)]
+    lines += [*_paragraph(memory, ""), "", *_columns(program, names)]
     if program.classes is not None:
         lines += ["", "Classes:"]
         lines += [f"  {n}  {quoted(label)}" for n, label in enumerate(program.classes)]

@@ -19,6 +19,7 @@ from teachset.export.checks import Checks
 from teachset.export.columns import Cell, Cells, Inputs, cells_of
 from teachset.export.formulas import FORWARD, INVERSE, SPARSE, moves_zero
 from teachset.export.layout import Layout, after, output_of, stacked
+from teachset.export.piecewise import knots_of
 from teachset.export.program import Value, each
 
 
@@ -72,6 +73,10 @@ def _calculated(step: Any, x: Value, layout: Layout, checks: Checks) -> Value:
             checks.refuse(x <= 0)
         if step.standardize:
             checks.finite(result, allow_nan=True)  # as its own scaler does
+    if kind is preprocessing.SplineTransformer and step.extrapolation == "error":
+        knots = knots_of(step)
+        checks.refuse(x < each("lowest", knots[:, 0]))
+        checks.refuse(x > each("highest", knots[:, -1]))
     if kind is preprocessing.QuantileTransformer and layout.is_sparse:
         if not step.ignore_implicit_zeros:
             checks.refuse(x < 0)
@@ -86,7 +91,8 @@ def _calculated(step: Any, x: Value, layout: Layout, checks: Checks) -> Value:
 
 def _validate(step: Any, x: Value, checks: Checks) -> None:
     """Check a vector as a formula's step checks its input, in either direction."""
-    if type(step) is not preprocessing.FunctionTransformer or step.validate:
+    takes_anything = getattr(step, "handle_missing", None) == "zeros"
+    if getattr(step, "validate", True) and not takes_anything:
         checks.finite(x, allow_nan=get_tags(step).input_tags.allow_nan)
 
 
