@@ -27,7 +27,7 @@ def test_help_and_version_import_no_numerical_library():
     )
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert out.startswith(f"teachset {teachset.__version__}\n")
-    assert out.count("Example") == 9
+    assert out.count("Example") == 10
     assert out.endswith("set()\n")
 
 

@@ -57,3 +57,22 @@ def test_each_kind_of_attribute_in_dense_and_sparse_rows(read):
 def test_damage_is_named_by_line(read, text, words):
     with pytest.raises(TeachingError, match=words):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "rows", "wanted"),
+    [
+        ('d date "yyyy.MM"', "2020.10,a\n2021.01,b", {"d": ["2020.10", "2021.01"]}),
+        ("d DATE dd-MM-yyyy", "01-02-2020,a\n?,b", {"d": ["01-02-2020", ""]}),
+        ("'due date year' {1,2} % real", "1,a\n2,b", {"due date year": ["1", "2"]}),
+        ("x {'no date yet' , set}", "set,a\n'no date yet',b", {"x": ["set", "no date yet"]}),
+        ("'it\\'s' numeric%cm", "1\ta\n2 b", {"it's": [1, 2]}),
+        ("it's\tinteger", "1,a % one, 'or two\n{0\t2, 1 b} % sparse", {"it's": [1, 2]}),
+        ('"a b" string', "'1 % 2'\t,\ta\n50%,b", {"a b": ["1 % 2", "50%"]}),
+    ],
+)
+def test_what_weka_takes(read, attribute, rows, wanted):
+    frame = read(
+        f"@relation a b\n@attribute {attribute}\n@attribute c {{a,b}}\n@data\n{rows}"
+    ).frame
+    assert frame.fillna("").to_dict("list") == wanted | {"c": ["a", "b"]}

@@ -293,3 +293,66 @@ def test_any_text_gives_a_table_or_a_clear_error(read, pieces, header):
     except TeachingError:
         return
     assert len(table.frame) == len(table.lines) > 0
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [" $1,200.50 ", " $-   ", " $(1,008.75)"],
+        ["$   1,200.50", "$    -", "$  ( 1,008.75 )"],
+        ["$1,200.50", "$0.00", "($1,008.75)"],
+        ["£1,200.50", "£\u2013", "-£1,008.75"],
+        ["R$ 1.200,50", "R$ -", "-R$ 1.008,75"],
+        ["1.200,50 €", "-   €", "(1.008,75) €"],
+        ["1 200,50 ₽", "- ₽", "1 008,75- ₽"],
+    ],
+)
+def test_accounting_cells_are_numbers(read, cells):
+    table = read("n;sum\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells * 2)))
+    assert table.frame["sum"].tolist() == [1200.5, 0, -1008.75] * 2
+
+
+@pytest.mark.parametrize("stray", ["tbd", "€7.50", "-"])
+def test_one_stray_cell_does_not_turn_amounts_into_text(read, stray):
+    text = "n,sum\n" + "".join(f"{n},${n}.50\n" for n in range(30)) + f"30,{stray}\n"
+    with pytest.raises(TeachingError, match=f"line 32, column 'sum': '{stray}' is not written"):
+        read(text)
+    assert read(text, text_columns=("sum",)).frame["sum"][30] == stray
+
+
+ANSWERS = "".join(f"{100 + n},{['Yes', 'No'][n % 2]},{['Town', 'Farm'][n > 3]}\n" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        ",Response,Response\n",
+        ",Response,\n",
+        ",One answer,Choose one\n",
+        'Response ID,Cycled in 2024?,Home\n"{""ImportId"":""_id""}","{""ImportId"":""Q1""}",\n',
+    ],
+)
+def test_a_surveys_further_header_rows_are_no_cases(read, second):
+    table = read(f"id,cycles,home\n{second}{ANSWERS}")
+    pd.testing.assert_frame_equal(table.frame, read(f"id,cycles,home\n{ANSWERS}").frame)
+    assert "skipped line 2, a further row of the header" in table.detected
+
+
+def test_a_questions_options_are_named_from_the_second_row(read):
+    rows = "".join(f"{n},Yes,{'Bus' * (n % 2)},{'Car' * (n > 2)}\n" for n in range(8))
+    table = read(f"id,Cycles?,Travel,\n,Response,Bus,Car\n{rows}")
+    assert table.names == ["id", "Cycles?", "Travel", "Travel: Car"]
+    assert table.lines[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "options"),
+    [
+        (",Maybe,Town", "", {}),
+        ("99,Maybe,City", "", {}),
+        (",Response,Town", "200,Response,Farm\n", {}),
+        (",Response,Response", "", {"keep_rows": True}),
+    ],
+)
+def test_an_unusual_first_case_is_kept(read, first, last, options):
+    assert read(f"id,cycles,home\n{first}\n{ANSWERS}{last}", **options).lines[0] == 2

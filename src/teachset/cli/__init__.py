@@ -14,6 +14,7 @@ from teachset.cli.certify import certify
 from teachset.cli.condense import condense, merge, update
 from teachset.cli.export import export
 from teachset.cli.output import Failure, echo, interrupted, message
+from teachset.cli.predict import predict
 from teachset.cli.reproduce import reproduce
 from teachset.cli.teach import teach
 from teachset.cli.verify import verify
@@ -56,7 +57,7 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 @click.group(
     cls=_Commands,
-    commands=[teach, condense, update, merge, verify, export, certify, reproduce],
+    commands=[teach, condense, update, merge, verify, predict, export, certify, reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="teachset", message="%(prog)s %(version)s")
@@ -71,6 +72,7 @@ def main() -> None:
       teachset teach data.csv --model model.skops --tolerance 0.01 -o out
       teachset condense data.csv --fit logistic --size 200 -o out
       teachset verify out --model model.skops --data fresh.csv
+      teachset predict out new.csv -o answers.csv
 
     Exit status: 0 done; 1 not teachable, not within tolerance, or a check failed; 2 wrong usage or
     unreadable input.

@@ -91,7 +91,9 @@ table_flags = together(
     _table("--drop", "drop_columns", multiple=True, metavar="COLUMN", help="Leave a column out."),
     _table("--text", "text_columns", multiple=True, metavar="COLUMN", help="Read it as text."),
     _table(
-        "--format", type=click.Choice(["csv", "excel", "arff", "libsvm"]), help="The kind of file."
+        "--format",
+        type=click.Choice(["csv", "excel", "parquet", "jsonl", "arff", "libsvm"]),
+        help="The kind of file.",
     ),
     _table("--encoding", metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252."),
     _table("--delimiter", metavar="CHAR", callback=_delimiter, help="A character, tab or space."),

@@ -31,9 +31,13 @@ def feature_names(X: Rows) -> list[str]:
     return [f"x{i}" for i in range(X.shape[1])] if names is None else list(map(str, names))
 
 
+def label_names(y: Any, label: str) -> list[str]:
+    return [str(label)] if y.ndim == 1 else [f"{label}{i}" for i in range(y.shape[1])]
+
+
 def header(X: Rows, y: Any, weighted: bool, label: str) -> list[str]:
     """Name the features, the weight and the labels, with a number added to any repeated name."""
-    labels = [str(label)] if y.ndim == 1 else [f"{label}{i}" for i in range(y.shape[1])]
+    labels = label_names(y, label)
     names: dict[str, None] = {}
     after = ["weight", *labels] if weighted else labels
     for name in [*feature_names(X), *after]:

@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV and its kin, Excel, ARFF, and LIBSVM's format."""
+"""Tables as people save them: CSV and its kin, Excel, Parquet, JSON lines, ARFF and LIBSVM."""
 
 from teachset.tables.reader import read_table
 from teachset.tables.table import Table, TableOptions, find_column

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 from unicodedata import category, normalize
 
@@ -16,7 +17,7 @@ from teachset.errors import TeachingError
 from teachset.tables.table import Grid, Table, TableOptions, find_column, fold
 from teachset.wording import Words, listing
 
-# A dash is not among them: accountants write it for zero.
+# A dash is not among them: accountants write it for zero, as which it is read beside a currency.
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "?"}
 _TRUTH, _CODE = {"true", "false", ""}, re.compile(r"\n(?:0\d+|\d{16,})\n")
 Readings = dict[str, Floats]  # A column's values under each decimal mark that fits all its cells.
@@ -27,14 +28,33 @@ _NUMBER = {
     m: re.compile(rf"[-+]?(?:\d+|[1-9]\d?\d?{g}\d{{3}}|(?=[{m}]\d))(?:[{m}]\d*)?(?:[eE][-+]?\d+)?")
     for m, g in _GROUPS.items()
 }
+_SYMBOL, _DASHES = r"[$¢-¥\u0e3f\u20a0-\u20bf]", ("-", "\u2212", "\u2013", "\u2014")
+_CURRENCY = re.compile(rf"[A-Z]{{0,3}}{_SYMBOL}")
+_AMOUNT = r"[\d.,][\d.,'\s]*?-?|\(\s*[\d.,][\d.,'\s]*\)"
 _QUANTITY = re.compile(
-    r"([-+\u2212]?)([$€£¥₹])\s?([-\u2212]?[\d.,][\d.,\s]*)"
-    r"|([-+\u2212]?[\d.,][\d.,\s]*?)(\s?[%‰°$€£¥₹][CF]?|\s[^\W\d][\w/^°]{0,9})"
+    rf"([-+\u2212]?)\s*({_CURRENCY.pattern})\s*([-\u2212]?(?:{_AMOUNT}))"
+    rf"|([-+\u2212]?(?:{_AMOUNT}))(\s?(?:[%‰°]|{_SYMBOL})[CF]?|\s[^\W\d][\w/^°]{{0,9}})"
 )
 
 
 class Stored(str):
-    """The text of a number that a workbook holds as a number, so that no locale applies."""
+    """The text of a number that a file holds as a number, so that no locale applies."""
+
+
+class Nested(str):
+    """The text of a list, where a cell should be."""
+
+
+def cell_text(value: object) -> str:
+    """Spell a value of a file that has types: a workbook, JSON or Parquet."""
+    if isinstance(value, Stored):
+        return value
+    if type(value) in (int, float, Decimal) and abs(value) != np.inf:  # type: ignore[arg-type]
+        return Stored(str(value).removesuffix(".0"))
+    if isinstance(value, list | np.ndarray):
+        return Nested(list(value))
+    text = "" if value is None else str(value).strip()
+    return text if isinstance(value, str) else text.removesuffix(" 00:00:00")
 
 
 def number(cell: str, mark: str) -> float:
@@ -60,8 +80,16 @@ def fits(cell: str, marks: str = ".,") -> bool:
 
 def split_unit(cell: str) -> tuple[str, str]:
     """Split ``39.1 mm`` into ``("39.1", "mm")``. The unit is empty if the cell has none."""
-    m = _QUANTITY.fullmatch(cell)
-    return (cell, "") if not m else (m[1] + m[3], m[2]) if m[2] else (m[4], m[5].strip())
+    if cell.startswith("(") and cell.endswith(")"):
+        amount, unit = split_unit(cell[1:-1].strip())
+        return (f"({amount})", unit) if unit else (cell, "")
+    for dash in _DASHES if cell.startswith(_DASHES) or cell.endswith(_DASHES) else ():
+        if _CURRENCY.fullmatch(unit := cell.replace(dash, "", 1).strip()):
+            return "0", unit
+    if not (m := _QUANTITY.fullmatch(cell)):
+        return cell, ""
+    amount, unit = (m[1] + m[3], m[2]) if m[2] else (m[4], m[5].strip())
+    return amount.replace("( ", "(").replace(" )", ")"), unit
 
 
 def looks_numeric(cell: str) -> bool:
@@ -92,11 +120,15 @@ def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | No
     dropped = {find_column(names, name) for name in options.drop_columns}
     used = set(map(fold, names if needed is None else needed))
     columns = {name: grid.cells[:, at] for name, at in grid.columns.items() if name not in dropped}
-    read = {name: readings(columns[name].tolist(), marks) for name in columns.keys() - text}
+    spelt = columns.keys() - text - grid.numbers.keys()
+    read = {name: readings(columns[name].tolist(), marks) for name in spelt}
     # A column that only one decimal mark fits settles those that both do.
     shown = "".join({mark for found, _ in read.values() if len(found) == 1 for mark in found})
     values, spellings, doubts = {}, {}, {}
     for name, column in columns.items():
+        if name in grid.numbers:
+            values[name] = narrowest(grid.numbers[name])
+            continue
         cells, (found, unit) = column.tolist(), read.get(name, ({}, ""))
         joined, numbers = "\n".join(cells), found.get(shown, next(iter(found.values()), None))
         truth = not found and name not in text and set(joined.lower().split("\n")) <= _TRUTH
@@ -114,7 +146,7 @@ def type_columns(grid: Grid, options: TableOptions, needed: Collection[str] | No
             units[name] = unit
     notes = [*grid.notes, *_notes(values, units, shown)]
     frame = pd.DataFrame(values, index=range(len(grid.lines)), copy=False)
-    layout = replace(grid, cells=np.empty((0, 0)))
+    layout = replace(grid, cells=np.empty((0, 0)), numbers={})
     return Table(frame, grid.lines, notes, grid.has_header, None, spellings, doubts, layout)
 
 
@@ -158,7 +190,10 @@ def _doubt(name: str, cells: list[str], found: Readings, marks: str, settled: bo
         Words("Or pass {text:{n!r}} to keep it as it is, or {drop:{n!r}}.", n=name),
     )
     if not found:
-        stray = _stray_word(Counter(cells), marks) or _stray_spelling(Counter(cells))
+        counts = Counter(cells)
+        if nested := next((cell for cell in counts if isinstance(cell, Nested)), None):
+            return nested, "is a list", "Give each of its items a column.", advice[1]
+        stray = _stray_word(counts, marks) or _stray_amount(counts) or _stray_spelling(counts)
         return stray and (*stray, *advice)
     first, last = found[max(found)], found[min(found)]  # By the point, and by the comma.
     for row in np.flatnonzero(np.isinf(first)):
@@ -184,6 +219,19 @@ def _stray_word(counts: Counter[str], marks: str) -> tuple[str, str] | None:
     stray = next(cell for cell in cells if not fits(cell, mark))
     why = f"is not a number when the decimal mark is {mark!r}"
     return stray, why if stray in numeric else "is not a finite number, in a column of numbers"
+
+
+def _stray_amount(counts: Counter[str]) -> tuple[str, str] | None:
+    """Find the first cell that keeps sums of money from being numbers, if they seldom repeat."""
+    cells = [cell for cell in counts if cell.lower() not in MISSING]
+    if len(cells) <= max(20, counts.total() // 2):
+        return None
+    units = {cell: split_unit(cell)[1] if looks_numeric(cell) else "" for cell in cells}
+    unit, count = Counter(units.values()).most_common(1)[0]
+    if not _CURRENCY.fullmatch(unit) or 2 * count <= len(cells):
+        return None
+    strays = (cell for cell in cells if units[cell] != unit)
+    return next(strays, cells[0]), f"is not written like the other amounts in {unit}"
 
 
 def _stray_spelling(counts: Counter[str]) -> tuple[str, str] | None:

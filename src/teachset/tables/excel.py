@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 from teachset import limits
 from teachset.errors import TeachingError
-from teachset.tables.columns import Stored
+from teachset.tables.columns import cell_text
 from teachset.tables.header import Record, filled
 from teachset.tables.layout import HEAD, find_grid, reach
 from teachset.tables.table import Grid, TableOptions, lookup
@@ -88,13 +88,6 @@ def _records(sheet: Any, padded: dict[tuple[int, int], str]) -> Iterator[Record]
         for at, value in enumerate(values):
             if isinstance(value, str) and value != value.strip():
                 padded[line, at] = value
-        if any(cells := list(map(_text, values))):
+        if any(cells := list(map(cell_text, values))):
             limits.check_shape(line, reach(cells), "it")
             yield line, cells[: reach(cells)]
-
-
-def _text(value: object) -> str:
-    if type(value) in (int, float):
-        return Stored(repr(value).removesuffix(".0"))
-    text = "" if value is None else str(value).strip()
-    return text if isinstance(value, str) else text.removesuffix(" 00:00:00")

@@ -1,8 +1,10 @@
 """Find a table's header, by its words above columns of numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from teachset.tables.table import TableOptions
 from teachset.wording import Words
 
 Record = tuple[int, list[str]]  # A row that is not empty: its line, from 1, and its cells.
+# SurveyMonkey and Qualtrics write these below the questions.
+_SURVEY = re.compile(r'(Open-Ended )?Response$|\{"ImportId":')
 HEADER_OR_NOT = Words("Pass {header} or {no_header} or, if the line is a title, {skip_rows}.")
 
 
@@ -48,11 +52,23 @@ def find_top(rows: list[Record], width: int, options: TableOptions) -> Top:
         return Top(None, top, head.text, [*notes, "no header"])
     (line, names), start = rows[header], header + 1
     notes.append(f"header on line {line}")
+    while not options.keep_rows and start <= header + 2 and head.goes_on_with_header(start):
+        notes.append(f"skipped line {rows[start][0]}, a further row of the header")
+        names, start = _completed(names, rows[start][1]), start + 1
     if not options.keep_rows and head.holds_units(start):
         notes.append(f"skipped line {rows[start][0]}, a row of units")
         start += 1
     # numpy.savetxt writes its header as a comment.
     return Top((line, [names[0].removeprefix("# "), *names[1:]]), start, head.text, notes)
+
+
+def _completed(names: list[str], below: list[str]) -> list[str]:
+    """Name the columns of a question's further options, which only the row below does."""
+    found, question = [], ""
+    for name, option in zip_longest(names, below, fillvalue=""):
+        question = name or question
+        found.append(name or (option and question and f"{question}: {option}"))
+    return found
 
 
 class _Head:
@@ -99,7 +115,25 @@ class _Head:
     def _could_name_columns(self, at: int) -> bool:
         comment = at not in self.full and self.cells[at, 0].startswith("#")
         enough = filled(self.rows[at][1]) >= min(2, self.width)
-        return enough and not comment and self.words[at] > self.numbers[at]
+        second = at > 0 and self._is_surveys(at)
+        return enough and not comment and not second and self.words[at] > self.numbers[at]
+
+    def _is_surveys(self, at: int) -> bool:
+        """Tell whether a row has a survey's own words, and they are no values of their columns."""
+        marked = [j for j, cell in enumerate(self.cells[at]) if _SURVEY.match(cell)]
+        return bool(marked) and not (self.cells[at + 1 :, marked] == self.cells[at, marked]).any()
+
+    def goes_on_with_header(self, at: int) -> bool:
+        """Tell whether a row is no case: it has no number, and no category of its columns."""
+        if at >= len(self.rows) - 1 or self.is_number[at].any():
+            return False
+        if self._is_surveys(at) or (self._is_surveys(at + 1) and not self.recurs(at)):
+            return True
+        below = (
+            Counter(filter(None, self.cells[at + 1 :, j])) for j in self.text if self.cells[at, j]
+        )
+        closed = sum(min(counts.values(), default=0) > 2 for counts in below)
+        return closed > 1 and not self.recurs(at)
 
     def _has_default_names(self, at: int) -> bool:
         """Tell whether a row of numbers is pandas' names 0, 1, 2. Raises if that cannot be told."""

@@ -1,32 +1,30 @@
-"""Tell a file's format, and read it. scikit-learn parses ARFF and LIBSVM's format."""
+"""Tell a file's format, and read it. scikit-learn parses LIBSVM's format."""
 
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
+from teachset import limits
 from teachset.errors import TeachingError
 from teachset.limits import check_bytes, check_shape
+from teachset.tables.arff import read_arff
 from teachset.tables.columns import narrowest, type_columns
 from teachset.tables.delimited import read_delimited
 from teachset.tables.excel import read_workbook
-from teachset.tables.table import Grid, Table, TableOptions
+from teachset.tables.records import read_json_lines, read_parquet
+from teachset.tables.table import Table, TableOptions
 from teachset.wording import Words
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _LIBSVM_ROW = re.compile(rb"[-+.\deE]+(,\d+)*(\s+(\d+|qid):[^\s,;:]*)+")
-# The parser cuts fractions off an integer and knows no dates, so it is given both as strings.
-_TYPED = re.compile(
-    r"(?i)^(@attribute +\S.* )((numeric|real|integer)( *[\[%].*)?|date( +['\"y].*)?)$"
-)
-_QUOTED = re.compile(r"""(['"])(?:\\.|(?!\1)[^\\])*\1""")
 
 
 def read_table(
@@ -50,16 +48,37 @@ def read_table(
 
 def _read(path: Path, options: TableOptions, needed: Collection[str] | None) -> Table:
     check_bytes(path.stat().st_size)
-    data, kind = path.read_bytes(), options.format or ""
-    if kind == "excel" or (not kind and data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))):
-        return type_columns(read_workbook(data, options), options, needed)
+    data = path.read_bytes()
+    if data.startswith(b"\x1f\x8b"):
+        data = _unpacked(data)
+    kind = options.format or _binary_format(data)
+    if kind in ("excel", "parquet"):
+        read = read_workbook if kind == "excel" else read_parquet
+        return type_columns(read(data, options), options, needed)
     data, encoding = _as_utf8(data, options.encoding)
     kind = kind or ("csv" if options.delimiter else _find_format(data, options.skip_rows))
     if kind == "libsvm":
         return _read_libsvm(data, options)
-    grid = _read_arff(data) if kind == "arff" else read_delimited(data, options)
+    read = read_json_lines if kind == "jsonl" else read_delimited
+    grid = read_arff(data) if kind == "arff" else read(data, options)
     grid.notes.insert(0, encoding)
     return type_columns(grid, options, needed)
+
+
+def _unpacked(data: bytes) -> bytes:
+    try:
+        # Seeking finds the size, and keeps none of what it unpacks.
+        check_bytes(gzip.open(io.BytesIO(data)).seek(limits.MAX_FILE_BYTES + 1))  # noqa: SIM115
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise TeachingError(f"its gzip data are damaged ({error}).", "Copy it again.") from error
+
+
+def _binary_format(data: bytes) -> str | None:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "excel"
+    # A CSV file's first column may be named PAR1, but text holds no NUL.
+    return "parquet" if data.startswith(b"PAR1") and 0 in data else None
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -84,43 +103,11 @@ def _find_format(data: bytes, skip: int) -> str:
     rows = [row.partition(b"#")[0].strip() for row in data[: 1 << 20].splitlines()[skip:]]
     if re.match(rb"(?i)@(rela|attrib)", next((row for row in rows if row[:1] not in b"%"), b"")):
         return "arff"
+    if re.match(rb'(\[\s*)?\{\s*"', b"".join(filter(None, rows[:50]))):
+        return "jsonl"
     # A row of zeros is its label alone, and says nothing.
     first = next((row for row in rows[:50] if re.match(rb"[^:]*[\s,;]", row)), b"")
     return "libsvm" if _LIBSVM_ROW.fullmatch(first) else "csv"
-
-
-def _read_arff(data: bytes) -> Grid:
-    rows = [row.decode().strip().replace("\t", " ") for row in data.splitlines()]
-    lines = [n for n, row in enumerate(rows, 1) if row[:1] not in "%@"]
-    numeric = [bool(_TYPED.match(row)) for row in rows if row[:10].lower() == "@attribute"]
-    check_shape(len(lines), len(numeric), "it")
-    file = _parse_arff(rows)
-    if not file["data"]:
-        raise TeachingError("it has no data rows.")
-    columns = {name: at for at, (name, _) in enumerate(file["attributes"])}
-    cells = np.array([[cell or "" for cell in row] for row in file["data"]], dtype=object)
-    text = [name for name, at in columns.items() if not numeric[at]]
-    lines = lines[-len(cells) :]
-    written = partial(_written_arff, data, lines)
-    return Grid(cells, np.array(lines), columns, ["ARFF"], points=True, text=text, written=written)
-
-
-def _parse_arff(rows: list[str]) -> Any:
-    from sklearn.externals import _arff
-
-    try:
-        return _arff.load([_TYPED.sub(r"\1string", row) for row in rows])
-    except (_arff.ArffException, ValueError) as error:
-        why = str(getattr(error, "message", error)).replace("%d", str(getattr(error, "line", "")))
-        raise TeachingError(f"it is not valid ARFF: {why}", "Correct the line.") from error
-
-
-def _written_arff(data: bytes, lines: list[int]) -> list[tuple[int, list[str | None]]]:
-    """Read the rows again. A tab between quotation marks is escaped, so that it stays a tab."""
-    rows = [row.decode().strip() for row in data.splitlines()]
-    rows = [_QUOTED.sub(lambda text: text[0].replace("\t", r"\t"), row) for row in rows]
-    file = _parse_arff([row.replace("\t", " ") for row in rows])
-    return list(zip(lines, file["data"], strict=True))
 
 
 def _read_libsvm(data: bytes, options: TableOptions) -> Table:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from teachset._util.arrays import Ints
+from teachset._util.arrays import Floats, Ints
 from teachset.errors import TeachingError
 from teachset.wording import listing
 
@@ -21,7 +21,7 @@ Written = Callable[[], Iterable[tuple[int, Sequence[str | None]]]]
 class TableOptions:
     """Overrides for what is otherwise detected."""
 
-    format: str | None = None  # csv, excel, arff or libsvm
+    format: str | None = None  # csv, excel, parquet, jsonl, arff or libsvm
     encoding: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
@@ -46,6 +46,7 @@ class Grid:
     text: Sequence[str] = ()  # Columns that the file declares to be text.
     top: int = 0  # The header's line.
     written: Written = list
+    numbers: Mapping[str, Floats] = field(default_factory=dict)  # Columns that have no text.
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,12 +36,13 @@ def for_model(
     say: Say,
     saved: Rows | None = None,
     every_row: bool = False,
+    labels: bool = True,
 ) -> tuple[Any, list[Data]]:
     """Read from each source the model's columns, and the labels if the table has them.
 
     A LIBSVM model comes back with its features counted as the tables count them. ``saved`` are a
     set's rows, which show what the model does not. A row whose label is not a class of the model
-    is left out or, with ``every_row``, refused.
+    is left out or, with ``every_row``, refused. Without ``labels``, they are not looked at.
     """
     names, documents, prose = _outline(model, saved)
     # The reader's doubts wait until it is known what the model takes in each column.
@@ -61,7 +62,7 @@ def for_model(
         title = name if name and table.has_header else "label"
         # Until their cells are matched, the rows are their lines.
         data = Data(pd.Index(table.lines), None, title, zero_based=table.first_index == 0)
-        if (classes := getattr(model, "classes_", None)) is not None:
+        if labels and (classes := getattr(model, "classes_", None)) is not None:
             if name and not label and name != named_label(table):
                 say_label(name, say)
             if name := name or _meant_as_label(table, spare, classes):
@@ -70,8 +71,8 @@ def for_model(
                 data = _labelled(data, table, name, classes, strict, say)
         inputs = [Input(columns[0], documents=True)] if documents else inputs_of(model, names)
         wanted = dict(zip(columns, inputs, strict=True))
-        X, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
-        found.append(replace(data, X=X, warnings=(*data.warnings, *warnings)))
+        X, lines, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
+        found.append(replace(data, X=X, warnings=(*data.warnings, *warnings), lines=lines))
     return model, found
 
 
@@ -104,7 +105,7 @@ def for_training(
     if not known.all():
         say(left_out(table, ~known, "no label"))
     wanted, lines = dict(zip(columns, inputs, strict=True)), table.lines[known]
-    X, warnings = _rows(model, table, source, wanted, pd.Index(lines), saved, documents)
+    X, _, warnings = _rows(model, table, source, wanted, pd.Index(lines), saved, documents)
     return Data(X, y, name if table.has_header else "label", warnings, lines=lines)
 
 
@@ -201,12 +202,14 @@ def _rows(
     lines: pd.Index,
     saved: Rows | None,
     documents: bool,
-) -> tuple[Rows, tuple[str, ...]]:
-    """Return the rows on these lines as the model takes them, and what was doubtful in them."""
+) -> tuple[Rows, NDArray[Any], tuple[str, ...]]:
+    """Return the rows as the model takes them, their lines, and what was doubtful in them."""
     columns = {wanted.name: name for name, wanted in inputs.items()}
     forms = forms_for(model, list(columns), saved, documents)
     try:
-        return first_taken(model, Readings(table, source, inputs, lines, saved), forms)
+        readings = Readings(table, source, inputs, lines, saved)
+        X, warnings = first_taken(model, readings, forms)
+        return X, readings.lines.to_numpy(), warnings
     except Refusal as refusal:
         blamed = [columns[name] for name in refusal.columns]
         for name in blamed:

@@ -58,6 +58,7 @@ class Readings:
         written = table.written(spelt)
         if len(spelt) == len(table.names) and all(map(_takes_blank, inputs.values())):
             lines = written.index  # A row of empty cells is then a row like any other.
+        self.lines = lines
         read = table.frame.set_axis(table.lines)
         cleaned = features(table, [name for name in inputs if not _is_text_only(inputs[name])])
         cleaned = cleaned.set_axis(table.lines).reindex(lines, columns=list(inputs))
