@@ -16,6 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from teachset.errors import TeachingError
+
 T = TypeVar("T")
 
 PREFIX = ".teachset-"
@@ -43,6 +45,15 @@ def write_file(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """Write a file that the user named, or say why it cannot be."""
+    try:
+        write_file(path, content)
+    except OSError as error:
+        advice = "Name a file in a folder that you can write to."
+        raise TeachingError(f"Cannot write {path}: {error.strerror}.", advice) from error
 
 
 def write_folder(folder: Path, write: Callable[[Path], Iterable[str]]) -> None:

@@ -13,13 +13,12 @@ from teachset._util.version import __version__
 from teachset.cli.certify import certify
 from teachset.cli.condense import condense, merge, update
 from teachset.cli.export import export
-from teachset.cli.output import Failure, echo, interrupted, message
+from teachset.cli.output import Failure, interrupted, message, warn
 from teachset.cli.predict import predict
 from teachset.cli.reproduce import reproduce
 from teachset.cli.teach import teach
 from teachset.cli.verify import verify
 from teachset.errors import NotTeachable, TeachingError, UnsupportedModel
-from teachset.wording import COMMAND, spelt
 
 # Collecting the imported libraries' objects at exit takes a third of a second, and frees nothing
 # that the end of the process would not.
@@ -52,7 +51,7 @@ class _Commands(click.Group):
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
     text = message.args[0] if isinstance(message, Warning) and len(message.args) == 1 else message
-    echo(f"Warning: {spelt(text if isinstance(text, str) else str(text), COMMAND)}", err=True)
+    warn(text if isinstance(text, str) else str(text))
 
 
 @click.group(

@@ -32,9 +32,6 @@ _FOLDER = click.Path(path_type=Path)
 _weight = shared.section("Reading a table")(
     "--weight", metavar="COLUMN", help="The column of sample weights, as in a set's rows.csv."
 )
-_trust = click.option(
-    "--trust", multiple=True, metavar="TYPE", help="Let skops load this type too."
-)
 
 
 @click.command(cls=shared.Command, short_help="Condense data to weighted rows that stand for it.")
@@ -101,7 +98,7 @@ def condense(data: tuple[str, ...], output: Path, as_json: bool, **flags: Any) -
 @click.argument("data")
 @shared.output
 @shared.size
-@_trust
+@shared.trust()
 @shared.as_json
 @shared.table_flags
 @_weight
@@ -137,7 +134,7 @@ def update(folder: Path, data: str, output: Path, as_json: bool, **flags: Any) -
 @click.argument("folders", nargs=-1, required=True, type=_FOLDER, metavar="FOLDER...")
 @shared.output
 @click.option("--size", type=click.IntRange(1), metavar="N", help="Condense again, to N rows.")
-@_trust
+@shared.trust()
 @shared.as_json
 def merge(folders: tuple[Path, ...], output: Path, as_json: bool, **flags: Any) -> None:
     """Join sets that share one learner, side by side, into a set that stands for all their data.
@@ -208,12 +205,11 @@ def _reader(flags: dict[str, Any]) -> Reader:
 
 
 def _reader_like(lesson: TeachingSet, flags: dict[str, Any]) -> Reader:
+    from teachset.cli.fitting.matching import counted_like
     from teachset.cli.fitting.training import Reader
     from teachset.tables import TableOptions
 
-    options, model = shared.gather(TableOptions, flags), lesson.fit()
-    if lesson._zero_based and options.zero_based is None:
-        options = replace(options, zero_based=True)
+    options, model = counted_like(lesson, shared.gather(TableOptions, flags)), lesson.fit()
     reader = Reader(options, flags["label"], flags["weight"], hasattr(model, "classes_"))
     return replace(reader, model=model, like=lesson)
 

@@ -12,16 +12,10 @@ from teachset.cli.output import say
 
 @click.command(cls=shared.Command, short_help="Write a saved set's student as C or ONNX.")
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The file to write. Its name ends in .c, .h or .onnx.",
-)
+@shared.output_file("The file to write. Its name ends in .c, .h or .onnx.")
 @click.option("--name", metavar="NAME", help="Starts the C functions' names. By default model.")
 @click.option("--float32", is_flag=True, help="Use single precision throughout.")
-@click.option("--trust", multiple=True, metavar="TYPE", help="Let skops load this type too.")
+@shared.trust()
 def export(
     folder: Path, output: Path, name: str | None, float32: bool, trust: tuple[str, ...]
 ) -> None:

@@ -110,6 +110,15 @@ table_flags = together(
 )
 
 
+def trust(flag: Callable[..., Decorator] = click.option) -> Decorator:
+    return flag("--trust", multiple=True, metavar="TYPE", help="Let skops load this type too.")
+
+
+def output_file(help: str) -> Decorator:
+    kind = click.Path(dir_okay=False, path_type=Path)
+    return click.option("-o", "--output", type=kind, required=True, help=help)
+
+
 def model_flags(required: bool) -> Decorator:
     return together(
         _model(
@@ -119,7 +128,7 @@ def model_flags(required: bool) -> Decorator:
             required=required,
             help="The fitted target: a skops, LIBSVM, LightGBM, XGBoost, joblib or pickle file.",
         ),
-        _model("--trust", multiple=True, metavar="TYPE", help="Let skops load this type too."),
+        trust(_model),
         _model("--allow-pickle", is_flag=True, help="Load a pickle, which can run any code."),
     )
 
@@ -196,8 +205,8 @@ def open_model(flags: dict[str, Any], learners: Collection[str] = ()) -> Any:
         given["class_weight"] = {int(k) if whole(k) else k: weight for k, weight in typed.items()}
     elif "class_weight" in learners:
         given.pop("class_weight", None)
-    trust = {"trusted": flags["trust"], "allow_pickle": flags["allow_pickle"]}
-    model = load_model(path, **trust, **given, zero_based=flags["zero_based"])
+    allowed = {"trusted": flags["trust"], "allow_pickle": flags["allow_pickle"]}
+    model = load_model(path, **allowed, **given, zero_based=flags["zero_based"])
     check_model(model)
     if stray := [flag_of(k) for k in given if k not in learners and not hasattr(model, k)]:
         kind = "classifier" if hasattr(model, "classes_") else "regressor"

@@ -46,6 +46,10 @@ def say(text: str) -> None:
     echo(spelt(text, COMMAND), err=click.get_current_context().params.get("as_json", False))
 
 
+def warn(text: str) -> None:
+    echo(f"Warning: {spelt(text, COMMAND)}", err=True)
+
+
 def interrupted() -> int:
     """Answer Ctrl-C, and return the exit status that shells use for it."""
     echo("Interrupted.", err=True)

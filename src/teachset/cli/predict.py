@@ -7,8 +7,8 @@ import click
 
 import teachset
 from teachset.cli import flags as shared
-from teachset.cli.output import echo, say
-from teachset.wording import COMMAND, counted, spelt
+from teachset.cli.output import say, warn
+from teachset.wording import counted
 
 _OTHER_FORMATS = (".arff", ".gz", ".json", ".jsonl", ".parquet", ".tsv", ".xls", ".xlsx")
 
@@ -16,14 +16,8 @@ _OTHER_FORMATS = (".arff", ".gz", ".json", ".jsonl", ".parquet", ".tsv", ".xls",
 @click.command(cls=shared.Command, short_help="Write the student's answers for a table's rows.")
 @click.argument("folder", type=click.Path(path_type=Path))
 @click.argument("data")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The CSV file to write.",
-)
-@click.option("--trust", multiple=True, metavar="TYPE", help="Let skops load this type too.")
+@shared.output_file("The CSV file to write.")
+@shared.trust()
 @shared.table_flags
 def predict(folder: Path, data: str, output: Path, trust: tuple[str, ...], **flags: Any) -> None:
     """Fit the learner in FOLDER to its rows, and write its answer for each row of DATA.
@@ -50,5 +44,5 @@ def predict(folder: Path, data: str, output: Path, trust: tuple[str, ...], **fla
     answers = answers_for(lesson, data, shared.gather(TableOptions, flags), flags["label"], say)
     answers.write(output)
     for warning in answers.warnings:
-        echo(f"Warning: {spelt(warning, COMMAND)}", err=True)
+        warn(warning)
     say(f"Wrote {counted(len(answers), 'answer')} to {output}.")

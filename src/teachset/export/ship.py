@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from teachset._util.atomic import write_file
+from teachset._util.atomic import write_output
 from teachset._util.quiet import expected_warnings
 from teachset.data import frames
 from teachset.errors import TeachingError
@@ -64,13 +64,7 @@ class Exporter:
         return summary(self._program, self._names, self._report, rounding, called, memory)
 
     def _write(self, path: Path, content: bytes) -> None:
-        try:
-            write_file(path, content)
-        except OSError as error:
-            raise TeachingError(
-                f"Cannot write {path}: {error.strerror}.",
-                "Name a file in a folder that you can write to.",
-            ) from error
+        write_output(path, content)
         for message in self._cautions():
             warnings.warn(message, UserWarning, stacklevel=4)
 

@@ -1,15 +1,15 @@
 """A student's answers for every row of a table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from teachset._util.atomic import write_file
+from teachset._util.atomic import write_output
 from teachset._util.quiet import expected_warnings
-from teachset.cli.fitting.matching import for_model
+from teachset.cli.fitting.matching import counted_like, for_model
 from teachset.cli.fitting.rows import Data, Say
 from teachset.data.frames import take
 from teachset.errors import TeachingError
@@ -33,26 +33,21 @@ class Answers:
         return len(self.columns[0])
 
     def write(self, path: Path) -> None:
-        try:
-            write_file(path, write_rows(self.names, self.columns)[0])
-        except OSError as error:
-            advice = "Name a file in a folder that you can write to."
-            raise TeachingError(f"Cannot write {path}: {error.strerror}.", advice) from error
+        write_output(path, write_rows(self.names, self.columns)[0])
 
 
 def answers_for(
     lesson: TeachingSet, source: str, options: TableOptions, label: str | None, say: Say
 ) -> Answers:
-    if lesson._zero_based and options.zero_based is None:
-        options = replace(options, zero_based=True)
+    options = counted_like(lesson, options)
     with expected_warnings():
         student = lesson.fit()
         _, (data,) = for_model(student, [source], options, label, say, lesson.X, labels=False)
-        said = _asked(student.predict, data, source)
-        names, columns = label_names(said, lesson._label_name), columns_of(said)
+        labels = _in_batches(student.predict, data, source)
+        names, columns = label_names(labels, lesson._label_name), columns_of(labels)
         if _keeps_probabilities(lesson, student):
             names += [f"P({one})" for one in student.classes_.tolist()]
-            columns += columns_of(_asked(student.predict_proba, data, source))
+            columns += columns_of(_in_batches(student.predict_proba, data, source))
         elif hasattr(student, "predict_proba"):
             say("No probabilities are written. To keep them, teach with --metric probability.")
     assert data.lines is not None
@@ -70,7 +65,7 @@ def _keeps_probabilities(lesson: TeachingSet, student: Any) -> bool:
     return report.keeps != "scores" or report.probability_error is not None
 
 
-def _asked(method: Any, data: Data, source: str) -> NDArray[Any]:
+def _in_batches(method: Any, data: Data, source: str) -> NDArray[Any]:
     """Answer in batches. One that fails is halved, until the line at fault is found."""
     lines = data.lines
     assert lines is not None

@@ -176,6 +176,13 @@ def for_set(
     return for_model(model, sources, options, label, say, lesson.X)
 
 
+def counted_like(lesson: TeachingSet, options: TableOptions) -> TableOptions:
+    """Count LIBSVM's features as the set's own table did, unless a flag says how."""
+    if lesson._zero_based and options.zero_based is None:
+        return replace(options, zero_based=True)
+    return options
+
+
 def match_columns(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
     """Return a different column for each wanted name, in the wanted order."""
     alike = defaultdict(list)

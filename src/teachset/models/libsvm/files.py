@@ -12,7 +12,7 @@ import numpy as np
 
 from teachset import limits
 from teachset._util.arrays import Floats, Ints
-from teachset._util.atomic import write_file
+from teachset._util.atomic import write_output
 from teachset.errors import TeachingError, UnsupportedModel
 
 KERNELS = ("linear", "polynomial", "rbf", "sigmoid")
@@ -85,13 +85,7 @@ def write_rows(path: Path, X: Floats, y: Ints | Floats, *, zero_based: bool = Fa
         kept = (f"{index}:{value!r}" for index, value in cells if abs(value) >= sys.float_info.min)
         return " ".join([repr(label), *kept]) + "\n"
 
-    try:
-        write_file(path, "".join(map(line, y.tolist(), X.tolist())).encode())
-    except OSError as error:
-        raise TeachingError(
-            f"Cannot write {path}: {error.strerror}.",
-            "Name a file in a folder that you can write to.",
-        ) from error
+    write_output(path, "".join(map(line, y.tolist(), X.tolist())).encode())
 
 
 def _lines(file: Iterator[str]) -> Lines:
