@@ -188,12 +188,27 @@ def test_two_headers_of_one_name_clash(tmp_path):
     assert "redefinition" in gcc("-c", "m.c", folder=tmp_path).stderr
 
 
-@pytest.mark.parametrize("language", ["c", "c++"])
-def test_the_file_has_c_linkage_in_either_language(language, tmp_path):
-    behind(encoder(), *people(100), SVC()).to_c(tmp_path / "m.c")
-    done = gcc(*STRICT[1:], "-x", language, "-c", "m.c", folder=tmp_path)
+DECLARED = "int model_predict(const double *x);"
+
+
+@pytest.mark.parametrize(
+    ("declarations", "files"),
+    [
+        (f'extern "C" {DECLARED}', ["-x", "c", "m.c"]),
+        (f'extern "C" {DECLARED}', ["m.c"]),
+        (DECLARED, ["m.c"]),
+        ('#include "m.c"', []),
+        ('extern "C" {\n#include "m.c"\n}', []),
+    ],
+)
+def test_the_file_links_with_a_caller_in_cpp(declarations, files, tmp_path):
+    lesson = make_set()
+    lesson.to_c(tmp_path / "m.c")
+    main = MAIN.format(declarations=declarations, row=", ".join(map(str, lesson.X[1])))
+    (tmp_path / "a.cpp").write_text(main + "int other(const double *) { return 0; }\n")
+    done = gcc(*STRICT[1:], "a.cpp", *files, folder=tmp_path, compiler="g++")
     assert not done.returncode, done.stderr
-    assert " T model_predict\n" in gcc("m.o", folder=tmp_path, compiler="nm").stdout
+    assert subprocess.run(tmp_path / "a.out").returncode == 11
 
 
 @pytest.mark.parametrize("flag", ["-ffast-math", "-Ofast", "-ffinite-math-only"])

@@ -21,7 +21,13 @@ _SHORT_DOUBLES = """\
 #if defined(__SIZEOF_DOUBLE__) && __SIZEOF_DOUBLE__ < 8
 #pragma message("A double is a float here. Export in float32, which measures that rounding.")
 #endif"""
-_OPEN_C, _CLOSE_C = (f"#ifdef __cplusplus\n{line}\n#endif" for line in ('extern "C" {', "}"))
+_C_NAMES = """\
+#if defined(__cplusplus) && !(defined(__INCLUDE_LEVEL__) && __INCLUDE_LEVEL__)
+/* Compiled as C++, these link whether or not the caller declares them extern "C". */
+namespace {name}_c_linkage {{
+{functions}
+}}
+#endif"""
 
 
 def check_name(name: object) -> None:
@@ -61,8 +67,11 @@ def c_source(
 
     prototypes = "\n".join(f"{heads[output]};" for output in program.outputs)
     parts = [_INCLUDES, _NO_FAST_MATH, *([_SHORT_DOUBLES] if real == "double" else [])]
-    parts += [prototypes] if header else [_OPEN_C, prototypes, _CLOSE_C]
-    code = "\n\n".join([*parts, *scope.tables.source(), *functions])
+    parts += [prototypes, *scope.tables.source(), *functions]
+    if not header:
+        twins = "\n".join(_c_twin(heads[output]) for output in program.outputs)
+        parts.append(_C_NAMES.format(name=name, functions=twins))
+    code = "\n\n".join(parts)
     if header:
         # Two models of one name must clash. With one guard, the second would vanish.
         guard = f"{name.upper()}_H_{zlib.crc32(code.encode()):08X}"
@@ -94,6 +103,12 @@ def _formulas(scope: FileScope) -> Iterator[str]:
 
 def _function(head: str, lines: Sequence[str]) -> str:
     return "\n".join([head, "{", *lines, "}"])
+
+
+def _c_twin(head: str) -> str:
+    """Write a function of C linkage that calls the C++ function with this head."""
+    name, arguments = head.split()[1].partition("(")[0], re.findall(r"\*(\w+)", head)
+    return f'extern "C" {head} {{ return ::{name}({", ".join(arguments)}); }}'
 
 
 def _inert(line: str) -> str:
