@@ -36,20 +36,12 @@ test-seeds: .venv/.ready-dev
 docs: .venv/.ready-dev
 	$(BIN)/sphinx-build -q -W --keep-going docs build/docs
 
-# The peers bring JAX, so they get an environment of their own.
+# The peers bring JAX, so they get an environment of their own. One core makes every library take one thread.
+BENCH := taskset -c 0 .venv-bench/bin/python
 bench: .venv-bench/.ready
-	.venv-bench/bin/python benchmarks/compare.py $(DATA)
-	.venv-bench/bin/python benchmarks/checks.py $(DATA)
-	.venv-bench/bin/python benchmarks/sizes.py
-	.venv-bench/bin/python benchmarks/rules.py $(DATA)
-	.venv-bench/bin/python benchmarks/pointwise.py $(DATA)
-	.venv-bench/bin/python benchmarks/condensing.py $(DATA)
-	.venv-bench/bin/python benchmarks/sites.py
-	.venv-bench/bin/python benchmarks/misuses.py $(DATA)
-	.venv-bench/bin/python benchmarks/imitation.py $(DATA)
-	.venv-bench/bin/python benchmarks/learners.py $(DATA)
-	.venv-bench/bin/python benchmarks/sgd.py $(DATA)
-	.venv-bench/bin/python benchmarks/shipping.py $(DATA)
+	for script in compare checks learners imitation condensing misuses sgd shipping appendix taylor_stall; \
+	do $(BENCH) benchmarks/$$script.py $(DATA) || exit; done
+	for script in sizes exact_speed sites results; do $(BENCH) benchmarks/$$script.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

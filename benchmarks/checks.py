@@ -28,7 +28,7 @@ from sklearn.svm import SVC
 import results
 import tasks
 import teachset
-from measure import in_new_process, machine, relative_error, timed, with_peak
+from measure import in_new_process, relative_error, timed, with_peak
 from tasks import Task
 from teachset import Optimize, Select
 
@@ -134,7 +134,7 @@ def _many_classes() -> str:
     X, y = make_blobs(4000, 10, centers=200, cluster_std=3, random_state=0)
     task = made(X, y, 3000, SVC(C=10))
     found, _, peak = with_peak(partial(trial, task, 0, size=400))
-    return f"{summary([found])}, {peak:,.0f} MB beyond the start"
+    return f"{summary([found])}, {peak:,.0f} MB"
 
 
 def classes(bench: Bench) -> Lines:
@@ -146,7 +146,7 @@ def _many_rows(n_rows: int) -> str:
     task = made(X, y, 5000, SVC(C=10))
     task = replace(task, X_train=X[5000:], X_test=X[:5000], y_test=y[:5000])
     found, _, peak = with_peak(partial(trial, task, 0, size=64))
-    return f"{summary([found])}, {peak:,.0f} MB beyond the start"
+    return f"{summary([found])}, {peak:,.0f} MB"
 
 
 def scale(bench: Bench) -> Lines:
@@ -176,7 +176,7 @@ def rare(bench: Bench) -> Lines:
         found = bench.trials(task)
         warned = sum(any("class" in text for text in one.lesson.report.warnings) for one in found)
         text = summary(found, "agreement", "worst_class")
-        yield f"{name}, defaults", f"{text}; {warned} of {len(found)} reports warn of a class"
+        yield f"{name}, defaults", f"{text}; {warned} of {len(found)} warn"
 
 
 def coverage(bench: Bench, runs: int = 100) -> Lines:
@@ -205,7 +205,7 @@ def tolerance(bench: Bench) -> Lines:
     for name, limit in limits.items():
         found = replace(bench, seeds=5).trials(name, tolerance=limit)
         within = sum(1 - one.agreement() <= limit for one in found)
-        yield f"{name}, `tolerance={limit}`", f"{summary(found)}; within it for {within} of 5 seeds"
+        yield f"{name}, `tolerance={limit}`", f"{summary(found)}; {within} of 5 seeds within"
 
 
 def scores(bench: Bench) -> Lines:
@@ -230,19 +230,18 @@ def regression(bench: Bench) -> Lines:
 def valid(bench: Bench) -> Lines:
     """compare.py has the same at 64 rows."""
     found = bench.trials("adult", size=128, teacher=Optimize(decimals="data"))
-    yield 'adult, `decimals="data"`', summary(found)
+    yield "adult, `size=128`", summary(found)
 
 
 def decimals(bench: Bench) -> Lines:
     for name, digits, shown in ("phoneme", 2, "2"), ("penbased", "data", '"data"'):
         task = load(name, bench.data, units=True)
-        yield f"{name} in its own units", summary(bench.trials(task, size=task.size))
         found = bench.trials(task, size=task.size, teacher=Optimize(decimals=digits))
         for one in found:
             printed = one.lesson.X.to_csv(index=False, float_format="%.2f")
             typed = one.lesson.learner().fit(pd.read_csv(StringIO(printed)), one.lesson.y)
             np.testing.assert_array_equal(*(m.predict(task.X_test) for m in (typed, one.student)))
-        yield f"The same with `decimals={shown}`", summary(found)
+        yield f"{name} in its own units, `decimals={shown}`", summary(found)
 
 
 def weighted(bench: Bench) -> Lines:
@@ -270,19 +269,13 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of the tasks' CSV files")
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(by_name)}; by default all")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--output", type=Path, default=results.FOLDER)
     options = parser.parse_args()
     if unknown := set(options.checks) - set(by_name):
         parser.error(f"There is no check {unknown.pop()!r}. Choose from {', '.join(by_name)}.")
 
-    print(machine())
     for name in options.checks or by_name:
-        lines = []
-        for request, result in by_name[name](Bench(options.data, options.seeds)):
-            print(f"{name}: {request}: {result}", flush=True)
-            lines.append((request, result))
-            results.keep_check(options.output, name, lines)
-    results.show(results.checks(options.output))
+        lines = by_name[name](Bench(options.data, options.seeds))
+        results.keep(f"checks.{name}", ["Request", "Result"], lines)
 
 
 if __name__ == "__main__":

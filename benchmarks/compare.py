@@ -3,29 +3,29 @@
     python benchmarks/compare.py DATA_FOLDER [--tasks NAME ...] [--methods NAME ...] [--seeds N]
 
 Each result is printed as it comes, and replaces the one kept for that task and method. The tables
-at the end hold all that is kept, so they can be put together from separate runs.
+at the end hold all that is kept for this commit and thread count.
 """
 
 import argparse
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from time import process_time
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
+import comparisons
 import peers
-import results
 import tasks
 import teachset
-from measure import machine, relative_error, timed
+from measure import relative_error, timed
 from peers import dlib_reduce
+from peers.small_models import SMALL_MODELS
 
 Record = dict[str, Any]
 OURS = {"teachset": {}, "short": {"max_iter": 20}, "scores": {"metric": "rmse"}}
-METHODS = [*OURS, *peers.PEERS, "dlib", "ladder"]
+METHODS = [*OURS, *peers.PEERS, *SMALL_MODELS, "dlib", "ladder"]
 LADDER = (10, 20, 40, 80, 160, 320, 640)
 """The values of ``max_iter`` that "ladder" tries, until a set does as well as dlib's model."""
 
@@ -42,12 +42,11 @@ def figures(task: tasks.Task, said: Any, scores: Any) -> Record:
 
 
 def measured(task: tasks.Task, build: Any, fit: Any) -> Record:
-    start = process_time()
     made, seconds = timed(build)
-    costs = {"seconds": seconds, "cpu": process_time() - start}
     student = fit(made)
-    scores = student.decision_function(task.X_test) if task.name in tasks.TWO_CLASSES else None
-    return figures(task, student.predict(task.X_test), scores) | costs
+    scored = task.name in tasks.TWO_CLASSES and hasattr(student, "decision_function")
+    scores = student.decision_function(task.X_test) if scored else None
+    return figures(task, student.predict(task.X_test), scores) | {"seconds": seconds}
 
 
 def ours(task: tasks.Task, seed: int, metric: Any = None, max_iter: int | None = None) -> Record:
@@ -65,6 +64,11 @@ def peer(task: tasks.Task, name: str, seed: int) -> Record:
     return measured(task, build, lambda made: clone(task.model).fit(*made))
 
 
+def small_model(task: tasks.Task, name: str, seed: int) -> Record:
+    fit = partial(SMALL_MODELS[name], task.model, task.X_train, task.size, seed)
+    return measured(task, fit, lambda fitted: fitted)
+
+
 def dlib(task: tasks.Task, limit: float) -> Record:
     found = dlib_reduce.reduce(task.model, task.X_train, task.size, task.X_test, limit)
     if found is None:
@@ -73,8 +77,8 @@ def dlib(task: tasks.Task, limit: float) -> Record:
     return figures(task, task.model.classes_[(scores > 0).astype(int)], scores) | found
 
 
-def ladder(task: tasks.Task, folder: Path) -> Iterator[Record]:
-    rival = results.kept(folder).query("method == 'dlib' and task == @task.name")
+def ladder(task: tasks.Task) -> Iterator[Record]:
+    rival = comparisons.kept().query("method == 'dlib' and task == @task.name")
     for goal in rival.dropna(subset="agreement").itertuples():
         for steps in LADDER:
             found = ours(task, 0, "rmse", steps)
@@ -90,9 +94,11 @@ def runs(task: tasks.Task, method: str, options: argparse.Namespace) -> Iterator
     if method == "dlib":
         yield dlib(task.encoded, options.limit)
     elif method == "ladder":
-        yield from ladder(task, options.output)
+        yield from ladder(task)
     elif method in OURS:
         yield from (ours(task, seed, **OURS[method]) for seed in range(options.seeds))
+    elif method in SMALL_MODELS:
+        yield from (small_model(task.encoded, method, seed) for seed in range(options.seeds))
     else:
         seeds = 1 if method == "herding" else options.seeds  # It is deterministic.
         yield from (peer(task.encoded, method, seed) for seed in range(seeds))
@@ -107,12 +113,10 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--limit", type=float, default=60, help="dlib's seconds for one task")
-    parser.add_argument("--output", type=Path, default=results.FOLDER)
     options = parser.parse_args()
     for name in options.tasks:
         tasks.find(name, options.data)
 
-    print(machine())
     for name in options.tasks:
         task = tasks.load(name, options.data)
         for method in options.methods:
@@ -121,8 +125,8 @@ def main() -> None:
                 shown = ", ".join(f"{key} {value:.4g}" for key, value in record.items())
                 print(f"{name}, {method}: {shown}", flush=True)
                 found.append(record)
-                results.keep(options.output, name, method, found)
-    results.show(results.comparisons(options.output))
+            comparisons.keep(name, method, found)
+    comparisons.keep_tables()
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ python benchmarks/condensing.py DATA_FOLDER [CHECK...]
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline
 
+import results
 import tasks
 import teachset
 from measure import relative_error, run_checks, timed
@@ -31,6 +32,7 @@ CASES = {
     "diamonds, kernel ridge": ("diamonds", None, 256),
 }
 
+Lines = Iterator[tuple[str, str]]
 Weighted = tuple[Any, Any, Any]
 """Rows as the last step sees them, with their labels and weights."""
 
@@ -140,19 +142,28 @@ def four_settings(case: Case, build: Callable[..., Weighted], seed: int) -> list
     ]
 
 
+def beside_others(name: str, data: Path) -> Iterator[list[str]]:
+    case = Case.named(name, data)
+    methods = {f"**{name}**": ours, "random rows": random_rows, "k-means": kmeans}
+    if case.condensed(np.arange(2 * case.size), 0).indices is None:
+        methods["`Select()`"] = partial(ours, teacher=teachset.Select())
+    if hasattr(case.task.encoded.model, "support_"):
+        methods["support vectors"] = support_vectors
+    for method, build in methods.items():
+        count, *figures = np.mean([four_settings(case, build, seed) for seed in SEEDS], axis=0)
+        yield [method, f"{count:,.0f}", *map(case.shown, figures)]
+
+
 def settings(data: Path) -> None:
-    print("| Task | Method | Rows | Alone | 100 rows added | Drift | Merged |")
-    for name in CASES:
-        case = Case.named(name, data)
-        methods = {"`condense`": ours, "random rows": random_rows, "k-means": kmeans}
-        if case.condensed(np.arange(2 * case.size), 0).indices is None:
-            methods["`Select()`"] = partial(ours, teacher=teachset.Select())
-        if hasattr(case.task.encoded.model, "support_"):
-            methods["support vectors"] = support_vectors
-        for method, build in methods.items():
-            count, *figures = np.mean([four_settings(case, build, seed) for seed in SEEDS], axis=0)
-            cells = [name, method, f"{count:,.0f}", *map(case.shown, figures)]
-            print(f"| {' | '.join(cells)} |", flush=True)
+    header = ["Set", "Rows", "Alone", "Added", "Drift", "Merged"]
+    for number, name in enumerate(CASES):
+        results.keep(f"condensed.{number}", header, beside_others(name, data))
+
+
+def check(lines: Callable[[Path], Lines]) -> Callable[[Path], None]:
+    """Make a function that keeps these lines as its part of one table."""
+    name, header = f"condensing.{lines.__name__}", ["Request", "Result"]
+    return wraps(lines)(lambda data: results.keep(name, header, lines(data)))
 
 
 def updated(case: Case, seed: int) -> float:
@@ -164,14 +175,16 @@ def updated(case: Case, seed: int) -> float:
     return case.figure(case.encoded(lesson))
 
 
-def updates(data: Path) -> None:
+@check
+def updates(data: Path) -> Lines:
     for name in "adult, logistic", "phoneme, SVC":
         case = Case.named(name, data)
         figure = np.mean([updated(case, seed) for seed in SEEDS])
-        print(f"{name}, {case.size} rows: agreement {figure:.2f}% after ten updates", flush=True)
+        yield f"{name}, ten drifting `update`s", f"agreement {figure:.2f}%"
 
 
-def least_squares(data: Path) -> None:
+@check
+def least_squares(data: Path) -> Lines:
     """A set made at one penalty meets new rows at others."""
     case = Case(tasks.load("diamonds", data, Ridge()))
     for learner in Ridge(), Lasso(tol=1e-13, max_iter=1_000_000):
@@ -185,26 +198,28 @@ def least_squares(data: Path) -> None:
                     for part in (case.encoded(lesson), case.raw(old))
                 )
                 gaps += [*(found.coef_ - wanted.coef_), found.intercept_ - wanted.intercept_]
-        name = type(learner).__name__
-        print(f"{name}, {len(lesson)} rows: no parameter is off by over {np.abs(gaps).max():.1g}")
+        request = f"diamonds, `{type(learner).__name__}`, new rows, seven penalties"
+        yield request, f"{len(lesson)} rows, parameters within {np.abs(gaps).max():.1g}"
 
 
-def other_learners(data: Path) -> None:
+@check
+def other_learners(data: Path) -> Lines:
     """One set, and learners that it was not made for."""
     case = Case.named("phoneme, SVC", data)
     svc, every = case.task.model, np.arange(len(case.task.y_train))
-    learners = {f"C={C}": clone(svc).set_params(C=C) for C in (0.1, 1, 10, 100)}
-    learners |= {f"{k} x gamma": clone(svc).set_params(gamma=k * svc.gamma) for k in (0.25, 4)}
-    learners["logistic"] = LogisticRegression()
+    learners = {f"`C={C}`": clone(svc).set_params(C=C) for C in (0.1, 1, 100)}
+    learners |= {f"{k} x `gamma`": clone(svc).set_params(gamma=k * svc.gamma) for k in (0.25, 4)}
+    learners["`LogisticRegression`"] = LogisticRegression()
     builders = ours, random_rows
     sets = [[build(case, every, seed) for seed in SEEDS] for build in builders]
     for name, learner in learners.items():
         other = Case(replace(case.task, model=fitted(learner, case.raw(every))), case.size)
         own, random = (np.mean([other.figure(rows) for rows in seeds]) for seeds in sets)
-        print(f"{name}: agreement {own:.1f}%, and {random:.1f}% from random rows")
+        yield f"phoneme's set, refitted with {name}", f"agreement {own:.1f}%; random {random:.1f}%"
 
 
-def times(data: Path) -> None:
+@check
+def times(data: Path) -> Lines:
     case = Case.named("phoneme, SVC", data)
     teach = partial(teachset.teach, case.task.model, case.task.X_train, size=64)
     every = np.arange(len(case.task.y_train))
@@ -216,12 +231,13 @@ def times(data: Path) -> None:
         for seed in SEEDS
     ]
     own, taught = np.mean(pairs, axis=0)
-    print(f"phoneme, SVC: {own:.1f} s, {own / taught:.2f} times teach at 64 rows")
+    parts = [f"phoneme, SVC: {own:.1f} ({own / taught:.1f} times `teach`)"]
     for name in list(CASES)[1:]:
         case = Case.named(name, data)
         every = np.arange(len(case.task.y_train))
         own = np.mean([timed(partial(case.condensed, every, seed))[1] for seed in SEEDS])
-        print(f"{name}: {own:.1f} s, {own / case.task.fit_seconds:.0f} times the fit", flush=True)
+        parts.append(f"{name}: {own:.0f}")
+    yield "Seconds to condense", "; ".join(parts)
 
 
 if __name__ == "__main__":

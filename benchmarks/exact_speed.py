@@ -14,6 +14,7 @@ import time
 import numpy as np
 from scipy.linalg import qr
 
+import results
 from teachset import KernelPerceptron, certify, teach
 
 
@@ -35,10 +36,13 @@ def main() -> int:
     baseline = time.perf_counter() - start
 
     certified = certify(lesson.X, lesson.y, model).teaches
-    print(f"r = {r:,}: {len(lesson):,} rows, parameter error {lesson.report.parameter_error:.1e}")
-    print(f"certified: {certified}")
-    print(f"teach {teaching:.1f} s, pivoted QR {baseline:.1f} s, ratio {teaching / baseline:.1f}")
-    print(f"peak memory {peak / 1e6:.0f} MB")
+    result = (
+        f"{len(lesson):,} rows, parameter error {lesson.report.parameter_error:.0e}, "
+        f"{teaching:.1f} s ({teaching / baseline:.1f} times a pivoted QR), "
+        f"{peak / 1e6:.0f} MB in all"
+    )
+    request = "Cubic perceptron in 20 variables, `Exact()`, one seed"
+    results.keep("checks.exact-cubic", ["Request", "Result"], [(request, result)])
     return int(not certified or teaching >= 10 * baseline or peak > 1e9)
 
 

@@ -1,65 +1,59 @@
-"""A default random forest from 64 rows: learner="auto" beside a plainly scaled SVC(C=10).
+"""Forests and boosters: learner="auto" beside a plainly scaled SVC, a network and a booster.
 
-python benchmarks/imitation.py DATA_FOLDER [NAME ...] [--seeds N]
+python benchmarks/imitation.py DATA_FOLDER [--seeds N]
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
-from time import process_time
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import train_test_split
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
+import results
+import tasks
 import teachset
-from measure import machine
+from measure import timed
+from peers.small_models import SMALL_MODELS
 
-NAMES = ("spambase", "magic", "adult")
-MOST_ROWS = 20_000
+TARGETS = {"forest": RandomForestClassifier, "booster": HistGradientBoostingClassifier}
+SIZES = {
+    "forest": {"spambase": 64, "magic": 64, "adult": 64},
+    "booster": {"phoneme": 64, "magic": 32, "spambase": 8, "letter": 104, "adult": 64},
+}
 
 
-def compare(name: str, data: Path, seeds: int) -> str:
-    """Means over seeds. Only this function sees the test rows."""
-    table = pd.read_csv(next(data.glob(f"{name}.csv*")))
-    table = table.sample(min(len(table), MOST_ROWS), random_state=0)
-    y = table.pop("label").to_numpy()
-    text = [column for column in table if table[column].dtype.kind not in "iuf"]
-    X, X_test, y, y_test = train_test_split(
-        table if text else table.to_numpy(float), y, test_size=0.25, random_state=0, stratify=y
-    )
+def measured(task: tasks.Task, size: int, seed: int) -> list[float]:
+    """Each method's agreement, and then the accuracy and the seconds of "auto"."""
+    teach = partial(teachset.teach, task.model, task.X_train, size=size, random_state=seed)
+    auto, seconds = timed(partial(teach, learner="auto"))
+    scaled = make_pipeline(clone(task.model[0]), SVC(C=10))
+    students = auto.fit(), teach(learner=scaled, teacher=teachset.Optimize()).fit()
+    said = [student.predict(task.X_test) for student in students]
+    bare = task.encoded
+    for fit in SMALL_MODELS.values():
+        said.append(fit(bare.model, bare.X_train, size, seed).predict(bare.X_test))
+    agreements = 100 * np.mean(np.array(said) == task.model.predict(task.X_test), axis=1)
+    return [*agreements, 100 * np.mean(said[0] == task.y_test), seconds]
 
-    def encoder(numbers):
-        one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-        return make_column_transformer((one_hot, text), remainder=numbers) if text else numbers
 
-    forest = make_pipeline(encoder("passthrough"), RandomForestClassifier(random_state=0)).fit(X, y)
-    wanted = forest.predict(X_test)
-    line = f"{name}: forest {np.mean(wanted == y_test):.2%}"
-    learners = {"auto": "auto", "scaled SVC": make_pipeline(encoder(StandardScaler()), SVC(C=10))}
-    for title, learner in learners.items():
-        found = []
-        for seed in range(seeds):
-            start = process_time()
-            lesson = teachset.teach(
-                forest, X, size=64, learner=learner, teacher=teachset.Optimize(), random_state=seed
-            )
-            seconds, said = process_time() - start, lesson.fit().predict(X_test)
-            found.append([np.mean(said == y_test), np.mean(said != wanted), seconds])
-        line += "; {} {:.2%}, disagreement {:.2%}, {:.0f} CPU s".format(title, *np.mean(found, 0))
-    return line
+def line(data: Path, target: str, name: str, seeds: int) -> list[Any]:
+    task = tasks.load(name, data, TARGETS[target](random_state=0), units=True)
+    size, own = SIZES[target][name], 100 * task.model.score(task.X_test, task.y_test)
+    *found, accuracy, seconds = np.mean([measured(task, size, seed) for seed in range(seeds)], 0)
+    cells = [f"{agreement:.1f}" for agreement in found]
+    return [f"{name}, {target}", size, *cells, f"{own:.1f}, {accuracy:.1f}", f"{seconds:.0f}"]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("names", nargs="*", default=NAMES)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    print(machine())
-    for name in options.names:
-        print(compare(name, options.data, options.seeds), flush=True)
+    header = ["Target", "Rows", '`"auto"`', "Scaled SVC", "Network", "Booster"]
+    lines = (line(options.data, t, name, options.seeds) for t in SIZES for name in SIZES[t])
+    results.keep("imitation", [*header, "Accuracies", "Seconds"], lines)

@@ -6,6 +6,7 @@ Every set has the target's labels, and trains the learner with the pins that tea
 """
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,14 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+import results
 import tasks
 import teachset
-from measure import machine, timed
+from measure import timed
 
 TARGETS = {
-    "Tree of depth 6": (DecisionTreeClassifier(max_depth=6, random_state=0), 128),
-    "Gaussian naive Bayes": (GaussianNB(), 64),
+    "tree": (DecisionTreeClassifier(max_depth=6, random_state=0), 128),
+    "`GaussianNB`": (GaussianNB(), 64),
     "LDA": (LinearDiscriminantAnalysis(), 64),
     "5-NN": (KNeighborsClassifier(), 64),
 }
@@ -53,24 +55,21 @@ def measured(task: tasks.Task, size: int, seed: int) -> list[float]:
     return found
 
 
-def main() -> None:
+def lines(data: Path, names: list[str], seeds: int) -> Iterator[list[Any]]:
+    for title, (learner, size) in TARGETS.items():
+        for name in names:
+            task = tasks.load(name, data, clone(learner))
+            runs = [measured(task, size, seed) for seed in range(seeds)]
+            own, seconds, random, *hart = np.mean(runs, axis=0)
+            rival = f"{hart[0]:.1f}, {hart[1]:,.0f} rows" if hart else ""
+            yield [f"{name}, {title}", size, f"{own:.1f}", f"{seconds:.0f}", f"{random:.1f}", rival]
+
+
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder of the tasks' CSV files")
     parser.add_argument("--tasks", nargs="+", default=["phoneme", "penbased"], choices=tasks.MAIN)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    print(machine())
-    print("| Target | Data | Rows | teachset | Its seconds | Random rows | Condensed neighbours |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for title, (learner, size) in TARGETS.items():
-        for name in options.tasks:
-            task = tasks.load(name, options.data, clone(learner))
-            runs = [measured(task, size, seed) for seed in range(options.seeds)]
-            own, seconds, random, *hart = np.mean(runs, axis=0)
-            rival = f"{hart[0]:.1f}, from {hart[1]:,.0f} rows" if hart else ""
-            cells = [title, name, size, f"{own:.1f}", f"{seconds:.1f}", f"{random:.1f}", rival]
-            print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    header = ["Target", "Rows", "teachset", "Seconds", "Random rows", "Condensed neighbours"]
+    results.keep("learners", header, lines(options.data, options.tasks, options.seeds))

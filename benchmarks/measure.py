@@ -1,7 +1,6 @@
 """Clocks and gauges that the benchmarks share."""
 
 import multiprocessing
-import os
 import platform
 import sys
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_info
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:
@@ -46,13 +46,15 @@ def relative_error(found: Any, wanted: Any) -> float:
     return float(np.sqrt(np.mean((found - wanted) ** 2)) / np.std(wanted))
 
 
-def machine() -> str:
+def n_threads() -> int:
+    return max(pool["num_threads"] for pool in threadpool_info())
+
+
+def machine() -> dict[str, str]:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     name = next((line.split(":")[1].strip() for line in lines if "model name" in line), "")
-    libraries = ", ".join(f"{lib} {version(lib)}" for lib in ("numpy", "scipy", "scikit-learn"))
-    cores = len(os.sched_getaffinity(0))
-    python = platform.python_version()
-    return f"{cores} cores of {name or platform.machine()}, Python {python}, {libraries}"
+    found = {"Processor": name or platform.machine(), "Python": platform.python_version()}
+    return found | {library: version(library) for library in ("NumPy", "SciPy", "scikit-learn")}
 
 
 def run_checks(usage: str, checks: list[Callable[[Path], None]]) -> None:
@@ -60,7 +62,5 @@ def run_checks(usage: str, checks: list[Callable[[Path], None]]) -> None:
     by_name = {check.__name__: check for check in checks}
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(by_name):
         sys.exit(f"{usage}\nThe checks are {', '.join(by_name)}.")
-    print(machine())
     for name in sys.argv[2:] or by_name:
-        print(f"\n{name}", flush=True)
         by_name[name](Path(sys.argv[1]))

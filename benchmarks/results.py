@@ -1,177 +1,82 @@
-"""The results that the benchmarks keep, and their tables.
+"""The tables that the benchmarks keep, and their way into the manual.
 
-    python benchmarks/results.py [FOLDER] [--write]
+    python benchmarks/results.py [FOLDER]
 
-With --write, each table replaces the one below its mark in README.md and docs/benchmarks.md.
-A cell that was not measured keeps the figure that the page has.
+Every table below a mark in README.md and docs/ is replaced whole. Results are kept in a folder for
+each commit and thread count, so that one manual never mixes two. FOLDER is by default this one's.
 """
 
 import argparse
-import json
 import re
+import subprocess
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-import peers
-import tasks
+from measure import machine, n_threads
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDER = Path("out/bench")
-NAMES = {
-    "teachset": "teachset",
-    "short": "teachset, `max_iter=20`",
-    "random": "random rows",
-    "kmeans": "k-means",
-    "herding": "herding",
-    "thinning": "thinning",
-    "kip": "KIP",
-}
-FIELDS = ["task", "method", "agreement", "score_error", "accuracy", "target_accuracy"]
-FIELDS += ["seconds", "cpu", "fit_seconds", "limit", "max_iter", "matched"]
+CHANGED = "+changes"
+MARKED = re.compile(r"(<!-- table: ([\w-]+) -->\n\n)(?:\|.*\n)+")
 
 
-def keep(folder: Path, task: str, method: str, records: list[dict[str, Any]]) -> None:
-    """One file each, so that two runs side by side do not overwrite one another."""
-    (folder / method).mkdir(parents=True, exist_ok=True)
-    named = [{"task": task, "method": method} | record for record in records]
-    (folder / method / f"{task}.json").write_text(json.dumps(named))
+def _git(*words: str) -> str:
+    code = ["--", "src", "benchmarks", "pyproject.toml"]
+    return subprocess.check_output(["git", *words, *code], cwd=ROOT, text=True).strip()
 
 
-def kept(folder: Path) -> pd.DataFrame:
-    records = [one for path in folder.glob("*/*.json") for one in json.loads(path.read_text())]
-    return pd.DataFrame(records, columns=FIELDS).astype(dict.fromkeys(FIELDS[2:], float))
+@cache
+def folder() -> Path:
+    """Where this run's results go. It is named for the last commit that changed any code."""
+    commit = _git("log", "-1", "--format=%h") + CHANGED * bool(_git("status", "--porcelain"))
+    run = {"Commit": commit, "Threads": str(n_threads())} | machine()
+    path = ROOT / "out" / "bench" / f"{commit}-{n_threads()}"
+    path.mkdir(parents=True, exist_ok=True)
+    (path / "run.md").write_text(_top(run) + _line(run.values()))
+    return path
 
 
-def markdown(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
-    rule = ["---", *["--:"] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *lines])
+def _line(cells: Iterable[Any]) -> str:
+    return f"| {' | '.join(map(str, cells))} |\n"
 
 
-def comparisons(folder: Path) -> dict[str, str]:
-    """Means over seeds. A cell that was not measured is empty."""
-    means = kept(folder).groupby(["method", "task"]).mean()
-    if means.empty:
-        return {}
-    means["ratio"] = means.seconds / means.fit_seconds
-    names = tasks.CLASSIFICATION
+def _top(header: Iterable[str]) -> str:
+    return _line(header) + "|---" * len(list(header)) + "|\n"
 
-    def value(method: str, task: str, field: str) -> float:
-        return means[field].get((method, task), np.nan)
 
-    def cell(method: str, task: str, field: str, style: str) -> str:
-        found = value(method, task, field)
-        return "" if np.isnan(found) else style.format(found)
+def keep(name: str, header: Sequence[str], lines: Iterable[Sequence[Any]]) -> None:
+    """Print a table as its lines come, and keep it once they all have.
 
-    def headline(task: str) -> list[str]:
-        best = np.max([value(m, task, "agreement") for m in peers.PEERS])
-        dlib = cell("dlib", task, "agreement", "{:.1f}%")
-        dlib = dlib or cell("dlib", task, "limit", "over {:.0f} s")
-        own = [
-            cell("teachset", task, *how)
-            for how in [("agreement", "{:.1f}%"), ("seconds", "{:.1f}")]
-        ]
-        return [task, str(tasks.SIZES[task]), *own, "" if np.isnan(best) else f"{best:.1f}%", dlib]
+    A name such as "checks.rare" is one part of the table "checks".
+    """
+    path, text = folder() / f"{name}.md", _top(header)
+    print(f"\n{name}\n{text}", end="", flush=True)
+    for line in map(_line, lines):
+        print(line, end="", flush=True)
+        text += line
+    path.write_text(text)
 
-    def across(text: str, method: str, field: str, style: str = "{:.1f}") -> list[str]:
-        return [text, *(cell(method, task, field, style) for task in names)]
 
-    agreements = [across(text, method, "agreement", "{:.2f}") for method, text in NAMES.items()]
-    own = [
-        across("The target's accuracy, %", "teachset", "target_accuracy"),
-        across("The student's accuracy, %", "teachset", "accuracy"),
-        across("Seconds to teach", "teachset", "seconds"),
-        across("The same, over the target's fit", "teachset", "ratio"),
-        across("Seconds with `max_iter=20`", "short", "seconds"),
-    ]
-    header = ["Data", "Rows", "teachset", "Its seconds", "Best of five other sets", "dlib's model"]
-    rivals = {
-        "dlib": "dlib's `reduce`",
-        "teachset": "teachset",
-        "scores": 'teachset, `metric="rmse"`',
-        "ladder": "The same, with the least `max_iter` that matches dlib",
+def table(kept: Path, name: str) -> str:
+    parts = [path.read_text() for path in sorted(kept.glob(f"{name}.*md"))]
+    if not parts:
+        raise SystemExit(f"{kept} has no table {name!r}. `make bench` measures them all.")
+    return parts[0] + "".join(part.split("\n", 2)[2] for part in parts[1:])
+
+
+def write(kept: Path, pages: Iterable[Path]) -> None:
+    if CHANGED in kept.name:
+        raise SystemExit("These results are of no commit. Commit the code, and measure again.")
+    texts = {
+        page: MARKED.sub(lambda mark: mark[1] + table(kept, mark[2]), page.read_text("utf-8"))
+        for page in pages
     }
-
-    def beside(method: str, task: str) -> str:
-        if np.isnan(value(method, task, "agreement")):
-            return cell(method, task, "limit", "over {:.0f} s")
-        styles = {"agreement": "{:.2f}%", "score_error": "{:.2g}", "seconds": "{:.1f} s"}
-        text = ", ".join(cell(method, task, *how) for how in styles.items())
-        steps = "{:.0f} steps: " if value(method, task, "matched") else "not by {:.0f} steps: "
-        return cell(method, task, "max_iter", steps) + text
-
-    return {
-        "headline": markdown(header, map(headline, names)),
-        "agreement": markdown(["", *names], agreements),
-        "accuracy": markdown(["", *names], own),
-        "dlib": markdown(
-            ["", *rivals.values()],
-            ([task, *(beside(m, task) for m in rivals)] for task in tasks.TWO_CLASSES),
-        ),
-    }
-
-
-def keep_check(folder: Path, name: str, lines: list[tuple[str, str]]) -> None:
-    (folder / "checks").mkdir(parents=True, exist_ok=True)
-    text = "\n".join(f"| `{name}` | {request} | {result} |" for request, result in lines)
-    (folder / "checks" / f"{name}.md").write_text(text)
-
-
-def checks(folder: Path) -> dict[str, str]:
-    found = [path.read_text() for path in sorted(folder.glob("checks/*.md"))]
-    header = "| Check | Request | Result |\n| --- | --- | --- |"
-    return {"checks": "\n".join([header, *found])} if found else {}
-
-
-def show(tables: dict[str, str]) -> None:
-    for name, table in tables.items():
-        print(f"\n<!-- table: {name} -->\n{table}")
-
-
-def merged(old: str, new: str) -> str:
-    """``new``, with ``old``'s figure in each cell and line that was not measured."""
-    (names, _, *before), (header, rule, *lines) = (
-        [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()]
-        for table in (old, new)
-    )
-    known = {
-        (line[0], name): cell for line in before for name, cell in zip(names, line, strict=True)
-    }
-    filled = [
-        [cell or known.get((line[0], name), "") for name, cell in zip(header, line, strict=True)]
-        for line in lines
-    ]
-    measured = {line[0] for line in lines}
-    if header == names:
-        filled += [line for line in before if line[0] not in measured]
-    order = list(dict.fromkeys(line[0] for line in [*before, *lines]))
-    filled.sort(key=lambda line: order.index(line[0]))
-    return "".join(f"| {' | '.join(line)} |\n" for line in [header, rule, *filled])
-
-
-def rewritten(page: str, tables: dict[str, str]) -> str:
-    def new(found: re.Match[str]) -> str:
-        mark, name, old = found.groups()
-        return mark + (merged(old, tables[name]) if name in tables else old)
-
-    return re.sub(r"(<!-- table: (\w+) -->\n\n)((?:\|.*\n)+)", new, page)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, nargs="?", default=FOLDER)
-    parser.add_argument("--write", action="store_true", help="put the tables into the manual")
-    options = parser.parse_args()
-    tables = comparisons(options.folder) | checks(options.folder)
-    if not tables:
-        parser.error(f"{options.folder} holds no results. Run compare.py or checks.py first.")
-    show(tables)
-    for page in [ROOT / "README.md", ROOT / "docs" / "benchmarks.md"] * options.write:
-        page.write_text(rewritten(page.read_text(), tables))
+    for page, text in texts.items():
+        page.write_text(text, "utf-8")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, nargs="?")
+    write(parser.parse_args().folder or folder(), [ROOT / "README.md", *ROOT.glob("docs/*.md")])

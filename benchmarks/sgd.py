@@ -7,7 +7,6 @@ with the same labels, the target's, and every figure comes from scikit-learn's o
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +17,11 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import train_test_split
 
+import results
 import teachset
 
 SIZE = 300
+RATES = 1e-3, 0.1
 
 
 def greedy(model, X, y, size, *, repeats=False):
@@ -59,29 +60,31 @@ def main():
         table.to_numpy() / 255, labels, test_size=0.25, random_state=0, stratify=labels
     )
     components = PCA(24, random_state=0).fit(X)
-    X, X_test, results = components.transform(X), components.transform(X_test), []
-    for rate in (1e-3, 0.1):
+    X, X_test, runs = components.transform(X), components.transform(X_test), []
+    for rate in RATES:
         for seed in range(3):
             model = SGDClassifier(
                 "log_loss", learning_rate="constant", eta0=rate, random_state=seed
             )
-            said, start = model.fit(X, y).predict(X), time.process_time()
+            said = model.fit(X, y).predict(X)
             lesson = teachset.teach(
                 model, X, size=SIZE, teacher=teachset.Select(), X_eval=X_test, random_state=seed
             )
-            print(f"rate {rate}, seed {seed}: {time.process_time() - start:.1f} CPU seconds")
             orders = {
-                "random order": np.random.default_rng(seed).permutation(len(X))[:SIZE],
+                "random": np.random.default_rng(seed).permutation(len(X))[:SIZE],
                 "greedy": greedy(model, X, said, SIZE),
                 "greedy, with repeats": greedy(model, X, said, SIZE, repeats=True),
                 "teachset": lesson.indices,
             }
             for name, order in orders.items():
-                results.append(
-                    (rate, name, len(set(order)), *measure(model, X, said, order, X_test))
-                )
-    found = pd.DataFrame(results, columns=["rate", "teacher", "distinct", "distance", "agreement"])
-    print(found.groupby(["rate", "teacher"], sort=False).mean().to_string())
+                runs.append((rate, name, *measure(model, X, said, order, X_test)))
+    found = pd.DataFrame(runs, columns=["rate", "teacher", "distance", "agreement"])
+    means = found.groupby(["teacher", "rate"]).mean()
+    lines = (
+        [name, *("{:.3f}, {:.1%}".format(*means.loc[name, rate]) for rate in RATES)]
+        for name in orders
+    )
+    results.keep("sgd", ["Order", *(f"Rate {rate}" for rate in RATES)], lines)
 
 
 if __name__ == "__main__":

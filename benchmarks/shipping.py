@@ -6,6 +6,7 @@ Usage: python benchmarks/shipping.py DATA_FOLDER [CHECK ...]
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from time import process_time
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 import onnxruntime
 
 import avr
+import results
 import tasks
 import teachset
 from measure import run_checks
@@ -74,29 +76,31 @@ def in_c(lesson: Any, X: Any, dtype: str, folder: Path) -> tuple[float, Any, int
     return printed[:5].min(), printed[5:].astype(int), sum(map(int, tables))
 
 
-def magic(data_dir: Path) -> None:
+def speed(data_dir: Path) -> None:
+    header = ["Predictor", "Microseconds a row", "Speed-up", "Bytes", "Other labels"]
+    results.keep("speed", header, _predictors(data_dir))
+
+
+def _predictors(data_dir: Path) -> Iterator[list[Any]]:
     task = tasks.load("magic", data_dir)
     lesson = teachset.teach(task.model, task.X_train, size=task.size, random_state=0)
     X, student = task.X_test, lesson.fit()
     singly, wanted = X[:300, None], student.predict(X)
     target = cpu_seconds(task.model.predict, singly)
-    agreement = np.mean(wanted == task.model.predict(X))
-    print(f"{task.model.n_support_.sum():,} support vectors; the student agrees on {agreement:.1%}")
-    print("| Predictor | Microseconds a row | Speed-up | Bytes | Labels unlike the student's |")
 
-    def line(name: str, seconds: float, size: int | None = None, labels: Any = None) -> None:
-        rest = " | " if labels is None else f"{size:,} | {(labels != wanted).sum()} of {len(X):,}"
-        print(f"| {name} | {1e6 * seconds:.3g} | {target / seconds:.0f} | {rest} |", flush=True)
+    def line(name: str, seconds: float, size: int | None = None, labels: Any = None) -> list[Any]:
+        rest = ["", ""] if labels is None else [f"{size:,}", (labels != wanted).sum()]
+        return [name, f"{1e6 * seconds:.3g}", f"{target / seconds:.0f}", *rest]
 
-    line("Target, scikit-learn", target)
-    line("Target, scikit-learn, in one batch", cpu_seconds(task.model.predict, [X[:1000]]))
-    line("Student, scikit-learn", cpu_seconds(student.predict, singly))
+    yield line("Target", target)
+    yield line("Target, in batches", cpu_seconds(task.model.predict, [X[:1000]]))
+    yield line("Student", cpu_seconds(student.predict, singly))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     with tempfile.TemporaryDirectory() as folder:
         for dtype in ("float64", "float32"):
             seconds, positions, size = in_c(lesson, X, dtype, Path(folder))
-            line(f"Student, C, {dtype}", seconds, size, student.classes_[positions])
+            yield line(f"C, `{dtype}`", seconds, size, student.classes_[positions])
             path = Path(folder, "model.onnx")
             lesson.to_onnx(path, dtype=dtype)
             session = onnxruntime.InferenceSession(path, options)
@@ -105,12 +109,16 @@ def magic(data_dir: Path) -> None:
                 return session.run(["label"], {"X": rows})[0]
 
             seconds = cpu_seconds(predict, singly.astype(dtype))
-            line(f"Student, ONNX, {dtype}", seconds, path.stat().st_size, predict(X.astype(dtype)))
+            yield line(f"ONNX, `{dtype}`", seconds, path.stat().st_size, predict(X.astype(dtype)))
 
 
 def arduino(data_dir: Path) -> None:
     """Each student with its steps, in single precision, on a simulated ATmega328P."""
-    print("| Data | Bytes of tables | Flash | RAM | Cycles | Labels unlike the student's |")
+    header = ["Data", "Tables", "Flash", "RAM", "Cycles a row", "Other labels"]
+    results.keep("arduino", header, _on_avr(data_dir))
+
+
+def _on_avr(data_dir: Path) -> Iterator[list[Any]]:
     for name, teacher in ("magic", None), ("adult", teachset.Optimize()):
         task = tasks.load(name, data_dir, units=True)
         lesson = teachset.teach(task.model, task.X_train, size=task.size, teacher=teacher)
@@ -124,8 +132,8 @@ def arduino(data_dir: Path) -> None:
             tables = re.findall(r"([\d,]+) bytes of tables", path.read_text())[0]
             found, flash = avr.run(path, X.to_numpy(float)), avr.flash(path)
         unlike = (task.model.classes_[found.labels] != wanted).sum()
-        figures = f"{tables} | {flash:,} | {found.ram:,} | {found.cycles.mean():,.0f}"
-        print(f"| {name} | {figures} | {unlike} of {len(X)} |", flush=True)
+        figures = (f"{figure:,.0f}" for figure in (flash, found.ram, found.cycles.mean()))
+        yield [name, tables, *figures, f"{unlike} of {len(X)}"]
 
 
 def _position(cell: Any, listed: list[str]) -> float:
@@ -133,4 +141,4 @@ def _position(cell: Any, listed: list[str]) -> float:
 
 
 if __name__ == "__main__":
-    run_checks(__doc__, [magic, arduino])
+    run_checks(__doc__, [speed, arduino])

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -18,8 +19,8 @@ import pandas as pd
 import statsmodels.api as sm
 from scipy.special import expit
 
+import results
 import teachset
-from measure import machine
 
 FAMILIES = {"logistic": sm.families.Binomial(), "poisson": sm.families.Poisson()}
 
@@ -70,37 +71,39 @@ def inference(folder: Path, kind: str, seed: int) -> tuple[float, float]:
     return gaps[0].abs().max(), gaps[1].abs().max()
 
 
-def many_files(folder: Path) -> None:
+def four_sites(folder: Path) -> Iterator[tuple[str, str]]:
+    for kind in FAMILIES:
+        coefficient, error = np.mean([inference(folder, kind, seed) for seed in range(3)], 0)
+        yield (
+            f"Four sites of 10,000 x 10, 200 rows each, `--fit {kind}`",
+            f"statsmodels' coefficients within {coefficient:.2g} standard errors of the pooled "
+            f"fit's, and standard errors within {error:.2%}",
+        )
+
+
+def many_files(folder: Path) -> Iterator[tuple[str, str]]:
     rng = np.random.default_rng(0)
     slopes, names = rng.normal(size=20), [f"part{number}.csv" for number in range(100)]
     for name in names:
         site("logistic", 100_000, slopes, rng).to_csv(folder / name, index=False)
-    for count in 10, 30, 100:
-        options = "--fit", "logistic", "-o", f"set{count}"
-        seconds, megabytes = command(folder, "condense", *names[:count], *options)
-        print(
-            f"{count * 100_000:,} rows of 20 columns in {count} files: {seconds:.0f} s, "
-            f"{seconds / count * 10:.1f} s a million rows, {megabytes:.0f} MB",
-            flush=True,
-        )
+    costs = {
+        count: command(folder, "condense", *names[:count], "--fit", "logistic", "-o", f"set{count}")
+        for count in (10, 30, 100)
+    }
+    for count, (seconds, megabytes) in costs.items():
+        yield f"{count} files of 100,000 x 20, one seed", f"{seconds:.0f} s, {megabytes:.0f} MB"
 
-    # The fit to all the rows needs several gigabytes, so the three million are compared.
+    # This comes last, since a child's peak memory starts at its parent's.
     lesson, fresh = teachset.load(folder / "set30"), site("logistic", 100_000, slopes, rng)
     whole = pd.concat(pd.read_csv(folder / name) for name in names[:30])
     target = lesson.learner().fit(whole.drop(columns="label"), whole["label"])
     X = fresh.drop(columns="label")
     agreement = lesson.fit().score(X, target.predict(X))
-    print(f"3,000,000 rows as {len(lesson)}: agreement {agreement:.2%} with the fit to them all")
+    yield "The 30 files' logistic set", f"{len(lesson)} rows, agreement {agreement:.3%}"
 
 
 if __name__ == "__main__":
-    print(machine())
     with tempfile.TemporaryDirectory() as place:
-        for kind in FAMILIES:
-            coefficient, error = np.mean([inference(Path(place), kind, s) for s in range(3)], 0)
-            print(
-                f"Four sites, {kind}: coefficients within {coefficient:.2g} standard errors, "
-                f"standard errors within {error:.2%}",
-                flush=True,
-            )
-        many_files(Path(place))
+        for part in four_sites, many_files:
+            name = f"condensing.sites-{part.__name__}"
+            results.keep(name, ["Request", "Result"], part(Path(place)))

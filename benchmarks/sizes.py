@@ -4,6 +4,7 @@ python benchmarks/sizes.py [--teachers NAME ...] [--seeds N]
 """
 
 import argparse
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+import results
 import teachset
 
 DATA = {
@@ -26,11 +28,11 @@ SIZES = 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 16, 17, 23, 33
 TEACHERS = {"Optimize": teachset.Optimize(), "Select": teachset.Select()}
 
 
-def most_lost(X: Any, y: Any, C: float, teacher: Any, seeds: int) -> str:
+def most_lost(X: Any, y: Any, C: float, teacher: Any, seeds: int) -> float:
     model = make_pipeline(StandardScaler(), SVC(C=C)).fit(X, y)
     wanted = model.predict(X)
     if len(set(wanted)) == 1:
-        return "one class"
+        return 0.0
     sizes = [size for size in SIZES if size >= len(set(y))]
     wrong = [
         [
@@ -41,7 +43,7 @@ def most_lost(X: Any, y: Any, C: float, teacher: Any, seeds: int) -> str:
         for seed in range(seeds)
     ]
     errors = 100 * np.mean(wrong, axis=(0, 2))
-    return f"{np.max(errors - np.minimum.accumulate(errors)):.1f}"
+    return np.max(errors - np.minimum.accumulate(errors))
 
 
 def main() -> None:
@@ -49,13 +51,16 @@ def main() -> None:
     parser.add_argument("--teachers", nargs="+", default=[*TEACHERS], choices=[*TEACHERS])
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    print(f"| Teacher | Data | {' | '.join(f'C={C}' for C in PENALTIES)} |")
+    cases = list(product(DATA, PENALTIES))
     for teacher in options.teachers:
-        for name, (X, y) in DATA.items():
-            cells = Parallel(n_jobs=-1)(
-                delayed(most_lost)(X, y, C, TEACHERS[teacher], options.seeds) for C in PENALTIES
-            )
-            print(f"| {teacher} | {name} | {' | '.join(cells)} |", flush=True)
+        lost = Parallel(n_jobs=-1)(
+            delayed(most_lost)(*DATA[name], C, TEACHERS[teacher], options.seeds)
+            for name, C in cases
+        )
+        name, C = cases[np.argmax(lost)]
+        request = f"`{teacher}`, sizes {SIZES[0]} to {SIZES[-1]}, {len(cases)} small tasks"
+        result = f"a size loses at most {max(lost):.1f} points to a smaller ({name}, `C={C}`)"
+        results.keep(f"checks.sizes-{teacher}", ["Request", "Result"], [(request, result)])
 
 
 if __name__ == "__main__":

@@ -1,17 +1,20 @@
 """Why the Taylor construction's pointwise error stalls: vary one thing at a time, at degree 12.
 
-Prints the median, over five runs, of the largest error on the data and of the risk gap.
+Each figure is the median, over five runs, of the largest error on the data.
 
     python benchmarks/taylor_stall.py FOLDER_WITH_BANANA_CSV
 """
 
 import math
 import sys
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linprog
 
+import results
 from teachset import KernelPerceptron
 from teachset.kernels import Gaussian
 from teachset.paper.appendix import RUNS, SIGMA, fit_target
@@ -55,27 +58,27 @@ def students(target, X, rng):
     for name, radius in radii.items():
         zeros = boundary_points(series, in_ball(centre, radius, rng), rng)
         anchors = best_anchors(series, zeros, X, 2, rng)
-        yield f"radius {name}", widest_margin(zeros, anchors, gamma)
-    for bound in (10, 100, 1000):
-        yield f"coefficients within {bound}", bounded(zeros, anchors, gamma, bound)
+        yield f"Radius `{name}`", widest_margin(zeros, anchors, gamma)
+    for bound in (10, 100):
+        yield f"Coefficients within {bound}", bounded(zeros, anchors, gamma, bound)
     arbitrary = [rng.choice(X[target.predict(X) == label]) for label in (1, 0)]
-    yield "arbitrary anchors", widest_margin(zeros, arbitrary, gamma)
+    yield "Arbitrary anchors", widest_margin(zeros, arbitrary, gamma)
 
 
 def main(folder):
-    for dataset in load_datasets(folder)[0]:
-        target, signs, found = fit_target(dataset), 2 * dataset.y - 1, {}
+    datasets, found = load_datasets(folder)[0], defaultdict(lambda: defaultdict(list))
+    for dataset, run in product(datasets, range(RUNS)):
+        target = fit_target(dataset)
         wanted = target.decision_function(dataset.X)
-        for run in range(RUNS):
-            for name, student in students(target, dataset.X, np.random.default_rng(run)):
-                errors = found.setdefault(name, [])
-                if student is not None:
-                    scores = student.decision_function(dataset.X)
-                    risks = [np.maximum(-signs * f, 0).mean() for f in (wanted, scores)]
-                    errors.append([np.abs(scores - wanted).max(), abs(risks[0] - risks[1])])
-        for name, errors in found.items():
-            largest, risk = np.median(errors, axis=0) if errors else (math.nan, math.nan)
-            print(f"{dataset.name:8}{name:26}{largest:6.3f}{risk:9.1e}  {len(errors)} runs solved")
+        for name, student in students(target, dataset.X, np.random.default_rng(run)):
+            errors = found[name][dataset.name]
+            if student is not None:
+                errors.append(np.abs(student.decision_function(dataset.X) - wanted).max())
+    lines = (
+        [name, *(f"{np.median(errors):.3f}" if errors else "" for errors in line.values())]
+        for name, line in found.items()
+    )
+    results.keep("stall", ["Change", *(dataset.name.capitalize() for dataset in datasets)], lines)
 
 
 if __name__ == "__main__":

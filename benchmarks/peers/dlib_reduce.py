@@ -8,7 +8,7 @@ import pickle
 import signal
 import subprocess
 import sys
-from time import perf_counter, process_time
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,9 @@ def _serve() -> None:
     np.testing.assert_allclose(target.batch_predict(X_test[: len(wanted)]), wanted, atol=1e-8)
 
     signal.setitimer(signal.ITIMER_REAL, limit)
-    start, cpu = perf_counter(), process_time()
+    start = perf_counter()
     reduced = dlib.reduce(target, X, size)
-    found = {"seconds": perf_counter() - start, "cpu": process_time() - cpu}
+    found = {"seconds": perf_counter() - start}
     signal.setitimer(signal.ITIMER_REAL, 0)
     found |= {"rows": len(reduced.alpha), "scores": np.array(reduced.batch_predict(X_test))}
     pickle.dump(found, sys.stdout.buffer)

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from sklearn.base import clone
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_classification, make_moons
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.svm import SVC
 
 import peers
+from peers import small_models
 
 
 def test_kips_gradient_is_that_of_a_stock_kernel_ridge():
@@ -40,24 +41,16 @@ def test_numbers_are_written_as_dlib_pickles_them():
     assert dlib_reduce._column([]) == b"\x01\x00\x81\x01"
 
 
-def test_separate_runs_make_one_table_in_the_manual(tmp_path):
-    results = import_module("results")
-    results.keep(tmp_path, "banana", "teachset", [{"agreement": 1.0}])
-    seeds = [{"agreement": 99.0, "seconds": 1.0}, {"agreement": 98.0, "seconds": 2.0}]
-    results.keep(tmp_path, "banana", "teachset", seeds)
-    for number, name in enumerate(peers.PEERS):
-        results.keep(tmp_path, "banana", name, [{"agreement": 96.0 - number}])
-    results.keep(tmp_path, "banana", "dlib", [{"limit": 60}])
-    old = "| Data | teachset |\n| --- | --: |\n| banana | old |\n| magic | 99.3% |\n"
-    page = f"Above\n\n<!-- table: headline -->\n\n{old}\nBelow\n"
-    found = results.rewritten(page, results.comparisons(tmp_path))
-    assert "| banana | 16 | 98.5% | 1.5 | 96.0% | over 60 s |\n" in found
-    assert "| magic | 64 | 99.3% |" in found
-    assert "old" not in found
-    assert found.endswith("|\n\nBelow\n")
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_small_model_has_about_as_many_numbers_as_the_student(n_classes, monkeypatch):
+    monkeypatch.setattr(small_models, "N_POINTS", 200)
+    X, y = make_classification(300, 8, n_informative=6, n_classes=n_classes, random_state=0)
+    model = SVC().fit(X, y)
+    size = len(model.support_)
+    wanted = model.support_vectors_.size + model.dual_coef_.size + model.intercept_.size
+    assert small_models.n_numbers(size, 8, n_classes) == wanted
 
-
-def test_checks_that_were_not_run_keep_their_lines():
-    top = "| Check | Result |\n| --- | --- |\n"
-    old, new = top + "| a | 1 |\n| a | 2 |\n| b | 3 |\n| c | 4 |\n", top + "| b | 5 |"
-    assert import_module("results").merged(old, new) == old.replace("3", "5")
+    network, trees = (fit(model, X, size, 0) for fit in small_models.SMALL_MODELS.values())
+    weights = sum(part.size for part in network.coefs_ + network.intercepts_)
+    assert weights == pytest.approx(wanted, rel=0.01)
+    assert trees.n_iter_ * trees.n_trees_per_iteration_ * 46 == pytest.approx(wanted, rel=0.05)
