@@ -119,7 +119,7 @@ def arduino(data_dir: Path) -> None:
 
 
 def _on_avr(data_dir: Path) -> Iterator[list[Any]]:
-    for name, teacher in ("magic", None), ("adult", teachset.Optimize()):
+    for name, teacher in ("magic", None), ("adult", teachset.Optimize(decimals="data")):
         task = tasks.load(name, data_dir, units=True)
         lesson = teachset.teach(task.model, task.X_train, size=task.size, teacher=teacher)
         X = task.X_test[:300].copy()

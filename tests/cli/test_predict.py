@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PowerTransformer
@@ -62,9 +63,22 @@ def test_several_outputs_from_a_table_with_no_header_and_an_empty_line(run):
     lesson = TeachingSet.from_rows(X.to_numpy(), -(X.to_numpy() ** 2), Ridge())
     lesson.save("out")
     Path("new.csv").write_text("1.5,2\n,\n3,4.5\n")
-    assert "skip a line after line 1" in run("predict out new.csv -o answers.csv").output
+    assert "get no answer: 2." in run("predict out new.csv -o answers.csv").output
     assert list(written()) == ["label0", "label1"]
     np.testing.assert_allclose(written(), lesson.fit().predict([[1.5, 2], [3, 4.5]]))
+
+
+@pytest.mark.parametrize(
+    ("body", "line"),
+    [(",\n1,30\n8,70\n", 2), ("1,30\n8,70\n,\n", 4), ("1,10\n1,10\n2,20\n1,20\n5,60\n", 6)],
+)
+def test_a_line_that_gets_no_answer_brings_a_warning_whose_advice_works(run, body, line):
+    TeachingSet.from_rows(X, X.flow, make_pipeline(SimpleImputer(), Ridge())).save("out")
+    Path("new.csv").write_text(text := f"depth,flow\n{body}\n")
+    assert f"get no answer: {line}." in run("predict out new.csv -o answers.csv").stderr
+    Path("new.csv").write_text(text.replace("\n,\n", "\nNA,NA\n"))
+    assert not run("predict out new.csv --keep-rows -o answers.csv").stderr
+    assert len(written()) == body.count("\n")
 
 
 def test_documents(run):
@@ -97,6 +111,8 @@ def test_a_refusal_names_its_cause_and_keeps_the_old_file(run):
     assert Path("answers.csv").read_text() == "kept"
     assert "would replace" in run("predict out new.csv -o ./new.csv", 2).output
     assert "would replace" in run("predict out new.csv -o out/rows.csv", 2).output
+    Path("out/model.skops").touch()
+    assert "would replace" in run("predict out new.csv -o out/model.skops", 2).output
     assert "written as CSV" in run("predict out new.csv -o answers.xlsx", 2).output
     (X.abs() + 1).to_csv("new.csv", index=False)
     assert "Cannot write" in run("predict out new.csv -o absent/answers.csv", 2).output

@@ -119,6 +119,26 @@ def test_a_category_is_a_position_and_a_rounded_number_a_small_integer(step, lea
     assert kinds == {("double", 1), ("int8_t", 1), ("int16_t", 1)}
 
 
+def test_an_outlier_costs_the_other_values_no_digits():
+    points = np.random.default_rng(0).normal(0, 0.3, (200, 2)).round(2)
+    points[3] = -600
+    for block in packed(points):
+        np.testing.assert_allclose(block.values(np.float32), points[:, block.columns], 1e-6, 1e-6)
+
+
+def test_a_neighbours_rows_are_stored_to_the_last_bit_since_ties_depend_on_it(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(5, 1, (64, 4)).round(1), rng.integers(3, size=64)
+
+    def is_on_a_grid(X, learner):
+        make_set(X=X, y=y, _learner=learner).to_c(path := tmp_path / "m.c")
+        return "int8_t model_points" in path.read_text()
+
+    assert is_on_a_grid(X, SVC())
+    assert not is_on_a_grid(X, nearest := KNeighborsClassifier(1, algorithm="brute"))
+    assert is_on_a_grid(X.round(), nearest)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_stated_memory_is_the_compilers(dtype, tmp_path):
     behind(encoder(), *people(200), SVC(C=10)).to_c(tmp_path / "m.c", dtype=dtype)
@@ -262,8 +282,9 @@ def test_an_avr_gives_pythons_labels(step, learner, n_classes, file, dtype, tmp_
 
 
 @needs_avr
-def test_tables_that_an_avr_cannot_reach_are_an_error(tmp_path):
-    X = np.random.default_rng(0).normal(size=(170, 100))
+@pytest.mark.parametrize("n_rows", [90, 170])
+def test_tables_that_an_avr_cannot_reach_are_an_error(n_rows, tmp_path):
+    X = np.random.default_rng(0).normal(size=(n_rows, 100))
     make_set(X=X, y=X[:, 0], _learner=KernelRidge(kernel="rbf")).to_c(
         tmp_path / "m.c", dtype="float32"
     )

@@ -13,11 +13,12 @@ from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import RidgeClassifier
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import SVR
 
 from shipped import assert_ships, assert_ships_or_refuses, behind, run_c, run_onnx
+from teachset import UnsupportedModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:Skipping feat")
 
@@ -261,3 +262,15 @@ def test_a_row_that_python_refuses_gets_no_label(tmp_path):
     for row in bad[::2]:
         with pytest.raises(Exception, match="that the model cannot take"):
             run_onnx(tmp_path / "m.onnx", [row])
+
+
+def test_a_spline_that_fails_beyond_its_knots_is_refused(tmp_path):
+    X = np.random.default_rng(0).random((50, 2))
+    step = pre.SplineTransformer(degree=0, include_bias=False)
+    try:
+        step.fit(X).transform(X + 2)
+    except ValueError:
+        with pytest.raises(UnsupportedModel, match="degree of at least 1"):
+            behind(step, X, X[:, 0], Ridge()).to_c(tmp_path / "m.c")
+    behind(step.set_params(degree=1), X, X[:, 0], Ridge()).to_c(tmp_path / "m.c")
+    assert (tmp_path / "m.c").exists()

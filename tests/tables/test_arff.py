@@ -50,9 +50,10 @@ def test_each_kind_of_attribute_in_dense_and_sparse_rows(read):
         (HEAD + ROWS + "1, two, ?, e, 2\n", "line 14, column 'date': 'two'"),
         (HEAD.replace("string", "relational") + ROWS, "ARFF.*line 7"),
         (HEAD.replace("@RELATION tanks", "") + ROWS, "ARFF.*line 4"),
+        (HEAD.replace("string", "{}") + ROWS, "ARFF.*line 7"),
         (HEAD, "no data rows"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_damage_is_named_by_line(read, text, words):
     with pytest.raises(TeachingError, match=words):
@@ -66,6 +67,7 @@ def test_damage_is_named_by_line(read, text, words):
         ("d DATE dd-MM-yyyy", "01-02-2020,a\n?,b", {"d": ["01-02-2020", ""]}),
         ("'due date year' {1,2} % real", "1,a\n2,b", {"due date year": ["1", "2"]}),
         ("x {'no date yet' , set}", "set,a\n'no date yet',b", {"x": ["set", "no date yet"]}),
+        ("x{p, q} % {was r}", "q,a\np,b", {"x": ["q", "p"]}),
         ("'it\\'s' numeric%cm", "1\ta\n2 b", {"it's": [1, 2]}),
         ("it's\tinteger", "1,a % one, 'or two\n{0\t2, 1 b} % sparse", {"it's": [1, 2]}),
         ('"a b" string', "'1 % 2'\t,\ta\n50%,b", {"a b": ["1 % 2", "50%"]}),

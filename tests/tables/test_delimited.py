@@ -320,7 +320,9 @@ def test_one_stray_cell_does_not_turn_amounts_into_text(read, stray):
     assert read(text, text_columns=("sum",)).frame["sum"][30] == stray
 
 
-ANSWERS = "".join(f"{100 + n},{['Yes', 'No'][n % 2]},{['Town', 'Farm'][n > 3]}\n" for n in range(9))
+ANSWERS = "".join(
+    f"{100 + n},{['Yes', 'No'][n % 2]},{['Town', 'Farm'][n > 3]}\n" for n in range(24)
+)
 
 
 @pytest.mark.parametrize(
@@ -328,6 +330,8 @@ ANSWERS = "".join(f"{100 + n},{['Yes', 'No'][n % 2]},{['Town', 'Farm'][n > 3]}\n
     [
         ",Response,Response\n",
         ",Response,\n",
+        ",5 years,Response\n",
+        "Number,Response,Choose one\n",
         ",One answer,Choose one\n",
         'Response ID,Cycled in 2024?,Home\n"{""ImportId"":""_id""}","{""ImportId"":""Q1""}",\n',
     ],
@@ -350,9 +354,42 @@ def test_a_questions_options_are_named_from_the_second_row(read):
     [
         (",Maybe,Town", "", {}),
         ("99,Maybe,City", "", {}),
+        ("99,Response,Town", "", {}),
+        ("NA,NA,NA", "", {}),
+        (",Maybe,Town\n98,Response,Town", "", {}),
         (",Response,Town", "200,Response,Farm\n", {}),
         (",Response,Response", "", {"keep_rows": True}),
     ],
 )
 def test_an_unusual_first_case_is_kept(read, first, last, options):
     assert read(f"id,cycles,home\n{first}\n{ANSWERS}{last}", **options).lines[0] == 2
+
+
+def test_a_few_rows_cannot_show_that_the_first_is_no_case(read):
+    assert len(read("colour,size\nblue,S\n" + "red,M\n" * 4, header=True).frame) == 5
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("above", ["My trial", "# made 2024", "Exported by,Ann", "Inputs,,Output"])
+def test_a_label_may_be_named_response(read, above, header):
+    table = read(f"{above}\ndose,age,Response\n1,30,up\n2,40,down\n3,50,up\n", header=header)
+    assert table.names == ["dose", "age", "Response"]
+    assert len(table.frame) == 3
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["€ 78,-", "€ 58,50", "€ -3,-"],
+        ["78,\u2013 €", "58,50 €", "3,00- €"],
+        ["78.-", "58.50", "3-"],
+        ["$78", "$58.50", "$3.00-"],
+    ],
+)
+def test_a_dash_for_no_cents_is_no_sign(read, cells):
+    table = read("price;n\n" + "".join(f"{cell};{n}\n" for n, cell in enumerate(cells)))
+    assert table.frame.price.tolist() == [78, 58.5, -3]
+
+
+def test_a_dash_that_may_close_a_price_is_not_read_as_a_sign(read):
+    assert read("price;n\n¥100-;1\n¥250-;2\n").frame.price.tolist() == ["¥100-", "¥250-"]

@@ -131,3 +131,33 @@ def test_parquet_names_its_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(TeachingError, match="'parquet' extra"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (rb'{"a": 1, "b": "hi \ud83d"}', "line 1 has '.ud83d', half of a character"),
+        (FRAME.to_json().encode(), "in one object.*lines=True"),
+        (b'// rows\n{"a": 1, "b": "x"}\n', "line 1 is not valid JSON"),
+        (b'```json\n{"a": 1, "b": "x"}\n```\n', "line 1 is not valid JSON"),
+    ],
+)
+def test_what_is_nearly_json_lines_is_named(read, text, words):
+    with pytest.raises(TeachingError, match=words):
+        read(text)
+
+
+def test_a_false_field_beside_a_dotted_one_is_kept(read):
+    assert read(b'{"a": false, "a.b": 1}\n' * 2).names == ["a", "a.b"]
+
+
+def test_each_copy_of_a_text_in_parquet_counts_towards_the_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100_000)
+    with pytest.raises(TeachingError, match="above the limit"):
+        read(pd.DataFrame({"text": ["x" * 1000] * 200}).to_parquet)
+
+
+def test_a_date_beyond_the_calendar_is_refused(read):
+    days = pl.DataFrame({"day": pl.Series([2**31 - 1, 0], dtype=pl.Int32).cast(pl.Date)})
+    with pytest.raises(TeachingError, match="Parquet"):
+        read(days.write_parquet)

@@ -31,7 +31,8 @@ def predict(folder: Path, data: str, output: Path, trust: tuple[str, ...], **fla
     """
     if output.suffix.lower() in _OTHER_FORMATS:
         raise click.UsageError(f"The answers are written as CSV, so {output.name!r} would mislead.")
-    for given in Path(data), folder / "rows.csv", folder / "manifest.json":
+    own = (folder / name for name in ("rows.csv", "manifest.json", "report.html"))
+    for given in Path(data), *own, *folder.glob("*.skops"):
         if given.exists() and output.exists() and output.samefile(given):
             raise click.UsageError(
                 f"The answers would replace {given}. Name another file after -o."

@@ -54,9 +54,10 @@ if TYPE_CHECKING:
 def teach(output: Path, libsvm: Path | None, as_json: bool, **flags: Any) -> None:
     """Build a tiny training set that teaches a model, and measure it by a real refit.
 
-    DATA is a CSV, TSV, Excel, ARFF or LIBSVM file, or one of iris, digits, wine, breast-cancer,
-    moons and circles. Without --model, a target is first fitted to it and saved in the folder.
-    With neither --size nor --tolerance, the set is exact if one exists, else within 0.01.
+    DATA is a CSV, Excel, Parquet, JSON-lines, ARFF or LIBSVM file, or one of iris, digits, wine,
+    breast-cancer, moons and circles. Without --model, a target is first fitted to it and saved in
+    the folder. With neither --size nor --tolerance, the set is exact if one exists, else within
+    0.01.
 
     \b
     Examples:

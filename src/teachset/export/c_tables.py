@@ -14,6 +14,7 @@ from teachset.export.packing import narrowest
 WIDTH = 100
 _NEAR_FLASH = 63 * 1024
 """What avr-libc's readers reach: 64 kB, less the interrupt vectors."""
+_LARGEST_ARRAY = 2**15 - 1
 _READERS = {1: "pgm_read_byte", 2: "pgm_read_word", 4: "pgm_read_dword"}
 # A double has four bytes or eight on AVR, as the compiler is set.
 _READ_DOUBLE = """\
@@ -72,8 +73,9 @@ class Tables:
     def _macros(self) -> str:
         kinds = sorted({stored.dtype for _, stored in self._declared.values()}, key=_reader)
         avr = ["#include <avr/pgmspace.h>", "#define $name_FLASH PROGMEM"]
-        if self.n_bytes > _NEAR_FLASH:
-            avr.append('#error "The tables pass the 64 kB that AVR can read. Teach fewer rows."')
+        largest = max(stored.nbytes for _, stored in self._declared.values())
+        if self.n_bytes > _NEAR_FLASH or largest > _LARGEST_ARRAY:
+            avr.append('#error "AVR reads 64 kB of tables, and 32 kB in one. Teach fewer rows."')
         for kind in kinds:
             if kind == np.float64:
                 avr.append(_READ_DOUBLE)
@@ -82,7 +84,8 @@ class Tables:
             avr.append(f"#define $name_{_reader(kind)}(cell) ({read}(&(cell)))")
         plain = [f"#define $name_{_reader(kind)}(cell) (cell)" for kind in kinds]
         lines = [
-            "/* AVR copies a table to RAM, unless it is marked and read as flash. */",
+            "/* AVR copies a table to RAM, unless it is marked and read as flash. These reads",
+            " * reach 64 kB, so all of a program's models and flash data must fit in that. */",
             *("#ifdef __AVR__", *avr, "#else", "#define $name_FLASH", *plain, "#endif"),
         ]
         return "\n".join(lines).replace("$name", self._prefix)

@@ -58,7 +58,7 @@ class Nearest:
         """Return each point's offset, less the row's distance to it."""
         if (self.stretch != 1).any():
             x = (x * each("stretch", self.stretch)).named("scaled", "Over the classes' spread")
-        distances = to_points(self.distance, x, self.points)
+        distances = to_points(self.distance, x, self.points, has_ties=True)
         found = distances.named("distance", "The distance to each point")
         found = found * found if self.squared and self.distance == "l1" else found
         return -found + each("offsets", self.offsets[self.labels])

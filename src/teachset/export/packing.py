@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from teachset._util.arrays import Floats, Ints
+from teachset._util.arrays import Bools, Floats, Ints
 
 # Signed types come first, since C compares them with an int without a warning.
 _NARROW = ("int8", "uint8", "int16", "uint16", "float32", "int32")
 _MOST_STEPS = 2**16 - 1
 _OFF_GRID = 1e-12
 """How far scaling may have rounded a value off its grid, as a share of the column's range."""
+_MOST_ULPS = 64
+"""How many times its own rounding a value may lose on a grid, in single precision."""
 
 
 def narrowest(values: NDArray[Any]) -> NDArray[Any]:
@@ -76,8 +78,11 @@ def whole(matrix: Floats) -> list[Block]:
     return [Plain(np.arange(matrix.shape[1]), matrix)]
 
 
-def packed(points: Floats) -> list[Block]:
-    """Split the columns into blocks, if that takes fewer bytes than one table."""
+def packed(points: Floats, exact: bool = False) -> list[Block]:
+    """Split the columns into blocks, if that takes fewer bytes than one table.
+
+    With ``exact``, a grid must give its values back bit for bit, since ties depend on them.
+    """
     low, high = points.min(axis=0), points.max(axis=0)
     is_flag = ((points == low) | (points == high)).all(axis=0)
     blocks: list[Block] = []
@@ -86,6 +91,7 @@ def packed(points: Floats) -> list[Block]:
         is_flag &= _bytes([flags]) < len(points) * is_flag.sum()
         blocks += [flags] if is_flag.any() else []
     steps = np.array([0 if skip else _steps(v) for v, skip in zip(points.T, is_flag, strict=True)])
+    steps[~_is_faithful(_grid(points, np.arange(len(steps)), steps.clip(1)), points, exact)] = 0
     left = ~is_flag
     for fits in (steps > 0) & (steps < 2**8), steps >= 2**8:
         if fits.any():
@@ -96,6 +102,17 @@ def packed(points: Floats) -> list[Block]:
     if left.any():
         blocks.insert(0, Plain(np.flatnonzero(left), points[:, left]))
     return min(whole(points), blocks, key=_bytes)
+
+
+def _is_faithful(grid: Grid, points: Floats, exact: bool) -> Bools:
+    """Mark the columns that lose little. A far outlier as origin would cost the rest digits."""
+    if exact:
+        return np.asarray((grid.values(float) == points).all(axis=0))
+    typical = [np.median(np.abs(v[v != 0])) if v.any() else 0 for v in points.T]
+    sizes = np.maximum(np.abs(points), typical)
+    with np.errstate(all="ignore"):
+        lost = np.abs(grid.values(np.float32) - points)
+    return np.asarray((lost <= _MOST_ULPS * np.finfo(np.float32).eps * sizes).all(axis=0))
 
 
 def _steps(column: Floats) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from teachset._util.arrays import Floats, dense
+from teachset.errors import UnsupportedModel
 from teachset.export.composites import Bin
 from teachset.export.functions import equal, isnan
 from teachset.export.program import Pick, Value, apply, each, table, where
@@ -105,11 +106,20 @@ def _polynomials(step: Any, origins: Floats, lengths: Floats) -> Floats:
         origin, length = origins[:, piece], lengths[:, piece]
         shares = (np.arange(degree + 1)[:, None] + 0.5) / (degree + 1)
         probes = origin + shares * length
-        with warnings.catch_warnings(action="ignore"):  # The probes have no column names.
-            answers = np.asarray(dense(step.transform(probes)))
-        answers = answers.reshape(degree + 1, n_columns, n_splines).swapaxes(0, 1)
+        answers = (
+            _transformed(step, probes).reshape(degree + 1, n_columns, n_splines).swapaxes(0, 1)
+        )
         # Far from zero, the probes are rounded.
         shares = np.where(length != 0, (probes - origin) / np.where(length != 0, length, 1), shares)
         inverse = np.linalg.pinv(np.polynomial.polynomial.polyvander(shares.T, degree))
         coef[:, piece, :, : degree + 1] = (inverse @ answers).swapaxes(1, 2)
     return coef
+
+
+def _transformed(step: Any, probes: Floats) -> Floats:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # The probes have no column names.
+            return np.asarray(dense(step.transform(probes)))
+    except ValueError as error:
+        cause = f"This SplineTransformer fails on some rows in scikit-learn itself: {error}."
+        raise UnsupportedModel(cause, "Give it a degree of at least 1.") from error

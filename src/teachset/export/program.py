@@ -176,6 +176,8 @@ class Compare(Value):
     rows: Constant
     are_points: bool = False
     """Whether the rows are the set's, in which grids and categories are worth seeking."""
+    has_ties: bool = False
+    """Whether the least result decides, so that a point's last bit can change the answer."""
 
     def _width(self) -> int:
         return len(self.rows.values)
@@ -183,7 +185,8 @@ class Compare(Value):
     @cached_property
     def blocks(self) -> list[Block]:
         """The matrix as C stores it."""
-        return (packed if self.are_points else whole)(self.rows.values)
+        points = self.rows.values
+        return packed(points, self.has_ties) if self.are_points else whole(points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,8 +214,10 @@ def table(name: str, values: ArrayLike) -> Constant:
     return Constant(np.array(values, dtype=float), name)
 
 
-def to_points(kind: Literal["dot", "l1", "l2"], x: Value, points: Floats) -> Value:
-    return Compare(kind, x, table("points", points), are_points=True)
+def to_points(
+    kind: Literal["dot", "l1", "l2"], x: Value, points: Floats, has_ties: bool = False
+) -> Value:
+    return Compare(kind, x, table("points", points), are_points=True, has_ties=has_ties)
 
 
 def each(name: str, values: ArrayLike) -> Constant:

@@ -54,7 +54,7 @@ def _header(rows: list[str], kinds: dict[str, str]) -> Iterator[str]:
                 raise _invalid(f"line {line} names a second attribute {name!r}.")
             kinds[name] = kind = declared.replace("[", " ").replace("%", " ").split()[0].lower()
             plain = "string" if kind in (*_NUMERIC, "date", "string") else declared
-            yield f"@attribute x{line} {plain[: plain.rfind('}') + 1] or plain}"
+            yield f"@attribute x{line} {plain}"
         else:
             yield row
 
@@ -69,7 +69,12 @@ def _name_and_type(text: str, line: int) -> tuple[str, str]:
         name, declared = lexer.get_token(), stream.read().strip()
     except ValueError as error:
         raise _invalid(f"line {line} leaves a quotation mark open.") from error
-    if not name or declared[:1] in "%[":
+    if name and not lexer.quotes and "{" in name:
+        name, declared = text[: text.index("{")], text[text.index("{") :]
+    declared = _IN_ROW.sub(
+        lambda found: "" if found[2] else found[0], declared.replace("}%", "} %")
+    )
+    if not name or declared[:1] in "%[" or not declared.strip("{ }"):
         raise _invalid(f"line {line} needs an attribute's name and its type.")
     return name, declared
 

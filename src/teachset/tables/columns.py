@@ -30,7 +30,9 @@ _NUMBER = {
 }
 _SYMBOL, _DASHES = r"[$¢-¥\u0e3f\u20a0-\u20bf]", ("-", "\u2212", "\u2013", "\u2014")
 _CURRENCY = re.compile(rf"[A-Z]{{0,3}}{_SYMBOL}")
-_AMOUNT = r"[\d.,][\d.,'\s]*?-?|\(\s*[\d.,][\d.,'\s]*\)"
+_AMOUNT = r"[\d.,][\d.,'\s]*?[-\u2013]?|\(\s*[\d.,][\d.,'\s]*\)"
+# After a whole amount, as in ¥100-, a dash may close the price and be no sign.
+_CLOSED = re.compile(r"(?<![.,]\d)\d[-\u2013]$")
 _QUANTITY = re.compile(
     rf"([-+\u2212]?)\s*({_CURRENCY.pattern})\s*([-\u2212]?(?:{_AMOUNT}))"
     rf"|([-+\u2212]?(?:{_AMOUNT}))(\s?(?:[%‰°]|{_SYMBOL})[CF]?|\s[^\W\d][\w/^°]{{0,9}})"
@@ -64,6 +66,8 @@ def number(cell: str, mark: str) -> float:
     # Compatibility forms cover wide digits and no-break spaces, but would turn 10² into 102.
     if not cell.isascii() and "No" not in map(category, cell):
         cell = normalize("NFKC", cell).replace("\u2212", "-").replace("\u2013", "-")
+    if cell.endswith((",-", ".-")):  # A price with no cents.
+        cell = cell[:-1] + "00"
     cell = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", cell) if cell[-1] in ")-" else cell
     if not (match := _NUMBER[mark].fullmatch(cell)):
         raise ValueError(cell)
@@ -86,7 +90,7 @@ def split_unit(cell: str) -> tuple[str, str]:
     for dash in _DASHES if cell.startswith(_DASHES) or cell.endswith(_DASHES) else ():
         if _CURRENCY.fullmatch(unit := cell.replace(dash, "", 1).strip()):
             return "0", unit
-    if not (m := _QUANTITY.fullmatch(cell)):
+    if not (m := _QUANTITY.fullmatch(cell)) or (m[2] and _CLOSED.search(cell)):
         return cell, ""
     amount, unit = (m[1] + m[3], m[2]) if m[2] else (m[4], m[5].strip())
     return amount.replace("( ", "(").replace(" )", ")"), unit

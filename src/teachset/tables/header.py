@@ -18,7 +18,10 @@ from teachset.wording import Words
 
 Record = tuple[int, list[str]]  # A row that is not empty: its line, from 1, and its cells.
 # SurveyMonkey and Qualtrics write these below the questions.
-_SURVEY = re.compile(r'(Open-Ended )?Response$|\{"ImportId":')
+_IMPORT_ID = '{"ImportId":'
+_SURVEY = re.compile(rf"(Open-Ended )?Response$|{re.escape(_IMPORT_ID)}")
+_ROWS_FOR_CATEGORIES = 20
+"""With fewer, a first case may well have categories that no other has."""
 HEADER_OR_NOT = Words("Pass {header} or {no_header} or, if the line is a title, {skip_rows}.")
 
 
@@ -115,25 +118,37 @@ class _Head:
     def _could_name_columns(self, at: int) -> bool:
         comment = at not in self.full and self.cells[at, 0].startswith("#")
         enough = filled(self.rows[at][1]) >= min(2, self.width)
-        second = at > 0 and self._is_surveys(at)
+        second = self._is_surely_a_surveys(at)
         return enough and not comment and not second and self.words[at] > self.numbers[at]
 
-    def _is_surveys(self, at: int) -> bool:
-        """Tell whether a row has a survey's own words, and they are no values of their columns."""
+    def _survey_words(self, at: int) -> list[str]:
+        """Return a row's words from a survey's header, if they are no values of their columns."""
         marked = [j for j, cell in enumerate(self.cells[at]) if _SURVEY.match(cell)]
-        return bool(marked) and not (self.cells[at + 1 :, marked] == self.cells[at, marked]).any()
+        again = (self.cells[at + 1 :, marked] == self.cells[at, marked]).any()
+        return [] if again else list(self.cells[at, marked])
+
+    def _is_surely_a_surveys(self, at: int) -> bool:
+        """One "Response" proves nothing, since it is a common name for a label."""
+        if at == 0 or not (words := self._survey_words(at)):
+            return False
+        above = self.rows[at - 1][1]
+        under_a_name = not self.cells[at, 0] and above[0] != "" and filled(above) > 1
+        return words != ["Response"] or under_a_name
 
     def goes_on_with_header(self, at: int) -> bool:
-        """Tell whether a row is no case: it has no number, and no category of its columns."""
-        if at >= len(self.rows) - 1 or self.is_number[at].any():
+        """Tell whether a row is no case: by a survey's words, or by lacking its columns' values."""
+        if at >= len(self.rows) - 1:
             return False
-        if self._is_surveys(at) or (self._is_surveys(at + 1) and not self.recurs(at)):
+        above_ids = _IMPORT_ID in "".join(self._survey_words(at + 1))
+        if above_ids or self._is_surely_a_surveys(at):
             return True
-        below = (
-            Counter(filter(None, self.cells[at + 1 :, j])) for j in self.text if self.cells[at, j]
-        )
+        if self.is_number[at].any():
+            return False
+        own = (j for j in self.text if self.cells[at, j].lower() not in MISSING)
+        below = (Counter(filter(None, self.cells[at + 1 :, j])) for j in own)
         closed = sum(min(counts.values(), default=0) > 2 for counts in below)
-        return closed > 1 and not self.recurs(at)
+        strange = closed > 1 and len(self.rows) - at > _ROWS_FOR_CATEGORIES and not self.recurs(at)
+        return strange or bool(self._survey_words(at))
 
     def _has_default_names(self, at: int) -> bool:
         """Tell whether a row of numbers is pandas' names 0, 1, 2. Raises if that cannot be told."""

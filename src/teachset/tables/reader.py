@@ -103,7 +103,8 @@ def _find_format(data: bytes, skip: int) -> str:
     rows = [row.partition(b"#")[0].strip() for row in data[: 1 << 20].splitlines()[skip:]]
     if re.match(rb"(?i)@(rela|attrib)", next((row for row in rows if row[:1] not in b"%"), b"")):
         return "arff"
-    if re.match(rb'(\[\s*)?\{\s*"', b"".join(filter(None, rows[:50]))):
+    code = b"".join(row for row in rows[:50] if not row.startswith((b"//", b"```")))
+    if re.match(rb'(\[\s*)?\{\s*"', code):
         return "jsonl"
     # A row of zeros is its label alone, and says nothing.
     first = next((row for row in rows[:50] if re.match(rb"[^:]*[\s,;]", row)), b"")

@@ -2,10 +2,12 @@
 
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 from unicodedata import normalize
 
@@ -18,6 +20,7 @@ from teachset.limits import check_bytes, check_shape
 from teachset.tables.columns import Stored, cell_text
 from teachset.tables.table import Grid, TableOptions, find_column
 
+_BATCH = 1024
 _WORDS = ("string", "categorical")
 _ONE_A_LINE = "Put one object on each line, as pandas' to_json(orient='records', lines=True) does."
 
@@ -29,7 +32,10 @@ def read_json_lines(data: bytes, options: TableOptions) -> Grid:
     fields = {name: None for record in records.values() for name in record}
     # Where an inner object is null, its own name is no column.
     outer = {name.rpartition(".")[0] for name in fields}
-    names = [n for n in fields if n not in outer or any(r.get(n) for r in records.values())]
+    outer -= {name for one in records.values() for name in outer if one.get(name) is not None}
+    names = [name for name in fields if name not in outer]
+    if len(records) == 1 and all(name.rpartition(".")[2].isdecimal() for name in names or [""]):
+        raise TeachingError("it holds its columns in one object.", _ONE_A_LINE)
     check_shape(len(records), len(names), "it")
     frame = pd.DataFrame(list(records.values()), columns=names, dtype=object)
     return _grid(frame, np.array(list(records)), "JSON lines", options)
@@ -46,6 +52,8 @@ def _record(row: bytes, line: int) -> dict[str, Any]:
         raise TeachingError(cause, "Correct the line.", _ONE_A_LINE) from error
     if not isinstance(record, dict):
         raise TeachingError(f"line {line} is not a JSON object.", _ONE_A_LINE)
+    if half := re.search(r"[\ud800-\udfff]", "".join(map(str, [*record, *record.values()]))):
+        raise TeachingError(f"line {line} has {half[0]!r}, half of a character.", "Delete it.")
     return record
 
 
@@ -72,13 +80,18 @@ def read_parquet(data: bytes, options: TableOptions) -> Grid:
         facts = file.metadata
         check_shape(facts.num_rows, facts.num_columns, "it")
         check_bytes(sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups)))
+        # That counts a repeated text once, so a pass that keeps nothing counts each copy.
+        for size in accumulate(batch.nbytes for batch in file.iter_batches(_BATCH)):
+            check_bytes(size)
         table = file.read()
         while any(hasattr(kind, "fields") for kind in table.schema.types):
             table = table.flatten()
         frame = table.to_pandas(integer_object_nulls=True)
-    except (ArrowException, OSError) as error:
+    except TeachingError:
+        raise
+    except (ArrowException, OSError, ValueError, OverflowError) as error:
         cause = f"it is not a Parquet file that can be opened ({error})."
-        raise TeachingError(cause, "Copy or save it again.") from error
+        raise TeachingError(cause, "Correct any value named, and save it again.") from error
     # pandas' row labels are left out, as in a CSV file, unless they have a name.
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     grid = _grid(frame, np.arange(1, len(frame) + 1), "Parquet", options)

@@ -81,6 +81,14 @@ class Table:
                 rows[line] = [cells[at] if at < len(cells) else None for at in places]
         return pd.DataFrame(list(rows.values()), list(rows), list(names), dtype=object)
 
+    def passed_over(self, kept: Ints) -> list[int]:
+        """Return the lines below the header that are not kept, but for blank ones at the end."""
+        if self.grid is None:
+            return []
+        top, used = self.grid.top, set(kept.tolist())
+        others = (row for row in self.grid.written() if row[0] > top and row[0] not in used)
+        return [line for line, cells in others if line < kept[-1] or len(cells) > 1 or any(cells)]
+
 
 def fold(name: str) -> str:
     """Return a name without its case, its stray spaces, or its way of joining words."""

@@ -42,7 +42,7 @@ def answers_for(
     options = counted_like(lesson, options)
     with expected_warnings():
         student = lesson.fit()
-        _, (data,) = for_model(student, [source], options, label, say, lesson.X, labels=False)
+        _, (data,) = for_model(student, [source], options, label, say, lesson.X, to_answer=True)
         labels = _in_batches(student.predict, data, source)
         names, columns = label_names(labels, lesson._label_name), columns_of(labels)
         if _keeps_probabilities(lesson, student):
@@ -50,9 +50,6 @@ def answers_for(
             columns += columns_of(_in_batches(student.predict_proba, data, source))
         elif hasattr(student, "predict_proba"):
             say("No probabilities are written. To keep them, teach with --metric probability.")
-    assert data.lines is not None
-    if len(gaps := np.flatnonzero(np.diff(data.lines) > 1)):
-        say(f"The rows skip a line after line {data.lines[gaps[0]]}. Empty lines get no answer.")
     edits = (note for note in lesson.report.notes if note in EDITED.values())
     return Answers(names, columns, (*data.warnings, *edits))
 

@@ -36,13 +36,14 @@ def for_model(
     say: Say,
     saved: Rows | None = None,
     every_row: bool = False,
-    labels: bool = True,
+    to_answer: bool = False,
 ) -> tuple[Any, list[Data]]:
     """Read from each source the model's columns, and the labels if the table has them.
 
     A LIBSVM model comes back with its features counted as the tables count them. ``saved`` are a
     set's rows, which show what the model does not. A row whose label is not a class of the model
-    is left out or, with ``every_row``, refused. Without ``labels``, they are not looked at.
+    is left out or, with ``every_row``, refused. Rows ``to_answer`` need no labels, and a line
+    that is passed over brings a warning, since it shifts the answers.
     """
     names, documents, prose = _outline(model, saved)
     # The reader's doubts wait until it is known what the model takes in each column.
@@ -62,7 +63,7 @@ def for_model(
         title = name if name and table.has_header else "label"
         # Until their cells are matched, the rows are their lines.
         data = Data(pd.Index(table.lines), None, title, zero_based=table.first_index == 0)
-        if labels and (classes := getattr(model, "classes_", None)) is not None:
+        if not to_answer and (classes := getattr(model, "classes_", None)) is not None:
             if name and not label and name != named_label(table):
                 say_label(name, say)
             if name := name or _meant_as_label(table, spare, classes):
@@ -72,8 +73,18 @@ def for_model(
         inputs = [Input(columns[0], documents=True)] if documents else inputs_of(model, names)
         wanted = dict(zip(columns, inputs, strict=True))
         X, lines, warnings = _rows(model, table, source, wanted, data.X, saved, documents)
+        if to_answer and (passed := table.passed_over(lines)):
+            warnings += (_unanswered(passed, source),)
         found.append(replace(data, X=X, warnings=(*data.warnings, *warnings), lines=lines))
     return model, found
+
+
+def _unanswered(lines: list[int], source: str) -> str:
+    shown = ", ".join(map(str, lines[:5])) + (f" and {len(lines) - 5:,} more" * (len(lines) > 5))
+    return (
+        f"These lines of {source} get no answer: {shown}. If one is a case, pass --keep-rows, and "
+        "write NA in it if it is empty."
+    )
 
 
 def _with_spaces(names: list[str], written: Sequence[Any]) -> list[str]:
