@@ -41,7 +41,7 @@ BENCH := taskset -c 0 .venv-bench/bin/python
 bench: .venv-bench/.ready
 	for script in compare checks learners imitation condensing misuses sgd shipping appendix taylor_stall; \
 	do $(BENCH) benchmarks/$$script.py $(DATA) || exit; done
-	for script in sizes exact_speed sites results; do $(BENCH) benchmarks/$$script.py || exit; done
+	for script in sizes sites exact_speed results; do $(BENCH) benchmarks/$$script.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

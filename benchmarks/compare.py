@@ -3,7 +3,7 @@
     python benchmarks/compare.py DATA_FOLDER [--tasks NAME ...] [--methods NAME ...] [--seeds N]
 
 Each result is printed as it comes, and replaces the one kept for that task and method. The tables
-at the end hold all that is kept for this commit and thread count.
+at the end hold all that is kept beside it: see results.py.
 """
 
 import argparse

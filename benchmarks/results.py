@@ -4,32 +4,41 @@
 
 Every table below a mark in README.md and docs/ is replaced whole. Results are kept in a folder for
 each commit and thread count, so that one manual never mixes two. FOLDER is by default this one's.
+A run of uncommitted code, or with a flag such as --seeds, is a trial, and is kept apart.
 """
 
 import argparse
 import re
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import teachset
 from measure import machine, n_threads
 
 ROOT = Path(__file__).resolve().parents[1]
-CHANGED = "+changes"
+TRIAL = "+trial"
 MARKED = re.compile(r"(<!-- table: ([\w-]+) -->\n\n)(?:\|.*\n)+")
 
 
 def _git(*words: str) -> str:
-    code = ["--", "src", "benchmarks", "pyproject.toml"]
-    return subprocess.check_output(["git", *words, *code], cwd=ROOT, text=True).strip()
+    line = ["git", *words, "--", "src", "benchmarks", "pyproject.toml"]
+    return subprocess.run(line, cwd=ROOT, capture_output=True, text=True).stdout.strip()
+
+
+# These are read as a script starts, since the checkout may change while it runs.
+_COMMIT, _CHANGES = _git("log", "-1", "--format=%h"), _git("status", "--porcelain")
 
 
 @cache
 def folder() -> Path:
     """Where this run's results go. It is named for the last commit that changed any code."""
-    commit = _git("log", "-1", "--format=%h") + CHANGED * bool(_git("status", "--porcelain"))
+    is_ours = _COMMIT and Path(teachset.__file__).is_relative_to(ROOT / "src")
+    has_flags = any(word.startswith("--") for word in sys.argv)
+    commit = _COMMIT + TRIAL * bool(_CHANGES or has_flags or not is_ours)
     run = {"Commit": commit, "Threads": str(n_threads())} | machine()
     path = ROOT / "out" / "bench" / f"{commit}-{n_threads()}"
     path.mkdir(parents=True, exist_ok=True)
@@ -66,8 +75,8 @@ def table(kept: Path, name: str) -> str:
 
 
 def write(kept: Path, pages: Iterable[Path]) -> None:
-    if CHANGED in kept.name:
-        raise SystemExit("These results are of no commit. Commit the code, and measure again.")
+    if TRIAL in kept.name:
+        raise SystemExit("These results are a trial. Commit the code, and run `make bench`.")
     texts = {
         page: MARKED.sub(lambda mark: mark[1] + table(kept, mark[2]), page.read_text("utf-8"))
         for page in pages

@@ -6,6 +6,10 @@ Each rule in turn is given a value that switches it off. The table has the geome
 then becomes of the error, the rows and the time, over the same tasks and seeds with the rule on.
 A budget's other entries are counts and thresholds, which cannot be switched off, limits on time or
 memory, and prices on what is not an error, such as a conflict.
+
+Six rules show nothing on these tasks, and stay because others are worse without them: `barrier` and
+`early_lateness` (magic), `stalled_a_row` (letter), `first_damping` (Banana's perceptron), and
+`flips_a_cell` and `most_nudges` (adult).
 """
 
 import argparse

@@ -191,9 +191,3 @@ CASES += [
         (KERNEL, TunedThresholdClassifierCV(SVC(), cv=2), "moons"),
     ]
 ]
-
-
-def support_table():
-    lines = ["| Learner | Kernel or kind | Teachers, the default first |", "|---|---|---|"]
-    lines += [f"| `{case.learner}` | {case.variant} | {case.teachers} |" for case in CASES]
-    return "\n".join(dict.fromkeys(lines))

@@ -1,6 +1,7 @@
 """What holds for every learner and teacher in the table."""
 
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 import teachset
-from cases import CASES, data, fitted, support_table
+from cases import CASES, data, fitted
 from teachset.data.space import at_points
 from teachset.models import FAMILIES, WRAPPERS, read
 
@@ -110,4 +111,12 @@ def test_the_table_covers_every_reader_and_is_the_manuals():
     }
     assert {case.learner for case in CASES} == stock
     manual = (Path(__file__).parents[1] / "docs" / "choosing.md").read_text()
-    assert support_table() in manual
+    section = manual.partition("\n## Learners\n")[2].partition("\n## ")[0]
+    listed = {
+        (name, teachers)
+        for learners, teachers in re.findall(r"^\| (.*) \| (.*) \|$", section, re.M)
+        for name in re.findall(r"`(\w+)`", learners)
+    }
+    wrappers = {case.learner for case in CASES if case.variant.startswith("of a ")}
+    assert listed == {(c.learner, c.teachers) for c in CASES if c.learner not in wrappers}
+    assert all(f"`{name}`" in section for name in wrappers)

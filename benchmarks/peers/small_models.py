@@ -46,8 +46,14 @@ def _budget(model: Any, X: Array, size: int) -> tuple[int, int]:
 def network(model: Any, X: Array, size: int, seed: int) -> Any:
     numbers, scores = _budget(model, X, size)
     width = round((numbers - scores) / (X.shape[1] + 1 + scores))
+    data = labelled(model, X, seed)
+    # At the default rate, a narrow network is still learning when its epochs run out.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return MLPClassifier([width], random_state=seed).fit(*labelled(model, X, seed))
+        fitted = [
+            MLPClassifier([width], learning_rate_init=rate, random_state=seed).fit(*data)
+            for rate in (0.001, 0.01)
+        ]
+    return max(fitted, key=lambda one: one.score(*data))
 
 
 def trees(model: Any, X: Array, size: int, seed: int) -> Any:

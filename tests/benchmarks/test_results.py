@@ -56,6 +56,6 @@ def test_no_page_changes_while_a_table_is_missing(kept):
     assert all(OLD in path.read_text() for path in pages)
 
 
-def test_results_of_uncommitted_code_are_not_written(tmp_path):
+def test_a_trial_is_not_written(tmp_path):
     with pytest.raises(SystemExit, match="Commit the code"):
-        results.write(tmp_path / f"abc1234{results.CHANGED}-1", [])
+        results.write(tmp_path / f"abc1234{results.TRIAL}-1", [])

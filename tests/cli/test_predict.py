@@ -81,6 +81,23 @@ def test_a_line_that_gets_no_answer_brings_a_warning_whose_advice_works(run, bod
     assert len(written()) == body.count("\n")
 
 
+@pytest.mark.parametrize(
+    ("text", "passed"),
+    [
+        ("depth\n1\n\n2\n", "3."),
+        ('{"depth": 1}\n\n{"depth": 2, "note": "a\\nb"}\n\n{"depth": 3}\n', "2, 4."),
+        ('depth,note\n1,"a\nb"\n2,c\n  \n', ""),
+        ("My rows\n1.5\n2.5\n", ""),
+    ],
+)
+def test_only_lines_that_shift_the_answers_are_named(run, text, passed):
+    TeachingSet.from_rows(X[["depth"]], X.flow, Ridge()).save("out")
+    Path("new").write_text(text)
+    flags = "--no-header --skip-rows 1" * text.startswith("My")
+    warning = run(f"predict out new {flags} -o answers.csv").stderr
+    assert f"no answer: {passed}" in warning if passed else not warning
+
+
 def test_documents(run):
     texts = ["good fine", "bad poor", "fine day", "poor day"]
     learner = make_pipeline(CountVectorizer(), SVC(kernel="linear"))

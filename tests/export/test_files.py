@@ -191,6 +191,6 @@ def test_the_manuals_c_program_runs_and_its_table_lists_every_formula(tmp_path, 
     page = (Path(__file__).parents[2] / "docs/shipping.md").read_text()
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, flags=re.S)), {})
     Path("main.c").write_text(re.search(r"```c\n(.*?)```", page, flags=re.S)[1])
-    subprocess.run(["gcc", *STRICT, "-O2", "main.c", "wine.c", "-lm"], check=True)
+    subprocess.run(["gcc", *STRICT, "-O2", "main.c", "-lm"], check=True)
     assert subprocess.run("./a.out", capture_output=True, check=True).stdout == b"1\n"
     assert all(f"`{kind.__name__}`" in page for kind in FORWARD)

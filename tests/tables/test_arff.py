@@ -67,6 +67,7 @@ def test_damage_is_named_by_line(read, text, words):
         ("d DATE dd-MM-yyyy", "01-02-2020,a\n?,b", {"d": ["01-02-2020", ""]}),
         ("'due date year' {1,2} % real", "1,a\n2,b", {"due date year": ["1", "2"]}),
         ("x {'no date yet' , set}", "set,a\n'no date yet',b", {"x": ["set", "no date yet"]}),
+        ("x {'p}%', %q};", "'p}%',a\n'%q',b", {"x": ["p}%", "%q"]}),
         ("x{p, q} % {was r}", "q,a\np,b", {"x": ["q", "p"]}),
         ("'it\\'s' numeric%cm", "1\ta\n2 b", {"it's": [1, 2]}),
         ("it's\tinteger", "1,a % one, 'or two\n{0\t2, 1 b} % sparse", {"it's": [1, 2]}),

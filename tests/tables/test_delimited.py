@@ -356,6 +356,7 @@ def test_a_questions_options_are_named_from_the_second_row(read):
         ("99,Maybe,City", "", {}),
         ("99,Response,Town", "", {}),
         ("NA,NA,NA", "", {}),
+        (",2,Response", "", {"text_columns": ("cycles",)}),
         (",Maybe,Town\n98,Response,Town", "", {}),
         (",Response,Town", "200,Response,Farm\n", {}),
         (",Response,Response", "", {"keep_rows": True}),
@@ -377,13 +378,19 @@ def test_a_label_may_be_named_response(read, above, header):
     assert len(table.frame) == 3
 
 
+@pytest.mark.parametrize("label", ["Response", "Open-Ended Response"])
+def test_a_title_is_no_surveys_first_row(read, label):
+    table = read(f"Exported by,Ann\n,dose,age,{label}\n0,1,30,up\n1,2,40,down\n2,3,50,up\n")
+    assert table.names == ["dose", "age", label]
+
+
 @pytest.mark.parametrize(
     "cells",
     [
         ["€ 78,-", "€ 58,50", "€ -3,-"],
         ["78,\u2013 €", "58,50 €", "3,00- €"],
         ["78.-", "58.50", "3-"],
-        ["$78", "$58.50", "$3.00-"],
+        ["$78", "$58.50", "$3.0-"],
     ],
 )
 def test_a_dash_for_no_cents_is_no_sign(read, cells):

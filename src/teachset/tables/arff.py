@@ -18,8 +18,10 @@ from teachset.limits import check_shape
 from teachset.tables.table import Grid
 
 _NUMERIC = ("numeric", "real", "integer")
+_QUOTED = r"'(?:\\.|[^'\\])*'" + r'|"(?:\\.|[^"\\])*"'
+_BRACES = re.compile(rf"\{{(?:{_QUOTED}|[^}}])*\}}")
 # In a row of data: a quoted value, a remark, or the space between two values.
-_IN_ROW = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(\s+%.*)|(?<=[^\s,])\s+(?=[^\s,])""")
+_IN_ROW = re.compile(rf"({_QUOTED})|(\s+%.*)|(?<=[^\s,])\s+(?=[^\s,])")
 
 
 def read_arff(data: bytes) -> Grid:
@@ -71,9 +73,8 @@ def _name_and_type(text: str, line: int) -> tuple[str, str]:
         raise _invalid(f"line {line} leaves a quotation mark open.") from error
     if name and not lexer.quotes and "{" in name:
         name, declared = text[: text.index("{")], text[text.index("{") :]
-    declared = _IN_ROW.sub(
-        lambda found: "" if found[2] else found[0], declared.replace("}%", "} %")
-    )
+    if values := _BRACES.match(declared):  # What follows them is a remark.
+        declared = values[0]
     if not name or declared[:1] in "%[" or not declared.strip("{ }"):
         raise _invalid(f"line {line} needs an attribute's name and its type.")
     return name, declared

@@ -35,7 +35,8 @@ def read_delimited(data: bytes, options: TableOptions) -> Grid:
         grid = find_grid(_split(data, mark, skip), n_lines, options, StringDType())
     grid.notes.insert(0, f"separated by {_SEPARATORS.get(mark, repr(mark))}")
     # Those who write 1.234 for a thousand and more do not separate fields by commas or spaces.
-    return replace(grid, points=mark in ", ", written=partial(_written, data, mark, skip))
+    written = partial(_written, data, mark, skip)
+    return replace(grid, points=mark in ", ", written=written, spans=True)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from teachset._util.arrays import Ints
 from teachset.errors import TeachingError
-from teachset.tables.columns import MISSING, looks_numeric
+from teachset.tables.columns import MISSING, fits, looks_numeric
 from teachset.tables.table import TableOptions
 from teachset.wording import Words
 
@@ -132,7 +132,10 @@ class _Head:
         if at == 0 or not (words := self._survey_words(at)):
             return False
         above = self.rows[at - 1][1]
-        under_a_name = not self.cells[at, 0] and above[0] != "" and filled(above) > 1
+        if filled(above) < 2 or len(above) < self.width:
+            return False
+        bare_numbers = any(map(fits, self.cells[at]))
+        under_a_name = above[0] != "" and not self.cells[at, 0] and not bare_numbers
         return words != ["Response"] or under_a_name
 
     def goes_on_with_header(self, at: int) -> bool:

@@ -46,6 +46,7 @@ class Grid:
     text: Sequence[str] = ()  # Columns that the file declares to be text.
     top: int = 0  # The header's line.
     written: Written = list
+    spans: bool = False  # Whether a line break in a cell is one in the file.
     numbers: Mapping[str, Floats] = field(default_factory=dict)  # Columns that have no text.
 
 
@@ -85,9 +86,18 @@ class Table:
         """Return the lines below the header that are not kept, but for blank ones at the end."""
         if self.grid is None:
             return []
-        top, used = self.grid.top, set(kept.tolist())
-        others = (row for row in self.grid.written() if row[0] > top and row[0] not in used)
-        return [line for line, cells in others if line < kept[-1] or len(cells) > 1 or any(cells)]
+        passed: list[int] = []
+        used, end = set(kept.tolist()), self.grid.top or kept[0] - 1
+        for line, cells in self.grid.written():
+            if line <= end:
+                continue
+            # A reader yields no empty line, and one record for all the lines of a quoted cell.
+            text = "".join(filter(None, cells))
+            passed += range(end + 1, line) if line <= kept[-1] else []
+            if line not in used and (line < kept[-1] or len(cells) > 1 or text.strip()):
+                passed.append(line)
+            end = line + text.count("\n") * self.grid.spans
+        return passed
 
 
 def fold(name: str) -> str:
