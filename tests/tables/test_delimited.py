@@ -398,5 +398,16 @@ def test_a_dash_for_no_cents_is_no_sign(read, cells):
     assert table.frame.price.tolist() == [78, 58.5, -3]
 
 
-def test_a_dash_that_may_close_a_price_is_not_read_as_a_sign(read):
-    assert read("price;n\n¥100-;1\n¥250-;2\n").frame.price.tolist() == ["¥100-", "¥250-"]
+@pytest.mark.parametrize(
+    "cell", ["¥100-", "¥1,000-", "¥1 000-", "₹1,00,000-", "€ 1.234-", "100- €"]
+)
+def test_a_dash_that_may_close_a_price_is_not_read_as_a_sign(read, cell):
+    assert read(f'price,n\n"{cell}",1\n"{cell}",2\n').frame.price.tolist() == [cell] * 2
+
+
+@pytest.mark.parametrize(
+    "head", ["id,Age,Cars,Happy?\n,,1,Response", "id,Cars,,Happy?\n,1,2,Response"]
+)
+def test_a_surveys_option_may_be_named_by_a_number(read, head):
+    rows = "".join(f"{100 + n},{n % 3},{n % 4},{['Yes', 'No'][n % 2]}\n" for n in range(8))
+    assert read(f"{head}\n{rows}").frame["Happy?"].tolist() == ["Yes", "No"] * 4

@@ -134,8 +134,10 @@ class _Head:
         above = self.rows[at - 1][1]
         if filled(above) < 2 or len(above) < self.width:
             return False
-        bare_numbers = any(map(fits, self.cells[at]))
-        under_a_name = above[0] != "" and not self.cells[at, 0] and not bare_numbers
+        # An option may be named by a number, but a case seldom lacks more than its first cell.
+        blanks = self.width - filled(list(self.cells[at]))
+        like_a_case = blanks == 1 and filled(above) == self.width and any(map(fits, self.cells[at]))
+        under_a_name = above[0] != "" and not self.cells[at, 0] and not like_a_case
         return words != ["Response"] or under_a_name
 
     def goes_on_with_header(self, at: int) -> bool:
