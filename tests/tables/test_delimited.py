@@ -411,3 +411,11 @@ def test_a_dash_that_may_close_a_price_is_not_read_as_a_sign(read, cell):
 def test_a_surveys_option_may_be_named_by_a_number(read, head):
     rows = "".join(f"{100 + n},{n % 3},{n % 4},{['Yes', 'No'][n % 2]}\n" for n in range(8))
     assert read(f"{head}\n{rows}").frame["Happy?"].tolist() == ["Yes", "No"] * 4
+
+
+@pytest.mark.parametrize(
+    ("cell", "wanted"), [("3.250- kg", -3.25), ("3.250-%", -3.25), ("$1,234.567-", -1234.567)]
+)
+def test_a_dash_after_a_measure_or_a_fraction_is_a_sign(read, cell, wanted):
+    table = read(f'x,n\n"{cell}",1.5\n"{cell.replace("-", "")}",2.5\n')
+    assert table.frame.x.tolist() == [wanted, -wanted]
