@@ -138,6 +138,17 @@ def test_intervals_beyond_their_ends_and_beside_a_constant_column(step, refused)
     assert assert_ships_or_refuses(behind(step, X, np.sin(X[:, 0])), rows).tolist() == refused
 
 
+@pytest.mark.parametrize("degree", [0, 3])
+@pytest.mark.parametrize("extrapolation", ["linear", "continue", "periodic"])
+def test_a_spline_that_takes_gaps_treats_infinity_as_python_does(extrapolation, degree):
+    X = np.column_stack([np.linspace(0, 3, 60), np.arange(60) % 5])
+    step = pre.SplineTransformer(handle_missing="zeros", extrapolation=extrapolation, degree=degree)
+    rows = np.array([[np.nan, 1], [np.inf, 1], [-np.inf, 1]])
+    infinite = (extrapolation, degree) != ("continue", 0)
+    refused = assert_ships_or_refuses(behind(step, X, np.sin(X[:, 0])), rows)
+    assert refused.tolist() == [False, infinite, infinite]
+
+
 def test_steps_that_were_fitted_in_single_precision():
     X = numbers(100, 0)
     step = make_pipeline(pre.MinMaxScaler(), PCA(whiten=True))

@@ -91,7 +91,9 @@ def _calculated(step: Any, x: Value, layout: Layout, checks: Checks) -> Value:
 
 def _validate(step: Any, x: Value, checks: Checks) -> None:
     """Check a vector as a formula's step checks its input, in either direction."""
-    takes_anything = getattr(step, "handle_missing", None) == "zeros"
+    # Such a spline checks nothing, but only two of its extrapolations can answer for infinity.
+    unchecked = getattr(step, "handle_missing", None) == "zeros"
+    takes_anything = unchecked and step.extrapolation in ("constant", "continue")
     if getattr(step, "validate", True) and not takes_anything:
         checks.finite(x, allow_nan=get_tags(step).input_tags.allow_nan)
 
