@@ -73,6 +73,7 @@ _TERMS |= {
 _TERMS |= {
     "header": (Term("header=True"), Term("--header")),
     "no_header": (Term("header=False"), Term("--no-header")),
+    "keep_rows": (Term("keep_rows=True"), Term("--keep-rows")),
     "zero_based": (Term("zero_based=True"), Term("--zero-based")),
     "one_based": (Term("zero_based=False"), Term("--one-based")),
 }

@@ -356,7 +356,6 @@ def test_a_questions_options_are_named_from_the_second_row(read):
         ("99,Maybe,City", "", {}),
         ("99,Response,Town", "", {}),
         ("NA,NA,NA", "", {}),
-        (",2,Response", "", {"text_columns": ("cycles",)}),
         (",Maybe,Town\n98,Response,Town", "", {}),
         (",Response,Town", "200,Response,Farm\n", {}),
         (",Response,Response", "", {"keep_rows": True}),
@@ -364,6 +363,16 @@ def test_a_questions_options_are_named_from_the_second_row(read):
 )
 def test_an_unusual_first_case_is_kept(read, first, last, options):
     assert read(f"id,cycles,home\n{first}\n{ANSWERS}{last}", **options).lines[0] == 2
+
+
+@pytest.mark.parametrize("second", [",1,1,Response", ",54,2,Response"])
+def test_a_row_that_could_be_a_surveys_header_or_a_case_is_refused(read, second):
+    rows = "".join(f"{100 + n},{n % 3},{n % 4},{['Yes', 'No'][n % 2]}\n" for n in range(8))
+    text = f"id,Age,Cars,Happy?\n{second}\n{rows}"
+    with pytest.raises(TeachingError, match="line 2 could be a survey's") as error:
+        read(text)
+    assert "--keep-rows" in message(error.value)
+    assert read(text, keep_rows=True).frame["Happy?"].tolist() == ["Response", *["Yes", "No"] * 4]
 
 
 def test_a_few_rows_cannot_show_that_the_first_is_no_case(read):

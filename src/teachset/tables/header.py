@@ -23,6 +23,7 @@ _SURVEY = re.compile(rf"(Open-Ended )?Response$|{re.escape(_IMPORT_ID)}")
 _ROWS_FOR_CATEGORIES = 20
 """With fewer, a first case may well have categories that no other has."""
 HEADER_OR_NOT = Words("Pass {header} or {no_header} or, if the line is a title, {skip_rows}.")
+_SURVEY_OR_NOT = Words("Delete the line or, if it is data, pass {keep_rows}.")
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,8 @@ class _Head:
         if above_ids or self._is_surely_a_surveys(at):
             return True
         if self.is_number[at].any():
+            if self._survey_words(at) and not self.cells[at, 0]:
+                raise self._doubt(at, "a survey's second header row or data", _SURVEY_OR_NOT)
             return False
         own = (j for j in self.text if self.cells[at, j].lower() not in MISSING)
         below = (Counter(filter(None, self.cells[at + 1 :, j])) for j in own)
@@ -163,9 +166,12 @@ class _Head:
         if counts and (self.words[at] or (fractions and len(names) > 2)):
             return True
         if self.words[at] or (counts and (fractions or len(names) > 3)):
-            why = f"could be a header or data: {', '.join(self.cells[at])[:60]!r}"
-            raise TeachingError(f"line {self.rows[at][0]} {why}.", HEADER_OR_NOT)
+            raise self._doubt(at, "a header or data", HEADER_OR_NOT)
         return False
+
+    def _doubt(self, at: int, readings: str, remedy: Words) -> TeachingError:
+        line, shown = self.rows[at][0], ", ".join(self.cells[at])[:60]
+        return TeachingError(f"line {line} could be {readings}: {shown!r}.", remedy)
 
     def holds_units(self, at: int) -> bool:
         if at >= len(self.rows) - 1 or self.numbers[at] or not self.words[at] or self.recurs(at):
