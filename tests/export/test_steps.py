@@ -139,12 +139,16 @@ def test_intervals_beyond_their_ends_and_beside_a_constant_column(step, refused)
 
 
 @pytest.mark.parametrize("degree", [0, 3])
-@pytest.mark.parametrize("extrapolation", ["linear", "continue", "periodic"])
-def test_a_spline_that_takes_gaps_treats_infinity_as_python_does(extrapolation, degree):
+@pytest.mark.parametrize(
+    ("extrapolation", "is_sparse"),
+    [("linear", False), ("periodic", False), ("continue", False), ("continue", True)],
+)
+def test_a_spline_that_takes_gaps_treats_infinity_as_python_does(extrapolation, is_sparse, degree):
     X = np.column_stack([np.linspace(0, 3, 60), np.arange(60) % 5])
     step = pre.SplineTransformer(handle_missing="zeros", extrapolation=extrapolation, degree=degree)
+    step.set_params(sparse_output=is_sparse)
     rows = np.array([[np.nan, 1], [np.inf, 1], [-np.inf, 1]])
-    infinite = (extrapolation, degree) != ("continue", 0)
+    infinite = (extrapolation, is_sparse, degree) != ("continue", False, 0)
     refused = assert_ships_or_refuses(behind(step, X, np.sin(X[:, 0])), rows)
     assert refused.tolist() == [False, infinite, infinite]
 

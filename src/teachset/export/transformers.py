@@ -91,9 +91,11 @@ def _calculated(step: Any, x: Value, layout: Layout, checks: Checks) -> Value:
 
 def _validate(step: Any, x: Value, checks: Checks) -> None:
     """Check a vector as a formula's step checks its input, in either direction."""
-    # Such a spline checks nothing, but only two of its extrapolations can answer for infinity.
-    unchecked = getattr(step, "handle_missing", None) == "zeros"
-    takes_anything = unchecked and step.extrapolation in ("constant", "continue")
+    # Such a spline checks nothing, but most of its extrapolations fail on infinity.
+    takes_anything = getattr(step, "handle_missing", None) == "zeros" and (
+        step.extrapolation == "constant"
+        or (step.extrapolation == "continue" and not step.sparse_output)
+    )
     if getattr(step, "validate", True) and not takes_anything:
         checks.finite(x, allow_nan=get_tags(step).input_tags.allow_nan)
 
