@@ -375,6 +375,12 @@ def test_a_row_that_could_be_a_surveys_header_or_a_case_is_refused(read, second)
     assert read(text, keep_rows=True).frame["Happy?"].tolist() == ["Response", *["Yes", "No"] * 4]
 
 
+@pytest.mark.parametrize("first_name", ["", "note"])
+def test_an_empty_first_column_does_not_make_a_case_doubtful(read, first_name):
+    rows = "".join(f",{n},{n % 4},{['Response', 'None yet'][n > 0]}\n" for n in range(8))
+    assert read(f"{first_name},dose,age,outcome\n{rows}").frame.dose.tolist() == list(range(8))
+
+
 def test_a_few_rows_cannot_show_that_the_first_is_no_case(read):
     assert len(read("colour,size\nblue,S\n" + "red,M\n" * 4, header=True).frame) == 5
 
@@ -408,7 +414,8 @@ def test_a_dash_for_no_cents_is_no_sign(read, cells):
 
 
 @pytest.mark.parametrize(
-    "cell", ["¥100-", "¥1,000-", "¥1 000-", "₹1,00,000-", "€ 1.234-", "100- €"]
+    "cell",
+    ["¥100-", "¥1,000-", "¥1 000-", "₹1,00,000-", "€ 1.234-", "100- €", "500- kr", "1.200- CHF"],
 )
 def test_a_dash_that_may_close_a_price_is_not_read_as_a_sign(read, cell):
     assert read(f'price,n\n"{cell}",1\n"{cell}",2\n').frame.price.tolist() == [cell] * 2
@@ -423,8 +430,8 @@ def test_a_surveys_option_may_be_named_by_a_number(read, head):
 
 
 @pytest.mark.parametrize(
-    ("cell", "wanted"), [("3.250- kg", -3.25), ("3.250-%", -3.25), ("$1,234.567-", -1234.567)]
+    ("cell", "wanted"), [("3.25- kg", -3.25), ("3.250-%", -3.25), ("$1,234.567-", -1234.567)]
 )
-def test_a_dash_after_a_measure_or_a_fraction_is_a_sign(read, cell, wanted):
+def test_a_dash_after_a_percentage_or_a_fraction_is_a_sign(read, cell, wanted):
     table = read(f'x,n\n"{cell}",1.5\n"{cell.replace("-", "")}",2.5\n')
     assert table.frame.x.tolist() == [wanted, -wanted]

@@ -100,7 +100,7 @@ table_flags = together(
     _table("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     _table("--header/--no-header", default=None, help="Whether a row names the columns."),
     _table("--skip-rows", type=click.IntRange(0), default=0, metavar="N", help="Lines to skip."),
-    _table("--keep-rows", is_flag=True, help="Take no row for units, a summary or a footer."),
+    _table("--keep-rows", is_flag=True, help="Take every row below the header as data."),
     _table(
         "--zero-based/--one-based",
         default=None,

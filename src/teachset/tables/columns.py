@@ -93,7 +93,8 @@ def split_unit(cell: str) -> tuple[str, str]:
     if not (m := _QUANTITY.fullmatch(cell)):
         return cell, ""
     amount, unit = (m[1] + m[3], m[2]) if m[2] else (m[4], m[5].strip())
-    if _CURRENCY.fullmatch(unit) and _CLOSED.fullmatch(m[3] or m[4]):
+    # Any word may be a currency, as kr and CHF are.
+    if not unit.startswith(("%", "‰", "°")) and _CLOSED.fullmatch(m[3] or m[4]):
         return cell, ""
     return amount.replace("( ", "(").replace(" )", ")"), unit
 
