@@ -375,10 +375,13 @@ def test_a_row_that_could_be_a_surveys_header_or_a_case_is_refused(read, second)
     assert read(text, keep_rows=True).frame["Happy?"].tolist() == ["Response", *["Yes", "No"] * 4]
 
 
-@pytest.mark.parametrize("first_name", ["", "note"])
-def test_an_empty_first_column_does_not_make_a_case_doubtful(read, first_name):
+@pytest.mark.parametrize(
+    ("first_name", "footer"), [("", ""), ("note", ""), ("note", "Source: lab")]
+)
+def test_an_empty_first_column_does_not_make_a_case_doubtful(read, first_name, footer):
     rows = "".join(f",{n},{n % 4},{['Response', 'None yet'][n > 0]}\n" for n in range(8))
-    assert read(f"{first_name},dose,age,outcome\n{rows}").frame.dose.tolist() == list(range(8))
+    table = read(f"{first_name},dose,age,outcome\n{rows}{footer}")
+    assert table.frame.dose.tolist() == list(range(8))
 
 
 def test_a_few_rows_cannot_show_that_the_first_is_no_case(read):
@@ -415,7 +418,10 @@ def test_a_dash_for_no_cents_is_no_sign(read, cells):
 
 @pytest.mark.parametrize(
     "cell",
-    ["¥100-", "¥1,000-", "¥1 000-", "₹1,00,000-", "€ 1.234-", "100- €", "500- kr", "1.200- CHF"],
+    [
+        *("¥100-", "¥1,000-", "¥1 000-", "₹1,00,000-", "€ 1.234-", "100- €"),
+        *("500- kr", "1.200- CHF", "1 234\u00a0567- €"),
+    ],
 )
 def test_a_dash_that_may_close_a_price_is_not_read_as_a_sign(read, cell):
     assert read(f'price,n\n"{cell}",1\n"{cell}",2\n').frame.price.tolist() == [cell] * 2

@@ -32,7 +32,7 @@ _SYMBOL, _DASHES = r"[$¢-¥\u0e3f\u20a0-\u20bf]", ("-", "\u2212", "\u2013", "\u
 _CURRENCY = re.compile(rf"[A-Z]{{0,3}}{_SYMBOL}")
 _AMOUNT = r"[\d.,][\d.,'\s]*?[-\u2013]?|\(\s*[\d.,][\d.,'\s]*\)"
 # After a whole amount, as in ¥100-, a dash may close the price and be no sign.
-_CLOSED = re.compile(r"(\d+|[1-9]\d{0,2}([,.'\s])(\d{2,3}\2)*\d{3})[-\u2013]")
+_CLOSED = re.compile(r"(\d+|[1-9]\d{0,2}(([,.'])(\d{2,3}\3)*|\s(\d{2,3}\s)*)\d{3})[-\u2013]")
 _QUANTITY = re.compile(
     rf"([-+\u2212]?)\s*({_CURRENCY.pattern})\s*([-\u2212]?(?:{_AMOUNT}))"
     rf"|([-+\u2212]?(?:{_AMOUNT}))(\s?(?:[%‰°]|{_SYMBOL})[CF]?|\s[^\W\d][\w/^°]{{0,9}})"

@@ -149,7 +149,8 @@ class _Head:
         if above_ids or self._is_surely_a_surveys(at):
             return True
         if self.is_number[at].any():
-            if self._survey_words(at) and not self.cells[at, 0] and any(self.cells[at + 1 :, 0]):
+            first, *others = self.cells[at:, 0]
+            if self._survey_words(at) and not first and 2 * filled(others) > len(others):
                 raise self._doubt(at, "a survey's second header row or data", _SURVEY_OR_NOT)
             return False
         own = (j for j in self.text if self.cells[at, j].lower() not in MISSING)
